@@ -1,0 +1,1 @@
+//! A Llama language model on the kernel library.

@@ -1,0 +1,1 @@
+//! The compiler from Rust kernels to WGSL.

@@ -1,0 +1,1 @@
+//! Machine-learning kernels written in Rust.

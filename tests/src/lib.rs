@@ -1,0 +1,1 @@
+//! Tests of the macros, the runtime and the library together.
