@@ -1,0 +1,109 @@
+use std::fmt::Display;
+use std::io;
+use std::path::{Path, PathBuf};
+
+/// A result with this crate's [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a model could not be loaded or run. Each message is complete, and fit to show to a user.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages describe the variants")]
+pub enum Error {
+    #[error("`{0}` is neither a folder nor a Hugging Face name such as `owner/model`")]
+    BadName(String),
+
+    #[error("`{model}` has no {file}")]
+    MissingFile { model: String, file: String },
+
+    #[error("`{model}` is not a folder, and {endpoint} has no such model with a {file}")]
+    UnknownModel {
+        model: String,
+        endpoint: String,
+        file: String,
+    },
+
+    #[error(
+        "{endpoint} refused `{model}` (HTTP {status}): check the name or folder, and for a \
+         private or gated model set HF_TOKEN"
+    )]
+    Refused {
+        model: String,
+        endpoint: String,
+        status: u16,
+    },
+
+    #[error("{url} is not in the cache and cannot be reached: {cause}")]
+    Unreachable { url: String, cause: String },
+
+    #[error("downloading {url} failed: {cause}")]
+    Download { url: String, cause: String },
+
+    #[error("there is no home folder for the model cache: set HF_HOME")]
+    NoCache,
+
+    #[error("{path}: {cause}")]
+    Io { path: PathBuf, cause: io::Error },
+
+    #[error("{0} is a Git LFS pointer, not the file itself: run `git lfs pull` in its folder")]
+    LfsPointer(PathBuf),
+
+    #[error("{path} is damaged: {cause}")]
+    Damaged { path: PathBuf, cause: String },
+
+    #[error("{path} is not a usable Llama config: {cause}")]
+    Config { path: PathBuf, cause: String },
+
+    #[error("{path} has no tensor `{name}`")]
+    MissingTensor { path: PathBuf, name: String },
+
+    #[error("`{name}` in {path} has shape {found:?}, but the config calls for {expected:?}")]
+    Shape {
+        path: PathBuf,
+        name: String,
+        found: Vec<usize>,
+        expected: Vec<usize>,
+    },
+
+    #[error("`{name}` in {path} is {found}; only BF16, F16 and F32 are supported")]
+    Dtype {
+        path: PathBuf,
+        name: String,
+        found: String,
+    },
+
+    #[error("the tokenizer failed: {0}")]
+    Tokenizer(String),
+
+    #[error("the prompt is empty: the model needs at least one token to continue")]
+    EmptyPrompt,
+
+    #[error(
+        "the prompt is too long: {prompt} tokens and {new} new ones exceed the model's {limit} positions"
+    )]
+    PromptTooLong {
+        prompt: usize,
+        new: usize,
+        limit: usize,
+    },
+
+    #[error("the tokenizer gave token {id}, but the model's vocabulary has only {vocab_size}")]
+    UnknownToken { id: u32, vocab_size: usize },
+}
+
+impl Error {
+    /// For `map_err`: attaches the path that an I/O error lacks.
+    pub(crate) fn io(path: &Path) -> impl Fn(io::Error) -> Self {
+        move |cause| Self::Io {
+            path: path.into(),
+            cause,
+        }
+    }
+
+    pub(crate) fn damaged(path: &Path, cause: impl Display) -> Self {
+        Self::Damaged {
+            path: path.into(),
+            cause: cause.to_string(),
+        }
+    }
+}

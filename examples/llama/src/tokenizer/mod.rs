@@ -1,0 +1,56 @@
+//! Text to token ids, and back.
+
+mod class;
+mod stream;
+
+use crate::files::{read, read_json};
+use crate::{Error, Result, Source};
+use class::Class;
+pub use stream::TextStream;
+
+/// A model's tokenizer, set up as transformers 5's `AutoTokenizer` sets it up.
+pub struct Tokenizer(tokenizers::Tokenizer);
+
+impl Tokenizer {
+    /// Reads `tokenizer.json`, and `tokenizer_config.json` if there is one.
+    pub fn load(source: &Source) -> Result<Self> {
+        let path = source.file("tokenizer.json")?;
+        let mut inner = tokenizers::Tokenizer::from_bytes(read(&path)?)
+            .map_err(|cause| Error::damaged(&path, cause))?;
+        // Some files keep the settings of training, which would silently cut or pad a prompt.
+        inner
+            .with_padding(None)
+            .with_truncation(None)
+            .map_err(failed)?;
+        if let Some(path) = source.optional_file("tokenizer_config.json")? {
+            read_json::<Class>(&path)?
+                .apply(&mut inner)
+                .map_err(failed)?;
+        }
+        Ok(Self(inner))
+    }
+
+    /// The ids of `text`, with the special tokens that the model adds, such as a leading BOS.
+    pub fn encode(&self, text: &str) -> Result<Vec<u32>> {
+        Ok(self
+            .0
+            .encode_fast(text, true)
+            .map_err(failed)?
+            .get_ids()
+            .to_vec())
+    }
+
+    /// The text of `ids`, without special tokens.
+    pub fn decode(&self, ids: &[u32]) -> Result<String> {
+        self.0.decode(ids, true).map_err(failed)
+    }
+
+    /// Decodes, token by token, the text that follows `prompt`.
+    pub fn stream(&self, prompt: &[u32]) -> Result<TextStream<'_>> {
+        TextStream::new(self, prompt)
+    }
+}
+
+fn failed(cause: tokenizers::Error) -> Error {
+    Error::Tokenizer(cause.to_string())
+}

@@ -1,0 +1,135 @@
+//! The default model's byte-level tokenizer (a download of 2 MB), and a tiny SentencePiece one.
+
+mod common;
+
+use std::sync::LazyLock;
+
+use common::{Folder, assert_fails, cases, ids};
+use llama::{Source, Tokenizer};
+use serde_json::{Value, json};
+
+static SMOL: LazyLock<Tokenizer> =
+    LazyLock::new(|| Tokenizer::load(&Source::find(llama::DEFAULT_MODEL).unwrap()).unwrap());
+
+/// What each token gives, and then what `finish` gives.
+fn pieces(tokenizer: &Tokenizer, prompt: &[u32], ids: &[u32]) -> Vec<String> {
+    let mut stream = tokenizer.stream(prompt).unwrap();
+    let mut pieces: Vec<_> = ids.iter().map(|&id| stream.push(id).unwrap()).collect();
+    pieces.push(stream.finish().unwrap());
+    pieces
+}
+
+/// Llama 2's kind, with a truncation left over from training.
+fn sentencepiece(settings: Value) -> Tokenizer {
+    let file = json!({
+        "truncation": {"max_length": 2, "strategy": "LongestFirst", "stride": 0},
+        "added_tokens": [{
+            "id": 0, "content": "<s>", "special": true,
+            "single_word": false, "lstrip": false, "rstrip": false, "normalized": false,
+        }],
+        "normalizer": {"type": "Prepend", "prepend": "▁"},
+        "post_processor": {
+            "type": "TemplateProcessing",
+            "single": [{"SpecialToken": {"id": "<s>", "type_id": 0}}, {"Sequence": {"id": "A", "type_id": 0}}],
+            "pair": [],
+            "special_tokens": {"<s>": {"id": "<s>", "ids": [0], "tokens": ["<s>"]}},
+        },
+        "model": {
+            "type": "BPE", "byte_fallback": true, "merges": ["▁ a"],
+            "vocab": {"<s>": 0, "▁": 1, "a": 2, "▁a": 3, "<0xC3>": 4, "<0xA9>": 5},
+        },
+    });
+    let mut settings = settings;
+    settings["tokenizer_class"] = "LlamaTokenizerFast".into();
+    let folder = Folder::new()
+        .with("tokenizer.json", file.to_string())
+        .with("tokenizer_config.json", settings.to_string());
+    Tokenizer::load(&folder.source()).unwrap()
+}
+
+#[test]
+fn ids_and_text_match_transformers() {
+    for case in cases("tokens.json") {
+        assert_eq!(
+            SMOL.encode(case["text"].as_str().unwrap()).unwrap(),
+            ids(&case["ids"]),
+            "{case}"
+        );
+    }
+    for case in cases("greedy.json") {
+        let prompt = SMOL.encode(case["prompt"].as_str().unwrap()).unwrap();
+        assert_eq!(prompt, ids(&case["prompt_ids"]), "{}", case["name"]);
+        assert_eq!(
+            pieces(&SMOL, &prompt, &ids(&case["ids"])).concat(),
+            case["text"]
+        );
+    }
+}
+
+#[test]
+fn a_stream_gives_whole_characters_and_loses_nothing() {
+    let ids = SMOL.encode(" 東京 👩‍🔬 é").unwrap();
+    let whole = pieces(&SMOL, &[], &ids);
+    assert!(
+        whole.iter().filter(|piece| piece.is_empty()).count() > 2,
+        "no character was split"
+    );
+    assert!(!whole.concat().contains('\u{fffd}'));
+    for end in 0..=ids.len() {
+        assert_eq!(
+            pieces(&SMOL, &[], &ids[..end]).concat(),
+            SMOL.decode(&ids[..end]).unwrap()
+        );
+    }
+}
+
+#[test]
+fn any_tokens_stream_to_their_decoded_text() {
+    // The lowest ids are special tokens and single bytes, so most of these runs are bad UTF-8.
+    for step in 1..200 {
+        let ids: Vec<u32> = (1..30).map(|i| i * step * 37 % 400).collect();
+        assert_eq!(
+            pieces(&SMOL, &[], &ids).concat(),
+            SMOL.decode(&ids).unwrap()
+        );
+    }
+}
+
+#[test]
+fn sentencepiece_follows_its_class() {
+    let encode = |settings| sentencepiece(settings).encode("a é<s>a").unwrap();
+    assert_eq!(encode(json!({})), [0, 3, 1, 4, 5, 0, 2]);
+    assert_eq!(encode(json!({"legacy": true})), [0, 3, 1, 4, 5, 0, 3]);
+    assert_eq!(
+        encode(json!({"add_prefix_space": false})),
+        [0, 2, 1, 4, 5, 0, 2]
+    );
+}
+
+#[test]
+fn sentencepiece_streams_keep_their_spaces() {
+    let tokenizer = sentencepiece(json!({}));
+    assert_eq!(
+        pieces(&tokenizer, &[0, 3], &[3, 0, 3, 1, 1, 2]),
+        [" a", "", " a", " ", " ", "a", ""]
+    );
+    assert_eq!(pieces(&tokenizer, &[0], &[3, 3]), ["a", " a", ""]);
+    assert_eq!(
+        pieces(&tokenizer, &[3], &[4, 5, 4, 5, 4]),
+        ["", "é", "", "é", "", "\u{fffd}"]
+    );
+}
+
+#[test]
+fn missing_and_damaged_files_are_named() {
+    let load = |file| Tokenizer::load(&Folder::new().with("tokenizer.json", file).source());
+    assert_fails(load("{\"model\":"), "tokenizer.json is damaged");
+    assert_fails(
+        load("version https://git-lfs.github.com/spec/v1\n"),
+        "git lfs pull",
+    );
+    assert_fails(
+        Tokenizer::load(&Folder::new().source()),
+        "has no tokenizer.json",
+    );
+}
