@@ -1,1 +1,44 @@
 //! Write GPU kernels in Rust, and run them.
+//!
+//! A [`Device`] owns typed [`Buffer`]s and runs kernels on [`View`]s of them. Launches and
+//! writes take effect in the order of the calls. Only a read or [`Device::sync`] waits for them.
+//!
+//! ```no_run
+//! use kernel_runtime::prelude::*;
+//!
+//! # fn main() -> Result<(), Error> {
+//! let device = Device::new()?;
+//! let mut x = device.upload(&[1.0f32, 2.0, 3.0])?;
+//! x.slice_mut(1..)?.write(&[5.0, 6.0])?;
+//! assert_eq!(x.to_vec()?, [1.0, 5.0, 6.0]);
+//! # Ok(())
+//! # }
+//! ```
+
+mod backend;
+mod device;
+mod error;
+mod features;
+mod gpu;
+mod grid;
+mod info;
+mod kernel;
+mod launch;
+mod memory;
+mod pool;
+pub mod prelude;
+
+#[doc(hidden)]
+#[path = "private.rs"]
+pub mod __private;
+
+pub use device::Device;
+pub use error::Error;
+pub use features::Features;
+pub use grid::{Grid, GridSize};
+pub use half::{bf16, f16};
+pub use info::{DeviceInfo, DeviceKind, Limits};
+pub use kernel::Kernel;
+pub use memory::{Buffer, Element, IntoView, IntoViewMut, View, ViewMut};
+pub use pool::MemoryStats;
+pub use wgpu;

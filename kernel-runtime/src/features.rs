@@ -1,0 +1,101 @@
+//! Optional abilities of a device.
+
+use std::fmt;
+use std::ops::BitOr;
+
+/// A set of optional abilities, which a device has or a kernel needs.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Features(u32);
+
+impl Features {
+    /// The empty set.
+    pub const NONE: Self = Self(0);
+    /// Subgroup operations.
+    pub const SUBGROUPS: Self = Self(1);
+    /// Arithmetic on `f16`.
+    pub const F16: Self = Self(1 << 1);
+    /// Arithmetic on `f64`.
+    pub const F64: Self = Self(1 << 2);
+    /// Arithmetic on `u64` and `i64`.
+    pub const INT64: Self = Self(1 << 3);
+    /// Products of 8×8 `f32` matrices, accumulated in `f32`.
+    pub const COOPERATIVE_MATRIX_F32_8: Self = Self(1 << 4);
+    /// Products of 8×8 `f16` matrices, accumulated in `f32`.
+    pub const COOPERATIVE_MATRIX_F16_8: Self = Self(1 << 5);
+    /// Products of 16×16 `f32` matrices, accumulated in `f32`.
+    pub const COOPERATIVE_MATRIX_F32_16: Self = Self(1 << 6);
+    /// Products of 16×16 `f16` matrices, accumulated in `f32`.
+    pub const COOPERATIVE_MATRIX_F16_16: Self = Self(1 << 7);
+
+    /// The features that are in either set.
+    #[must_use]
+    pub const fn union(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    /// Whether every feature of `other` is in this set.
+    pub const fn contains(self, other: Self) -> bool {
+        self.0 & other.0 == other.0
+    }
+
+    pub(crate) const fn without(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
+    }
+}
+
+/// In the order of the bits.
+const NAMES: [&str; 8] = [
+    "SUBGROUPS",
+    "F16",
+    "F64",
+    "INT64",
+    "COOPERATIVE_MATRIX_F32_8",
+    "COOPERATIVE_MATRIX_F16_8",
+    "COOPERATIVE_MATRIX_F32_16",
+    "COOPERATIVE_MATRIX_F16_16",
+];
+
+impl BitOr for Features {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        self.union(other)
+    }
+}
+
+impl fmt::Display for Features {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if *self == Self::NONE {
+            return f.pad("NONE");
+        }
+        let names: Vec<&str> = (0..NAMES.len())
+            .filter(|bit| self.contains(Self(1 << bit)))
+            .map(|bit| NAMES[bit])
+            .collect();
+        f.pad(&names.join(" | "))
+    }
+}
+
+impl fmt::Debug for Features {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Features;
+
+    #[test]
+    fn sets_print_by_name() {
+        assert_eq!(Features::NONE.to_string(), "NONE");
+        let set = Features::COOPERATIVE_MATRIX_F16_16 | Features::F16;
+        assert_eq!(set.to_string(), "F16 | COOPERATIVE_MATRIX_F16_16");
+    }
+
+    #[test]
+    fn containing_means_every_member() {
+        assert!(Features::F16.contains(Features::NONE));
+        assert!(!Features::F16.contains(Features::F16 | Features::F64));
+    }
+}

@@ -1,0 +1,97 @@
+//! From wgpu's description of a device to ours.
+
+use wgpu::CooperativeScalarType::{F16, F32};
+
+use crate::{DeviceInfo, DeviceKind, Features, Limits};
+
+pub(super) const SCALAR_FEATURES: [(Features, wgpu::Features); 4] = [
+    (Features::SUBGROUPS, wgpu::Features::SUBGROUP),
+    (Features::F16, wgpu::Features::SHADER_F16),
+    (Features::F64, wgpu::Features::SHADER_F64),
+    (Features::INT64, wgpu::Features::SHADER_INT64),
+];
+
+/// A shader may read any buffer as an array of 16-byte vectors.
+pub(super) const BINDING_UNIT: u64 = 16;
+
+pub(super) fn describe(device: &wgpu::Device, matrices: Features) -> DeviceInfo {
+    let adapter = device.adapter_info();
+    let features = SCALAR_FEATURES
+        .into_iter()
+        .filter(|&(_, theirs)| device.features().contains(theirs))
+        .fold(matrices, |all, (ours, _)| all | ours);
+    let subgroup_size = match (adapter.subgroup_min_size, adapter.subgroup_max_size) {
+        // A browser may not tell. These are WGSL's own bounds.
+        (0, _) | (_, 0) => 4..=128,
+        (min, max) => min..=max,
+    };
+    let driver = format!("{} {}", adapter.driver, adapter.driver_info);
+    DeviceInfo {
+        name: adapter.name,
+        kind: match adapter.device_type {
+            wgpu::DeviceType::DiscreteGpu => DeviceKind::Discrete,
+            wgpu::DeviceType::IntegratedGpu => DeviceKind::Integrated,
+            wgpu::DeviceType::Cpu => DeviceKind::Software,
+            wgpu::DeviceType::VirtualGpu | wgpu::DeviceType::Other => DeviceKind::Other,
+        },
+        backend: adapter.backend.to_string(),
+        driver: driver.trim().to_owned(),
+        features,
+        subgroup_size: features
+            .contains(Features::SUBGROUPS)
+            .then_some(subgroup_size),
+        limits: limits(&device.limits()),
+    }
+}
+
+fn limits(limits: &wgpu::Limits) -> Limits {
+    let whole_units = |bytes: u64| bytes - bytes % BINDING_UNIT;
+    // The cap is beyond any real memory, and keeps sums of sizes from overflowing.
+    let buffer_bytes = limits.max_buffer_size.min(1 << 48);
+    // Under 4 GiB, the offset and length of any view fit in a shader's 32 bits.
+    let binding_bytes = limits.max_storage_buffer_binding_size.min(u32::MAX.into());
+    // Metal has one table for all buffers, and the uniforms take a slot in it. 0 means no table.
+    let table_slots = limits.max_buffers_and_acceleration_structures_per_shader_stage;
+    Limits {
+        max_buffer_bytes: whole_units(buffer_bytes),
+        max_binding_bytes: whole_units(binding_bytes.min(buffer_bytes)),
+        max_buffers: limits
+            .max_storage_buffers_per_shader_stage
+            .min(table_slots.checked_sub(1).unwrap_or(u32::MAX)),
+        max_shared_bytes: limits.max_compute_workgroup_storage_size,
+        max_workgroup_invocations: limits.max_compute_invocations_per_workgroup,
+        max_workgroup_size: [
+            limits.max_compute_workgroup_size_x,
+            limits.max_compute_workgroup_size_y,
+            limits.max_compute_workgroup_size_z,
+        ],
+        max_groups_per_dispatch: limits.max_compute_workgroups_per_dimension,
+    }
+}
+
+/// The matrix shapes that are safe to ask this adapter for.
+pub(super) fn matrix_features(adapter: &wgpu::Adapter) -> Features {
+    let offered = adapter.features();
+    // lavapipe with 128-bit vectors lists matrices, but cannot open a device with them, and wgpu
+    // panics on its refusal.
+    let too_narrow = adapter.get_info().subgroup_max_size < 8;
+    if too_narrow || !offered.contains(wgpu::Features::EXPERIMENTAL_COOPERATIVE_MATRIX) {
+        return Features::NONE;
+    }
+    let has_f16 = offered.contains(wgpu::Features::SHADER_F16);
+    adapter
+        .cooperative_matrix_properties()
+        .into_iter()
+        .filter(|shape| shape.cr_type == F32 && !shape.saturating_accumulation)
+        .map(|shape| {
+            let size = [shape.m_size, shape.n_size, shape.k_size];
+            match (shape.ab_type, size) {
+                (F32, [8, 8, 8]) => Features::COOPERATIVE_MATRIX_F32_8,
+                (F32, [16, 16, 16]) => Features::COOPERATIVE_MATRIX_F32_16,
+                (F16, [8, 8, 8]) if has_f16 => Features::COOPERATIVE_MATRIX_F16_8,
+                (F16, [16, 16, 16]) if has_f16 => Features::COOPERATIVE_MATRIX_F16_16,
+                _ => Features::NONE,
+            }
+        })
+        .fold(Features::NONE, Features::union)
+}

@@ -1,0 +1,111 @@
+//! Waiting for a submission. wgpu runs callbacks only when something polls the device, except
+//! in a browser, whose event loop does it.
+
+#[cfg(target_arch = "wasm32")]
+pub(super) use browser::{Waiter, block_until};
+#[cfg(not(target_arch = "wasm32"))]
+pub(super) use native::{Waiter, block_until};
+
+#[cfg(not(target_arch = "wasm32"))]
+mod native {
+    use std::panic::{self, AssertUnwindSafe};
+    use std::sync::{OnceLock, mpsc};
+    use std::thread;
+
+    use futures_channel::oneshot;
+    use wgpu::SubmissionIndex;
+
+    use crate::backend::Wait;
+    use crate::gpu::context::Context;
+
+    type Job = Box<dyn FnOnce() + Send>;
+
+    /// Blocks on behalf of async callers, on a thread that starts at the first need.
+    #[derive(Default)]
+    pub(in crate::gpu) struct Waiter {
+        jobs: OnceLock<mpsc::Sender<Job>>,
+    }
+
+    impl Waiter {
+        /// Ends when `submission` is done, or the device is marked as failed.
+        pub async fn until(
+            &self,
+            context: &Context,
+            submission: Option<SubmissionIndex>,
+            wait: Wait,
+        ) {
+            if let Wait::Yield = wait {
+                let (done, outcome) = oneshot::channel();
+                let (device, submission) = (context.device.clone(), submission.clone());
+                let job = Box::new(move || {
+                    let result = poll(&device, submission);
+                    // If this were the last handle, the driver could shut down during exit.
+                    drop(device);
+                    // Nobody listens if the read was cancelled.
+                    let _ = done.send(result);
+                });
+                // Where no thread can start, the job is dropped, and blocking is all that is left.
+                let _ = self.jobs.get_or_init(start_thread).send(job);
+                if let Ok(result) = outcome.await {
+                    return report(context, result);
+                }
+            }
+            block_until(context, submission);
+        }
+    }
+
+    fn start_thread() -> mpsc::Sender<Job> {
+        let (sender, jobs) = mpsc::channel::<Job>();
+        let _ = thread::Builder::new()
+            .name("kernel-waiter".to_owned())
+            .spawn(move || jobs.into_iter().for_each(|job| job()));
+        sender
+    }
+
+    /// Blocks until `submission` is done (for `None`, all are), or marks the device as failed.
+    pub(in crate::gpu) fn block_until(context: &Context, submission: Option<SubmissionIndex>) {
+        report(context, poll(&context.device, submission));
+    }
+
+    fn report(context: &Context, result: Result<(), String>) {
+        if let Err(reason) = result {
+            context.faults.lose(reason);
+        }
+    }
+
+    fn poll(device: &wgpu::Device, submission: Option<SubmissionIndex>) -> Result<(), String> {
+        loop {
+            let wait = wgpu::PollType::Wait {
+                submission_index: submission.clone(),
+                timeout: None,
+            };
+            // wgpu panics if the driver reports a loss during the wait.
+            return match panic::catch_unwind(AssertUnwindSafe(|| device.poll(wait))) {
+                Ok(Ok(_)) => Ok(()),
+                // GL cannot wait without a limit.
+                Ok(Err(wgpu::PollError::Timeout)) => continue,
+                Ok(Err(error)) => Err(error.to_string()),
+                Err(_) => Err("the driver failed during a wait".to_owned()),
+            };
+        }
+    }
+}
+
+#[cfg(target_arch = "wasm32")]
+mod browser {
+    use wgpu::SubmissionIndex;
+
+    use crate::backend::Wait;
+    use crate::gpu::context::Context;
+
+    #[derive(Default)]
+    pub(in crate::gpu) struct Waiter {}
+
+    impl Waiter {
+        /// The mapping that the caller awaits next is itself ordered after the submission.
+        pub async fn until(&self, _: &Context, _: Option<SubmissionIndex>, _: Wait) {}
+    }
+
+    /// A page cannot block, and the browser paces its own queue.
+    pub(in crate::gpu) fn block_until(_: &Context, _: Option<SubmissionIndex>) {}
+}

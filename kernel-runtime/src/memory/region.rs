@@ -1,0 +1,100 @@
+use std::ops::{Bound, RangeBounds};
+
+use crate::backend::{Allocation, Wait};
+use crate::{Device, Element, Error};
+
+/// A run of elements in a buffer: what both kinds of view are made of.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Region<'a> {
+    pub device: &'a Device,
+    /// `None` when the whole buffer has no bytes.
+    pub allocation: Option<Allocation>,
+    /// In bytes, and always a multiple of `element_size`.
+    pub offset: u64,
+    pub element_size: u64,
+    pub len: usize,
+}
+
+impl Region<'_> {
+    pub fn bytes(&self) -> u64 {
+        self.len as u64 * self.element_size
+    }
+
+    /// The allocation, unless the region covers none of it.
+    pub fn occupied(&self) -> Option<Allocation> {
+        self.allocation.filter(|_| self.bytes() > 0)
+    }
+
+    pub fn slice(self, range: impl RangeBounds<usize>) -> Result<Self, Error> {
+        // Wide, so that `..=usize::MAX` is out of range like any other.
+        let start = match range.start_bound() {
+            Bound::Included(&start) => start as u128,
+            Bound::Excluded(&start) => start as u128 + 1,
+            Bound::Unbounded => 0,
+        };
+        let end = match range.end_bound() {
+            Bound::Included(&end) => end as u128 + 1,
+            Bound::Excluded(&end) => end as u128,
+            Bound::Unbounded => self.len as u128,
+        };
+        if start > end || end > self.len as u128 {
+            let message = format!("{start}..{end} is not a range within {} elements", self.len);
+            return Err(Error::invalid_argument("slice", message));
+        }
+        Ok(Self {
+            offset: self.offset + start as u64 * self.element_size,
+            len: (end - start) as usize,
+            ..self
+        })
+    }
+
+    pub fn cast<U: Element>(self) -> Result<Self, Error> {
+        let (offset, bytes, size) = (self.offset, self.bytes(), size_of::<U>() as u64);
+        let refuse = |why: &str| {
+            let message = format!(
+                "cannot view {bytes} bytes at byte offset {offset} as `{}`, of size {size}: {why}",
+                std::any::type_name::<U>()
+            );
+            Error::invalid_argument("cast", message)
+        };
+        if size == 0 {
+            return Err(refuse("the size must not be 0"));
+        }
+        if !offset.is_multiple_of(size) || !bytes.is_multiple_of(size) {
+            return Err(refuse("length and offset must be multiples of the size"));
+        }
+        Ok(Self {
+            element_size: size,
+            len: usize::try_from(bytes / size).map_err(|_| refuse("too many elements"))?,
+            ..self
+        })
+    }
+
+    pub fn write<T: Element>(self, data: &[T]) -> Result<(), Error> {
+        if data.len() != self.len {
+            let message = format!("expected {} elements, but got {}", self.len, data.len());
+            return Err(Error::invalid_argument("write", message));
+        }
+        let Some(allocation) = self.occupied() else {
+            return Ok(());
+        };
+        let bytes = bytemuck::cast_slice(data);
+        self.device.backend().write(allocation, self.offset, bytes)
+    }
+
+    pub async fn read<T: Element>(self, wait: Wait) -> Result<Vec<T>, Error> {
+        let mut values = bytemuck::try_zeroed_vec(self.len).map_err(|()| Error::OutOfMemory {
+            bytes: self.bytes(),
+        })?;
+        let backend = self.device.backend();
+        match self.occupied() {
+            Some(allocation) => {
+                let bytes = bytemuck::cast_slice_mut(&mut values);
+                backend.read(allocation, self.offset, bytes, wait).await?;
+            }
+            // Every read reports deferred errors, whatever its size.
+            None => backend.sync(wait).await?,
+        }
+        Ok(values)
+    }
+}

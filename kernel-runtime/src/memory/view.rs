@@ -1,0 +1,83 @@
+use std::any::type_name;
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::RangeBounds;
+
+use super::Region;
+use crate::backend::Wait;
+use crate::{Device, Element, Error};
+
+/// A read-only part of a [`Buffer`](crate::Buffer), as `&[T]` is of a `Vec<T>`.
+#[derive(Clone, Copy)]
+pub struct View<'a, T: Element> {
+    pub(crate) region: Region<'a>,
+    element: PhantomData<T>,
+}
+
+impl<'a, T: Element> View<'a, T> {
+    pub(super) fn new(region: Region<'a>) -> Self {
+        Self {
+            region,
+            element: PhantomData,
+        }
+    }
+
+    /// The number of elements.
+    pub fn len(&self) -> usize {
+        self.region.len
+    }
+
+    /// Whether there are no elements.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The device that holds the buffer.
+    pub fn device(&self) -> &'a Device {
+        self.region.device
+    }
+
+    /// The elements in `range`, which counts from the start of this view.
+    ///
+    /// # Errors
+    ///
+    /// If the range is reversed or passes the end.
+    pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<View<'a, T>, Error> {
+        self.region.slice(range).map(View::new)
+    }
+
+    /// The same bytes as elements of another type, such as `[f32; 4]` for `f32`.
+    ///
+    /// # Errors
+    ///
+    /// Unless the view's length and its offset in the buffer, both in bytes, are multiples of
+    /// the size of `U`.
+    pub fn cast<U: Element>(self) -> Result<View<'a, U>, Error> {
+        self.region.cast::<U>().map(View::new)
+    }
+
+    /// Waits for all earlier work, and copies the elements to the host.
+    ///
+    /// # Errors
+    ///
+    /// If earlier work failed, the device was lost, or memory runs out.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub fn to_vec(self) -> Result<Vec<T>, Error> {
+        pollster::block_on(self.region.read(Wait::Block))
+    }
+
+    /// The async form of [`View::to_vec`].
+    ///
+    /// # Errors
+    ///
+    /// As for [`View::to_vec`].
+    pub async fn to_vec_async(self) -> Result<Vec<T>, Error> {
+        self.region.read(Wait::Yield).await
+    }
+}
+
+impl<T: Element> fmt::Debug for View<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "View<{}>(len {})", type_name::<T>(), self.len())
+    }
+}
