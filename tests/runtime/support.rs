@@ -1,0 +1,51 @@
+use std::fmt::Debug;
+
+use kernel_runtime::{Device, Error, wgpu};
+
+pub type Outcome = Result<(), Error>;
+
+/// Unwraps a device, or ends a test that has to be skipped.
+macro_rules! or_skip {
+    ($device:expr) => {
+        match $device {
+            Some(device) => device,
+            None => return Ok(()),
+        }
+    };
+}
+pub(crate) use or_skip;
+
+#[track_caller]
+pub fn assert_error<T: Debug>(result: Result<T, Error>, words: &[&str]) {
+    let message = result.unwrap_err().to_string();
+    for word in words {
+        assert!(message.contains(word), "{word:?} is not in {message:?}");
+    }
+}
+
+pub fn open_wgpu(limits: wgpu::Limits) -> Option<(wgpu::Device, wgpu::Queue)> {
+    kernel_tests::device()?;
+    let descriptor = wgpu::InstanceDescriptor::new_without_display_handle_from_env();
+    let instance = wgpu::Instance::new(descriptor);
+    let adapter = pollster::block_on(instance.request_adapter(&Default::default())).unwrap();
+    let device = adapter.request_device(&wgpu::DeviceDescriptor {
+        required_limits: limits,
+        ..Default::default()
+    });
+    Some(pollster::block_on(device).unwrap())
+}
+
+/// A device with no features, and limits that are cheap to reach.
+pub fn small_device() -> Option<Device> {
+    let (device, queue) = open_wgpu(wgpu::Limits {
+        max_buffer_size: 1_000_000,
+        max_storage_buffer_binding_size: 10_000,
+        max_compute_workgroups_per_dimension: 3,
+        ..Default::default()
+    })?;
+    Some(Device::from_wgpu(device, queue).unwrap())
+}
+
+pub fn count_to(len: usize) -> Vec<u32> {
+    (0..len as u32).collect()
+}
