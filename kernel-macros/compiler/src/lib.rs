@@ -1,1 +1,43 @@
-//! The compiler from Rust kernels to WGSL.
+//! The compiler behind `#[kernel]` and `#[device]`, as an ordinary library.
+//!
+//! Programs use it through `kernel-runtime`. Its interface here serves the macros and their tests,
+//! and may change in any release.
+//!
+//! The stages, one folder each: `syntax` → `link` → `infer` → `lower` (to `ir`) → `optimize` →
+//! `check` → `emit`. `stdlib` holds Rust's own methods, written in the kernel language.
+
+mod check;
+mod compile;
+mod diagnostic;
+mod emit;
+pub mod expand;
+mod infer;
+mod ir;
+mod limits;
+mod link;
+mod lower;
+mod optimize;
+mod scalar;
+mod stdlib;
+mod syntax;
+
+/// One compiled instance of a kernel.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Shader {
+    /// The kernel's name, with its generic arguments.
+    pub name: String,
+    /// The shader.
+    pub wgsl: String,
+    /// The same for devices that compute in `f16`, if it differs.
+    pub native_f16_wgsl: Option<String>,
+    /// Invocations along each axis of a workgroup.
+    pub workgroup_size: [u32; 3],
+    /// Shared memory, as WebGPU counts it.
+    pub shared_bytes: u32,
+    /// The constants of the runtime's `Features` that `wgsl` needs.
+    pub features: Vec<&'static str>,
+    /// Each buffer's name, and whether it is written.
+    pub buffers: Vec<(String, bool)>,
+    /// The size of the launch parameters, in 4-byte words.
+    pub parameter_words: u32,
+}

@@ -1,0 +1,7 @@
+//! What must hold before a shader is emitted, and after.
+
+pub mod recursion;
+pub mod requirements;
+pub mod structure;
+pub mod uniformity;
+pub mod validate;

@@ -1,0 +1,58 @@
+//! Shapes of code that Rust allows and WGSL does not.
+
+use crate::diagnostic::{Errors, Result};
+use crate::ir::*;
+use crate::limits;
+
+pub fn check(module: &Module) -> Result<()> {
+    let mut errors = Errors::default();
+    for body in module.functions.iter().map(|function| &function.body).chain([&module.body]) {
+        errors.keep(block(module, body, 0));
+    }
+    errors.or(())
+}
+
+fn block(module: &Module, statements: &Block, depth: usize) -> Result<()> {
+    for statement in statements {
+        let refusal = match statement {
+            Statement::If { site, .. } | Statement::Loop { site, .. }
+                if depth >= limits::CONTROL_NESTING =>
+            {
+                let limit = limits::CONTROL_NESTING;
+                Some((
+                    *site,
+                    format!(
+                        "branches and loops are nested more than {limit} deep here, counting each `else if` and inlined helper: use `match`, or a table"
+                    ),
+                ))
+            }
+            Statement::Loop { label, counter: None, site, .. }
+                if !statement.any(&|inner| leaves(inner, *label)) =>
+            {
+                Some((
+                    *site,
+                    "this loop never ends, which would hang the GPU: give it a `break`".into(),
+                ))
+            }
+            Statement::Declare(id) if is_matrix_array(&module.variables[id.0]) => {
+                let message = "an array of cooperative matrices can be indexed only by constants: add `#[unroll]` to the loops that index it";
+                Some((module.variables[id.0].site, message.into()))
+            }
+            _ => None,
+        };
+        if let Some((site, message)) = refusal {
+            return Err(module.error_at(site, message).into());
+        }
+        statement.blocks().try_for_each(|inner| block(module, inner, depth + 1))?;
+    }
+    Ok(())
+}
+
+fn leaves(statement: &Statement, label: Label) -> bool {
+    matches!(statement, Statement::Return)
+        || matches!(statement, Statement::Break(target) if *target == label)
+}
+
+fn is_matrix_array(variable: &Variable) -> bool {
+    matches!(variable.element, Type::Matrix(_)) && !variable.dimensions.is_empty()
+}

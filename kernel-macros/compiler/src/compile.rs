@@ -1,0 +1,131 @@
+//! Runs the stages on linked code.
+
+use crate::check::{recursion, requirements, structure, uniformity, validate};
+use crate::diagnostic::{Errors, Result, Span, fail};
+use crate::emit::wgsl;
+use crate::infer::{Instance, Ty, Types};
+use crate::ir::Module;
+use crate::link::bundle::Dependencies;
+use crate::link::{ItemId, Program};
+use crate::syntax::Dialect;
+use crate::syntax::ast::{GenericKind, Type, Unit};
+use crate::syntax::kernel::Kernel;
+use crate::{Shader, lower, optimize};
+
+/// Checks a device item where it is defined, as far as that can be done without a caller.
+pub fn device(unit: Unit, dialect: Dialect, dependencies: &Dependencies) -> Result<()> {
+    let program = Program::new(unit, dialect, dependencies);
+    check_items(&Types::new(&program, lower::evaluate))
+}
+
+fn check_items(types: &Types) -> Result<()> {
+    let (mut errors, mut functions) = (Errors::default(), Vec::new());
+    for id in types.program.siblings(ItemId::root(0)) {
+        let item = types.program.item(id);
+        if item.function().is_some() {
+            functions.extend(errors.keep(types.inference(id)).map(|_| id));
+        } else if item.data().is_some() {
+            errors.keep(types.shape(id));
+        }
+    }
+    errors.or(())?;
+    recursion::check(types, &functions)
+}
+
+pub fn kernel(mut kernel: Kernel, dependencies: &Dependencies) -> Result<Vec<Shader>> {
+    let program = Program::new(std::mem::take(&mut kernel.unit), Dialect::User, dependencies);
+    let types = Types::new(&program, lower::evaluate);
+    check_items(&types)?;
+    kernel.instances.iter().map(|arguments| instance(&types, &kernel, arguments)).collect()
+}
+
+fn instance(types: &Types, kernel: &Kernel, arguments: &[Type]) -> Result<Shader> {
+    let item = ItemId::root(0);
+    let generics = arguments
+        .iter()
+        .map(|argument| types.declared(item, argument, &[]))
+        .collect::<Result<_>>()?;
+    let instance = Instance { item, generics };
+    let name = instance_name(types, &instance);
+    shader(types, kernel, &instance, &name).map_err(|mut errors| {
+        for error in errors.0.iter_mut().filter(|_| !arguments.is_empty()) {
+            error.message = format!("in `{name}`: {}", error.message);
+        }
+        errors
+    })
+}
+
+fn instance_name(types: &Types, instance: &Instance) -> String {
+    let item = types.program.item(instance.item);
+    let show = |(argument, generic): (&Ty, &crate::syntax::ast::Generic)| match generic.kind {
+        GenericKind::Const(crate::scalar::Scalar::Bool) => {
+            (argument.as_const() == Some(1)).to_string()
+        }
+        _ => types.show(argument),
+    };
+    let arguments: Vec<_> = instance.generics.iter().zip(&item.generics).map(show).collect();
+    if arguments.is_empty() {
+        item.name.clone()
+    } else {
+        format!("{}<{}>", item.name, arguments.join(", "))
+    }
+}
+
+fn shader(types: &Types, kernel: &Kernel, instance: &Instance, name: &str) -> Result<Shader> {
+    let (workgroup_size, size_span) = workgroup_size(types, kernel, instance)?;
+    let finish = |mut module: Module| -> Result<Shader> {
+        module.workgroup_size = workgroup_size;
+        optimize::optimize(&mut module);
+
+        let (mut errors, name_span) = (Errors::default(), types.program.item(instance.item).span);
+        errors.keep(requirements::check_limits(
+            &module,
+            kernel.beyond_default_limits,
+            size_span,
+            name_span,
+        ));
+        errors.keep(structure::check(&module).and_then(|()| uniformity::check(&module)));
+        errors.or(())?;
+
+        let features = requirements::features(&module);
+        let wgsl = wgsl::emit(&module, &features);
+        validate::check(&module, &wgsl.text, &wgsl.sites)?;
+        Ok(Shader {
+            name: name.into(),
+            wgsl: wgsl.text,
+            native_f16_wgsl: None,
+            workgroup_size,
+            shared_bytes: requirements::shared_bytes(&module) as u32,
+            features: features.into_iter().collect(),
+            buffers: module
+                .buffers
+                .iter()
+                .map(|buffer| (buffer.name.clone(), buffer.is_writable))
+                .collect(),
+            parameter_words: module.parameters.len() as u32,
+        })
+    };
+    let lowered = lower::kernel(types, instance, &kernel.writable)?;
+    let native_f16_wgsl = lowered.native_f16.map(finish).transpose()?.map(|native| native.wgsl);
+    Ok(Shader { native_f16_wgsl, ..finish(lowered.main)? })
+}
+
+fn workgroup_size(types: &Types, kernel: &Kernel, instance: &Instance) -> Result<([u32; 3], Span)> {
+    let (mut size, mut span) = ([1; 3], Span::call_site());
+    for (axis, &constant) in size.iter_mut().zip(&kernel.workgroup_size).rev() {
+        let item = ItemId::root(constant);
+        span = types.program.item(item).span;
+        *axis = match lower::evaluate(types, item, &instance.generics)? {
+            value @ 1..=0xffff_ffff => value as u32,
+            value => {
+                return fail(
+                    span,
+                    format!(
+                        "a workgroup's size must be at least 1 and fit in 32 bits, and this is {value}"
+                    ),
+                );
+            }
+        };
+    }
+    Ok((size, span))
+}

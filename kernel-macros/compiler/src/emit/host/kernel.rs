@@ -1,0 +1,329 @@
+//! A kernel's module: `launch`, `Bindings` and `WGSL`.
+//!
+//! The module is made from the signature alone, so that callers type-check even while the body has
+//! errors. The shaders come later, at the end of the link chain, as constants of `Compiled`.
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, format_ident, quote};
+use syn::ext::IdentExt;
+use syn::visit_mut::VisitMut;
+
+use crate::Shader;
+use crate::diagnostic::Result;
+use crate::syntax::kernel::{self, Argument, Options, Passing};
+
+/// Adjusts the user's paths for the module that is one level further in.
+struct OneLevelIn;
+
+impl VisitMut for OneLevelIn {
+    fn visit_path_mut(&mut self, path: &mut syn::Path) {
+        syn::visit_mut::visit_path_mut(self, path);
+        let Some(first) = path.segments.first_mut().filter(|_| path.leading_colon.is_none()) else {
+            return;
+        };
+        let parent = Ident::new("super", first.ident.span());
+        if first.ident == "self" {
+            first.ident = parent;
+        } else if first.ident == "super" {
+            path.segments.insert(0, parent.into());
+        }
+    }
+
+    fn visit_lifetime_mut(&mut self, lifetime: &mut syn::Lifetime) {
+        *lifetime = syn::Lifetime::new("'static", lifetime.span());
+    }
+}
+
+/// One parameter, in each of the forms that the module needs.
+struct Parameter {
+    name: Ident,
+    field: TokenStream,
+    argument: TokenStream,
+    conversion: TokenStream,
+    buffer: Option<TokenStream>,
+    doc: String,
+}
+
+impl Parameter {
+    fn new(name: &Ident, passing: &Passing, runtime: &TokenStream) -> Self {
+        let element = match passing {
+            Passing::Value(ty) => {
+                let (name, doc) = (name.clone(), "A value that every invocation gets.".into());
+                return Self {
+                    field: quote!(#ty),
+                    argument: quote!(#ty),
+                    conversion: quote!(#name),
+                    buffer: None,
+                    name,
+                    doc,
+                };
+            }
+            Passing::Buffer { element, .. } => element.to_token_stream(),
+            Passing::Atomics(scalar) => format_ident!("{scalar}").to_token_stream(),
+        };
+        let (view, into, convert, erase, verb) = match passing.is_writable() {
+            true => (
+                quote!(ViewMut),
+                quote!(IntoViewMut),
+                quote!(into_view_mut),
+                quote!(writable),
+                "may write",
+            ),
+            false => (quote!(View), quote!(IntoView), quote!(into_view), quote!(readable), "reads"),
+        };
+        Self {
+            name: name.clone(),
+            field: quote!(#runtime::#view<'a, #element>),
+            argument: quote!(impl #runtime::#into<'a, #element>),
+            conversion: quote!(#name: #runtime::#into::#convert(#name)),
+            buffer: Some(quote!(#runtime::__private::#erase(self.#name))),
+            doc: format!("A buffer that the kernel {verb}."),
+        }
+    }
+}
+
+pub fn module(function: &syn::ItemFn, runtime: &TokenStream) -> Result<TokenStream> {
+    let mut signature = function.sig.clone();
+    let own = |parameter: &syn::GenericParam| !matches!(parameter, syn::GenericParam::Lifetime(_));
+    signature.generics.params = signature.generics.params.into_iter().filter(own).collect();
+    OneLevelIn.visit_signature_mut(&mut signature);
+    let parameters = kernel::parameters(&signature)?;
+    let parameters: Vec<_> =
+        parameters.iter().map(|(name, passing)| Parameter::new(name, passing, runtime)).collect();
+
+    let mut generics = signature.generics.clone();
+    let keys: Vec<_> = generics
+        .params
+        .iter()
+        .map(|parameter| match parameter {
+            syn::GenericParam::Type(syn::TypeParam { ident, .. }) => {
+                quote!(<#ident as #runtime::DeviceValue>::DEVICE_ID)
+            }
+            syn::GenericParam::Const(syn::ConstParam { ident, .. }) => quote!(#ident as u64),
+            syn::GenericParam::Lifetime(_) => TokenStream::new(),
+        })
+        .collect();
+    generics
+        .type_params_mut()
+        .for_each(|parameter| parameter.bounds.push(syn::parse_quote!(#runtime::DeviceValue)));
+    let (_, arguments, _) = signature.generics.split_for_impl();
+    let turbofish = arguments.as_turbofish();
+    if parameters.iter().any(|parameter| parameter.buffer.is_some()) {
+        generics.params.insert(0, syn::parse_quote!('a));
+    }
+
+    let (name, visibility) = (&signature.ident, &function.vis);
+    let docs: Vec<_> =
+        function.attrs.iter().filter(|attribute| attribute.path().is_ident("doc")).collect();
+    let title = docs.is_empty().then(|| format!("The `{}` kernel.", name.unraw())).into_iter();
+    let single = keys.is_empty().then(|| {
+        quote! {
+            /// What a device needs to run this kernel.
+            pub const KERNEL: &#runtime::Kernel = Bindings::KERNEL;
+            /// The kernel as a WGSL shader.
+            pub const WGSL: &str = KERNEL.wgsl();
+        }
+    });
+    let bindings = bindings(name, &generics, &parameters, &keys, runtime);
+    let launch = launch(&generics, &quote!(#turbofish), &parameters, runtime);
+    Ok(quote! {
+        #(#docs)*
+        #(#[doc = #title])*
+        #[allow(dead_code, unreachable_pub, unused_imports, private_bounds, private_interfaces, non_snake_case, missing_debug_implementations)]
+        #[allow(clippy::all, clippy::pedantic, clippy::nursery)]
+        #visibility mod #name {
+            use super::*;
+            use #runtime::__private::NotCompiled as _;
+
+            #[doc(hidden)]
+            pub enum Compiled {}
+            impl #runtime::__private::NotCompiled for Compiled {}
+
+            /// Each instance of the kernel, in the order in which its attribute lists them.
+            pub const INSTANCES: &[&#runtime::Kernel] = Compiled::INSTANCES;
+            #single
+            #bindings
+            #launch
+        }
+    })
+}
+
+/// The type parameters that no field mentions, which Rust requires a field for.
+fn unused_types<'g>(generics: &'g syn::Generics, parameters: &[Parameter]) -> Vec<&'g Ident> {
+    fn mentions(tokens: TokenStream, name: &Ident) -> bool {
+        tokens.into_iter().any(|token| match token {
+            proc_macro2::TokenTree::Ident(ident) => ident == *name,
+            proc_macro2::TokenTree::Group(group) => mentions(group.stream(), name),
+            _ => false,
+        })
+    }
+    let names = generics.type_params().map(|parameter| &parameter.ident);
+    names
+        .filter(|name| !parameters.iter().any(|parameter| mentions(parameter.field.clone(), name)))
+        .collect()
+}
+
+fn hygienic(name: &str) -> Ident {
+    Ident::new(name, Span::mixed_site())
+}
+
+fn bindings(
+    name: &Ident,
+    generics: &syn::Generics,
+    parameters: &[Parameter],
+    keys: &[TokenStream],
+    runtime: &TokenStream,
+) -> TokenStream {
+    let (declared, arguments, bounds) = generics.split_for_impl();
+    let fields = parameters
+        .iter()
+        .map(|Parameter { name, field, doc, .. }| quote!(#[doc = #doc] pub #name: #field,));
+    let unused = unused_types(generics, parameters);
+    let marker = (!unused.is_empty()).then(|| {
+        quote! {
+            /// Names the types that no other field does.
+            pub instance_types: ::core::marker::PhantomData<(#(#unused,)*)>,
+        }
+    });
+    let values = parameters
+        .iter()
+        .filter(|parameter| parameter.buffer.is_none())
+        .map(|parameter| &parameter.name);
+    let buffers = parameters.iter().filter_map(|parameter| parameter.buffer.as_ref());
+    let unlisted = format!(
+        "the kernel `{}` has no such instance: add these generic arguments to `instances(..)` in its attribute",
+        name.unraw()
+    );
+    let [device, grid, words] = ["device", "grid", "words"].map(hygienic);
+    quote! {
+        /// The kernel's arguments, by name.
+        pub struct Bindings #declared #bounds {
+            #(#fields)*
+            #marker
+        }
+
+        impl #declared Bindings #arguments #bounds {
+            /// The instance that these generic arguments select.
+            pub const KERNEL: &'static #runtime::Kernel =
+                match #runtime::__private::select(INSTANCES, Compiled::KEYS, &[#(#keys),*]) {
+                    ::core::option::Option::Some(kernel) => kernel,
+                    ::core::option::Option::None => ::core::panic!(#unlisted),
+                };
+
+            /// Queues the kernel to run once for each invocation of `grid`.
+            ///
+            /// # Errors
+            /// If the device cannot run the kernel, or refuses an argument or the grid.
+            pub fn launch(self, #device: &#runtime::Device, #grid: #runtime::Grid) -> ::core::result::Result<(), #runtime::Error> {
+                #[allow(unused_mut)]
+                let mut #words = #runtime::__private::Words::new();
+                #(#runtime::DeviceValue::write_device_words(&self.#values, &mut #words);)*
+                #runtime::__private::launch(#device, Self::KERNEL, #grid, &[#(#buffers),*], #words.finish(Self::KERNEL)?)
+            }
+        }
+    }
+}
+
+fn launch(
+    generics: &syn::Generics,
+    turbofish: &TokenStream,
+    parameters: &[Parameter],
+    runtime: &TokenStream,
+) -> TokenStream {
+    let (declared, _, bounds) = generics.split_for_impl();
+    let arguments =
+        parameters.iter().map(|Parameter { name, argument, .. }| quote!(#name: #argument));
+    let fields = parameters.iter().map(|parameter| &parameter.conversion);
+    let marker = (!unused_types(generics, parameters).is_empty())
+        .then(|| quote!(instance_types: ::core::marker::PhantomData));
+    let [device, grid] = ["device", "grid"].map(hygienic);
+    quote! {
+        /// Queues the kernel to run once for each invocation of `grid`.
+        ///
+        /// # Errors
+        /// If the device cannot run the kernel, or refuses an argument or the grid.
+        pub fn launch #declared (#device: &#runtime::Device, #grid: #runtime::Grid, #(#arguments),*) -> ::core::result::Result<(), #runtime::Error> #bounds {
+            Bindings #turbofish { #(#fields,)* #marker }.launch(#device, #grid)
+        }
+    }
+}
+
+/// The kernel's function, with its workgroup size inside so that rustc checks that too.
+pub fn checked_function(mut function: syn::ItemFn, options: Option<&Options>) -> syn::ItemFn {
+    function.vis = syn::Visibility::Inherited;
+    function.attrs.retain(|attribute| !attribute.path().is_ident("doc"));
+    function.attrs.push(syn::parse_quote!(#[allow(dead_code, clippy::too_many_arguments, clippy::needless_pass_by_value)]));
+    let sizes = options
+        .iter()
+        .flat_map(|options| &options.workgroup_size)
+        .filter(|size| !matches!(size, syn::Expr::Lit(_)));
+    let checks =
+        sizes.map(|size| syn::parse_quote!(#[allow(clippy::all, clippy::pedantic)] let _ = #size;));
+    // After the body's own items, which lints want first.
+    let start = function
+        .block
+        .stmts
+        .iter()
+        .take_while(|statement| matches!(statement, syn::Stmt::Item(_)))
+        .count();
+    function.block.stmts.splice(start..start, checks.collect::<Vec<syn::Stmt>>());
+    function
+}
+
+/// The shaders, and for each the generic arguments that select it.
+pub fn compiled(
+    function: &syn::ItemFn,
+    options: &Options,
+    shaders: &[Shader],
+    runtime: &TokenStream,
+) -> TokenStream {
+    let name = &function.sig.ident;
+    let statics: Vec<_> =
+        (0..shaders.len()).map(|index| format_ident!("__INSTANCE_{index}")).collect();
+    let parts = shaders.iter().map(|shader| parts(shader, runtime));
+    let const_types: Vec<_> =
+        function.sig.generics.const_params().map(|parameter| &parameter.ty).collect();
+    let keys = options.instances.iter().map(|instance| {
+        let mut const_types = const_types.iter();
+        let keys = instance.iter().map(|argument| match argument {
+            Argument::Type(ty) => quote!(<#ty as #runtime::DeviceValue>::DEVICE_ID),
+            Argument::Const(value) => {
+                let ty = const_types.next();
+                quote!(::core::convert::identity::<#ty>(#value) as u64)
+            }
+        });
+        quote!(&[#(#keys),*])
+    });
+    quote! {
+        #(static #statics: #runtime::Kernel = #runtime::__private::kernel(#parts);)*
+        #[allow(non_local_definitions, unreachable_pub, clippy::all, clippy::pedantic)]
+        #[doc(hidden)]
+        impl #name::Compiled {
+            pub const INSTANCES: &'static [&'static #runtime::Kernel] = &[#(&#statics),*];
+            pub const KEYS: &'static [&'static [u64]] = &[#(#keys),*];
+        }
+    }
+}
+
+fn parts(shader: &Shader, runtime: &TokenStream) -> TokenStream {
+    let Shader { name, wgsl, workgroup_size: [x, y, z], shared_bytes, parameter_words, .. } =
+        shader;
+    let native = match &shader.native_f16_wgsl {
+        Some(wgsl) => quote!(::core::option::Option::Some(#wgsl)),
+        None => quote!(::core::option::Option::None),
+    };
+    let features = shader.features.iter().map(|feature| format_ident!("{feature}"));
+    let buffers = shader.buffers.iter().map(|(name, writable)| quote!(#runtime::__private::BufferSlot { name: #name, writable: #writable }));
+    quote! {
+        #runtime::__private::KernelParts {
+            name: #name,
+            wgsl: #wgsl,
+            native_f16_wgsl: #native,
+            workgroup_size: [#x, #y, #z],
+            shared_bytes: #shared_bytes,
+            features: #runtime::Features::NONE #(.union(#runtime::Features::#features))*,
+            buffers: &[#(#buffers),*],
+            parameter_words: #parameter_words,
+        }
+    }
+}

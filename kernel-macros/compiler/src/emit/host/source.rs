@@ -1,0 +1,69 @@
+//! The user's own Rust, given back so that rustc checks it and the IDE understands it.
+
+use proc_macro2::TokenStream;
+use quote::quote_spanned;
+use syn::parse_quote;
+use syn::spanned::Spanned;
+use syn::visit_mut::VisitMut;
+
+use crate::syntax;
+
+struct WithoutUnroll;
+
+impl VisitMut for WithoutUnroll {
+    fn visit_attributes_mut(&mut self, attributes: &mut Vec<syn::Attribute>) {
+        attributes.retain(|attribute| !attribute.path().is_ident("unroll"));
+    }
+}
+
+/// Makes a device item, or each member of a device module, plain Rust.
+pub fn prepare(item: &mut syn::Item, runtime: &TokenStream) {
+    if let syn::Item::Mod(syn::ItemMod { content: Some((_, items)), .. }) = item {
+        let members = items.iter_mut().filter(|item| syntax::is_device_member(item));
+        return members.for_each(|member| prepare(member, runtime));
+    }
+    WithoutUnroll.visit_item_mut(item);
+    let is_code = matches!(item, syn::Item::Fn(_) | syn::Item::Impl(_));
+    let is_data = matches!(item, syn::Item::Struct(_) | syn::Item::Enum(_));
+    let attributes = match item {
+        syn::Item::Fn(syn::ItemFn { attrs, .. })
+        | syn::Item::Impl(syn::ItemImpl { attrs, .. })
+        | syn::Item::Const(syn::ItemConst { attrs, .. })
+        | syn::Item::Type(syn::ItemType { attrs, .. })
+        | syn::Item::Struct(syn::ItemStruct { attrs, .. })
+        | syn::Item::Enum(syn::ItemEnum { attrs, .. }) => attrs,
+        _ => return,
+    };
+    // A member of a device module may say so again.
+    attributes.retain(|attribute| {
+        attribute.path().segments.last().is_none_or(|last| last.ident != "device")
+    });
+    if is_code {
+        // In a pattern, the compiler tells a constant from a new name by its capital letter.
+        attributes.push(parse_quote!(#[deny(non_upper_case_globals)]));
+        attributes.push(parse_quote!(#[allow(clippy::needless_range_loop)]));
+    }
+    if is_data {
+        // A derive sees the item as it finally is, which its `unsafe` code relies on.
+        let has_pod = syntax::listed_in("derive", attributes).iter().any(|name| name == "Pod");
+        let derive =
+            if has_pod { quote::quote!(DeviceDataWithPod) } else { quote::quote!(DeviceData) };
+        attributes.push(parse_quote!(#[derive(#runtime::__private::#derive)]));
+    }
+}
+
+/// Has rustc check that each path means the constant of `core::f32::consts` that it was taken for.
+pub fn check_constants(paths: &[syn::Path]) -> TokenStream {
+    let check = |path: &syn::Path| {
+        let name = &path.segments.last()?.ident;
+        let message = format!(
+            "in device code, `{name}` means `core::f32::consts::{name}`: write `self::{name}` for \
+             your own constant, or `core::f64::consts::{name}` in full"
+        );
+        Some(quote_spanned! {path.span()=>
+            #[allow(clippy::all, clippy::pedantic, trivial_numeric_casts)]
+            const _: () = ::core::assert!(#path as f64 == ::core::f32::consts::#name as f64, #message);
+        })
+    };
+    paths.iter().filter_map(check).collect()
+}

@@ -1,0 +1,57 @@
+//! Unique WGSL names, as close as can be to the user's.
+
+use std::collections::{HashMap, HashSet};
+
+use naga::keywords::wgsl::{BUILTIN_IDENTIFIER_SET, RESERVED_SET};
+
+/// Predeclared, or used by the emitter, but in neither of naga's lists.
+const TAKEN: [&str; 20] = [
+    "A",
+    "B",
+    "C",
+    "coopLoad",
+    "coopLoadT",
+    "coopMultiplyAdd",
+    "coopStoreT",
+    "coop_mat16x16",
+    "coop_mat8x8",
+    "global_id",
+    "group_id",
+    "local_id",
+    "local_index",
+    "main",
+    "num_subgroups",
+    "params",
+    "subgroup_id",
+    "subgroup_lane",
+    "subgroup_size",
+    "workgroup_id",
+];
+
+#[derive(Clone, Default)]
+pub struct Namer {
+    used: HashSet<String>,
+    /// The last suffix given to each stem, so that a long run of equal names stays linear.
+    suffixes: HashMap<String, usize>,
+}
+
+impl Namer {
+    pub fn name(&mut self, wanted: &str) -> String {
+        // WGSL reserves a leading `__`, and `_` alone.
+        let stem = wanted.trim_start_matches('_');
+        let stem =
+            if stem.starts_with(char::is_alphabetic) { stem.into() } else { format!("v{stem}") };
+        let mut name = stem.clone();
+        while is_reserved(&name) || self.used.contains(&name) {
+            let suffix = self.suffixes.entry(stem.clone()).or_default();
+            *suffix += 1;
+            name = format!("{stem}_{suffix}");
+        }
+        self.used.insert(name.clone());
+        name
+    }
+}
+
+fn is_reserved(name: &str) -> bool {
+    RESERVED_SET.contains(name) || BUILTIN_IDENTIFIER_SET.contains(name) || TAKEN.contains(&name)
+}

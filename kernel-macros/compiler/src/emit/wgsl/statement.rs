@@ -1,0 +1,218 @@
+//! Statements.
+
+use super::buffer::exchange_loop;
+use super::expression::{Expression, call};
+use super::spelling;
+use super::writer::Writer;
+use crate::ir::*;
+
+/// An expression longer than this gets a `let`, which also bounds its depth.
+const LONG: usize = 80;
+
+impl Writer<'_, '_> {
+    pub fn statements(&mut self, block: &[Statement]) {
+        for statement in block {
+            match statement {
+                Statement::Do(instruction) => {
+                    self.site = instruction.site;
+                    self.instruction(instruction);
+                }
+                Statement::Declare(id) => {
+                    let name = self.namer.name(&self.module.variables[id.0].name);
+                    self.variables.insert(*id, name);
+                    self.undeclared.insert(*id);
+                }
+                Statement::If { condition, then, otherwise, site } => {
+                    self.site = *site;
+                    self.branch(*condition, then, otherwise);
+                }
+                Statement::Loop { counter, body, site, .. } => {
+                    self.site = *site;
+                    self.repeat(*counter, body);
+                }
+                Statement::Block { body, .. } => self.statements(body),
+                Statement::Break(_) => self.line("break;"),
+                Statement::Continue(_) => self.line("continue;"),
+                Statement::Return => self.line("return;"),
+            }
+        }
+    }
+
+    fn indented(&mut self, block: &[Statement]) {
+        self.indent += 1;
+        self.statements(block);
+        self.waiting.clear();
+        self.undeclared.clear();
+        self.indent -= 1;
+    }
+
+    fn branch(&mut self, condition: Operand, then: &Block, otherwise: &Block) {
+        let condition = self.operand(condition);
+        self.flush();
+        if then.is_empty() {
+            self.line(format!("if {} {{", condition.negation()));
+            self.indented(otherwise);
+            return self.line("}");
+        }
+        self.line(format!("if {} {{", condition.text));
+        self.indented(then);
+        if !otherwise.is_empty() {
+            let start = self.lines.len();
+            self.line("} else {");
+            self.indented(otherwise);
+            if matches!(otherwise.last(), Some(Statement::If { .. })) && self.join_else_if(start) {
+                return;
+            }
+        }
+        self.line("}");
+    }
+
+    /// Writes `else if` where the `else` at line `start` holds one `if` and nothing more.
+    fn join_else_if(&mut self, start: usize) -> bool {
+        let margin = "    ".repeat(self.indent + 1);
+        let opens_statement = |line: &str| {
+            line.strip_prefix(&margin).is_some_and(|rest| !rest.starts_with([' ', '}']))
+        };
+        if self.lines[start + 1..].iter().filter(|(line, _)| opens_statement(line)).count() != 1 {
+            return false;
+        }
+        self.lines.remove(start);
+        self.lines[start..].iter_mut().for_each(|(line, _)| _ = line.drain(..4));
+        self.lines[start].0.insert_str(margin.len() - 4, "} else ");
+        true
+    }
+
+    fn repeat(&mut self, counter: Option<Counter>, body: &Block) {
+        if let Some(Counter { value, start, end }) = counter {
+            let start = self.operand(start);
+            // WGSL reads the bound at each pass, so it must have its `let` first.
+            self.flush();
+            let (end, name) = (self.operand(end), self.name_value(value));
+            self.line(format!(
+                "for (var {name} = {}; {name} < {}; {name}++) {{",
+                start.text,
+                end.as_operand()
+            ));
+            self.indented(body);
+            return self.line("}");
+        }
+        self.flush();
+        let start = self.lines.len();
+        self.line("loop {");
+        self.indented(body);
+        self.line("}");
+        self.make_while(start);
+    }
+
+    /// Writes `while` where the loop at line `start` opens with `if !(..) { break; }`.
+    fn make_while(&mut self, start: usize) {
+        let text = |offset: usize| {
+            self.lines.get(start + offset).map_or("", |(line, _)| line.trim_start())
+        };
+        let condition = text(1).strip_prefix("if !(").and_then(|rest| rest.strip_suffix(") {"));
+        // Only a negated whole will do, and not `!(a) && (b)`.
+        let is_whole = |condition: &&str| {
+            let depths = condition.chars().scan(0, |depth, c| {
+                *depth += i32::from(c == '(') - i32::from(c == ')');
+                Some(*depth)
+            });
+            depths.min() >= Some(0)
+        };
+        if let Some(condition) = condition.filter(is_whole)
+            && (text(2), text(3)) == ("break;", "}")
+        {
+            self.lines[start].0 = format!("{}while {condition} {{", "    ".repeat(self.indent));
+            self.lines.drain(start + 1..start + 4);
+        }
+    }
+
+    fn instruction(&mut self, instruction: &Instruction) {
+        let Instruction { op, operands, .. } = instruction;
+        let Some(result) = instruction.result else { return self.effect(*op, operands) };
+        if let Op::Atomic(AtomicOp::CompareExchange, location @ Location::Variable(_)) = *op {
+            return self.shared_exchange(result, location, operands);
+        }
+        let ValueInfo { ty, name } = &self.module.values[result.0];
+        let expression = self.expression(*op, operands, *ty);
+        let is_movable = !op.has_effect() && !op.is_collective();
+        if is_movable
+            && name.is_none()
+            && self.globals.uses[result.0] == 1
+            && expression.text.len() <= LONG
+        {
+            self.waiting.insert(result, expression);
+            return;
+        }
+        if op.has_effect() {
+            self.flush_values();
+        }
+        self.define(result, &expression);
+    }
+
+    fn effect(&mut self, op: Op, operands: &[Operand]) {
+        let statement = match op {
+            Op::Store(Location::Variable(id)) => return self.store(id, operands),
+            Op::MatrixStore(location) => {
+                let mut arguments = self.pointer_and_rest(location, operands);
+                arguments.rotate_right(1);
+                call("coopStoreT", &arguments)
+            }
+            Op::Barrier => {
+                if self.globals.orders_buffers {
+                    self.flush_values();
+                    self.line("storageBarrier();");
+                }
+                call("workgroupBarrier", &[])
+            }
+            _ => self.expression(op, operands, Scalar::U32.into()),
+        };
+        self.flush_values();
+        self.line(statement.text + ";");
+    }
+
+    fn store(&mut self, id: VariableId, operands: &[Operand]) {
+        let variable = &self.module.variables[id.0];
+        let (indices, stored) = (&operands[..operands.len() - 1], operands[operands.len() - 1]);
+        let is_fill = indices.len() < variable.dimensions.len();
+        let is_zero = stored.constant().is_some_and(|constant| constant.bits == 0);
+        if is_fill && !is_zero {
+            return self.fill(id, indices, stored);
+        }
+        let value = if is_fill {
+            call(&spelling::variable_type(variable, indices.len()), &[])
+        } else {
+            self.operand(stored)
+        };
+        let is_first = indices.is_empty() && self.undeclared.remove(&id);
+        let target = self.element(id, indices);
+        self.flush_values();
+        self.line(match value.split {
+            _ if is_first => format!("var {target} = {};", value.text),
+            Some((left, symbol, right)) if left == target => format!("{target} {symbol}= {right};"),
+            _ => format!("{target} = {};", value.text),
+        });
+    }
+
+    fn fill(&mut self, id: VariableId, indices: &[Operand], value: Operand) {
+        self.flush_values();
+        let (mut target, value) = (self.element(id, indices), self.operand(value));
+        let (mut heads, lengths) =
+            (String::new(), &self.module.variables[id.0].dimensions[indices.len()..]);
+        for length in lengths {
+            let counter = self.namer.name("i");
+            heads += &format!("for (var {counter} = 0u; {counter} < {length}u; {counter}++) {{ ");
+            target += &format!("[{counter}]");
+        }
+        self.line(format!("{heads}{target} = {};{}", value.text, " }".repeat(lengths.len())));
+    }
+
+    fn shared_exchange(&mut self, result: ValueId, location: Location, operands: &[Operand]) {
+        self.flush_values();
+        let arguments = self.pointer_and_rest(location, operands);
+        let [pointer, expected, value] =
+            [0, 1, 2].map(|index| Expression::as_operand(&arguments[index]));
+        let (found, attempt) = (self.name_value(result), self.namer.name("attempt"));
+        self.line(format!("var {found}: {};", spelling::ty(self.module.values[result.0].ty)));
+        self.line(exchange_loop(&pointer[1..], &expected, &value, &found, &attempt));
+    }
+}

@@ -1,0 +1,214 @@
+//! The macros. Each attribute gives back the user's Rust and starts a link chain, which ends in
+//! [`link`].
+
+use proc_macro2::{TokenStream, TokenTree};
+use quote::{ToTokens, quote};
+use syn::visit_mut::VisitMut;
+
+use crate::compile;
+use crate::diagnostic::{Errors, Result, Span, fail};
+use crate::emit::host;
+use crate::link::bundle::{self, Dependencies, PackedUnit, Travel};
+use crate::link::chain;
+use crate::syntax::ast::Unit;
+use crate::syntax::kernel::{Kernel, Options};
+use crate::syntax::{self, Dialect};
+
+/// Expands `#[kernel(options)] item`. `runtime` is the path of the runtime crate.
+pub fn kernel(runtime: &TokenStream, options: TokenStream, item: TokenStream) -> TokenStream {
+    let function = match syntax::parse(item.clone()) {
+        Ok(syn::Item::Fn(function)) => function,
+        Ok(_) => {
+            return with_errors(
+                item,
+                fail::<()>(Span::call_site(), "`#[kernel]` belongs on a function"),
+            );
+        }
+        Err(errors) => return quote!(#errors #item),
+    };
+    let parsed = Options::parse(options.clone(), &function.sig);
+    let mut checked =
+        syn::Item::Fn(host::kernel::checked_function(function.clone(), parsed.as_ref().ok()));
+    host::source::prepare(&mut checked, runtime);
+    // A faulty signature is reported with the body's faults.
+    let module = host::kernel::module(&function, runtime).unwrap_or_default();
+    let unit = match parsed {
+        Ok(options) => Kernel::parse(&options, &function).map(|kernel| kernel.unit),
+        Err(mut errors) => {
+            errors.keep(Kernel::parse(&Options::default(), &function));
+            Err(errors)
+        }
+    };
+    let name = function.sig.ident.clone();
+    let chain = unit.map(|unit| {
+        start_chain(runtime, &name, &unit, quote!(kernel(#options)), syn::Item::Fn(function))
+    });
+    let chain = chain.unwrap_or_else(ToTokens::into_token_stream);
+    // The function is only there to be checked: nothing on the host can call it.
+    quote! {
+        #module
+        const _: () = { #checked #chain };
+    }
+}
+
+/// Expands `#[device] item`.
+pub fn device(runtime: &TokenStream, options: TokenStream, item: TokenStream) -> TokenStream {
+    let original = match syntax::parse::<syn::Item>(item.clone()) {
+        Ok(item) => item,
+        Err(errors) => return quote!(#errors #item),
+    };
+    let mut checked = original.clone();
+    host::source::prepare(&mut checked, runtime);
+    let mut linking = export(runtime, original, Dialect::User);
+    if !options.is_empty() {
+        linking =
+            with_errors(linking, fail::<()>(Span::of(&options), "`#[device]` takes no arguments"));
+    }
+    match &mut checked {
+        // Inside, where the module's own imports are in scope.
+        syn::Item::Mod(syn::ItemMod { content: Some((_, items)), .. }) => {
+            items.push(syn::Item::Verbatim(linking));
+            checked.into_token_stream()
+        }
+        _ => quote!(#checked #linking),
+    }
+}
+
+/// Expands `#[builtin(meaning)] item`, with which the runtime declares the language's built-ins.
+/// `meaning` is a function's body on the device, or the type that a struct stands for.
+pub fn builtin(runtime: &TokenStream, meaning: TokenStream, item: TokenStream) -> TokenStream {
+    let on_device = match syn::parse2(item.clone()) {
+        Ok(syn::Item::Fn(syn::ItemFn { vis, sig, .. })) => quote!(#vis #sig { #meaning }),
+        Ok(syn::Item::Struct(syn::ItemStruct { vis, ident, generics, .. })) => {
+            quote!(#vis type #ident #generics = #meaning;)
+        }
+        _ => TokenStream::new(),
+    };
+    let linking =
+        syntax::parse(on_device).map(|on_device| export(runtime, on_device, Dialect::Builtin));
+    let linking = linking.unwrap_or_else(ToTokens::into_token_stream);
+    quote!(#item #linking)
+}
+
+/// Expands the derive that `#[device]` puts on a struct or an enum.
+pub fn device_data(runtime: &TokenStream, item: TokenStream, has_pod: bool) -> TokenStream {
+    let derived = syntax::parse(item).map(|input| host::data::derive(&input, runtime, has_pod));
+    derived.unwrap_or_else(ToTokens::into_token_stream)
+}
+
+fn with_errors<T>(tokens: TokenStream, result: Result<T>) -> TokenStream {
+    let errors = result.err();
+    quote!(#errors #tokens)
+}
+
+/// The name under which an item's chain runs, if the item can be on the device at all.
+fn device_name(item: &syn::Item) -> Result<syn::Ident> {
+    let message = match item {
+        syn::Item::Fn(function) if function.sig.receiver().is_some() => {
+            "`#[device]` cannot go on one method: put it on a `mod` that holds the type and its `impl`"
+        }
+        syn::Item::Impl(_) => {
+            "`#[device]` cannot go on an `impl`: put it on a `mod` that holds the type and its `impl`"
+        }
+        syn::Item::Static(_) => "device code has no statics: write a `const`, or pass a buffer",
+        syn::Item::Mod(module) if module.content.is_some() => return Ok(module.ident.clone()),
+        _ if let Some(name) = syntax::item_name(item).filter(|name| *name != "_") => {
+            return Ok(name.clone());
+        }
+        _ => {
+            "`#[device]` belongs on a named function, constant, struct, enum or type alias, or on an inline `mod`"
+        }
+    };
+    fail(Span::call_site(), message)
+}
+
+fn export(runtime: &TokenStream, item: syn::Item, dialect: Dialect) -> TokenStream {
+    let name = match device_name(&item) {
+        Ok(name) => name,
+        Err(errors) => return errors.into_token_stream(),
+    };
+    let kind = if dialect == Dialect::User { quote!(device()) } else { quote!(builtin()) };
+    match syntax::device_unit(&item, dialect) {
+        Ok(unit) => start_chain(runtime, &name, &unit, kind, item),
+        Err(errors) => with_errors::<()>(links(&item, |_| bundle::failed_bundle()), Err(errors)),
+    }
+}
+
+fn start_chain(
+    runtime: &TokenStream,
+    name: &syn::Ident,
+    unit: &Unit,
+    kind: TokenStream,
+    mut item: syn::Item,
+) -> TokenStream {
+    Travel.visit_item_mut(&mut item);
+    let chain = chain::start(
+        name,
+        &unit.imports,
+        &quote!(#runtime::__private::link),
+        &quote!((#runtime) #kind #item),
+    );
+    let constants = host::source::check_constants(&unit.assumed_constants);
+    quote!(#constants #chain)
+}
+
+/// Defines the macro of each item that `item` exports.
+fn links(item: &syn::Item, bundle: impl Fn(&syn::Ident) -> TokenStream) -> TokenStream {
+    let link = |member: &syn::Item| {
+        let (syn::Item::Fn(syn::ItemFn { vis, .. })
+        | syn::Item::Const(syn::ItemConst { vis, .. })
+        | syn::Item::Struct(syn::ItemStruct { vis, .. })
+        | syn::Item::Enum(syn::ItemEnum { vis, .. })
+        | syn::Item::Type(syn::ItemType { vis, .. })) = member
+        else {
+            return None;
+        };
+        syntax::item_name(member).map(|name| chain::link(name, vis, &bundle(name)))
+    };
+    syntax::device_members(item).into_iter().filter_map(link).collect()
+}
+
+/// Expands the last macro of a chain: `((runtime) kind(options) item) bundles..`.
+pub fn link(input: TokenStream) -> TokenStream {
+    let mut input = input.into_iter();
+    let mut state = input.next().as_ref().and_then(bundle::contents).into_iter().flatten();
+    let (
+        Some(TokenTree::Group(runtime)),
+        Some(TokenTree::Ident(kind)),
+        Some(TokenTree::Group(options)),
+    ) = (state.next(), state.next(), state.next())
+    else {
+        return with_errors(
+            TokenStream::new(),
+            fail::<()>(Span::call_site(), "only `#[kernel]` and `#[device]` call this macro"),
+        );
+    };
+    let dependencies = Dependencies::parse(input);
+    let output = syn::parse2(state.collect()).map_err(Errors::from).and_then(|item| {
+        match (item, dependencies) {
+            (syn::Item::Fn(function), Some(dependencies)) if kind == "kernel" => {
+                let options = Options::parse(options.stream(), &function.sig)?;
+                let shaders = compile::kernel(Kernel::parse(&options, &function)?, &dependencies)?;
+                Ok(host::kernel::compiled(&function, &options, &shaders, &runtime.stream()))
+            }
+            (_, None) if kind == "kernel" => Ok(TokenStream::new()),
+            (item, None) => Ok(links(&item, |_| bundle::failed_bundle())),
+            (item, Some(dependencies)) => Ok(link_device(
+                &item,
+                if kind == "device" { Dialect::User } else { Dialect::Builtin },
+                &dependencies,
+            )),
+        }
+    });
+    output.unwrap_or_else(ToTokens::into_token_stream)
+}
+
+fn link_device(item: &syn::Item, dialect: Dialect, dependencies: &Dependencies) -> TokenStream {
+    let checked = syntax::device_unit(item, dialect)
+        .and_then(|unit| compile::device(unit, dialect, dependencies));
+    if checked.is_err() {
+        return with_errors(links(item, |_| bundle::failed_bundle()), checked);
+    }
+    let unit = PackedUnit::new(item, dialect, dependencies.imports.clone());
+    links(item, |name| dependencies.bundle(&unit, name))
+}

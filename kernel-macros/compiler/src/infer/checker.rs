@@ -1,0 +1,266 @@
+//! The state of inference in one function, with coercion and the final defaults.
+
+use super::member::Instance;
+use super::operator::Pending;
+use super::ty::{Head, Ty};
+use super::types::{Types, too_many_parts};
+use super::unify::{Sort, Unifier};
+use super::{Coercion, Inference, Meaning};
+use crate::diagnostic::{Diagnostic, Errors, Result, Span};
+use crate::link::ItemId;
+use crate::scalar::Scalar;
+use crate::syntax::ast::{Body, Builtin, Expr, Function, NodeId, Type};
+
+pub struct Checker<'t, 'p> {
+    pub types: &'t Types<'p>,
+    pub item: ItemId,
+    pub generics: Vec<Ty>,
+    pub unifier: Unifier,
+    pub locals: Vec<Ty>,
+    /// The type that `return` takes.
+    pub result: Ty,
+    pub targets: Vec<Target>,
+    pub pending: Vec<Pending>,
+    pub literals: Vec<Literal>,
+    pub inference: Inference,
+    pub errors: Errors,
+    function: &'p Function,
+    spans: Vec<Option<Span>>,
+}
+
+/// A loop or labelled block.
+pub struct Target {
+    pub id: NodeId,
+    pub ty: Ty,
+    pub is_left: bool,
+}
+
+/// A literal whose type must be checked at the end. A float has no `value`.
+pub struct Literal {
+    pub span: Span,
+    pub ty: Ty,
+    pub value: Option<u64>,
+}
+
+impl<'t, 'p> Checker<'t, 'p> {
+    pub fn new(types: &'t Types<'p>, item: ItemId) -> Result<Self> {
+        let function = types.function(item)?;
+        Ok(Self {
+            types,
+            item,
+            generics: types.own_generics(item)?,
+            unifier: Unifier::default(),
+            locals: vec![Ty::error(); function.locals.len()],
+            result: Ty::error(),
+            targets: Vec::new(),
+            pending: Vec::new(),
+            literals: Vec::new(),
+            inference: Inference {
+                types: vec![Ty::unit(); function.node_count],
+                ..Inference::default()
+            },
+            errors: Errors::default(),
+            function,
+            spans: vec![None; function.node_count],
+        })
+    }
+
+    pub fn run(mut self) -> Result<Inference> {
+        let function = self.function;
+        for (pattern, ty) in &function.parameters {
+            let ty = self.ty(ty);
+            self.pattern(pattern, &ty);
+        }
+        self.result = self.ty(&function.result);
+        if let Body::Code(body) = &function.body {
+            self.expect(body, &self.result.clone());
+        }
+        self.settle_pending();
+        self.unifier.default_integers();
+        if self.errors.0.is_empty() {
+            self.check_literals();
+        }
+        if self.errors.0.is_empty() {
+            self.resolve_all();
+        }
+        self.errors.or(self.inference)
+    }
+
+    fn check_literals(&mut self) {
+        for Literal { span, ty, value } in std::mem::take(&mut self.literals) {
+            let is_word =
+                matches!(self.shallow(&ty).as_scalar(), Some(Scalar::Usize | Scalar::Isize));
+            if self.unifier.sort(&ty) == Some(Sort::Float) {
+                let message = "nothing here fixes this literal's type, so Rust makes it an `f64`: \
+                               add the suffix `f32`, or `f64` if that is what you mean";
+                self.errors.add(span, message);
+                self.unifier.unify(&ty, &Scalar::F32.into());
+            } else if is_word && value.is_some_and(|value| value > u32::MAX.into()) {
+                self.errors.add(
+                    span,
+                    "`usize` has 32 bits in device code, and this does not fit: use `u64`",
+                );
+            }
+        }
+    }
+
+    fn resolve_all(&mut self) {
+        let mut inference = std::mem::take(&mut self.inference);
+        for (index, ty) in inference.types.iter_mut().enumerate() {
+            self.resolve_finally(ty, NodeId(index));
+            if let Some(Meaning::Function(instance) | Meaning::Lanewise(instance)) =
+                inference.meanings.get_mut(&NodeId(index))
+            {
+                let Instance { generics, .. } = instance;
+                generics.iter_mut().for_each(|ty| self.resolve_finally(ty, NodeId(index)));
+            }
+            if !self.errors.0.is_empty() {
+                return;
+            }
+        }
+        self.inference = inference;
+    }
+
+    fn resolve_finally(&mut self, ty: &mut Ty, node: NodeId) {
+        let span = self.spans[node.0].unwrap_or(self.types.program.item(self.item).span);
+        match self.unifier.resolve(ty) {
+            None => self.errors.push(too_many_parts(span)),
+            Some(known)
+                if known.contains(&|part| matches!(part.head, Head::Variable(_) | Head::Error)) =>
+            {
+                self.unknown_type(span);
+            }
+            Some(known) => *ty = known,
+        }
+    }
+
+    pub fn record(&mut self, node: NodeId, span: Span, ty: &Ty) {
+        self.inference.types[node.0] = ty.clone();
+        self.spans[node.0] = Some(span);
+    }
+
+    pub fn fresh(&mut self) -> Ty {
+        self.unifier.fresh(Sort::Any)
+    }
+
+    pub fn shallow(&self, ty: &Ty) -> Ty {
+        self.unifier.shallow(ty)
+    }
+
+    /// A type as the user wrote it.
+    pub fn ty(&mut self, ty: &Type) -> Ty {
+        let unifier = &mut self.unifier;
+        let resolved =
+            self.types.resolve(self.item, ty, &self.generics, &mut || unifier.fresh(Sort::Any));
+        self.errors.keep(resolved).unwrap_or_else(Ty::error)
+    }
+
+    /// The type behind any number of references.
+    pub fn peel(&self, ty: &Ty) -> Ty {
+        let mut ty = self.shallow(ty);
+        for _ in 0..crate::limits::TYPE_PARTS {
+            if !ty.is(Builtin::Reference) {
+                break;
+            }
+            ty = self.shallow(&ty.argument(0));
+        }
+        ty
+    }
+
+    /// Like [`Self::peel`], for a place where Rust must already know the type.
+    pub fn known(&mut self, ty: &Ty, span: Span) -> Ty {
+        if self.unifier.is_unknown(&self.peel(ty)) {
+            self.solve_pending();
+        }
+        let ty = self.peel(ty);
+        if self.unifier.is_unknown(&ty) { self.unknown_type(span) } else { ty }
+    }
+
+    fn unknown_type(&mut self, span: Span) -> Ty {
+        self.leave_to_rustc(
+            span,
+            "the kernel compiler cannot infer the type here: add a type annotation",
+        )
+    }
+
+    pub fn leave_to_rustc(&mut self, span: Span, message: impl Into<String>) -> Ty {
+        self.errors.push(Diagnostic::left_to_rustc(span, message));
+        Ty::error()
+    }
+
+    pub fn show(&self, ty: &Ty) -> String {
+        match self.unifier.sort(ty) {
+            Some(Sort::Integer) => "{integer}".into(),
+            Some(Sort::Float) => "{float}".into(),
+            _ => self.types.show(&self.unifier.resolve(ty).unwrap_or_else(Ty::error)),
+        }
+    }
+
+    pub fn unify(&mut self, span: Span, found: &Ty, expected: &Ty) {
+        if self.unifier.unify(found, expected) {
+            return;
+        }
+        if self.unifier.resolve(found).is_none() {
+            return self.errors.push(too_many_parts(span));
+        }
+        let (found, expected) = (self.show(found), self.show(expected));
+        self.leave_to_rustc(
+            span,
+            format!("the kernel compiler expected `{expected}` here, and found `{found}`"),
+        );
+    }
+
+    /// Checks `expr` where a value of `expected` is needed.
+    pub fn expect(&mut self, expr: &Expr, expected: &Ty) -> Ty {
+        let found = self.expr(expr, Some(expected));
+        self.coerce(expr, &found, expected);
+        found
+    }
+
+    pub fn coerce(&mut self, expr: &Expr, found: &Ty, expected: &Ty) {
+        let (mut found, mut expected) = (self.shallow(found), self.shallow(expected));
+        if found.head == Head::Never {
+            return;
+        }
+        if expected.is(Builtin::Iter) && !found.is(Builtin::Iter) {
+            self.inference.coercions.insert(expr.id, Coercion::IntoIter);
+            (found, expected) = (self.item_of(&found, expr.span), expected.argument(0));
+        } else if expected.is(Builtin::Callable) {
+            found = self.peel(&found);
+        } else if found.is(Builtin::Reference) && expected.is(Builtin::Reference) {
+            (found, expected) =
+                (self.shallow(&found.argument(0)), self.shallow(&expected.argument(0)));
+            let is_open = expected.is(Builtin::Reference) || self.unifier.is_unknown(&expected);
+            let mut layers = 0;
+            while !is_open && found.is(Builtin::Reference) && layers < crate::limits::TYPE_PARTS {
+                (found, layers) = (self.shallow(&found.argument(0)), layers + 1);
+                self.inference.coercions.insert(expr.id, Coercion::Deref(layers));
+            }
+            if found.is(Builtin::Array) && expected.is(Builtin::Slice) {
+                (found, expected) = (found.argument(0), expected.argument(0));
+            }
+        }
+        self.unify(expr.span, &found, &expected);
+    }
+
+    /// What a `for` over `iterable` gives.
+    pub fn item_of(&mut self, iterable: &Ty, span: Span) -> Ty {
+        let inner = self.known(iterable, span);
+        match inner.kind() {
+            Some(Builtin::Array | Builtin::Slice)
+                if self.shallow(iterable).is(Builtin::Reference) =>
+            {
+                Ty::reference(inner.argument(0))
+            }
+            Some(Builtin::Array | Builtin::Iter | Builtin::Range { .. }) => inner.argument(0),
+            _ if inner.head == Head::Error => inner,
+            _ => {
+                let shown = self.show(iterable);
+                self.leave_to_rustc(
+                    span,
+                    format!("device code iterates over ranges, arrays and slices, not `{shown}`"),
+                )
+            }
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! Finds the methods, associated constants and operators of a type.
+
+use super::ty::{Head, Ty};
+use super::types::Types;
+use super::unify::{Sort, Unifier};
+use crate::diagnostic::Result;
+use crate::link::ItemId;
+use crate::syntax::ast::Builtin;
+
+/// A function or constant, with its generic arguments.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Instance {
+    pub item: ItemId,
+    pub generics: Vec<Ty>,
+}
+
+impl Types<'_> {
+    /// `id` with a fresh variable for each generic parameter.
+    pub(super) fn instantiate(&self, unifier: &mut Unifier, item: ItemId) -> Result<Instance> {
+        let count = self.program.item(item).generics.len();
+        let generics = (0..count).map(|_| unifier.fresh(Sort::Any)).collect();
+        Ok(Instance { item, generics: self.with_callables(item, generics)? })
+    }
+
+    pub fn signature(&self, instance: &Instance) -> Result<(Vec<Ty>, Ty)> {
+        let function = self.function(instance.item)?;
+        let resolve = |ty| self.declared(instance.item, ty, &instance.generics);
+        let parameters = function.parameters.iter().map(|(_, ty)| resolve(ty));
+        Ok((parameters.collect::<Result<_>>()?, resolve(&function.result)?))
+    }
+
+    /// The items called `name` that might belong to `ty`.
+    fn candidates(&self, ty: &Ty, name: &str) -> Result<Vec<ItemId>> {
+        let family = match ty.head {
+            Head::Data(id) if self.program.is_std(id) => &self.program.item(id).name,
+            Head::Data(id) => {
+                let is_named = |&sibling: &ItemId| self.program.item(sibling).name == name;
+                return Ok(self.program.siblings(id).filter(is_named).collect());
+            }
+            Head::Generic(_) | Head::Variable(_) => "T",
+            Head::Builtin(builtin) => match builtin {
+                Builtin::Scalar(_) | Builtin::Unsigned | Builtin::Signed => "T",
+                Builtin::Vector => "Vector",
+                Builtin::Array => "[T; N]",
+                Builtin::Slice => "[T]",
+                Builtin::Iter => "Iter",
+                Builtin::Range { is_inclusive: false } => "Range",
+                Builtin::Range { is_inclusive: true } => "RangeInclusive",
+                Builtin::Atomic => "Atomic",
+                Builtin::Matrix => "Matrix",
+                Builtin::Reference | Builtin::Tuple | Builtin::Callable => return Ok(Vec::new()),
+            },
+            Head::Const(_) | Head::Never | Head::Error => return Ok(Vec::new()),
+        };
+        self.program.std_members(family, name)
+    }
+
+    /// The member `name` of `ty`, whose constructor must be known.
+    pub(super) fn member(
+        &self,
+        unifier: &mut Unifier,
+        ty: &Ty,
+        name: &str,
+    ) -> Result<Option<Instance>> {
+        for candidate in self.candidates(ty, name)? {
+            let Some(owner) = &self.program.item(candidate).owner else { continue };
+            let instance = self.instantiate(unifier, candidate)?;
+            if unifier.unify(&self.declared(candidate, &owner.ty, &instance.generics)?, ty) {
+                return Ok(Some(instance));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The `impl`s of an operator's method that take these operands, at least one a user's type.
+    pub(super) fn operators(
+        &self,
+        unifier: &mut Unifier,
+        name: &str,
+        operands: &[Ty],
+    ) -> Result<Vec<Instance>> {
+        let mut candidates = Vec::new();
+        for operand in operands {
+            let mut operand = unifier.shallow(operand);
+            if operand.is(Builtin::Reference) {
+                operand = unifier.shallow(&operand.argument(0));
+            }
+            if matches!(operand.head, Head::Data(_)) {
+                let new = self.candidates(&operand, name)?;
+                candidates.retain(|known| !new.contains(known));
+                candidates.extend(new);
+            }
+        }
+        let mut found = Vec::new();
+        for candidate in candidates.into_iter().filter(|&id| self.program.item(id).owner.is_some())
+        {
+            let instance = self.instantiate(unifier, candidate)?;
+            let (parameters, _) = self.signature(&instance)?;
+            let mut fits = false;
+            unifier.attempt(|unifier| {
+                fits = parameters.len() == operands.len()
+                    && parameters.iter().zip(operands).all(|(a, b)| unifier.unify(a, b));
+                false
+            });
+            found.extend(fits.then_some(instance));
+        }
+        Ok(found)
+    }
+
+    /// The operator's `impl` for operands whose types are fully known.
+    pub fn operator(&self, name: &str, operands: &[Ty]) -> Result<Option<Instance>> {
+        let mut unifier = Unifier::default();
+        let Some(instance) = self.operators(&mut unifier, name, operands)?.pop() else {
+            return Ok(None);
+        };
+        for (parameter, operand) in self.signature(&instance)?.0.iter().zip(operands) {
+            unifier.unify(parameter, operand);
+        }
+        let generics = instance.generics.iter().map(|generic| unifier.resolve(generic));
+        Ok(generics.collect::<Option<_>>().map(|generics| Instance { generics, ..instance }))
+    }
+}

@@ -1,0 +1,140 @@
+//! Type variables, and unification.
+
+use std::rc::Rc;
+
+use super::ty::{Head, Ty};
+use crate::limits;
+use crate::scalar::Scalar;
+use crate::syntax::ast::Builtin;
+
+/// What a variable may become.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sort {
+    Any,
+    Integer,
+    Float,
+}
+
+#[derive(Default)]
+pub struct Unifier {
+    variables: Vec<(Sort, Option<Ty>)>,
+    /// The variables in the order they were bound, so that an attempt can be undone.
+    trail: Vec<usize>,
+}
+
+impl Unifier {
+    pub fn fresh(&mut self, sort: Sort) -> Ty {
+        self.variables.push((sort, None));
+        Head::Variable(self.variables.len() - 1).into()
+    }
+
+    /// Follows variables until the type's constructor shows, if it is known.
+    pub fn shallow<'a>(&'a self, mut ty: &'a Ty) -> Ty {
+        while let Head::Variable(index) = ty.head
+            && let Some(bound) = &self.variables[index].1
+        {
+            ty = bound;
+        }
+        match ty.kind() {
+            Some(Builtin::Unsigned | Builtin::Signed) => {
+                Ty::new(ty.head, [self.shallow(&ty.argument(0))])
+            }
+            _ => ty.clone(),
+        }
+    }
+
+    /// The sort of a type that is still an unbound variable.
+    pub fn sort(&self, ty: &Ty) -> Option<Sort> {
+        match self.shallow(ty).head {
+            Head::Variable(index) => Some(self.variables[index].0),
+            _ => None,
+        }
+    }
+
+    pub fn is_unknown(&self, ty: &Ty) -> bool {
+        self.sort(ty) == Some(Sort::Any)
+    }
+
+    /// The type with all that is known filled in. `None` if it has too many parts.
+    pub fn resolve(&self, ty: &Ty) -> Option<Ty> {
+        self.resolve_within(ty, &mut { limits::TYPE_PARTS })
+    }
+
+    fn resolve_within(&self, ty: &Ty, budget: &mut usize) -> Option<Ty> {
+        *budget = budget.checked_sub(1)?;
+        let ty = self.shallow(ty);
+        if ty.arguments.is_empty() {
+            return Some(ty);
+        }
+        let arguments = ty.arguments.iter().map(|argument| self.resolve_within(argument, budget));
+        Some(Ty::new(ty.head, arguments.collect::<Option<Rc<[Ty]>>>()?))
+    }
+
+    /// Makes the types equal, or changes nothing and gives `false`.
+    pub fn unify(&mut self, a: &Ty, b: &Ty) -> bool {
+        self.attempt(|unifier| unifier.unify_within(a, b, &mut { 2 * limits::TYPE_PARTS }))
+    }
+
+    /// Keeps what `unify` bound only if it gives `true`.
+    pub fn attempt(&mut self, unify: impl FnOnce(&mut Self) -> bool) -> bool {
+        let start = self.trail.len();
+        let succeeded = unify(self);
+        if !succeeded {
+            for index in self.trail.drain(start..) {
+                self.variables[index].1 = None;
+            }
+        }
+        succeeded
+    }
+
+    fn unify_within(&mut self, a: &Ty, b: &Ty, budget: &mut usize) -> bool {
+        let Some(rest) = budget.checked_sub(1) else { return false };
+        *budget = rest;
+        let (a, b) = (self.shallow(a), self.shallow(b));
+        match (a.head, b.head) {
+            (Head::Variable(x), Head::Variable(y)) if x == y => true,
+            // The newer variable points to the older, which keeps chains short.
+            (Head::Variable(x), Head::Variable(y)) if x > y => self.bind(x, &b) || self.bind(y, &a),
+            (Head::Variable(x), Head::Variable(y)) => self.bind(y, &a) || self.bind(x, &b),
+            (Head::Variable(x), _) => self.bind(x, &b),
+            (_, Head::Variable(y)) => self.bind(y, &a),
+            (Head::Error, _) | (_, Head::Error) => true,
+            (x, y) => {
+                let mut pairs = a.arguments.iter().zip(b.arguments.iter());
+                x == y
+                    && a.arguments.len() == b.arguments.len()
+                    && pairs.all(|(a, b)| self.unify_within(a, b, budget))
+            }
+        }
+    }
+
+    fn bind(&mut self, index: usize, ty: &Ty) -> bool {
+        let fits = match (self.variables[index].0, ty.head) {
+            (Sort::Any, _) => self
+                .resolve(ty)
+                .is_none_or(|ty| !ty.contains(&|part| part.head == Head::Variable(index))),
+            (sort, Head::Variable(other)) => self.variables[other].0 == sort,
+            // Only the compiler's own library gives a literal a generic type: rustc refuses it.
+            (
+                _,
+                Head::Error | Head::Generic(_) | Head::Builtin(Builtin::Unsigned | Builtin::Signed),
+            ) => true,
+            (Sort::Integer, _) => ty.as_scalar().is_some_and(Scalar::is_integer),
+            (Sort::Float, _) => ty.as_scalar().is_some_and(Scalar::is_float),
+        };
+        if fits {
+            self.variables[index].1 = Some(ty.clone());
+            self.trail.push(index);
+        }
+        fits
+    }
+
+    /// Gives the integer literals that nothing constrains Rust's default type.
+    pub fn default_integers(&mut self) {
+        for (sort, bound) in &mut self.variables {
+            if *sort == Sort::Integer && bound.is_none() {
+                *bound = Some(Scalar::I32.into());
+            }
+        }
+    }
+}

@@ -1,0 +1,332 @@
+//! The typed intermediate form that every back end reads.
+//!
+//! It is small because lowering has done the rest: generics are substituted, closures and
+//! references are gone, structs and enums are split into their scalars, and types narrower than
+//! 32 bits live in 32-bit registers. Control flow is a tree. A value is defined once, and is in
+//! scope from there to the end of its block; what changes lives in a [`Variable`].
+
+mod constant;
+mod fold;
+mod op;
+mod walk;
+
+pub use constant::Constant;
+pub use fold::fold;
+pub use op::{Access, AtomicOp, Location, Math, Op, Subgroup};
+pub use walk::{each_statement, each_statement_mut};
+
+use crate::diagnostic::Span;
+pub use crate::syntax::ast::BinaryOp;
+
+/// One instance of a kernel.
+#[derive(Debug, Default)]
+pub struct Module {
+    pub workgroup_size: [u32; 3],
+    pub buffers: Vec<Buffer>,
+    /// The launch parameters, flattened to 4-byte words.
+    pub parameters: Vec<(String, Scalar)>,
+    /// Each comes after those that it calls.
+    pub functions: Vec<Function>,
+    pub body: Block,
+    pub values: Vec<ValueInfo>,
+    pub variables: Vec<Variable>,
+    pub sites: Vec<SiteInfo>,
+    pub label_count: usize,
+}
+
+#[derive(Debug)]
+pub struct Buffer {
+    pub name: String,
+    pub is_writable: bool,
+    pub element_bytes: u32,
+}
+
+/// A helper that depends on its arguments alone. All others are inlined.
+#[derive(Debug)]
+pub struct Function {
+    pub name: String,
+    pub parameters: Vec<ValueId>,
+    pub body: Block,
+    pub result: Operand,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Scalar {
+    Bool,
+    U32,
+    I32,
+    U64,
+    I64,
+    /// Only in the variant for devices that compute in `f16`.
+    F16,
+    F32,
+    F64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Type {
+    Scalar(Scalar),
+    /// Of a 32-bit number, with 2 to 4 lanes.
+    Vector(Scalar, u8),
+    Matrix(Matrix),
+}
+
+/// A square tile that a subgroup holds together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Matrix {
+    pub role: Role,
+    pub scalar: Scalar,
+    pub size: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Role {
+    Left,
+    Right,
+    Accumulator,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ValueId(pub usize);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct VariableId(pub usize);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Label(pub usize);
+
+/// An index into [`Module::sites`]. The default, the kernel's name, is for code that the compiler adds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Site(pub usize);
+
+/// A place in the user's Rust.
+#[derive(Debug)]
+pub struct SiteInfo {
+    pub span: Span,
+    /// The call that brought this code in, if it is a helper's.
+    pub caller: Option<Site>,
+}
+
+#[derive(Debug)]
+pub struct ValueInfo {
+    pub ty: Type,
+    /// The user's name for it.
+    pub name: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Variable {
+    pub name: String,
+    pub space: Space,
+    pub element: Type,
+    /// The lengths of the arrays around the element, outermost first.
+    pub dimensions: Vec<u32>,
+    pub is_atomic: bool,
+    pub site: Site,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Space {
+    /// One invocation's own, from its [`Statement::Declare`] to the end of that block.
+    Private,
+    Shared,
+    /// A table, with all its scalars in row-major order.
+    Constant(Vec<Constant>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Operand {
+    Constant(Constant),
+    Value(ValueId),
+    Input(Input),
+}
+
+/// What a launch gives an invocation. All are `u32`, except that a parameter has its own type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Input {
+    GlobalId(usize),
+    LocalId(usize),
+    GroupId(usize),
+    GroupCount(usize),
+    LocalIndex,
+    SubgroupLane,
+    SubgroupSize,
+    SubgroupId,
+    SubgroupCount,
+    Length(usize),
+    Parameter(usize),
+}
+
+pub type Block = Vec<Statement>;
+
+#[derive(Clone, Debug)]
+pub struct Instruction {
+    pub result: Option<ValueId>,
+    pub op: Op,
+    pub operands: Vec<Operand>,
+    pub site: Site,
+}
+
+/// Nothing follows a statement that cannot complete.
+#[derive(Clone, Debug)]
+pub enum Statement {
+    Do(Instruction),
+    Declare(VariableId),
+    If {
+        condition: Operand,
+        then: Block,
+        otherwise: Block,
+        site: Site,
+    },
+    Loop {
+        label: Label,
+        counter: Option<Counter>,
+        body: Block,
+        site: Site,
+    },
+    /// A block that `Break` can leave. The optimiser removes them all.
+    Block {
+        label: Label,
+        body: Block,
+    },
+    /// After the optimiser, this and `Continue` name only the innermost loop.
+    Break(Label),
+    Continue(Label),
+    /// Ends the invocation. Never in a [`Function`].
+    Return,
+}
+
+/// Counts by one from `start` up to but not including `end`, which are both read once.
+#[derive(Clone, Copy, Debug)]
+pub struct Counter {
+    pub value: ValueId,
+    pub start: Operand,
+    pub end: Operand,
+}
+
+impl Scalar {
+    pub fn bits(self) -> u32 {
+        match self {
+            Self::Bool => 1,
+            Self::F16 => 16,
+            Self::U32 | Self::I32 | Self::F32 => 32,
+            Self::U64 | Self::I64 | Self::F64 => 64,
+        }
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::F16 | Self::F32 | Self::F64)
+    }
+}
+
+impl Type {
+    pub fn scalar(self) -> Scalar {
+        match self {
+            Self::Scalar(scalar) | Self::Vector(scalar, _) => scalar,
+            Self::Matrix(matrix) => matrix.scalar,
+        }
+    }
+
+    pub fn lanes(self) -> u32 {
+        match self {
+            Self::Vector(_, lanes) => lanes.into(),
+            _ => 1,
+        }
+    }
+
+    pub fn bytes(self) -> u32 {
+        self.scalar().bits() / 8 * self.lanes()
+    }
+}
+
+impl From<Scalar> for Type {
+    fn from(scalar: Scalar) -> Self {
+        Self::Scalar(scalar)
+    }
+}
+
+impl Operand {
+    pub fn constant(self) -> Option<Constant> {
+        match self {
+            Self::Constant(constant) => Some(constant),
+            _ => None,
+        }
+    }
+
+    pub fn integer(self) -> Option<i128> {
+        self.constant().filter(|constant| !constant.scalar.is_float()).map(Constant::integer)
+    }
+}
+
+impl From<Constant> for Operand {
+    fn from(constant: Constant) -> Self {
+        Self::Constant(constant)
+    }
+}
+
+impl From<u32> for Operand {
+    fn from(value: u32) -> Self {
+        Constant::from_integer(Scalar::U32, value.into()).into()
+    }
+}
+
+impl From<bool> for Operand {
+    fn from(value: bool) -> Self {
+        Constant::from_integer(Scalar::Bool, value.into()).into()
+    }
+}
+
+impl Module {
+    pub fn type_of(&self, operand: Operand) -> Type {
+        match operand {
+            Operand::Constant(constant) => constant.scalar.into(),
+            Operand::Value(value) => self.values[value.0].ty,
+            Operand::Input(Input::Parameter(index)) => self.parameters[index].1.into(),
+            Operand::Input(_) => Scalar::U32.into(),
+        }
+    }
+
+    pub fn new_value(&mut self, ty: Type) -> ValueId {
+        self.values.push(ValueInfo { ty, name: None });
+        ValueId(self.values.len() - 1)
+    }
+
+    pub fn new_variable(&mut self, variable: Variable) -> VariableId {
+        self.variables.push(variable);
+        VariableId(self.variables.len() - 1)
+    }
+
+    /// A private variable that is no array.
+    pub fn new_local(&mut self, name: &str, element: Type, site: Site) -> VariableId {
+        let (name, space, dimensions) = (name.into(), Space::Private, Vec::new());
+        self.new_variable(Variable { name, space, element, dimensions, is_atomic: false, site })
+    }
+
+    pub fn new_label(&mut self) -> Label {
+        self.label_count += 1;
+        Label(self.label_count - 1)
+    }
+
+    /// An error at `site`. In a helper, it sits on the kernel's call and a note shows the helper.
+    pub fn error_at(
+        &self,
+        site: Site,
+        message: impl Into<String>,
+    ) -> crate::diagnostic::Diagnostic {
+        let chain = std::iter::successors(Some(site), |site| self.sites[site.0].caller);
+        let outermost = chain.last().unwrap_or(site);
+        let error = crate::diagnostic::Diagnostic::new(self.sites[outermost.0].span, message);
+        if outermost == site {
+            error
+        } else {
+            error.note(self.sites[site.0].span, "it is here, inside the helper")
+        }
+    }
+}
+
+impl Statement {
+    pub fn store(variable: VariableId, value: Operand, site: Site) -> Self {
+        let op = Op::Store(Location::Variable(variable));
+        Self::Do(Instruction { result: None, op, operands: vec![value], site })
+    }
+}

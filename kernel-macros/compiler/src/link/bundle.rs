@@ -1,0 +1,161 @@
+//! The tokens that carry device items from their definition to their users.
+//!
+//! ```text
+//! bundle = [ name unit.. ]      the named item is in the last unit; `[]` if it had errors
+//! unit   = { id dialect [ (id name).. ] item }
+//! ```
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use proc_macro2::{Delimiter, Group, Ident, Literal, TokenStream, TokenTree};
+use quote::{ToTokens, quote};
+use syn::ext::IdentExt;
+use syn::visit_mut::VisitMut;
+
+use crate::syntax::Dialect;
+
+/// One item of one unit.
+#[derive(Clone, Debug)]
+pub struct Export {
+    pub unit: u64,
+    pub name: Ident,
+}
+
+#[derive(Clone, Debug)]
+pub struct PackedUnit {
+    /// A hash of the unit and all that it uses: equal ids mean equal code.
+    pub id: u64,
+    pub dialect: Dialect,
+    /// What each of the unit's imports resolved to.
+    pub imports: Vec<Export>,
+    pub item: TokenStream,
+}
+
+/// What a chain collected: an export for each import, and every unit that they need, once.
+#[derive(Clone, Debug, Default)]
+pub struct Dependencies {
+    pub imports: Vec<Export>,
+    pub units: Vec<PackedUnit>,
+}
+
+pub fn hash(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
+
+impl Export {
+    pub fn name(&self) -> String {
+        self.name.unraw().to_string()
+    }
+}
+
+impl PackedUnit {
+    pub fn new(item: &syn::Item, dialect: Dialect, imports: Vec<Export>) -> Self {
+        let item = item.to_token_stream();
+        let used: Vec<_> = imports.iter().map(|import| (import.unit, import.name())).collect();
+        Self { id: hash((item.to_string(), used)), dialect, imports, item }
+    }
+
+    fn parse(unit: &TokenTree) -> Option<Self> {
+        let mut tokens = contents(unit)?;
+        let id = number(&tokens.next()?)?;
+        let is_user = tokens.next()?.to_string() == "user";
+        let import = |import: TokenTree| {
+            let mut parts = contents(&import)?;
+            Some(Export { unit: number(&parts.next()?)?, name: ident(parts.next()?)? })
+        };
+        let imports = contents(&tokens.next()?)?.map(import).collect::<Option<_>>()?;
+        let dialect = if is_user { Dialect::User } else { Dialect::Builtin };
+        Some(Self { id, dialect, imports, item: contents(&tokens.next()?)?.collect() })
+    }
+}
+
+impl ToTokens for PackedUnit {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        let (id, item) = (Literal::u64_unsuffixed(self.id), &self.item);
+        let dialect = if self.dialect == Dialect::User { quote!(user) } else { quote!(builtin) };
+        let imports = self.imports.iter().map(|Export { unit, name }| {
+            let unit = Literal::u64_unsuffixed(*unit);
+            quote!((#unit #name))
+        });
+        tokens.extend(quote!({ #id #dialect [#(#imports)*] { #item } }));
+    }
+}
+
+impl Dependencies {
+    /// `None` if one of the items had errors, which have been reported where it is defined.
+    pub fn parse(bundles: impl Iterator<Item = TokenTree>) -> Option<Self> {
+        let mut all = Self::default();
+        for bundle in bundles {
+            let mut tokens = contents(&bundle)?;
+            let name = ident(tokens.next()?)?;
+            let mut last = None;
+            for unit in tokens {
+                let id = number(&contents(&unit)?.next()?)?;
+                if all.units.iter().all(|known| known.id != id) {
+                    all.units.push(PackedUnit::parse(&unit)?);
+                }
+                last = Some(id);
+            }
+            all.imports.push(Export { unit: last?, name });
+        }
+        Some(all)
+    }
+
+    /// The bundle for the item `name` of `unit`, whose dependencies these are.
+    pub fn bundle(&self, unit: &PackedUnit, name: &Ident) -> TokenStream {
+        let units = &self.units;
+        quote!([#name #(#units)* #unit])
+    }
+}
+
+pub fn failed_bundle() -> TokenStream {
+    quote!([])
+}
+
+pub fn contents(token: &TokenTree) -> Option<proc_macro2::token_stream::IntoIter> {
+    match token {
+        TokenTree::Group(group) => Some(group.stream().into_iter()),
+        _ => None,
+    }
+}
+
+fn ident(token: TokenTree) -> Option<Ident> {
+    match token {
+        TokenTree::Ident(ident) => Some(ident),
+        _ => None,
+    }
+}
+
+fn number(token: &TokenTree) -> Option<u64> {
+    token.to_string().parse().ok()
+}
+
+/// Prepares an item to pass through `macro_rules!`.
+pub struct Travel;
+
+impl VisitMut for Travel {
+    fn visit_attributes_mut(&mut self, attributes: &mut Vec<syn::Attribute>) {
+        let matters = ["unroll", "inline", "derive", "repr", "cfg"];
+        attributes.retain(|attribute| matters.iter().any(|name| attribute.path().is_ident(name)));
+    }
+
+    /// The invisible brackets around a `$x:expr` may not survive, and precedence depends on them.
+    fn visit_expr_mut(&mut self, expr: &mut syn::Expr) {
+        syn::visit_mut::visit_expr_mut(self, expr);
+        if let syn::Expr::Group(invisible) = expr {
+            let mut visible = Group::new(Delimiter::Parenthesis, invisible.expr.to_token_stream());
+            visible.set_span(invisible.group_token.span);
+            *expr = syn::Expr::Verbatim(visible.into_token_stream());
+        }
+    }
+
+    /// What stays on the host need not travel, and may hold a `$`.
+    fn visit_item_mod_mut(&mut self, module: &mut syn::ItemMod) {
+        if let Some((_, items)) = &mut module.content {
+            items.retain(crate::syntax::is_device_member);
+        }
+        syn::visit_mut::visit_item_mod_mut(self, module);
+    }
+}

@@ -1,0 +1,198 @@
+//! Appends instructions to a module, folding what it can.
+
+use std::collections::HashMap;
+
+use crate::ir::*;
+
+#[derive(Default)]
+pub struct Builder {
+    pub module: Module,
+    pub block: Block,
+    /// How many blocks are open around `block`.
+    pub depth: usize,
+    pub site: Site,
+    pub knowledge: Knowledge,
+    composed: HashMap<ValueId, Vec<Operand>>,
+    extracted: HashMap<ValueId, (Operand, usize)>,
+}
+
+/// The constants that private variables are sure to hold at the end of the current block.
+#[derive(Default)]
+pub struct Knowledge {
+    constants: HashMap<VariableId, HashMap<Vec<Operand>, Constant>>,
+    stored: Vec<VariableId>,
+}
+
+impl Knowledge {
+    pub fn mark(&self) -> usize {
+        self.stored.len()
+    }
+
+    /// For where paths meet, and some have not made the stores since `mark`.
+    pub fn forget_since(&mut self, mark: usize) {
+        for variable in &self.stored[mark..] {
+            self.constants.remove(variable);
+        }
+    }
+
+    /// For the top of a loop, whose stores are not yet known.
+    pub fn forget_all(&mut self) {
+        self.constants = HashMap::new();
+    }
+}
+
+fn are_constant(operands: &[Operand]) -> bool {
+    operands.iter().all(|operand| operand.constant().is_some())
+}
+
+impl Builder {
+    pub fn type_of(&self, operand: Operand) -> Type {
+        self.module.type_of(operand)
+    }
+
+    pub fn emit(&mut self, op: Op, operands: &[Operand], ty: impl Into<Type>) -> Operand {
+        let ty = ty.into();
+        fold(op, operands, ty).unwrap_or_else(|| {
+            let result = self.module.new_value(ty);
+            self.push(Some(result), op, operands);
+            Operand::Value(result)
+        })
+    }
+
+    pub fn push(&mut self, result: Option<ValueId>, op: Op, operands: &[Operand]) {
+        let (operands, site) = (operands.to_vec(), self.site);
+        self.block.push(Statement::Do(Instruction { result, op, operands, site }));
+    }
+
+    pub fn binary(&mut self, op: BinaryOp, a: Operand, b: impl Into<Operand>) -> Operand {
+        let b = b.into();
+        let ty = match self.type_of(b) {
+            _ if op.is_comparison() => Scalar::Bool.into(),
+            vector @ Type::Vector(..) => vector,
+            _ => self.type_of(a),
+        };
+        self.emit(Op::Binary(op), &[a, b], ty)
+    }
+
+    pub fn math(&mut self, math: Math, operands: &[Operand]) -> Operand {
+        self.emit(Op::Math(math), operands, self.type_of(operands[0]))
+    }
+
+    pub fn not(&mut self, operand: Operand) -> Operand {
+        self.emit(Op::Not, &[operand], self.type_of(operand))
+    }
+
+    pub fn select(&mut self, condition: Operand, then: Operand, otherwise: Operand) -> Operand {
+        if otherwise == false.into() {
+            self.binary(BinaryOp::BitAnd, condition, then)
+        } else if then == true.into() {
+            self.binary(BinaryOp::BitOr, condition, otherwise)
+        } else {
+            self.emit(Op::Select, &[condition, then, otherwise], self.type_of(then))
+        }
+    }
+
+    pub fn convert(&mut self, operand: Operand, to: Scalar) -> Operand {
+        let from = self.type_of(operand).scalar();
+        // Width and sign change in separate steps, so that no driver must choose how to extend.
+        let step = match (from, to) {
+            _ if from == to => return operand,
+            (Scalar::I32, Scalar::U64) => Scalar::I64,
+            (Scalar::U32, Scalar::I64) => Scalar::U64,
+            (Scalar::I64, Scalar::U32) => Scalar::I32,
+            (Scalar::U64, Scalar::I32) | (Scalar::Bool, Scalar::U64 | Scalar::I64) => Scalar::U32,
+            _ => return self.emit(Op::Convert, &[operand], to),
+        };
+        let between = self.convert(operand, step);
+        self.convert(between, to)
+    }
+
+    pub fn bitcast(&mut self, operand: Operand, to: Scalar) -> Operand {
+        let from = self.type_of(operand).scalar();
+        if from.is_float() == to.is_float() {
+            self.convert(operand, to)
+        } else {
+            self.emit(Op::Bitcast, &[operand], to)
+        }
+    }
+
+    pub fn compose(&mut self, lanes: &[Operand]) -> Operand {
+        let ty = Type::Vector(self.type_of(lanes[0]).scalar(), lanes.len() as u8);
+        let origin = |lane: &Operand| match lane {
+            Operand::Value(value) => self.extracted.get(value).copied(),
+            _ => None,
+        };
+        if let Some((whole, _)) = origin(&lanes[0])
+            && self.type_of(whole) == ty
+            && lanes.iter().enumerate().all(|(index, lane)| origin(lane) == Some((whole, index)))
+        {
+            return whole;
+        }
+        let vector = self.module.new_value(ty);
+        self.push(Some(vector), Op::Compose, lanes);
+        self.composed.insert(vector, lanes.to_vec());
+        Operand::Value(vector)
+    }
+
+    fn known_lanes(&self, vector: Operand) -> Option<&[Operand]> {
+        let Operand::Value(vector) = vector else { return None };
+        self.composed.get(&vector).map(Vec::as_slice)
+    }
+
+    pub fn extract(&mut self, vector: Operand, lane: usize) -> Operand {
+        if let Some(lanes) = self.known_lanes(vector) {
+            return lanes[lane];
+        }
+        let value = self.module.new_value(self.type_of(vector).scalar().into());
+        self.push(Some(value), Op::Extract(lane), &[vector]);
+        self.extracted.insert(value, (vector, lane));
+        Operand::Value(value)
+    }
+
+    /// The lanes of a vector, or a scalar by itself.
+    pub fn lanes(&mut self, operand: Operand) -> Vec<Operand> {
+        match self.type_of(operand) {
+            Type::Vector(_, lanes) => {
+                (0..lanes.into()).map(|lane| self.extract(operand, lane)).collect()
+            }
+            _ => vec![operand],
+        }
+    }
+
+    /// The scalars of a constant, or of a vector of constants.
+    pub fn constants(&self, operand: Operand) -> Option<Vec<Constant>> {
+        self.known_lanes(operand).unwrap_or(&[operand]).iter().map(|lane| lane.constant()).collect()
+    }
+
+    pub fn load(&mut self, id: VariableId, indices: &[Operand]) -> Operand {
+        if let Some(constant) =
+            self.knowledge.constants.get(&id).and_then(|known| known.get(indices))
+        {
+            return (*constant).into();
+        }
+        let Variable { element, dimensions, .. } = &self.module.variables[id.0];
+        let ty = if indices.len() > dimensions.len() { element.scalar().into() } else { *element };
+        self.emit(Op::Load(Location::Variable(id)), indices, ty)
+    }
+
+    pub fn store(&mut self, id: VariableId, indices: &[Operand], value: Operand) {
+        self.push(None, Op::Store(Location::Variable(id)), &[indices, &[value]].concat());
+        let Variable { space: Space::Private, element: Type::Scalar(_), dimensions, .. } =
+            &self.module.variables[id.0]
+        else {
+            return;
+        };
+        self.knowledge.stored.push(id);
+        let known = self.knowledge.constants.entry(id).or_default();
+        match (value.constant(), dimensions.get(indices.len()..).unwrap_or_default()) {
+            _ if !are_constant(indices) => *known = HashMap::new(),
+            (Some(constant), []) => _ = known.insert(indices.to_vec(), constant),
+            (None, []) => _ = known.remove(indices),
+            (Some(constant), &[length]) => {
+                known
+                    .extend((0..length).map(|last| ([indices, &[last.into()]].concat(), constant)));
+            }
+            _ => *known = HashMap::new(),
+        }
+    }
+}

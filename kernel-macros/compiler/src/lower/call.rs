@@ -1,0 +1,248 @@
+//! Calls. A helper that maps numbers to a number becomes a function, and any other is inlined.
+
+use std::mem;
+use std::rc::Rc;
+
+use super::lowerer::{Context, Flow, Frame, Lowerer, Stop};
+use super::scope::Exit;
+use super::value::{Place, Value};
+use crate::infer::{Instance, Meaning, Ty};
+use crate::ir::{self, Op, Operand};
+use crate::scalar::Scalar;
+use crate::syntax::ast::{Body, Builtin, Expr, NodeId, Pattern, Type};
+
+/// A built-in function of at most this many statements reads better inlined.
+const TRIVIAL: usize = 3;
+
+impl Lowerer<'_, '_> {
+    fn meaning(&self, node: NodeId) -> Flow<Meaning> {
+        let substitute = |instance: &Instance| Instance {
+            item: instance.item,
+            generics: instance
+                .generics
+                .iter()
+                .map(|generic| generic.substitute(&self.frame.generics))
+                .collect(),
+        };
+        match self.frame.inference.meanings.get(&node) {
+            Some(Meaning::Function(instance)) => Ok(Meaning::Function(substitute(instance))),
+            Some(Meaning::Lanewise(instance)) => Ok(Meaning::Lanewise(substitute(instance))),
+            Some(Meaning::Variant(index)) => Ok(Meaning::Variant(*index)),
+            None => self.ill_typed(),
+        }
+    }
+
+    pub fn path(&mut self, node: NodeId) -> Flow<Value> {
+        match (self.meaning(node)?, self.type_of(node)) {
+            (Meaning::Function(instance), _) if self.types.function(instance.item)?.is_constant => {
+                self.constant(instance)
+            }
+            (Meaning::Variant(variant), ty) if !ty.is(Builtin::Callable) => {
+                self.construct(&ty, variant, Vec::new())
+            }
+            function => Ok(Value::Function(Rc::new(function))),
+        }
+    }
+
+    fn constant(&mut self, instance: Instance) -> Flow<Value> {
+        if let Some(value) = self.constants.get(&instance) {
+            return Ok(value.clone());
+        }
+        let outer = mem::replace(&mut self.context, Context::Constant);
+        let value = self.call(&instance, Vec::new());
+        self.context = outer;
+        let value = value?;
+        if value.all_leaves(&mut |leaf| leaf.constant().is_some()) {
+            self.constants.insert(instance, value.clone());
+        }
+        Ok(value)
+    }
+
+    pub fn call_expr(&mut self, callee: &Expr, arguments: &[Expr]) -> Flow<Value> {
+        let (callee, arguments) = (self.expr(callee)?, self.list(arguments)?);
+        self.apply(&callee, arguments)
+    }
+
+    pub fn apply(&mut self, callee: &Value, arguments: Vec<Value>) -> Flow<Value> {
+        match callee {
+            Value::Reference(place) => {
+                self.load(place).and_then(|callee| self.apply(&callee, arguments))
+            }
+            Value::Closure(closure) => {
+                let (closure, frame) = &**closure;
+                self.spend(frame.locals.len() / 64)?;
+                self.inline(frame.clone(), &closure.parameters, &closure.body, arguments)
+            }
+            Value::Function(function) => match (&function.0, function.1.signature()) {
+                (Meaning::Function(instance), _) => self.call(instance, arguments),
+                (Meaning::Variant(variant), Some((_, ty))) => {
+                    self.construct(ty, *variant, arguments)
+                }
+                _ => self.ill_typed(),
+            },
+            _ => self.ill_typed(),
+        }
+    }
+
+    pub fn method_call(
+        &mut self,
+        node: NodeId,
+        receiver: &Expr,
+        arguments: &[Expr],
+    ) -> Flow<Value> {
+        let meaning = self.meaning(node)?;
+        let (Meaning::Function(instance) | Meaning::Lanewise(instance)) = &meaning else {
+            return self.ill_typed();
+        };
+        let function = self.types.function(instance.item)?;
+        let is_borrowed =
+            self.types.signature(instance)?.0.first().is_some_and(|ty| ty.is(Builtin::Reference));
+        let place = self.base(receiver)?;
+        let mut values = vec![match is_borrowed {
+            true if function.mutates_receiver => Value::reference(self.writable(place)?),
+            true => Value::reference(place),
+            false => self.load(&place)?,
+        }];
+        values.extend(self.list(arguments)?);
+        if let Meaning::Function(_) = meaning {
+            return self.call(instance, values);
+        }
+        let vectors = values.iter().map(|vector| self.parts(vector)).collect::<Flow<Vec<_>>>()?;
+        self.build(&self.type_of(node), |lowerer, lane, _| {
+            lowerer.call(
+                instance,
+                vectors.iter().filter_map(|lanes| lanes.get(lane).cloned()).collect(),
+            )
+        })
+    }
+
+    /// Calls a scalar method of the compiler's own library.
+    pub fn call_std(
+        &mut self,
+        name: &str,
+        generics: &[Scalar],
+        arguments: &[Operand],
+    ) -> Flow<Operand> {
+        let Some(item) = self.types.program.std_members("T", name)?.pop() else {
+            return self.ill_typed();
+        };
+        let instance =
+            Instance { item, generics: generics.iter().copied().map(Ty::from).collect() };
+        let result = self.call(&instance, arguments.iter().copied().map(Value::from).collect())?;
+        self.leaf(&result)
+    }
+
+    pub fn call(&mut self, instance: &Instance, arguments: Vec<Value>) -> Flow<Value> {
+        let function = self.types.function(instance.item)?;
+        if function.parameters.len() != arguments.len() {
+            return self.ill_typed();
+        }
+        let body = match &function.body {
+            Body::Intrinsic(name) => return self.intrinsic(name, instance, &arguments),
+            Body::Code(body) => body,
+        };
+        if !function.must_inline
+            && let Some(operands) = self.run_time_operands(instance, &arguments)
+            && let Some(index) = self.function(instance, &function.parameters, body)?
+        {
+            let ty = self.builder.type_of(self.builder.module.functions[index].result);
+            return Ok(self.builder.emit(Op::Call(index), &operands, ty).into());
+        }
+        let frame = Frame::new(self.types, instance, Some(self.builder.site))?;
+        self.inline(frame, &function.parameters, body, arguments)
+    }
+
+    /// The arguments of a call that inlining would not simplify.
+    fn run_time_operands(&self, instance: &Instance, arguments: &[Value]) -> Option<Vec<Operand>> {
+        let operands: Vec<_> =
+            arguments.iter().map(|argument| self.leaf(argument).ok()).collect::<Option<_>>()?;
+        // A built-in with a constant integer is a power, a division or a shift that can be folded.
+        let folds = arguments.iter().all(|argument| self.is_constant(argument))
+            || self.types.program.is_std(instance.item)
+                && operands.iter().any(|operand| operand.integer().is_some());
+        (!folds && self.context != Context::Constant).then_some(operands)
+    }
+
+    fn inline(
+        &mut self,
+        frame: Frame,
+        parameters: &[(Pattern, Type)],
+        body: &Expr,
+        arguments: Vec<Value>,
+    ) -> Flow<Value> {
+        let outer = mem::replace(&mut self.frame, frame);
+        let result = self.scope(Exit::Return, |lowerer, _| {
+            for ((pattern, _), argument) in parameters.iter().zip(arguments) {
+                lowerer.bind(pattern, &Place::temporary(lowerer.type_of(pattern.id), argument))?;
+            }
+            lowerer.expr(body)
+        });
+        self.frame = outer;
+        result
+    }
+
+    /// The helper's index among the module's functions, if it can be one.
+    fn function(
+        &mut self,
+        instance: &Instance,
+        parameters: &[(Pattern, Type)],
+        body: &Expr,
+    ) -> Flow<Option<usize>> {
+        if let Some(known) = self.functions.get(instance) {
+            return Ok(*known);
+        }
+        let (mut types, result) = self.types.signature(instance)?;
+        types.push(result);
+        let types = types.iter().map(|ty| self.leaf_type(ty)).collect::<Flow<Option<Vec<_>>>>()?;
+        let index =
+            match types.filter(|types| types.iter().all(|ty| !matches!(ty, ir::Type::Matrix(_)))) {
+                Some(types) => {
+                    self.lower_function(instance, parameters, body, &types[..parameters.len()])?
+                }
+                None => None,
+            };
+        self.functions.insert(instance.clone(), index);
+        Ok(index)
+    }
+
+    fn lower_function(
+        &mut self,
+        instance: &Instance,
+        patterns: &[(Pattern, Type)],
+        body: &Expr,
+        types: &[ir::Type],
+    ) -> Flow<Option<usize>> {
+        let frame = Frame::new(self.types, instance, Some(self.builder.site))?;
+        let is_builtin = frame.is_builtin;
+        let parameters: Vec<_> =
+            types.iter().map(|ty| self.builder.module.new_value(*ty)).collect();
+        let arguments = parameters.iter().map(|value| Operand::Value(*value).into()).collect();
+        let (block, knowledge) =
+            (mem::take(&mut self.builder.block), mem::take(&mut self.builder.knowledge));
+        let context = mem::replace(&mut self.context, Context::Function);
+        let result = self.inline(frame, patterns, body, arguments);
+        let body = self.take_body();
+        (self.builder.block, self.builder.knowledge, self.context) = (block, knowledge, context);
+
+        let mut size = 0;
+        ir::each_statement(&body, &mut |_| size += 1);
+        // It may need the kernel's ids or memory, or its caller's constants. If it is simply
+        // wrong, inlining it will say so.
+        let result = match result {
+            Ok(Value::Leaf(result)) if size > TRIVIAL || !is_builtin => result,
+            Err(Stop::NeedsNativeF16) => return Err(Stop::NeedsNativeF16),
+            _ => return Ok(None),
+        };
+        let name = self.function_name(instance)?;
+        self.builder.module.functions.push(ir::Function { name, parameters, body, result });
+        Ok(Some(self.builder.module.functions.len() - 1))
+    }
+
+    fn function_name(&self, instance: &Instance) -> Flow<String> {
+        let item = self.types.program.item(instance.item);
+        let Some(owner) = &item.owner else { return Ok(item.name.clone()) };
+        let owner =
+            self.types.show(&self.types.declared(instance.item, &owner.ty, &instance.generics)?);
+        Ok(format!("{}_{}", owner.split('<').next().unwrap_or_default(), item.name))
+    }
+}

@@ -1,0 +1,159 @@
+//! Ranges, and the adaptors of iterators.
+
+use std::rc::Rc;
+
+use super::lowerer::{Flow, Lowerer};
+use super::value::{Iter, Place, Range, Source, Value};
+use crate::infer::Ty;
+use crate::ir::{self, BinaryOp::*, Constant, Math, Operand};
+use crate::scalar::Scalar;
+use crate::syntax::ast::Builtin;
+
+impl Lowerer<'_, '_> {
+    pub fn iterate(&mut self, ty: Ty, value: Value) -> Flow<Value> {
+        let by_reference = ty.is(Builtin::Reference);
+        let mut place = self.peel(Place::temporary(ty, value.clone()))?;
+        let iter = match place.ty.kind() {
+            Some(Builtin::Iter) => return self.load(&place),
+            Some(Builtin::Range { is_inclusive }) => {
+                let bounds = self.load(&place)?;
+                let bounds = self.parts(&bounds)?;
+                self.range(
+                    self.scalar(&place.ty.argument(0))?,
+                    &bounds[0],
+                    &bounds[1],
+                    is_inclusive,
+                )?
+            }
+            _ => {
+                if self.may_be_indexed(&place.ty, &value) {
+                    place = self.variable("elements", place.ty, &value)?;
+                }
+                Iter {
+                    length: self.length(&place)?,
+                    source: Source::Elements { place, by_reference },
+                }
+            }
+        };
+        Ok(Value::Iter(Rc::new(iter)))
+    }
+
+    fn range(
+        &mut self,
+        scalar: Scalar,
+        start: &Value,
+        end: &Value,
+        is_inclusive: bool,
+    ) -> Flow<Iter> {
+        if !scalar.is_integer() {
+            return self.ill_typed();
+        }
+        let (first, end) = match end {
+            Value::Absent => {
+                (self.leaf(start)?, self.integer_literal(scalar.integer_range().1, scalar)?)
+            }
+            _ => (self.leaf(start)?, self.leaf(end)?),
+        };
+        let unsigned = self.register(scalar.unsigned());
+        let has_items = self.builder.binary(if is_inclusive { Le } else { Lt }, first, end);
+        let distance = self.builder.binary(Sub, end, first);
+        let distance = self.builder.convert(distance, unsigned);
+        let distance = self.builder.binary(
+            Sub,
+            distance,
+            Constant::from_integer(unsigned, (!is_inclusive).into()),
+        );
+        let (extent, end) = (Some((has_items, distance)), (!is_inclusive).then_some(end));
+        let range = Range { scalar, first, step: 1.into(), descends: false, extent, end };
+        Ok(Iter { length: self.count_up_to(has_items, distance), source: Source::Range(range) })
+    }
+
+    /// The length of `0..=last`. It stops at `u32::MAX`, which no loop on a device reaches.
+    fn count_up_to(&mut self, has_items: Operand, last: Operand) -> Operand {
+        let most =
+            Constant::from_integer(self.builder.type_of(last).scalar(), (u32::MAX - 1).into());
+        let last = self.builder.math(Math::Min, &[last, most.into()]);
+        let last = self.builder.convert(last, ir::Scalar::U32);
+        let count = self.builder.binary(Add, last, 1);
+        self.builder.select(has_items, count, 0.into())
+    }
+
+    /// Applies the adaptor `name`, which takes at most one argument.
+    pub fn adapt(&mut self, name: &str, iter: &Rc<Iter>, argument: Option<&Value>) -> Flow<Value> {
+        let window = |first, step| Source::Window { inner: iter.clone(), first, step };
+        let plain_range = match iter.source {
+            Source::Range(range @ Range { extent: Some(extent), .. }) => Some((range, extent)),
+            _ => None,
+        };
+        let (length, source) = match (name, argument, plain_range) {
+            ("rev", _, Some((range, (_, distance)))) => {
+                let first = self.range_item(range, distance);
+                (
+                    iter.length,
+                    Source::Range(Range { first, descends: !range.descends, end: None, ..range }),
+                )
+            }
+            ("rev", ..) => {
+                (iter.length, window(self.builder.binary(Sub, iter.length, 1), u32::MAX.into()))
+            }
+            ("step_by", Some(&Value::Leaf(step)), Some((range, (has_items, distance)))) => {
+                let divisor = self.builder.convert(step, self.builder.type_of(distance).scalar());
+                let last = self.builder.binary(Div, distance, divisor);
+                (
+                    self.count_up_to(has_items, last),
+                    Source::Range(Range { step, extent: None, end: None, ..range }),
+                )
+            }
+            ("step_by", Some(&Value::Leaf(step)), _) => (
+                self.call_std("div_ceil", &[Scalar::Usize], &[iter.length, step])?,
+                window(0.into(), step),
+            ),
+            ("skip" | "take", Some(&Value::Leaf(count)), _) => match self
+                .builder
+                .math(Math::Min, &[count, iter.length])
+            {
+                count if name == "take" => (count, window(0.into(), 1.into())),
+                count => (self.builder.binary(Sub, iter.length, count), window(count, 1.into())),
+            },
+            ("enumerate", ..) => (iter.length, Source::Enumerate(iter.clone())),
+            ("zip", Some(Value::Iter(other)), _) => (
+                self.builder.math(Math::Min, &[iter.length, other.length]),
+                Source::Zip(iter.clone(), other.clone()),
+            ),
+            ("map", Some(apply), _) => (iter.length, Source::Map(iter.clone(), apply.clone())),
+            _ => return self.ill_typed(),
+        };
+        Ok(Value::Iter(Rc::new(Iter { length, source })))
+    }
+
+    fn range_item(&mut self, range: Range, index: Operand) -> Operand {
+        let register = self.register(range.scalar);
+        let [index, step] =
+            [index, range.step].map(|factor| self.builder.convert(factor, register));
+        let distance = self.builder.binary(Mul, index, step);
+        self.builder.binary(if range.descends { Sub } else { Add }, range.first, distance)
+    }
+
+    pub fn item(&mut self, iter: &Iter, index: Operand) -> Flow<Value> {
+        self.at(self.span(), |lowerer| match &iter.source {
+            Source::Range(range) => Ok(lowerer.range_item(*range, index).into()),
+            Source::Elements { place, by_reference } => {
+                let element = lowerer.index(place, index)?;
+                if *by_reference { Ok(Value::reference(element)) } else { lowerer.load(&element) }
+            }
+            Source::Window { inner, first, step } => {
+                let distance = lowerer.builder.binary(Mul, index, *step);
+                let index = lowerer.builder.binary(Add, *first, distance);
+                lowerer.item(inner, index)
+            }
+            Source::Enumerate(inner) => Ok(vec![index.into(), lowerer.item(inner, index)?].into()),
+            Source::Zip(first, second) => {
+                Ok(vec![lowerer.item(first, index)?, lowerer.item(second, index)?].into())
+            }
+            Source::Map(inner, apply) => {
+                let item = lowerer.item(inner, index)?;
+                lowerer.apply(apply, vec![item])
+            }
+        })
+    }
+}

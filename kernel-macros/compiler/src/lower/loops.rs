@@ -1,0 +1,115 @@
+//! Loops, kept or unrolled.
+
+use super::lowerer::{Context, Flow, Lowerer, Stop};
+use super::scope::Exit;
+use super::value::{Iter, Place, Range, Source, Value};
+use crate::ir::{Counter, Label, Operand, Site, Statement};
+use crate::limits;
+use crate::syntax::ast::{Expr, NodeId, Pattern, Unroll};
+
+/// The longest loop of the compiler's own library that is unrolled unasked.
+const SHORT: i128 = 32;
+
+impl Lowerer<'_, '_> {
+    pub fn loop_expr(&mut self, id: NodeId, unroll: Unroll, body: &Expr) -> Flow<Value> {
+        self.scope(Exit::Break(id), |lowerer, label| {
+            if unroll == Unroll::Never && lowerer.context != Context::Constant {
+                lowerer.kept_loop(id, label, None, lowerer.builder.site, |lowerer| lowerer.expr(body))?;
+                return Err(Stop::Diverged);
+            }
+            // The last pass only finds that the condition is false.
+            for _ in 0..=lowerer.most_iterations() {
+                lowerer.scope(Exit::Continue(id), |lowerer, _| lowerer.expr(body))?;
+            }
+            lowerer.fail(format!(
+                "this loop cannot be unrolled, because constants alone do not end it within {} iterations: remove `#[unroll]`",
+                limits::UNROLLED_ITERATIONS
+            ))
+        })
+    }
+
+    pub fn for_loop(
+        &mut self,
+        id: NodeId,
+        unroll: Unroll,
+        pattern: &Pattern,
+        iterable: &Expr,
+        body: &Expr,
+    ) -> Flow<Value> {
+        let Value::Iter(iter) = self.expr(iterable)? else { return self.ill_typed() };
+        let site = self.site(iterable.span);
+        let iteration = |lowerer: &mut Self, item| {
+            lowerer.bind(pattern, &Place::temporary(lowerer.type_of(pattern.id), item))?;
+            lowerer.expr(body)
+        };
+        let count = self.unrolled_count(unroll, &iter, site)?;
+        self.scope(Exit::Break(id), |lowerer, label| {
+            if let Some(count) = count {
+                for index in 0..count {
+                    let item = lowerer.item(&iter, index.into())?;
+                    lowerer.scope(Exit::Continue(id), |lowerer, _| iteration(lowerer, item))?;
+                }
+                return Ok(Value::unit());
+            }
+            let (start, end, counts_items) = match iter.source {
+                Source::Range(Range { first, end: Some(end), .. }) => (first, end, true),
+                _ => (0.into(), iter.length, false),
+            };
+            let value = lowerer.builder.module.new_value(lowerer.builder.type_of(start));
+            lowerer.kept_loop(id, label, Some(Counter { value, start, end }), site, |lowerer| {
+                let counter = Operand::Value(value);
+                let item =
+                    if counts_items { counter.into() } else { lowerer.item(&iter, counter)? };
+                iteration(lowerer, item)
+            })?;
+            Ok(Value::unit())
+        })
+    }
+
+    fn most_iterations(&self) -> u64 {
+        if self.context == Context::Constant {
+            limits::STEPS as u64
+        } else {
+            limits::UNROLLED_ITERATIONS
+        }
+    }
+
+    /// How many times to repeat the body, if the loop is to be unrolled.
+    fn unrolled_count(&self, unroll: Unroll, iter: &Iter, site: Site) -> Flow<Option<u32>> {
+        let refuse = |message: String| Err(self.builder.module.error_at(site, message).into());
+        match (unroll, iter.length.integer()) {
+            (Unroll::Always, None) => refuse(
+                "`#[unroll]` needs a loop whose length is known at build time: build its bounds from \
+                 constants, or remove the attribute"
+                    .into(),
+            ),
+            (Unroll::Always, Some(count)) if count > self.most_iterations().into() => refuse(format!(
+                "this loop has {count} iterations, and `#[unroll]` can unroll at most {}: unroll an inner loop instead",
+                limits::UNROLLED_ITERATIONS
+            )),
+            (Unroll::Always, count) | (Unroll::IfShort, count @ Some(..=SHORT)) | (_, count @ Some(0)) => {
+                Ok(count.map(|count| count as u32))
+            }
+            (_, Some(count)) if self.context == Context::Constant => Ok(Some(count as u32)),
+            _ => Ok(None),
+        }
+    }
+
+    fn kept_loop(
+        &mut self,
+        id: NodeId,
+        label: Label,
+        counter: Option<Counter>,
+        site: Site,
+        body: impl FnOnce(&mut Self) -> Flow<Value>,
+    ) -> Flow<()> {
+        if let Some(scope) = self.scopes.last_mut() {
+            scope.is_loop = true;
+        }
+        self.builder.knowledge.forget_all();
+        let (body, _) =
+            self.nested(|lowerer| lowerer.within(Exit::Continue(id), label, true, body).0)?;
+        self.builder.block.push(Statement::Loop { label, counter, body, site });
+        Ok(())
+    }
+}

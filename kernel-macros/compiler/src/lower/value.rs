@@ -1,0 +1,142 @@
+//! What an expression stands for while it is being lowered.
+//!
+//! References, closures and iterators exist only here. By the IR they have become the loads,
+//! stores and loops that they lead to.
+
+use std::rc::Rc;
+
+use super::lowerer::Frame;
+use crate::infer::{Meaning, Ty};
+use crate::ir::{Operand, VariableId};
+use crate::scalar::Scalar;
+use crate::syntax::ast::Closure;
+
+#[derive(Clone)]
+pub enum Value {
+    /// A scalar, a vector of 32-bit numbers, or a cooperative matrix.
+    Leaf(Operand),
+    /// The fields of a struct, enum, tuple or range, or the elements of an array or other vector.
+    Parts(Rc<[Value]>),
+    Reference(Rc<Place>),
+    Closure(Rc<(Rc<Closure>, Frame)>),
+    /// A named function or constructor, with its signature.
+    Function(Rc<(Meaning, Ty)>),
+    Iter(Rc<Iter>),
+    /// A field of an inactive variant, or anything else that no correct program reads.
+    Absent,
+}
+
+#[derive(Clone)]
+pub struct Place {
+    pub ty: Ty,
+    pub at: At,
+}
+
+#[derive(Clone)]
+pub enum At {
+    /// An immutable binding or a temporary.
+    Value(Value),
+    Variable {
+        id: VariableId,
+        indices: Vec<Operand>,
+    },
+    /// Each field has its own variables, so an array of structs is a struct of arrays.
+    Fields(Vec<At>),
+    /// A whole buffer, as the base of a slice.
+    Buffer(usize),
+    Element(Element),
+    Slice {
+        base: Box<At>,
+        start: Operand,
+        length: Operand,
+    },
+}
+
+/// An element of a buffer, or a part of one.
+#[derive(Clone, Copy)]
+pub struct Element {
+    pub buffer: usize,
+    pub index: Operand,
+    /// In bytes, from the element's start.
+    pub offset: Operand,
+    /// A power of two that is sure to divide the address.
+    pub alignment: u32,
+}
+
+/// Every iterator knows its length, and can give any item directly.
+pub struct Iter {
+    pub length: Operand,
+    pub source: Source,
+}
+
+pub enum Source {
+    Range(Range),
+    Elements {
+        place: Place,
+        by_reference: bool,
+    },
+    /// Item `i` is item `first + i * step` of the inner iterator, with wrapping.
+    Window {
+        inner: Rc<Iter>,
+        first: Operand,
+        step: Operand,
+    },
+    Enumerate(Rc<Iter>),
+    Zip(Rc<Iter>, Rc<Iter>),
+    Map(Rc<Iter>, Value),
+}
+
+#[derive(Clone, Copy)]
+pub struct Range {
+    pub scalar: Scalar,
+    pub first: Operand,
+    pub step: Operand,
+    pub descends: bool,
+    /// While the step is 1: whether there are items, and how far the last is from the first.
+    /// Unlike a length, that cannot overflow.
+    pub extent: Option<(Operand, Operand)>,
+    /// The bound of a plain `start..end`, which needs no counter but its own.
+    pub end: Option<Operand>,
+}
+
+impl Value {
+    pub fn unit() -> Self {
+        Self::Parts(Rc::default())
+    }
+
+    pub fn reference(place: Place) -> Self {
+        Self::Reference(Rc::new(place))
+    }
+
+    /// Whether `test` holds for each operand, and there is nothing else but absent parts.
+    pub fn all_leaves(&self, test: &mut impl FnMut(Operand) -> bool) -> bool {
+        match self {
+            Self::Leaf(operand) => test(*operand),
+            Self::Parts(parts) => parts.iter().all(|part| part.all_leaves(test)),
+            Self::Absent => true,
+            _ => false,
+        }
+    }
+
+    pub fn is_plain_data(&self) -> bool {
+        self.all_leaves(&mut |_| true)
+    }
+}
+
+impl From<Operand> for Value {
+    fn from(operand: Operand) -> Self {
+        Self::Leaf(operand)
+    }
+}
+
+impl From<Vec<Value>> for Value {
+    fn from(parts: Vec<Value>) -> Self {
+        Self::Parts(parts.into())
+    }
+}
+
+impl Place {
+    pub fn temporary(ty: Ty, value: Value) -> Self {
+        Self { ty, at: At::Value(value) }
+    }
+}

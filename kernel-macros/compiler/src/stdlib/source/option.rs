@@ -1,0 +1,38 @@
+// `Option`, and the `Result` that atomics give.
+
+enum Option<T> { None, Some(T) }
+enum Result<T, E> { Ok(T), Err(E) }
+
+impl<T> Option<T> {
+    fn is_some(&self) -> bool { matches!(self, Some(_)) }
+    fn is_none(&self) -> bool { matches!(self, None) }
+    fn is_some_and(self, test: impl Fn(T) -> bool) -> bool { self.map_or(false, test) }
+    fn is_none_or(self, test: impl Fn(T) -> bool) -> bool { self.map_or(true, test) }
+    fn unwrap_or(self, default: T) -> T { if let Some(value) = self { value } else { default } }
+    fn unwrap_or_else(self, make: impl Fn() -> T) -> T { if let Some(value) = self { value } else { make() } }
+    fn unwrap_or_default(self) -> T { self.unwrap_or(T::default()) }
+    fn map<U>(self, apply: impl Fn(T) -> U) -> Option<U> { self.and_then(|value| Some(apply(value))) }
+    fn map_or<U>(self, default: U, apply: impl Fn(T) -> U) -> U { self.map_or_else(|| default, apply) }
+    fn and_then<U>(self, apply: impl Fn(T) -> Option<U>) -> Option<U> { self.map_or(None, apply) }
+    fn filter(self, test: impl Fn(&T) -> bool) -> Self { self.and_then(|value| test(&value).then_some(value)) }
+    fn or(self, other: Self) -> Self { if self.is_some() { self } else { other } }
+    fn or_else(self, make: impl Fn() -> Self) -> Self { if self.is_some() { self } else { make() } }
+    fn take(&mut self) -> Self { mem::replace(self, None) }
+
+    fn map_or_else<U>(self, make: impl Fn() -> U, apply: impl Fn(T) -> U) -> U {
+        if let Some(value) = self { apply(value) } else { make() }
+    }
+}
+
+impl<T> Option<&T> {
+    fn copied(self) -> Option<T> { self.map(|value| *value) }
+    fn cloned(self) -> Option<T> { self.copied() }
+}
+
+impl<T, E> Result<T, E> {
+    fn is_ok(&self) -> bool { matches!(self, Ok(_)) }
+    fn is_err(&self) -> bool { matches!(self, Err(_)) }
+    fn ok(self) -> Option<T> { if let Ok(value) = self { Some(value) } else { None } }
+    fn unwrap_or(self, default: T) -> T { if let Ok(value) = self { value } else { default } }
+    fn unwrap_or_else(self, mend: impl Fn(E) -> T) -> T { match self { Ok(value) => value, Err(error) => mend(error) } }
+}

@@ -1,0 +1,429 @@
+//! The part of Rust that kernels may use, with every name resolved as far as one item can tell.
+
+use crate::diagnostic::Span;
+use crate::scalar::Scalar;
+
+/// What one attribute covers: an item and those nested in it, or a `#[device] mod`.
+#[derive(Default)]
+pub struct Unit {
+    pub items: Vec<Item>,
+    /// The names that other units must supply, in order of first use.
+    pub imports: Vec<syn::Path>,
+    /// Short paths that were taken to mean a constant of `core::f32::consts`. rustc checks them.
+    pub assumed_constants: Vec<syn::Path>,
+}
+
+#[derive(Debug)]
+pub struct Item {
+    pub name: String,
+    pub span: Span,
+    /// Those of the enclosing `impl` come first. Lifetimes are left out.
+    pub generics: Vec<Generic>,
+    pub owner: Option<Owner>,
+    pub kind: ItemKind,
+}
+
+/// The `impl` block around an associated item.
+#[derive(Clone, Debug)]
+pub struct Owner {
+    pub ty: Type,
+    pub generic_count: usize,
+}
+
+#[derive(Clone, Debug)]
+pub struct Generic {
+    pub name: String,
+    pub kind: GenericKind,
+}
+
+#[derive(Clone, Debug)]
+pub enum GenericKind {
+    Type,
+    Const(Scalar),
+    /// `F: Fn(..)`. Closures are always inlined, so `F` simply stands for this signature.
+    Callable(Type),
+}
+
+#[derive(Debug)]
+pub enum ItemKind {
+    Function(Function),
+    Data(Data),
+    Alias(Type),
+}
+
+/// A function, or a constant: that is a function of no parameters which is called by naming it.
+#[derive(Debug)]
+pub struct Function {
+    pub is_constant: bool,
+    /// Whether it takes `&mut self`.
+    pub mutates_receiver: bool,
+    /// Set by `#[inline(always)]`.
+    pub must_inline: bool,
+    pub parameters: Vec<(Pattern, Type)>,
+    pub result: Type,
+    pub body: Body,
+    pub locals: Vec<Local>,
+    pub node_count: usize,
+}
+
+#[derive(Debug)]
+pub enum Body {
+    Code(Expr),
+    /// An operation that the compiler lowers itself.
+    Intrinsic(String),
+}
+
+#[derive(Clone, Debug)]
+pub struct Local {
+    pub name: String,
+    pub is_mutable: bool,
+}
+
+/// A struct, which has one variant, or an enum.
+#[derive(Debug)]
+pub struct Data {
+    pub is_enum: bool,
+    pub is_repr_c: bool,
+    pub derives_eq: bool,
+    pub variants: Vec<Variant>,
+}
+
+#[derive(Debug)]
+pub struct Variant {
+    pub name: String,
+    pub discriminant: Option<Type>,
+    /// Those of a tuple struct are named `0`, `1` and so on.
+    pub fields: Vec<(Name, Type)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Name {
+    pub text: String,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ItemRef {
+    /// An index into [`Unit::items`].
+    Own(usize),
+    /// An index into [`Unit::imports`].
+    Import(usize),
+    /// An item of `core` that the compiler's own library defines.
+    Std(&'static str),
+}
+
+/// A type, or a constant in a type's place: an array's length or a generic argument.
+#[derive(Clone, Debug)]
+pub struct Type {
+    pub kind: TypeKind,
+    pub arguments: Vec<Type>,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum TypeKind {
+    Infer,
+    Builtin(Builtin),
+    Generic(usize),
+    Integer(i128),
+    /// A struct, an enum, an alias or a constant.
+    Item(ItemRef),
+}
+
+/// A type constructor that the compiler knows. Each comment lists its arguments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Builtin {
+    Scalar(Scalar),
+    /// Element, lanes.
+    Vector,
+    /// Element, length.
+    Array,
+    /// Element.
+    Slice,
+    /// Target. Mutability is left to rustc.
+    Reference,
+    /// Fields.
+    Tuple,
+    /// Parameters, then the result.
+    Callable,
+    /// Item.
+    Iter,
+    /// Bound.
+    Range {
+        is_inclusive: bool,
+    },
+    /// Element.
+    Atomic,
+    /// Role (0 left, 1 right, 2 accumulator), element, size.
+    Matrix,
+    /// A scalar. Stands for the unsigned integer of its width.
+    Unsigned,
+    /// A scalar. Stands for the signed integer of its width.
+    Signed,
+}
+
+/// Numbers an expression or pattern within its function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct NodeId(pub usize);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LocalId(pub usize);
+
+#[derive(Debug)]
+pub struct Expr {
+    pub id: NodeId,
+    pub span: Span,
+    pub kind: ExprKind,
+}
+
+#[derive(Debug)]
+pub enum ExprKind {
+    Integer(u64, Option<Scalar>),
+    /// The digits stay as text until the type is known, so that they are rounded once.
+    Float(String, Option<Scalar>),
+    Bool(bool),
+    Local(LocalId),
+    ConstGeneric(usize),
+    Path(Path),
+    Negate(Box<Expr>),
+    Not(Box<Expr>),
+    Deref(Box<Expr>),
+    Borrow {
+        is_mutable: bool,
+        place: Box<Expr>,
+    },
+    Binary(BinaryOp, Box<Expr>, Box<Expr>),
+    And(Box<Expr>, Box<Expr>),
+    Or(Box<Expr>, Box<Expr>),
+    Assign {
+        op: Option<BinaryOp>,
+        target: Box<Expr>,
+        value: Box<Expr>,
+    },
+    /// `_` as the target of an assignment.
+    Discard,
+    Cast(Box<Expr>, Type),
+    Call {
+        callee: Box<Expr>,
+        arguments: Vec<Expr>,
+    },
+    Method {
+        receiver: Box<Expr>,
+        name: Name,
+        generics: Vec<Type>,
+        arguments: Vec<Expr>,
+    },
+    Field(Box<Expr>, Name),
+    Index(Box<Expr>, Box<Expr>),
+    Range {
+        start: Option<Box<Expr>>,
+        end: Option<Box<Expr>>,
+        is_inclusive: bool,
+    },
+    Tuple(Vec<Expr>),
+    Array(Vec<Expr>),
+    Repeat(Box<Expr>, Type),
+    Struct {
+        path: Path,
+        fields: Vec<(Name, Expr)>,
+        base: Option<Box<Expr>>,
+    },
+    Block {
+        is_labelled: bool,
+        statements: Vec<Statement>,
+        tail: Option<Box<Expr>>,
+    },
+    If {
+        condition: Box<Expr>,
+        then: Box<Expr>,
+        otherwise: Option<Box<Expr>>,
+    },
+    /// Only in a condition, alone or under `&&`.
+    Let(Box<Pattern>, Box<Expr>),
+    Match(Box<Expr>, Vec<Arm>),
+    /// `while` becomes a loop around an `if`.
+    Loop {
+        unroll: Unroll,
+        body: Box<Expr>,
+    },
+    For {
+        unroll: Unroll,
+        pattern: Box<Pattern>,
+        iterable: Box<Expr>,
+        body: Box<Expr>,
+    },
+    /// Names the loop or block that it leaves.
+    Break(NodeId, Option<Box<Expr>>),
+    Continue(NodeId),
+    Return(Option<Box<Expr>>),
+    Closure(std::rc::Rc<Closure>),
+}
+
+#[derive(Debug)]
+pub struct Closure {
+    pub parameters: Vec<(Pattern, Type)>,
+    pub result: Type,
+    pub body: Expr,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unroll {
+    Never,
+    Always,
+    /// Where the length is a small constant. Only the compiler's own library asks for this.
+    IfShort,
+}
+
+#[derive(Clone, Debug)]
+pub enum Path {
+    Item(ItemRef, Vec<Type>),
+    /// A method, constant or variant of a type.
+    Associated(Type, Name, Vec<Type>),
+    /// `Self` as a constructor.
+    Type(Type),
+}
+
+#[derive(Debug)]
+pub enum Statement {
+    Let { pattern: Pattern, ty: Type, value: Option<Expr>, otherwise: Option<Box<Expr>> },
+    Expr(Expr),
+}
+
+#[derive(Debug)]
+pub struct Arm {
+    pub pattern: Pattern,
+    pub guard: Option<Expr>,
+    pub body: Expr,
+}
+
+#[derive(Debug)]
+pub struct Pattern {
+    pub id: NodeId,
+    pub span: Span,
+    pub kind: PatternKind,
+}
+
+#[derive(Debug)]
+pub enum PatternKind {
+    Wild,
+    Bind {
+        local: LocalId,
+        by_reference: bool,
+        inner: Option<Box<Pattern>>,
+    },
+    /// A literal, a constant or a variant without fields.
+    Value(Box<Expr>),
+    Range {
+        start: Option<Box<Expr>>,
+        end: Option<Box<Expr>>,
+        is_inclusive: bool,
+    },
+    Reference(Box<Pattern>),
+    Or(Vec<Pattern>),
+    Tuple(Sequence),
+    Array(Sequence),
+    TupleStruct(Path, Sequence),
+    Struct(Path, Vec<(Name, Pattern)>),
+}
+
+/// Patterns by position, perhaps with a `..` among them.
+#[derive(Debug)]
+pub struct Sequence {
+    pub patterns: Vec<Pattern>,
+    /// How many patterns come before the `..`.
+    pub rest: Option<usize>,
+}
+
+impl Sequence {
+    /// Pairs each pattern with its position among `count` parts, if they fit.
+    pub fn positions(&self, count: usize) -> Option<Vec<(usize, &Pattern)>> {
+        let skipped = count.checked_sub(self.patterns.len())?;
+        let rest = self.rest.or((skipped == 0).then_some(count))?;
+        let position = |index| if index < rest { index } else { index + skipped };
+        Some(self.patterns.iter().enumerate().map(|(i, part)| (position(i), part)).collect())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BinaryOp {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Rem,
+    BitAnd,
+    BitOr,
+    BitXor,
+    Shl,
+    Shr,
+    Eq,
+    Ne,
+    Lt,
+    Le,
+    Gt,
+    Ge,
+}
+
+impl BinaryOp {
+    pub fn is_comparison(self) -> bool {
+        matches!(self, Self::Eq | Self::Ne | Self::Lt | Self::Le | Self::Gt | Self::Ge)
+    }
+
+    pub fn is_shift(self) -> bool {
+        matches!(self, Self::Shl | Self::Shr)
+    }
+
+    /// The method of the operator's trait.
+    pub fn method(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+}
+
+impl Type {
+    pub fn new(kind: TypeKind, arguments: Vec<Type>, span: impl Into<Span>) -> Self {
+        Self { kind, arguments, span: span.into() }
+    }
+
+    pub fn infer(span: impl Into<Span>) -> Self {
+        Self::new(TypeKind::Infer, Vec::new(), span)
+    }
+
+    pub fn builtin(builtin: Builtin, arguments: Vec<Type>, span: impl Into<Span>) -> Self {
+        Self::new(TypeKind::Builtin(builtin), arguments, span)
+    }
+
+    pub fn unit(span: impl Into<Span>) -> Self {
+        Self::builtin(Builtin::Tuple, Vec::new(), span)
+    }
+
+    pub fn scalar(scalar: Scalar, span: impl Into<Span>) -> Self {
+        Self::builtin(Builtin::Scalar(scalar), Vec::new(), span)
+    }
+}
+
+impl Expr {
+    /// Whether this condition binds names.
+    pub fn has_let(&self) -> bool {
+        match &self.kind {
+            ExprKind::Let(..) => true,
+            ExprKind::And(left, right) => left.has_let() || right.has_let(),
+            _ => false,
+        }
+    }
+}
+
+impl Item {
+    pub fn function(&self) -> Option<&Function> {
+        match &self.kind {
+            ItemKind::Function(function) => Some(function),
+            _ => None,
+        }
+    }
+
+    pub fn data(&self) -> Option<&Data> {
+        match &self.kind {
+            ItemKind::Data(data) => Some(data),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! The state that conversion to the AST carries: scopes, numbering and errors.
+
+use std::collections::HashMap;
+
+use syn::ext::IdentExt;
+
+use super::ast::*;
+use crate::diagnostic::{Errors, Result, Span};
+use crate::limits;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    User,
+    /// The compiler's own library and the runtime's built-ins. They may name intrinsics and the
+    /// compiler's type constructors, and rustc never sees them.
+    Builtin,
+}
+
+pub struct Parser {
+    pub dialect: Dialect,
+    pub errors: Errors,
+    /// A slot is reserved when an item's name comes into scope, and filled once it is converted.
+    pub items: Vec<Option<Item>>,
+    pub item_scopes: Vec<HashMap<String, usize>>,
+    pub imports: Vec<syn::Path>,
+    pub assumed_constants: Vec<syn::Path>,
+    pub context: ItemContext,
+    pub body: BodyState,
+    depth: usize,
+}
+
+/// What the item being converted and its `impl` put in scope.
+#[derive(Clone, Default)]
+pub struct ItemContext {
+    pub generics: Vec<Generic>,
+    pub self_type: Option<Type>,
+    /// `Self::Output`, in the `impl` of an operator.
+    pub output_type: Option<Type>,
+}
+
+#[derive(Default)]
+pub struct BodyState {
+    pub locals: Vec<Local>,
+    pub node_count: usize,
+    /// The loops and labelled blocks around the current expression.
+    pub targets: Vec<Target>,
+    /// Locals below this index belong outside the innermost `move` closure.
+    pub moved_locals: usize,
+    visible: HashMap<String, Vec<LocalId>>,
+    declared: Vec<LocalId>,
+}
+
+pub struct Target {
+    pub id: NodeId,
+    pub label: Option<String>,
+    pub is_loop: bool,
+}
+
+pub fn text(ident: &syn::Ident) -> String {
+    ident.unraw().to_string()
+}
+
+pub fn name(ident: &syn::Ident) -> Name {
+    Name { text: text(ident), span: ident.span().into() }
+}
+
+pub fn member(member: &syn::Member) -> Name {
+    match member {
+        syn::Member::Named(ident) => name(ident),
+        syn::Member::Unnamed(index) => {
+            Name { text: index.index.to_string(), span: index.span.into() }
+        }
+    }
+}
+
+impl Parser {
+    pub fn new(dialect: Dialect) -> Self {
+        Self {
+            dialect,
+            errors: Errors::default(),
+            items: Vec::new(),
+            item_scopes: Vec::new(),
+            imports: Vec::new(),
+            assumed_constants: Vec::new(),
+            context: ItemContext::default(),
+            body: BodyState::default(),
+            depth: 0,
+        }
+    }
+
+    pub fn finish(self) -> Result<Unit> {
+        let items = self.items.into_iter().flatten().collect();
+        self.errors.or(Unit {
+            items,
+            imports: self.imports,
+            assumed_constants: self.assumed_constants,
+        })
+    }
+
+    pub fn node(&mut self) -> NodeId {
+        self.body.node_count += 1;
+        NodeId(self.body.node_count - 1)
+    }
+
+    pub fn new_expr(&mut self, span: impl Into<Span>, kind: ExprKind) -> Expr {
+        Expr { id: self.node(), span: span.into(), kind }
+    }
+
+    /// Reports an error, and gives an expression to carry on with.
+    pub fn refuse(&mut self, span: impl Into<Span>, message: impl Into<String>) -> Expr {
+        let span = span.into();
+        self.errors.add(span, message);
+        self.new_expr(span, ExprKind::Tuple(Vec::new()))
+    }
+
+    /// Runs `convert` one level deeper, unless that is too deep.
+    pub fn nested<T>(
+        &mut self,
+        node: &impl quote::ToTokens,
+        convert: impl FnOnce(&mut Self) -> T,
+    ) -> Option<T> {
+        if self.depth >= limits::NESTING {
+            let message = format!(
+                "this is nested more than {} levels deep: split it up with `let` or helper functions",
+                limits::NESTING
+            );
+            if self.errors.0.last().is_none_or(|last| last.message != message) {
+                self.errors.add(Span::of(node).first(), message);
+            }
+            return None;
+        }
+        self.depth += 1;
+        let result = convert(self);
+        self.depth -= 1;
+        Some(result)
+    }
+
+    pub fn declare(&mut self, name: String, is_mutable: bool) -> LocalId {
+        let id = LocalId(self.body.locals.len());
+        self.body.visible.entry(name.clone()).or_default().push(id);
+        self.body.declared.push(id);
+        self.body.locals.push(Local { name, is_mutable });
+        id
+    }
+
+    pub fn find_local(&self, name: &str) -> Option<LocalId> {
+        self.body.visible.get(name)?.last().copied()
+    }
+
+    /// Runs `convert`, and forgets the locals that it declared.
+    pub fn scoped<T>(&mut self, convert: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.body.declared.len();
+        let result = convert(self);
+        for id in self.body.declared.drain(outer..) {
+            self.body.visible.get_mut(&self.body.locals[id.0].name).and_then(Vec::pop);
+        }
+        result
+    }
+
+    /// The macro sees code before `cfg` has removed anything, so it cannot honour one.
+    pub fn refuse_cfg(&mut self, attributes: &[syn::Attribute]) {
+        for attribute in attributes.iter().filter(|a| a.path().is_ident("cfg")) {
+            let message = "`#[cfg]` cannot be used inside device code: put it on a whole \
+                           `#[device]` function or constant";
+            self.errors.add(Span::of(attribute), message);
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! Decides what a path names: a local, an item of this unit or of `core`, or an import.
+
+use super::ast::*;
+use super::parser::{Dialect, Parser, name, text};
+use crate::diagnostic::Span;
+use crate::limits;
+use crate::scalar::Scalar;
+
+macro_rules! float_constants {
+    ($($name:ident)*) => { [$((stringify!($name), core::f64::consts::$name)),*] };
+}
+
+const FLOAT_CONSTANTS: [(&str, f64); 21] = float_constants!(
+    E EULER_GAMMA FRAC_1_PI FRAC_1_SQRT_2 FRAC_2_PI FRAC_2_SQRT_PI FRAC_PI_2 FRAC_PI_3 FRAC_PI_4
+    FRAC_PI_6 FRAC_PI_8 GOLDEN_RATIO LN_2 LN_10 LOG2_10 LOG2_E LOG10_2 LOG10_E PI SQRT_2 TAU
+);
+
+/// The functions of `core` that kernels can call, each with its module.
+const STD_FUNCTIONS: [(&str, &str); 5] =
+    [("array", "from_fn"), ("mem", "swap"), ("mem", "replace"), ("cmp", "min"), ("cmp", "max")];
+
+pub fn is_capitalised(name: &str) -> bool {
+    name.starts_with(char::is_uppercase)
+}
+
+fn names(path: &syn::Path) -> Vec<String> {
+    path.segments.iter().map(|segment| text(&segment.ident)).collect()
+}
+
+fn is_std(root: &str) -> bool {
+    matches!(root, "core" | "std" | "alloc")
+}
+
+impl Parser {
+    pub fn path_expr(&mut self, qself: Option<&syn::QSelf>, path: &syn::Path) -> Expr {
+        let single = path.get_ident().filter(|_| qself.is_none());
+        let span = single.map_or_else(|| Span::of(path), |ident| ident.span().into());
+        if let Some(name) = single.map(text) {
+            if let Some(local) = self.find_local(&name) {
+                return self.local(local, span);
+            }
+            if let Some(index) = self.find_generic(&name) {
+                return self.new_expr(span, ExprKind::ConstGeneric(index));
+            }
+        }
+        let is_foreign = qself.is_none() && self.own_item(path).is_none();
+        let known = if is_foreign { self.known_value(path) } else { None };
+        let kind = known.unwrap_or_else(|| ExprKind::Path(self.path(qself, path)));
+        self.new_expr(span, kind)
+    }
+
+    fn local(&mut self, local: LocalId, span: Span) -> Expr {
+        let Local { name, is_mutable } = &self.body.locals[local.0];
+        if *is_mutable && local.0 < self.body.moved_locals {
+            let message = format!(
+                "a `move` closure in device code cannot capture the `mut` variable `{name}`: \
+                 remove `move`, or copy it first with `let {name} = {name};`"
+            );
+            return self.refuse(span, message);
+        }
+        self.new_expr(span, ExprKind::Local(local))
+    }
+
+    /// A constant of `core::f32::consts`, or a memory ordering.
+    fn known_value(&mut self, path: &syn::Path) -> Option<ExprKind> {
+        let names = names(path);
+        let names: Vec<&str> = names.iter().map(String::as_str).collect();
+        let (constant, scalar) = match names[..] {
+            [.., "Ordering", "Relaxed"] | ["Relaxed"] => return Some(ExprKind::Tuple(Vec::new())),
+            [.., "Ordering", order @ ("Acquire" | "Release" | "AcqRel" | "SeqCst")]
+            | [order @ ("AcqRel" | "SeqCst")] => {
+                let message = format!(
+                    "GPU atomics have no `{order}` ordering: write `Ordering::Relaxed`, and order \
+                     memory with `barrier()`"
+                );
+                return Some(self.refuse(Span::of(path), message).kind);
+            }
+            [.., float @ ("f32" | "f64"), "consts", constant] => {
+                (constant, Scalar::from_name(float))
+            }
+            ["consts", constant] | [constant] => (constant, None),
+            _ => return None,
+        };
+        let &(_, value) = FLOAT_CONSTANTS.iter().find(|entry| entry.0 == constant)?;
+        if scalar.is_none() {
+            self.assumed_constants.push(path.clone());
+        }
+        Some(ExprKind::Float(format!("{value:e}"), scalar.or(Some(Scalar::F32))))
+    }
+
+    /// A path to an item, or to something that belongs to a type.
+    pub fn path(&mut self, qself: Option<&syn::QSelf>, path: &syn::Path) -> Path {
+        let span = Span::of(path);
+        let Some(last) = path.segments.last() else { return Path::Type(Type::infer(span)) };
+        let generics = self.generic_arguments(&last.arguments);
+        if let Some(qself) = qself {
+            return Path::Associated(self.ty(&qself.ty), name(&last.ident), generics);
+        }
+        if let Some(item) = self.own_item(path) {
+            return Path::Item(item, generics);
+        }
+        let names = names(path);
+        let names: Vec<&str> = names.iter().map(String::as_str).collect();
+        let variant_of = |name, generics| {
+            let ty = Type::new(TypeKind::Item(ItemRef::Std(name)), generics, span);
+            Path::Associated(ty, super::parser::name(&last.ident), Vec::new())
+        };
+        match names[..] {
+            ["Self"] => Path::Type(self.self_type(last.ident.span())),
+            ["Some" | "None"] => variant_of("Option", generics),
+            ["Ok" | "Err"] => variant_of("Result", generics),
+            ["Default", "default"] => {
+                self.errors.add(span, "device code cannot call `Default`: write the value out");
+                Path::Type(Type::infer(span))
+            }
+            [.., parent, _] if is_capitalised(parent) || Scalar::from_name(parent).is_some() => {
+                let segments = path.segments.iter().take(names.len() - 1).cloned().collect();
+                let owner = syn::Path { leading_colon: path.leading_colon, segments };
+                Path::Associated(self.type_path(&owner), name(&last.ident), generics)
+            }
+            _ => {
+                let item = self.std_function(&names).unwrap_or_else(|| self.import(path));
+                Path::Item(item, generics)
+            }
+        }
+    }
+
+    fn std_function(&self, names: &[&str]) -> Option<ItemRef> {
+        let wanted = match *names {
+            ["from_fn"] => ("array", "from_fn"),
+            [module, function] => (module, function),
+            [root, module, function] if is_std(root) => (module, function),
+            _ => return None,
+        };
+        STD_FUNCTIONS.iter().find(|entry| **entry == wanted).map(|entry| ItemRef::Std(entry.1))
+    }
+
+    pub fn own_item(&self, path: &syn::Path) -> Option<ItemRef> {
+        let (scopes, name) = match names(path).as_slice() {
+            _ if path.leading_colon.is_some() => return None,
+            [name] => (&self.item_scopes[..], name.clone()),
+            [root, name] if root == "self" => (self.item_scopes.get(..1)?, name.clone()),
+            _ => return None,
+        };
+        scopes.iter().rev().find_map(|scope| scope.get(&name)).map(|&index| ItemRef::Own(index))
+    }
+
+    pub fn import(&mut self, path: &syn::Path) -> ItemRef {
+        let wanted = names(path);
+        let is_same = |known: &syn::Path| {
+            known.leading_colon.is_some() == path.leading_colon.is_some() && names(known) == wanted
+        };
+        if let Some(index) = self.imports.iter().position(is_same) {
+            return ItemRef::Import(index);
+        }
+        let shown = wanted.join("::");
+        let refusal = if wanted.first().is_some_and(|root| is_std(root)) || shown == "drop" {
+            Some(format!(
+                "`{shown}` is not available in device code, which can use `array::from_fn`, \
+                 `mem::swap`, `mem::replace`, `cmp::min` and `cmp::max` from the standard library"
+            ))
+        } else if shown == "self" {
+            Some("there is no `self` here".into())
+        } else if self.imports.len() >= limits::IMPORTS && self.dialect == Dialect::User {
+            Some(format!(
+                "one item can use at most {} names from outside it: move some of its work into \
+                 helper functions",
+                limits::IMPORTS
+            ))
+        } else {
+            None
+        };
+        if let Some(message) = refusal {
+            self.errors.add(Span::of(path), message);
+            return ItemRef::Import(0);
+        }
+        let mut bare = path.clone();
+        bare.segments.iter_mut().for_each(|segment| segment.arguments = syn::PathArguments::None);
+        self.imports.push(bare);
+        ItemRef::Import(self.imports.len() - 1)
+    }
+}

@@ -1,0 +1,118 @@
+//! Patterns.
+
+use syn::punctuated::Punctuated;
+
+use super::ast::*;
+use super::parser::{Parser, member, text};
+use super::path::is_capitalised;
+use crate::diagnostic::Span;
+
+/// Whether a pattern may fail. If it may, a capitalised name is a constant or a variant.
+#[derive(Clone, Copy, PartialEq)]
+enum Refutable {
+    Yes,
+    No,
+}
+
+impl Parser {
+    pub fn irrefutable_pattern(&mut self, pattern: &syn::Pat) -> Pattern {
+        self.pattern(pattern, Refutable::No)
+    }
+
+    pub fn refutable_pattern(&mut self, pattern: &syn::Pat) -> Pattern {
+        self.pattern(pattern, Refutable::Yes)
+    }
+
+    fn pattern(&mut self, pattern: &syn::Pat, refutable: Refutable) -> Pattern {
+        let span = match pattern {
+            syn::Pat::Ident(binding) => binding.ident.span().into(),
+            other => Span::of(other),
+        };
+        let kind = self.nested(pattern, |parser| parser.pattern_kind(pattern, span, refutable));
+        Pattern { id: self.node(), span, kind: kind.unwrap_or(PatternKind::Wild) }
+    }
+
+    fn pattern_kind(
+        &mut self,
+        pattern: &syn::Pat,
+        span: Span,
+        refutable: Refutable,
+    ) -> PatternKind {
+        match pattern {
+            syn::Pat::Wild(_) => PatternKind::Wild,
+            syn::Pat::Paren(inner) => self.pattern(&inner.pat, refutable).kind,
+            syn::Pat::Ident(binding) => self.binding(binding, refutable),
+            syn::Pat::Lit(literal) => PatternKind::Value(Box::new(self.literal(&literal.lit))),
+            syn::Pat::Path(path) => {
+                PatternKind::Value(Box::new(self.path_expr(path.qself.as_ref(), &path.path)))
+            }
+            syn::Pat::Range(range) => PatternKind::Range {
+                start: self.optional(range.start.as_deref()),
+                end: self.optional(range.end.as_deref()),
+                is_inclusive: matches!(range.limits, syn::RangeLimits::Closed(_)),
+            },
+            syn::Pat::Reference(inner) => {
+                PatternKind::Reference(Box::new(self.pattern(&inner.pat, refutable)))
+            }
+            syn::Pat::Or(or) => {
+                let locals = self.body.locals.len();
+                let cases = or.cases.iter().map(|case| self.pattern(case, refutable)).collect();
+                if self.body.locals.len() > locals {
+                    let message = "the alternatives of a `|` pattern cannot bind names in device \
+                                   code: write an arm for each, or bind them all with `name @ (..)`";
+                    self.errors.add(span, message);
+                }
+                PatternKind::Or(cases)
+            }
+            syn::Pat::Tuple(tuple) => PatternKind::Tuple(self.sequence(&tuple.elems, refutable)),
+            syn::Pat::Slice(array) => PatternKind::Array(self.sequence(&array.elems, refutable)),
+            syn::Pat::TupleStruct(tuple) => {
+                let path = self.path(tuple.qself.as_ref(), &tuple.path);
+                PatternKind::TupleStruct(path, self.sequence(&tuple.elems, refutable))
+            }
+            syn::Pat::Struct(record) => {
+                let path = self.path(record.qself.as_ref(), &record.path);
+                let fields = record
+                    .fields
+                    .iter()
+                    .map(|field| (member(&field.member), self.pattern(&field.pat, refutable)));
+                PatternKind::Struct(path, fields.collect())
+            }
+            _ => {
+                let message = "device code cannot use this form of pattern: bind the whole value, \
+                               and take its parts by index or by field";
+                self.errors.add(span, message);
+                PatternKind::Wild
+            }
+        }
+    }
+
+    fn binding(&mut self, binding: &syn::PatIdent, refutable: Refutable) -> PatternKind {
+        let name = text(&binding.ident);
+        let is_bare =
+            binding.by_ref.is_none() && binding.mutability.is_none() && binding.subpat.is_none();
+        if refutable == Refutable::Yes && is_bare && is_capitalised(&name) {
+            return PatternKind::Value(Box::new(
+                self.path_expr(None, &binding.ident.clone().into()),
+            ));
+        }
+        let inner =
+            binding.subpat.as_ref().map(|(_, inner)| Box::new(self.pattern(inner, refutable)));
+        let by_reference = binding.by_ref.is_some();
+        let local = self.declare(name, binding.mutability.is_some() && !by_reference);
+        PatternKind::Bind { local, by_reference, inner }
+    }
+
+    fn sequence(
+        &mut self,
+        elements: &Punctuated<syn::Pat, syn::Token![,]>,
+        refutable: Refutable,
+    ) -> Sequence {
+        let is_rest = |element: &syn::Pat| matches!(element, syn::Pat::Rest(_));
+        let patterns = elements.iter().filter(|element| !is_rest(element));
+        Sequence {
+            patterns: patterns.map(|element| self.pattern(element, refutable)).collect(),
+            rest: elements.iter().position(is_rest),
+        }
+    }
+}
