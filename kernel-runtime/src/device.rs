@@ -154,9 +154,7 @@ impl Device {
     }
 
     fn from_backend(backend: impl Backend + 'static) -> Self {
-        Self {
-            backend: Arc::new(backend),
-        }
+        Self { backend: Arc::new(backend) }
     }
 }
 

@@ -88,18 +88,12 @@ pub enum Error {
 impl Error {
     /// Makes an [`Error::InvalidArgument`], for a library that checks its own arguments.
     pub fn invalid_argument(operation: impl Into<String>, message: impl Into<String>) -> Self {
-        Self::InvalidArgument {
-            operation: operation.into(),
-            message: message.into(),
-        }
+        Self::InvalidArgument { operation: operation.into(), message: message.into() }
     }
 
     /// Makes an [`Error::Unsupported`], for a library that has no kernel for a device.
     pub fn unsupported(operation: impl Into<String>, message: impl Into<String>) -> Self {
-        Self::Unsupported {
-            operation: operation.into(),
-            message: message.into(),
-        }
+        Self::Unsupported { operation: operation.into(), message: message.into() }
     }
 }
 

@@ -19,18 +19,12 @@ enum Unit {
 impl Grid {
     /// At least `size` invocations: each axis is rounded up to whole workgroups.
     pub fn threads(size: impl GridSize) -> Self {
-        Self {
-            unit: Unit::Threads,
-            size: size.axes(),
-        }
+        Self { unit: Unit::Threads, size: size.axes() }
     }
 
     /// Exactly `size` workgroups.
     pub fn groups(size: impl GridSize) -> Self {
-        Self {
-            unit: Unit::Groups,
-            size: size.axes(),
-        }
+        Self { unit: Unit::Groups, size: size.axes() }
     }
 
     pub(crate) fn is_empty(self) -> bool {
@@ -48,10 +42,8 @@ impl Grid {
                 Unit::Groups => self.size[axis],
             };
             let invocations = groups as u128 * u128::from(width);
-            count[axis] = u32::try_from(groups)
-                .ok()
-                .filter(|_| invocations <= 1 << 32)
-                .ok_or_else(|| {
+            count[axis] =
+                u32::try_from(groups).ok().filter(|_| invocations <= 1 << 32).ok_or_else(|| {
                     format!(
                         "the grid has {groups} workgroups of {width} along {name}, \
                          but ids and counts must fit in 32 bits"

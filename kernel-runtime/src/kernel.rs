@@ -87,11 +87,7 @@ impl Kernel {
         }
         let limits = &device.limits;
         let over = |what, needed: u64, limit: u32| {
-            (needed > limit.into()).then_some(Need::Amount {
-                what,
-                needed,
-                limit,
-            })
+            (needed > limit.into()).then_some(Need::Amount { what, needed, limit })
         };
         let along = |what, axis: usize| {
             let needed = self.workgroup_size()[axis].into();
@@ -99,11 +95,7 @@ impl Kernel {
         };
         let needs = [
             over("buffers", self.buffer_count() as u64, limits.max_buffers),
-            over(
-                "bytes of workgroup memory",
-                self.shared_bytes().into(),
-                limits.max_shared_bytes,
-            ),
+            over("bytes of workgroup memory", self.shared_bytes().into(), limits.max_shared_bytes),
             over(
                 "invocations in a workgroup",
                 self.workgroup_invocations(),
@@ -131,11 +123,7 @@ impl fmt::Debug for Kernel {
 /// Data rather than text, because a library asks [`crate::Device::supports`] before each launch.
 pub(crate) enum Need {
     Features(Features),
-    Amount {
-        what: &'static str,
-        needed: u64,
-        limit: u32,
-    },
+    Amount { what: &'static str, needed: u64, limit: u32 },
 }
 
 impl fmt::Display for Need {
@@ -144,14 +132,9 @@ impl fmt::Display for Need {
             Self::Features(missing) => {
                 write!(f, "the kernel needs {missing}, which the device lacks")
             }
-            Self::Amount {
-                what,
-                needed,
-                limit,
-            } => write!(
-                f,
-                "the kernel needs {needed} {what}, over the device's limit of {limit}"
-            ),
+            Self::Amount { what, needed, limit } => {
+                write!(f, "the kernel needs {needed} {what}, over the device's limit of {limit}")
+            }
         }
     }
 }

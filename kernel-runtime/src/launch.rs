@@ -4,7 +4,8 @@ use crate::backend::Launch;
 use crate::memory::Region;
 use crate::{Device, Element, Error, Grid, Kernel, View, ViewMut};
 
-const MAX_PARAMETER_WORDS: usize = 256;
+/// The compiler refuses a kernel that has more.
+pub(crate) const MAX_PARAMETER_WORDS: usize = 256;
 
 /// A view with its element type erased.
 #[derive(Debug)]
@@ -15,18 +16,12 @@ pub struct BufferArgument<'a> {
 
 /// Passes a view to a read-only parameter.
 pub fn readable<'a, T: Element>(view: View<'a, T>) -> BufferArgument<'a> {
-    BufferArgument {
-        region: view.region,
-        writable: false,
-    }
+    BufferArgument { region: view.region, writable: false }
 }
 
 /// Passes a view to a writable parameter.
 pub fn writable<'a, T: Element>(view: ViewMut<'a, T>) -> BufferArgument<'a> {
-    BufferArgument {
-        region: view.into_region(),
-        writable: true,
-    }
+    BufferArgument { region: view.into_region(), writable: true }
 }
 
 /// Queues one run of `kernel` over `grid`.
@@ -80,9 +75,7 @@ fn check_buffers(
 fn check_parameters(kernel: &Kernel, parameters: &[u32]) -> Result<(), String> {
     let (expected, given) = (kernel.parts.parameter_words as usize, parameters.len());
     if given != expected {
-        return Err(format!(
-            "expected {expected} words of parameters, but got {given}"
-        ));
+        return Err(format!("expected {expected} words of parameters, but got {given}"));
     }
     if given > MAX_PARAMETER_WORDS {
         return Err(format!(

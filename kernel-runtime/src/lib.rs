@@ -15,6 +15,9 @@
 //! # }
 //! ```
 
+// The macros name this crate, also when it uses them itself.
+extern crate self as kernel_runtime;
+
 mod backend;
 mod device;
 mod error;
@@ -22,7 +25,9 @@ mod features;
 mod gpu;
 mod grid;
 mod info;
+mod instances;
 mod kernel;
+mod lang;
 mod launch;
 mod memory;
 mod pool;
@@ -39,6 +44,8 @@ pub use grid::{Grid, GridSize};
 pub use half::{bf16, f16};
 pub use info::{DeviceInfo, DeviceKind, Limits};
 pub use kernel::Kernel;
+pub use kernel_macros::{device, kernel};
+pub use lang::*;
 pub use memory::{Buffer, Element, IntoView, IntoViewMut, View, ViewMut};
 pub use pool::MemoryStats;
 pub use wgpu;

@@ -15,9 +15,7 @@ fn threads_share_one_device() -> Outcome {
     thread::scope(|scope| {
         let workers =
             [1, 2, 3, 4].map(|seed| scope.spawn(move || follow_a_model(device, seed, 1500)));
-        workers
-            .into_iter()
-            .try_for_each(|worker| worker.join().unwrap())
+        workers.into_iter().try_for_each(|worker| worker.join().unwrap())
     })?;
     assert_eq!(device.memory_stats().live_bytes, 0);
     Ok(())

@@ -43,10 +43,7 @@ fn assert_opening_prints(variable: &str, value: &str, text: &str) {
         .output()
         .unwrap();
     let printed = String::from_utf8_lossy(&output.stdout);
-    assert!(
-        output.status.success() && printed.contains(text),
-        "{output:?}"
-    );
+    assert!(output.status.success() && printed.contains(text), "{output:?}");
 }
 
 #[test]

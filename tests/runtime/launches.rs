@@ -19,13 +19,7 @@ static SUM_FIRST: Kernel = kernel(KernelParts {
             if args.out_len > 0 { out[args.out] = a[args.a] + b[args.b] + args.a_len; }
         }"
     ),
-    buffers: &[
-        input("a"),
-        input("b"),
-        input("unused"),
-        output("spare"),
-        output("out"),
-    ],
+    buffers: &[input("a"), input("b"), input("unused"), output("spare"), output("out")],
     ..IDLE
 });
 
@@ -77,13 +71,7 @@ fn the_most_parameters_arrive_in_every_launch() -> Outcome {
     let mut out = device.zeros::<u32>(300)?;
     for i in 0..300 {
         let buffers = [writable(out.slice_mut(i..=i)?)];
-        launch(
-            &device,
-            &LAST_WORD,
-            Grid::groups(1),
-            &buffers,
-            &[i as u32; 256],
-        )?;
+        launch(&device, &LAST_WORD, Grid::groups(1), &buffers, &[i as u32; 256])?;
     }
     assert_eq!(out.to_vec()?, count_to(300));
     Ok(())

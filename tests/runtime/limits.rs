@@ -65,26 +65,12 @@ fn a_buffer_of_135_megabytes_works_or_names_the_limit() -> Outcome {
 
 #[test]
 fn a_kernel_that_needs_more_is_refused_with_the_reason() -> Outcome {
-    static DOUBLES: Kernel = kernel(KernelParts {
-        features: Features::F64.union(Features::INT64),
-        ..IDLE
-    });
-    static SHARED: Kernel = kernel(KernelParts {
-        shared_bytes: 16_388,
-        ..IDLE
-    });
-    static WIDE: Kernel = kernel(KernelParts {
-        workgroup_size: [32, 16, 1],
-        ..IDLE
-    });
-    static DEEP: Kernel = kernel(KernelParts {
-        workgroup_size: [1, 1, 128],
-        ..IDLE
-    });
-    static MANY: Kernel = kernel(KernelParts {
-        buffers: &[const { input("x") }; 9],
-        ..IDLE
-    });
+    static DOUBLES: Kernel =
+        kernel(KernelParts { features: Features::F64.union(Features::INT64), ..IDLE });
+    static SHARED: Kernel = kernel(KernelParts { shared_bytes: 16_388, ..IDLE });
+    static WIDE: Kernel = kernel(KernelParts { workgroup_size: [32, 16, 1], ..IDLE });
+    static DEEP: Kernel = kernel(KernelParts { workgroup_size: [1, 1, 128], ..IDLE });
+    static MANY: Kernel = kernel(KernelParts { buffers: &[const { input("x") }; 9], ..IDLE });
     let device = or_skip!(small_device());
     let mut out = device.zeros(1)?;
     for (kernel, words) in [

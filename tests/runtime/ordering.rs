@@ -61,9 +61,7 @@ pub fn follow_a_model(device: &Device, seed: u64, steps: usize) -> Outcome {
     }
     for step in 0..steps {
         random.shuffle(&mut pairs);
-        let [(x, x_model), (y, y_model), ..] = &mut pairs[..] else {
-            unreachable!()
-        };
+        let [(x, x_model), (y, y_model), ..] = &mut pairs[..] else { unreachable!() };
         let (value, new_len) = (random.u32(..1000), 1 << random.u32(..13));
         let start = random.usize(..y.len());
         let range = start..random.usize(start..=y.len());

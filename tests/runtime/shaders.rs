@@ -21,17 +21,11 @@ macro_rules! wgsl {
 pub(crate) use wgsl;
 
 pub const fn input(name: &'static str) -> BufferSlot {
-    BufferSlot {
-        name,
-        writable: false,
-    }
+    BufferSlot { name, writable: false }
 }
 
 pub const fn output(name: &'static str) -> BufferSlot {
-    BufferSlot {
-        name,
-        writable: true,
-    }
+    BufferSlot { name, writable: true }
 }
 
 /// A kernel that does nothing to its one output. Tests override the parts that they are about.

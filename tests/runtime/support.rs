@@ -28,10 +28,8 @@ pub fn open_wgpu(limits: wgpu::Limits) -> Option<(wgpu::Device, wgpu::Queue)> {
     let descriptor = wgpu::InstanceDescriptor::new_without_display_handle_from_env();
     let instance = wgpu::Instance::new(descriptor);
     let adapter = pollster::block_on(instance.request_adapter(&Default::default())).unwrap();
-    let device = adapter.request_device(&wgpu::DeviceDescriptor {
-        required_limits: limits,
-        ..Default::default()
-    });
+    let device = adapter
+        .request_device(&wgpu::DeviceDescriptor { required_limits: limits, ..Default::default() });
     Some(pollster::block_on(device).unwrap())
 }
 

@@ -36,11 +36,7 @@ fn slices_count_from_the_start_of_their_view() -> Outcome {
     let device = or_skip!(device());
     let x = device.upload(&count_to(10))?;
     let mut y = device.zeros::<u32>(6)?;
-    add(
-        x.slice(2..)?.slice(1..=2)?,
-        y.slice_mut(1..)?.slice_mut(2..4)?,
-        100,
-    )?;
+    add(x.slice(2..)?.slice(1..=2)?, y.slice_mut(1..)?.slice_mut(2..4)?, 100)?;
     assert_eq!(y.to_vec()?, [0, 0, 0, 103, 104, 0]);
     Ok(())
 }
@@ -62,10 +58,7 @@ fn a_bad_range_is_an_error() -> Outcome {
 fn a_cast_needs_whole_aligned_elements() -> Outcome {
     let device = or_skip!(device());
     let mut buffer = device.upload(&count_to(9))?;
-    assert_eq!(
-        buffer.slice(4..8)?.cast::<[u32; 4]>()?.to_vec()?,
-        [[4, 5, 6, 7]]
-    );
+    assert_eq!(buffer.slice(4..8)?.cast::<[u32; 4]>()?.to_vec()?, [[4, 5, 6, 7]]);
     assert_error(buffer.view().cast::<[u32; 4]>(), &["36 bytes", "size 16"]);
     assert_error(buffer.slice(1..5)?.cast::<[u32; 4]>(), &["offset 4"]);
     assert_error(buffer.view().cast::<[u32; 0]>(), &["size 0"]);
@@ -75,10 +68,7 @@ fn a_cast_needs_whole_aligned_elements() -> Outcome {
 }
 
 #[test]
-#[expect(
-    clippy::needless_borrows_for_generic_args,
-    reason = "the borrows are under test"
-)]
+#[expect(clippy::needless_borrows_for_generic_args, reason = "the borrows are under test")]
 fn every_borrow_of_a_buffer_is_an_argument() -> Outcome {
     let device = or_skip!(device());
     let (mut x, mut y) = (device.upload(&[1u32])?, device.zeros::<u32>(1)?);

@@ -17,21 +17,13 @@ pub enum Error {
     MissingFile { model: String, file: String },
 
     #[error("`{model}` is not a folder, and {endpoint} has no such model with a {file}")]
-    UnknownModel {
-        model: String,
-        endpoint: String,
-        file: String,
-    },
+    UnknownModel { model: String, endpoint: String, file: String },
 
     #[error(
         "{endpoint} refused `{model}` (HTTP {status}): check the name or folder, and for a \
          private or gated model set HF_TOKEN"
     )]
-    Refused {
-        model: String,
-        endpoint: String,
-        status: u16,
-    },
+    Refused { model: String, endpoint: String, status: u16 },
 
     #[error("{url} is not in the cache and cannot be reached: {cause}")]
     Unreachable { url: String, cause: String },
@@ -58,19 +50,10 @@ pub enum Error {
     MissingTensor { path: PathBuf, name: String },
 
     #[error("`{name}` in {path} has shape {found:?}, but the config calls for {expected:?}")]
-    Shape {
-        path: PathBuf,
-        name: String,
-        found: Vec<usize>,
-        expected: Vec<usize>,
-    },
+    Shape { path: PathBuf, name: String, found: Vec<usize>, expected: Vec<usize> },
 
     #[error("`{name}` in {path} is {found}; only BF16, F16 and F32 are supported")]
-    Dtype {
-        path: PathBuf,
-        name: String,
-        found: String,
-    },
+    Dtype { path: PathBuf, name: String, found: String },
 
     #[error("the tokenizer failed: {0}")]
     Tokenizer(String),
@@ -81,11 +64,7 @@ pub enum Error {
     #[error(
         "the prompt is too long: {prompt} tokens and {new} new ones exceed the model's {limit} positions"
     )]
-    PromptTooLong {
-        prompt: usize,
-        new: usize,
-        limit: usize,
-    },
+    PromptTooLong { prompt: usize, new: usize, limit: usize },
 
     #[error("the tokenizer gave token {id}, but the model's vocabulary has only {vocab_size}")]
     UnknownToken { id: u32, vocab_size: usize },
@@ -94,16 +73,10 @@ pub enum Error {
 impl Error {
     /// For `map_err`: attaches the path that an I/O error lacks.
     pub(crate) fn io(path: &Path) -> impl Fn(io::Error) -> Self {
-        move |cause| Self::Io {
-            path: path.into(),
-            cause,
-        }
+        move |cause| Self::Io { path: path.into(), cause }
     }
 
     pub(crate) fn damaged(path: &Path, cause: impl Display) -> Self {
-        Self::Damaged {
-            path: path.into(),
-            cause: cause.to_string(),
-        }
+        Self::Damaged { path: path.into(), cause: cause.to_string() }
     }
 }

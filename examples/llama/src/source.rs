@@ -14,10 +14,7 @@ impl Source {
     /// The folder `name` if there is one, else the model of that name on [`Hub::from_env`].
     pub fn find(name: &str) -> Result<Self> {
         if Path::new(name).is_dir() {
-            return Ok(Self {
-                name: name.into(),
-                repo: None,
-            });
+            return Ok(Self { name: name.into(), repo: None });
         }
         if Path::new(name).exists() {
             return Err(Error::BadName(name.into()));
@@ -27,10 +24,7 @@ impl Source {
 
     /// The model `name` on `hub`. Nothing is downloaded until a file is needed.
     pub fn on_hub(hub: Hub, name: &str) -> Result<Self> {
-        Ok(Self {
-            name: name.into(),
-            repo: Some(Repo::new(hub, name)?),
-        })
+        Ok(Self { name: name.into(), repo: Some(Repo::new(hub, name)?) })
     }
 
     /// The path of a file that the model must have, downloaded if need be.
@@ -60,10 +54,7 @@ impl Source {
                 return Ok(path);
             }
         }
-        Err(Error::MissingFile {
-            model: self.name.clone(),
-            file: files.join(" or "),
-        })
+        Err(Error::MissingFile { model: self.name.clone(), file: files.join(" or ") })
     }
 
     fn on_disk(&self, file: &str) -> Option<PathBuf> {

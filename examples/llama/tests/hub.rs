@@ -20,14 +20,8 @@ fn a_sharded_model_downloads_once_and_then_needs_no_network() {
             "model.safetensors.index.json",
             br#"{"weight_map": {"a": "1.safetensors", "b": "2.safetensors"}}"#,
         ),
-        (
-            "1.safetensors",
-            &safetensors(&[("a", "F32", &[1], &1f32.to_le_bytes())]),
-        ),
-        (
-            "2.safetensors",
-            &safetensors(&[("b", "F32", &[1], &2f32.to_le_bytes())]),
-        ),
+        ("1.safetensors", &safetensors(&[("a", "F32", &[1], &1f32.to_le_bytes())])),
+        ("2.safetensors", &safetensors(&[("b", "F32", &[1], &2f32.to_le_bytes())])),
     ]);
     for cold in [true, false] {
         Config::load(&mock.source()).unwrap();
@@ -59,13 +53,7 @@ fn a_cut_download_resumes_or_starts_again() {
         assert_fails(mock.source().file(FILE), "run again to resume");
         mock.state().fault = then;
         assert_eq!(fs::read(mock.source().file(FILE).unwrap()).unwrap(), BYTES);
-        assert!(
-            mock.state()
-                .requests
-                .last()
-                .unwrap()
-                .contains("range: bytes=5-")
-        );
+        assert!(mock.state().requests.last().unwrap().contains("range: bytes=5-"));
     }
 }
 
@@ -112,10 +100,7 @@ fn offline_only_required_files_are_errors() {
     mock.source().file("config.json").unwrap();
     mock.state().fault = Some(Fault::Down);
     Config::load(&mock.source()).unwrap();
-    assert_fails(
-        mock.source().file(FILE),
-        "not in the cache and cannot be reached",
-    );
+    assert_fails(mock.source().file(FILE), "not in the cache and cannot be reached");
     mock.hub.offline = true;
     assert_fails(mock.source().file(FILE), "HF_HUB_OFFLINE");
 }
@@ -124,19 +109,8 @@ fn offline_only_required_files_are_errors() {
 fn wrong_names_are_explained() {
     let mock = MockHub::serve(&[]);
     let on_hub = |name| Source::on_hub(mock.hub.clone(), name);
-    assert_fails(
-        on_hub("owner/typo").unwrap().file("config.json"),
-        "no such model",
-    );
-    for name in [
-        "",
-        "./folder",
-        "../folder",
-        "/folder",
-        "a/b/c",
-        "a b",
-        "owner/",
-    ] {
+    assert_fails(on_hub("owner/typo").unwrap().file("config.json"), "no such model");
+    for name in ["", "./folder", "../folder", "/folder", "a/b/c", "a b", "owner/"] {
         assert_fails(on_hub(name), "neither a folder nor");
     }
     let folder = Folder::new().with(FILE, BYTES);

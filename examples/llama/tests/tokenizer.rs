@@ -59,10 +59,7 @@ fn ids_and_text_match_transformers() {
     for case in cases("greedy.json") {
         let prompt = SMOL.encode(case["prompt"].as_str().unwrap()).unwrap();
         assert_eq!(prompt, ids(&case["prompt_ids"]), "{}", case["name"]);
-        assert_eq!(
-            pieces(&SMOL, &prompt, &ids(&case["ids"])).concat(),
-            case["text"]
-        );
+        assert_eq!(pieces(&SMOL, &prompt, &ids(&case["ids"])).concat(), case["text"]);
     }
 }
 
@@ -70,16 +67,10 @@ fn ids_and_text_match_transformers() {
 fn a_stream_gives_whole_characters_and_loses_nothing() {
     let ids = SMOL.encode(" 東京 👩‍🔬 é").unwrap();
     let whole = pieces(&SMOL, &[], &ids);
-    assert!(
-        whole.iter().filter(|piece| piece.is_empty()).count() > 2,
-        "no character was split"
-    );
+    assert!(whole.iter().filter(|piece| piece.is_empty()).count() > 2, "no character was split");
     assert!(!whole.concat().contains('\u{fffd}'));
     for end in 0..=ids.len() {
-        assert_eq!(
-            pieces(&SMOL, &[], &ids[..end]).concat(),
-            SMOL.decode(&ids[..end]).unwrap()
-        );
+        assert_eq!(pieces(&SMOL, &[], &ids[..end]).concat(), SMOL.decode(&ids[..end]).unwrap());
     }
 }
 
@@ -88,10 +79,7 @@ fn any_tokens_stream_to_their_decoded_text() {
     // The lowest ids are special tokens and single bytes, so most of these runs are bad UTF-8.
     for step in 1..200 {
         let ids: Vec<u32> = (1..30).map(|i| i * step * 37 % 400).collect();
-        assert_eq!(
-            pieces(&SMOL, &[], &ids).concat(),
-            SMOL.decode(&ids).unwrap()
-        );
+        assert_eq!(pieces(&SMOL, &[], &ids).concat(), SMOL.decode(&ids).unwrap());
     }
 }
 
@@ -100,10 +88,7 @@ fn sentencepiece_follows_its_class() {
     let encode = |settings| sentencepiece(settings).encode("a é<s>a").unwrap();
     assert_eq!(encode(json!({})), [0, 3, 1, 4, 5, 0, 2]);
     assert_eq!(encode(json!({"legacy": true})), [0, 3, 1, 4, 5, 0, 3]);
-    assert_eq!(
-        encode(json!({"add_prefix_space": false})),
-        [0, 2, 1, 4, 5, 0, 2]
-    );
+    assert_eq!(encode(json!({"add_prefix_space": false})), [0, 2, 1, 4, 5, 0, 2]);
 }
 
 #[test]
@@ -114,22 +99,13 @@ fn sentencepiece_streams_keep_their_spaces() {
         [" a", "", " a", " ", " ", "a", ""]
     );
     assert_eq!(pieces(&tokenizer, &[0], &[3, 3]), ["a", " a", ""]);
-    assert_eq!(
-        pieces(&tokenizer, &[3], &[4, 5, 4, 5, 4]),
-        ["", "é", "", "é", "", "\u{fffd}"]
-    );
+    assert_eq!(pieces(&tokenizer, &[3], &[4, 5, 4, 5, 4]), ["", "é", "", "é", "", "\u{fffd}"]);
 }
 
 #[test]
 fn missing_and_damaged_files_are_named() {
     let load = |file| Tokenizer::load(&Folder::new().with("tokenizer.json", file).source());
     assert_fails(load("{\"model\":"), "tokenizer.json is damaged");
-    assert_fails(
-        load("version https://git-lfs.github.com/spec/v1\n"),
-        "git lfs pull",
-    );
-    assert_fails(
-        Tokenizer::load(&Folder::new().source()),
-        "has no tokenizer.json",
-    );
+    assert_fails(load("version https://git-lfs.github.com/spec/v1\n"), "git lfs pull");
+    assert_fails(Tokenizer::load(&Folder::new().source()), "has no tokenizer.json");
 }

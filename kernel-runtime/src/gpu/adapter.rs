@@ -9,9 +9,8 @@ use crate::{Error, Features};
 pub(super) async fn open() -> Result<(wgpu::Device, wgpu::Queue, Features), Error> {
     let adapter = choose().await?;
     let matrices = matrix_features(&adapter);
-    let wanted = SCALAR_FEATURES
-        .iter()
-        .fold(wgpu::Features::empty(), |all, &(_, feature)| all | feature);
+    let wanted =
+        SCALAR_FEATURES.iter().fold(wgpu::Features::empty(), |all, &(_, feature)| all | feature);
     let mut descriptor = wgpu::DeviceDescriptor {
         label: Some("kernel-runtime"),
         required_features: adapter.features() & wanted,

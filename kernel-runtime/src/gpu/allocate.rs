@@ -55,8 +55,7 @@ impl State {
                 buffer: block.buffer.clone(),
                 bytes: bytes.next_multiple_of(WORD),
             };
-            self.transfer(context, allocation, clear)
-                .inspect_err(|_| self.release(allocation))?;
+            self.transfer(context, allocation, clear).inspect_err(|_| self.release(allocation))?;
         }
         Ok(allocation)
     }

@@ -27,17 +27,8 @@ pub(super) struct Dispatch {
 }
 
 pub(super) enum Transfer {
-    Clear {
-        buffer: wgpu::Buffer,
-        bytes: u64,
-    },
-    Copy {
-        from: wgpu::Buffer,
-        from_offset: u64,
-        to: wgpu::Buffer,
-        to_offset: u64,
-        bytes: u64,
-    },
+    Clear { buffer: wgpu::Buffer, bytes: u64 },
+    Copy { from: wgpu::Buffer, from_offset: u64, to: wgpu::Buffer, to_offset: u64, bytes: u64 },
 }
 
 enum Command {
@@ -165,13 +156,9 @@ impl Transfer {
     fn encode(&self, encoder: &mut wgpu::CommandEncoder) {
         match self {
             Self::Clear { buffer, bytes } => encoder.clear_buffer(buffer, 0, Some(*bytes)),
-            Self::Copy {
-                from,
-                from_offset,
-                to,
-                to_offset,
-                bytes,
-            } => encoder.copy_buffer_to_buffer(from, *from_offset, to, *to_offset, *bytes),
+            Self::Copy { from, from_offset, to, to_offset, bytes } => {
+                encoder.copy_buffer_to_buffer(from, *from_offset, to, *to_offset, *bytes)
+            }
         }
     }
 }

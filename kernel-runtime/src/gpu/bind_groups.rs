@@ -50,10 +50,7 @@ impl BindGroups {
             drop_older_half(cache);
         }
         let group = create()?;
-        let entry = Entry {
-            group: group.clone(),
-            last_use: self.clock,
-        };
+        let entry = Entry { group: group.clone(), last_use: self.clock };
         cache.insert(bindings.into(), entry);
         Ok(group)
     }
@@ -97,11 +94,8 @@ pub(super) fn create(
             }),
         })
         .collect();
-    let descriptor = wgpu::BindGroupDescriptor {
-        label: None,
-        layout: &layout.bind_group,
-        entries: &entries,
-    };
+    let descriptor =
+        wgpu::BindGroupDescriptor { label: None, layout: &layout.bind_group, entries: &entries };
     context.attempt(Activity::Other("binding a kernel's buffers"), || {
         context.device.create_bind_group(&descriptor)
     })

@@ -44,8 +44,7 @@ impl Context {
 
     /// Like [`Self::attempt`], for calls whose failure leaves buffers with the wrong contents.
     pub fn commit<T>(&self, what: &'static str, calls: impl FnOnce() -> T) -> Result<T, Error> {
-        self.attempt(Activity::Other(what), calls)
-            .map_err(|error| self.faults.fail(error))
+        self.attempt(Activity::Other(what), calls).map_err(|error| self.faults.fail(error))
     }
 
     pub fn create_buffer(

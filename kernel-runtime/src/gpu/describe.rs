@@ -37,9 +37,7 @@ pub(super) fn describe(device: &wgpu::Device, matrices: Features) -> DeviceInfo 
         backend: adapter.backend.to_string(),
         driver: driver.trim().to_owned(),
         features,
-        subgroup_size: features
-            .contains(Features::SUBGROUPS)
-            .then_some(subgroup_size),
+        subgroup_size: features.contains(Features::SUBGROUPS).then_some(subgroup_size),
         limits: limits(&device.limits()),
     }
 }

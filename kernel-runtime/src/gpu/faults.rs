@@ -68,9 +68,7 @@ impl Faults {
         }));
         let failure = self.failure.clone();
         device.set_device_lost_callback(move |kind, message| {
-            failure.get_or_init(|| Error::DeviceLost {
-                reason: format!("{message} ({kind:?})"),
-            });
+            failure.get_or_init(|| Error::DeviceLost { reason: format!("{message} ({kind:?})") });
         });
     }
 
@@ -85,9 +83,7 @@ impl Faults {
     }
 
     pub fn lose(&self, reason: impl Into<String>) -> Error {
-        self.fail(Error::DeviceLost {
-            reason: reason.into(),
-        })
+        self.fail(Error::DeviceLost { reason: reason.into() })
     }
 
     pub fn capture<T>(
@@ -160,9 +156,7 @@ impl Faults {
 
     fn poll(&self, verdict: &mut Task<'static>) -> Poll<Result<(), Error>> {
         let waker = Waker::from(self.readers.clone());
-        verdict
-            .as_mut()
-            .poll(&mut task::Context::from_waker(&waker))
+        verdict.as_mut().poll(&mut task::Context::from_waker(&waker))
     }
 }
 

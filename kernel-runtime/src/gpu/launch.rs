@@ -71,8 +71,7 @@ impl State {
                 uniform_offset: self.batch.push_uniforms(uniforms),
                 groups,
             };
-            self.batch
-                .push_dispatch(dispatch, kernel.workgroup_invocations());
+            self.batch.push_dispatch(dispatch, kernel.workgroup_invocations());
             // For every piece, since a flush may fall between two of them.
             for slot in 0..self.bindings.len() {
                 self.touch(self.bindings[slot].allocation);
@@ -98,10 +97,7 @@ impl State {
                 // A read of an empty view falls on element 0.
                 size: size_class(span.element_size, limits),
             };
-            let binding = Binding {
-                allocation: self.placeholder(context, key)?,
-                start: 0,
-            };
+            let binding = Binding { allocation: self.placeholder(context, key)?, start: 0 };
             return Ok((binding, [0, 0]));
         };
         let (limit, alignment) = (limits.max_binding_bytes, context.storage_alignment);

@@ -61,11 +61,7 @@ impl Gpu {
     }
 
     fn new(context: Context) -> Result<Self, Error> {
-        Ok(Self {
-            state: Mutex::new(State::new(&context)?),
-            waiter: Waiter::default(),
-            context,
-        })
+        Ok(Self { state: Mutex::new(State::new(&context)?), waiter: Waiter::default(), context })
     }
 
     /// Runs `record` under the lock, then waits if the device has fallen too far behind.

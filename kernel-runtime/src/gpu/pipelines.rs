@@ -90,10 +90,7 @@ fn compile(
         })
     });
     match diagnosis {
-        Some(message) => Err(Error::Compilation {
-            kernel: kernel.name(),
-            message,
-        }),
+        Some(message) => Err(Error::Compilation { kernel: kernel.name(), message }),
         None => Ok(Pipeline { raw: raw?, layout }),
     }
 }
@@ -142,9 +139,7 @@ impl Shape {
             min_binding_size: NonZeroU64::new(self.uniform_bytes),
         };
         let storage = |&writable: &bool| wgpu::BindingType::Buffer {
-            ty: wgpu::BufferBindingType::Storage {
-                read_only: !writable,
-            },
+            ty: wgpu::BufferBindingType::Storage { read_only: !writable },
             has_dynamic_offset: false,
             min_binding_size: None,
         };
@@ -166,11 +161,6 @@ impl Shape {
             bind_group_layouts: &[Some(&bind_group)],
             ..Default::default()
         });
-        Layout {
-            id,
-            uniform_bytes: self.uniform_bytes,
-            bind_group,
-            pipeline,
-        }
+        Layout { id, uniform_bytes: self.uniform_bytes, bind_group, pipeline }
     }
 }

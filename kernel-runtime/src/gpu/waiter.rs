@@ -75,10 +75,7 @@ mod native {
 
     fn poll(device: &wgpu::Device, submission: Option<SubmissionIndex>) -> Result<(), String> {
         loop {
-            let wait = wgpu::PollType::Wait {
-                submission_index: submission.clone(),
-                timeout: None,
-            };
+            let wait = wgpu::PollType::Wait { submission_index: submission.clone(), timeout: None };
             // wgpu panics if the driver reports a loss during the wait.
             return match panic::catch_unwind(AssertUnwindSafe(|| device.poll(wait))) {
                 Ok(Ok(_)) => Ok(()),

@@ -14,9 +14,7 @@ pub(super) fn window_start(
     if view.end <= limit {
         return Some(0);
     }
-    let common_twos = element_size
-        .trailing_zeros()
-        .min(alignment.trailing_zeros());
+    let common_twos = element_size.trailing_zeros().min(alignment.trailing_zeros());
     let fine = (element_size >> common_twos) * alignment;
     // Few distinct starts mean few bind groups.
     let coarse = (limit / 2 / fine).max(1) * fine;

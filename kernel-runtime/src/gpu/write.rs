@@ -19,10 +19,7 @@ static MASKED_WRITE: Kernel = kernel(KernelParts {
     workgroup_size: [1; 3],
     shared_bytes: 0,
     features: Features::NONE,
-    buffers: &[BufferSlot {
-        name: "words",
-        writable: true,
-    }],
+    buffers: &[BufferSlot { name: "words", writable: true }],
     parameter_words: 2,
 });
 

@@ -35,15 +35,9 @@ impl<T: Element> Buffer<T> {
             );
             return Err(Error::unsupported(operation, message));
         }
-        let allocation = (bytes > 0)
-            .then(|| device.backend().allocate(bytes as u64, contents))
-            .transpose()?;
-        Ok(Self {
-            device: device.clone(),
-            allocation,
-            len,
-            element: PhantomData,
-        })
+        let allocation =
+            (bytes > 0).then(|| device.backend().allocate(bytes as u64, contents)).transpose()?;
+        Ok(Self { device: device.clone(), allocation, len, element: PhantomData })
     }
 
     /// The number of elements.

@@ -6,7 +6,7 @@ use half::{bf16, f16};
     note = "elements have the same size on the host and the device: \
             use `u32` in place of `usize` or `bool`"
 )]
-pub trait Element: bytemuck::Pod + Send + Sync {}
+pub trait Element: crate::DeviceValue + bytemuck::Pod + Send + Sync {}
 
 impl Element for f32 {}
 impl Element for u32 {}
@@ -16,6 +16,8 @@ impl Element for u64 {}
 impl Element for i64 {}
 impl Element for f16 {}
 impl Element for bf16 {}
+impl Element for u16 {}
+impl Element for i16 {}
 impl Element for u8 {}
 impl Element for i8 {}
 impl<T: Element, const N: usize> Element for [T; N] {}

@@ -83,9 +83,8 @@ impl Region<'_> {
     }
 
     pub async fn read<T: Element>(self, wait: Wait) -> Result<Vec<T>, Error> {
-        let mut values = bytemuck::try_zeroed_vec(self.len).map_err(|()| Error::OutOfMemory {
-            bytes: self.bytes(),
-        })?;
+        let mut values = bytemuck::try_zeroed_vec(self.len)
+            .map_err(|()| Error::OutOfMemory { bytes: self.bytes() })?;
         let backend = self.device.backend();
         match self.occupied() {
             Some(allocation) => {

@@ -16,10 +16,7 @@ pub struct View<'a, T: Element> {
 
 impl<'a, T: Element> View<'a, T> {
     pub(super) fn new(region: Region<'a>) -> Self {
-        Self {
-            region,
-            element: PhantomData,
-        }
+        Self { region, element: PhantomData }
     }
 
     /// The number of elements.

@@ -17,10 +17,7 @@ pub struct ViewMut<'a, T: Element> {
 
 impl<'a, T: Element> ViewMut<'a, T> {
     pub(super) fn new(region: Region<'a>) -> Self {
-        Self {
-            region,
-            element: PhantomData,
-        }
+        Self { region, element: PhantomData }
     }
 
     pub(crate) fn into_region(self) -> Region<'a> {

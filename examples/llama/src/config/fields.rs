@@ -34,9 +34,7 @@ impl Fields {
     pub(super) fn positive(&self, key: &str, default: Option<f32>) -> Result<f32, String> {
         match self.get::<f32>(key)?.or(default) {
             Some(value) if value > 0.0 && value.is_finite() => Ok(value),
-            Some(value) => Err(format!(
-                "`{key}` is {value}, but must be positive and finite"
-            )),
+            Some(value) => Err(format!("`{key}` is {value}, but must be positive and finite")),
             None => Err(format!("`{key}` is missing")),
         }
     }

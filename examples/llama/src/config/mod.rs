@@ -60,11 +60,7 @@ impl Config {
             return Err(Error::EmptyPrompt);
         }
         if prompt.len().saturating_add(new) > limit {
-            return Err(Error::PromptTooLong {
-                prompt: prompt.len(),
-                new,
-                limit,
-            });
+            return Err(Error::PromptTooLong { prompt: prompt.len(), new, limit });
         }
         match prompt.iter().find(|&&id| id as usize >= vocab_size) {
             Some(&id) => Err(Error::UnknownToken { id, vocab_size }),
@@ -85,9 +81,7 @@ impl Config {
         }
         let head_dim = fields.size("head_dim", Some(hidden_size / heads))?;
         if !head_dim.is_multiple_of(2) {
-            return Err(format!(
-                "`head_dim` is {head_dim}, but RoPE needs an even number"
-            ));
+            return Err(format!("`head_dim` is {head_dim}, but RoPE needs an even number"));
         }
         let max_positions = fields.size("max_position_embeddings", Some(2048))?;
         let names_eos = fields.mentions("eos_token_id");
@@ -103,18 +97,11 @@ impl Config {
             rms_norm_eps: fields.positive("rms_norm_eps", Some(1e-6))?,
             tied_embeddings: fields.get("tie_word_embeddings")?.unwrap_or(false),
             rope: Rope::parse(fields, max_positions)?,
-            eos_ids: if names_eos {
-                fields.ids("eos_token_id")?
-            } else {
-                vec![2]
-            },
+            eos_ids: if names_eos { fields.ids("eos_token_id")? } else { vec![2] },
         })
     }
 }
 
 fn parse_file<T>(path: &Path, parse: impl Fn(&Fields) -> Result<T, String>) -> Result<T> {
-    parse(&read_json(path)?).map_err(|cause| Error::Config {
-        path: path.into(),
-        cause,
-    })
+    parse(&read_json(path)?).map_err(|cause| Error::Config { path: path.into(), cause })
 }

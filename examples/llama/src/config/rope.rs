@@ -39,10 +39,7 @@ impl Rope {
     pub fn inverse_frequencies(&self, head_dim: usize) -> Vec<f32> {
         (0..head_dim / 2)
             .map(|pair| 1.0 / self.theta.powf((2 * pair) as f32 / head_dim as f32))
-            .map(|frequency| {
-                self.scaling
-                    .map_or(frequency, |scaling| scaling.apply(frequency))
-            })
+            .map(|frequency| self.scaling.map_or(frequency, |scaling| scaling.apply(frequency)))
             .collect()
     }
 
@@ -56,17 +53,13 @@ impl Rope {
         for fields in [config, &rope] {
             let share = fields.positive("partial_rotary_factor", Some(1.0))?;
             if share != 1.0 {
-                return Err(format!(
-                    "`partial_rotary_factor` is {share}; only 1 is supported"
-                ));
+                return Err(format!("`partial_rotary_factor` is {share}; only 1 is supported"));
             }
         }
         let kind = rope.get::<String>("rope_type")?.or(rope.get("type")?);
         let scaling = match kind.as_deref() {
             None | Some("default") => None,
-            Some("linear") => Some(RopeScaling::Linear {
-                factor: rope.positive("factor", None)?,
-            }),
+            Some("linear") => Some(RopeScaling::Linear { factor: rope.positive("factor", None)? }),
             Some("llama3") => Some(RopeScaling::parse_llama3(config, &rope, max_positions)?),
             Some(other) => {
                 return Err(format!(
@@ -75,10 +68,7 @@ impl Rope {
             }
         };
         let outer_theta = config.positive("rope_theta", Some(10_000.0))?;
-        Ok(Self {
-            theta: rope.positive("rope_theta", Some(outer_theta))?,
-            scaling,
-        })
+        Ok(Self { theta: rope.positive("rope_theta", Some(outer_theta))?, scaling })
     }
 }
 
@@ -87,9 +77,7 @@ impl RopeScaling {
         let low = rope.positive("low_freq_factor", None)?;
         let high = rope.positive("high_freq_factor", None)?;
         if high < low {
-            return Err(format!(
-                "`high_freq_factor` ({high}) is below `low_freq_factor` ({low})"
-            ));
+            return Err(format!("`high_freq_factor` ({high}) is below `low_freq_factor` ({low})"));
         }
         let key = "original_max_position_embeddings";
         Ok(Self::Llama3 {

@@ -8,9 +8,7 @@ pub(super) fn check(fields: &Fields) -> Result<(), String> {
     match fields.get::<String>("model_type")?.as_deref() {
         Some("llama") => {}
         Some(other) => {
-            return Err(format!(
-                "`model_type` is `{other}`; only `llama` is supported"
-            ));
+            return Err(format!("`model_type` is `{other}`; only `llama` is supported"));
         }
         None => return Err("`model_type` is missing; only `llama` is supported".into()),
     }
@@ -25,9 +23,7 @@ pub(super) fn check(fields: &Fields) -> Result<(), String> {
     match fields.get::<String>("hidden_act")?.as_deref() {
         None | Some("silu" | "swish") => {}
         Some(other) => {
-            return Err(format!(
-                "`hidden_act` is `{other}`; only `silu` is supported"
-            ));
+            return Err(format!("`hidden_act` is `{other}`; only `silu` is supported"));
         }
     }
     for key in ["attention_bias", "mlp_bias"] {
@@ -39,15 +35,13 @@ pub(super) fn check(fields: &Fields) -> Result<(), String> {
     for key in ["quantization_config", "quantization"] {
         if let Some(settings) = fields.get::<Value>(key)? {
             let method = settings.get("quant_method").unwrap_or(&settings);
-            return Err(format!(
-                "`{key}` is set ({method}); quantised models are not supported"
-            ));
+            return Err(format!("`{key}` is set ({method}); quantised models are not supported"));
         }
     }
     match fields.get::<Value>("sliding_window")? {
-        Some(window) => Err(format!(
-            "`sliding_window` is {window}; only full attention is supported"
-        )),
+        Some(window) => {
+            Err(format!("`sliding_window` is {window}; only full attention is supported"))
+        }
         None => Ok(()),
     }
 }

@@ -22,9 +22,7 @@ pub(super) fn download(
         return Ok(());
     }
     let partial = blob.with_added_extension("incomplete");
-    let mut file = create(&partial, |path| {
-        File::options().create(true).append(true).open(path)
-    })?;
+    let mut file = create(&partial, |path| File::options().create(true).append(true).open(path))?;
     let have = file.metadata().map_err(Error::io(&partial))?.len();
     let resumable = remote.size.is_some_and(|size| have < size);
     let (start, body) = client.get(url, if resumable { have } else { 0 })?;
@@ -49,18 +47,14 @@ pub(super) fn download(
 fn verify(path: &Path, remote: &Remote) -> io::Result<()> {
     let found = fs::metadata(path)?.len();
     if let Some(size) = remote.size.filter(|&size| size != found) {
-        return Err(io::Error::other(format!(
-            "got {found} bytes in place of {size}"
-        )));
+        return Err(io::Error::other(format!("got {found} bytes in place of {size}")));
     }
     // A large file's ETag is its SHA-256.
     let etag = &remote.etag;
     if etag.len() == 64 {
         let found = sha256(path)?;
         if !found.eq_ignore_ascii_case(etag) {
-            return Err(io::Error::other(format!(
-                "its SHA-256 is {found}, not {etag}"
-            )));
+            return Err(io::Error::other(format!("its SHA-256 is {found}, not {etag}")));
         }
     }
     Ok(())
@@ -72,12 +66,7 @@ fn sha256(path: &Path) -> io::Result<String> {
     while let count @ 1.. = file.read(&mut chunk)? {
         hash.update(&chunk[..count]);
     }
-    Ok(hash
-        .finish()
-        .as_ref()
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect())
+    Ok(hash.finish().as_ref().iter().map(|byte| format!("{byte:02x}")).collect())
 }
 
 fn progress_bar(label: &str, size: Option<u64>, start: u64) -> ProgressBar {
@@ -91,7 +80,5 @@ fn progress_bar(label: &str, size: Option<u64>, start: u64) -> ProgressBar {
             None => eprintln!("downloading {label}"),
         }
     }
-    bar.with_style(style)
-        .with_message(label.to_owned())
-        .with_position(start)
+    bar.with_style(style).with_message(label.to_owned()).with_position(start)
 }

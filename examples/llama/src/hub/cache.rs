@@ -22,10 +22,7 @@ pub(super) struct Cache {
 impl Cache {
     pub(super) fn new(cache: &Path, model: &str) -> Self {
         let folder = format!("models--{}", model.replace('/', "--"));
-        Self {
-            root: cache.join(&folder),
-            locks: cache.join(".locks").join(folder),
-        }
+        Self { root: cache.join(&folder), locks: cache.join(".locks").join(folder) }
     }
 
     pub(super) fn commit(&self) -> Option<String> {

@@ -37,13 +37,8 @@ impl Client {
     pub(super) fn new(token: Option<&str>) -> Self {
         // The system's certificates, or those that SSL_CERT_FILE and SSL_CERT_DIR name.
         let certs = rustls_native_certs::load_native_certs().certs;
-        let roots = certs
-            .iter()
-            .map(|der| Certificate::from_der(der).to_owned());
-        #[allow(
-            deprecated,
-            reason = "ring lacks post-quantum keys, but is a far smaller build"
-        )]
+        let roots = certs.iter().map(|der| Certificate::from_der(der).to_owned());
+        #[allow(deprecated, reason = "ring lacks post-quantum keys, but is a far smaller build")]
         let provider = rustls::crypto::ring::default_provider();
         let tls = TlsConfig::builder()
             .root_certs(roots.into())
@@ -105,10 +100,7 @@ impl Client {
 }
 
 pub(super) fn failed(url: &str, cause: impl Display) -> Error {
-    Error::Download {
-        url: url.into(),
-        cause: cause.to_string(),
-    }
+    Error::Download { url: url.into(), cause: cause.to_string() }
 }
 
 fn describe(url: &str, response: &Response<Body>) -> Result<Remote> {
@@ -116,26 +108,15 @@ fn describe(url: &str, response: &Response<Body>) -> Result<Remote> {
     // Both become file names in the cache.
     let name = |what: &str, value: Option<&str>| match value {
         Some(value) if is_plain_name(value) => Ok(value.to_owned()),
-        Some(value) => Err(failed(
-            url,
-            format!("the server gave the unusable {what} `{value}`"),
-        )),
-        None => Err(failed(
-            url,
-            format!("the server gave no {what}; is it a Hugging Face hub?"),
-        )),
+        Some(value) => Err(failed(url, format!("the server gave the unusable {what} `{value}`"))),
+        None => Err(failed(url, format!("the server gave no {what}; is it a Hugging Face hub?"))),
     };
     let etag = get("x-linked-etag").or(get("etag"));
     let length = get("content-length").filter(|_| response.status().is_success());
     Ok(Remote {
         commit: name("commit", get("x-repo-commit"))?,
-        etag: name(
-            "ETag",
-            etag.map(|etag| etag.trim_start_matches("W/").trim_matches('"')),
-        )?,
-        size: get("x-linked-size")
-            .or(length)
-            .and_then(|size| size.parse().ok()),
+        etag: name("ETag", etag.map(|etag| etag.trim_start_matches("W/").trim_matches('"')))?,
+        size: get("x-linked-size").or(length).and_then(|size| size.parse().ok()),
     })
 }
 

@@ -35,9 +35,7 @@ impl Hub {
         Ok(Self {
             endpoint: text("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into()),
             cache: cache.ok_or(Error::NoCache)?,
-            token: token
-                .map(|token| token.trim().to_owned())
-                .filter(|token| !token.is_empty()),
+            token: token.map(|token| token.trim().to_owned()).filter(|token| !token.is_empty()),
             offline: text("HF_HUB_OFFLINE").is_some_and(is_true),
         })
     }
@@ -48,12 +46,7 @@ mod tests {
     use super::*;
 
     fn hub(variables: &[(&str, &str)], home: Option<PathBuf>) -> Result<Hub> {
-        let get = |name: &str| {
-            variables
-                .iter()
-                .find(|v| v.0 == name)
-                .map(|v| v.1.to_owned())
-        };
+        let get = |name: &str| variables.iter().find(|v| v.0 == name).map(|v| v.1.to_owned());
         Hub::from_variables(get, home)
     }
 

@@ -49,11 +49,8 @@ impl Class {
             (_, Some(true)) => PrependScheme::Always,
             _ => PrependScheme::First,
         };
-        let mut steps: Vec<DecoderWrapper> = vec![
-            Replace::new("▁", " ")?.into(),
-            ByteFallback::new().into(),
-            Fuse::new().into(),
-        ];
+        let mut steps: Vec<DecoderWrapper> =
+            vec![Replace::new("▁", " ")?.into(), ByteFallback::new().into(), Fuse::new().into()];
         if scheme != PrependScheme::Never {
             steps.push(Strip::new(' ', 1, 0).into());
         }

@@ -18,26 +18,16 @@ impl Tokenizer {
         let mut inner = tokenizers::Tokenizer::from_bytes(read(&path)?)
             .map_err(|cause| Error::damaged(&path, cause))?;
         // Some files keep the settings of training, which would silently cut or pad a prompt.
-        inner
-            .with_padding(None)
-            .with_truncation(None)
-            .map_err(failed)?;
+        inner.with_padding(None).with_truncation(None).map_err(failed)?;
         if let Some(path) = source.optional_file("tokenizer_config.json")? {
-            read_json::<Class>(&path)?
-                .apply(&mut inner)
-                .map_err(failed)?;
+            read_json::<Class>(&path)?.apply(&mut inner).map_err(failed)?;
         }
         Ok(Self(inner))
     }
 
     /// The ids of `text`, with the special tokens that the model adds, such as a leading BOS.
     pub fn encode(&self, text: &str) -> Result<Vec<u32>> {
-        Ok(self
-            .0
-            .encode_fast(text, true)
-            .map_err(failed)?
-            .get_ids()
-            .to_vec())
+        Ok(self.0.encode_fast(text, true).map_err(failed)?.get_ids().to_vec())
     }
 
     /// The text of `ids`, without special tokens.

@@ -18,12 +18,7 @@ pub struct TextStream<'a> {
 impl<'a> TextStream<'a> {
     pub(super) fn new(tokenizer: &'a Tokenizer, prompt: &[u32]) -> Result<Self> {
         let context_text = tokenizer.decode(prompt)?;
-        Ok(Self {
-            tokenizer,
-            context: prompt.into(),
-            context_text,
-            pending: Vec::new(),
-        })
+        Ok(Self { tokenizer, context: prompt.into(), context_text, pending: Vec::new() })
     }
 
     /// The text that `id` completes: empty for a special token, or within a character.
@@ -44,9 +39,7 @@ impl<'a> TextStream<'a> {
     }
 
     fn pending_text(&self) -> Result<String> {
-        let text = self
-            .tokenizer
-            .decode(&[&self.context[..], &self.pending].concat())?;
+        let text = self.tokenizer.decode(&[&self.context[..], &self.pending].concat())?;
         match text.strip_prefix(&self.context_text) {
             Some(new) => Ok(new.into()),
             // One bad byte token spoils its whole run, even the characters already given out.

@@ -39,10 +39,7 @@ impl Weights {
         let mut shards = Vec::new();
         for file in BTreeSet::from_iter(index.weight_map.values()) {
             if !is_plain_name(file) {
-                return Err(Error::damaged(
-                    &path,
-                    format!("`{file}` is not a plain file name"),
-                ));
+                return Err(Error::damaged(&path, format!("`{file}` is not a plain file name")));
             }
             shards.push(Shard::open(source.file(file)?)?);
         }
@@ -52,10 +49,7 @@ impl Weights {
     /// Opens any one safetensors file.
     pub fn open_file(path: impl Into<PathBuf>) -> Result<Self> {
         let path = path.into();
-        Ok(Self {
-            shards: vec![Shard::open(path.clone())?],
-            path,
-        })
+        Ok(Self { shards: vec![Shard::open(path.clone())?], path })
     }
 
     /// Whether there is a tensor called `name`.
@@ -65,15 +59,9 @@ impl Weights {
 
     /// The tensor `name`, row-major, which must have exactly this `shape`.
     pub fn read(&self, name: &str, shape: &[usize]) -> Result<Values> {
-        let found = self
-            .shards
-            .iter()
-            .find_map(|shard| shard.read(name, shape).transpose());
+        let found = self.shards.iter().find_map(|shard| shard.read(name, shape).transpose());
         found.unwrap_or_else(|| {
-            Err(Error::MissingTensor {
-                path: self.path.clone(),
-                name: name.into(),
-            })
+            Err(Error::MissingTensor { path: self.path.clone(), name: name.into() })
         })
     }
 
@@ -82,11 +70,7 @@ impl Weights {
     /// As in transformers, tying only stands in for a tensor that the files leave out.
     pub fn embedding_names(&self, config: &Config) -> (&'static str, &'static str) {
         let (input, output) = ("model.embed_tokens.weight", "lm_head.weight");
-        match (
-            config.tied_embeddings,
-            self.contains(input),
-            self.contains(output),
-        ) {
+        match (config.tied_embeddings, self.contains(input), self.contains(output)) {
             (true, _, false) => (input, input),
             (true, false, true) => (output, output),
             _ => (input, output),

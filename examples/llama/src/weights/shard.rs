@@ -26,10 +26,7 @@ impl Shard {
         let mut file = File::open(&path).map_err(Error::io(&path))?;
         let length = file.metadata().map_err(Error::io(&path))?.len();
         let mut start = Vec::new();
-        (&file)
-            .take(64)
-            .read_to_end(&mut start)
-            .map_err(Error::io(&path))?;
+        (&file).take(64).read_to_end(&mut start).map_err(Error::io(&path))?;
         refuse_lfs_pointer(&path, &start)?;
 
         let Some(header_length) = start.first_chunk().copied().map(u64::from_le_bytes) else {
@@ -57,11 +54,7 @@ impl Shard {
             let cause = format!("it has {length} bytes, but its header describes only {end}");
             return Err(Error::damaged(&path, cause));
         }
-        Ok(Self {
-            path,
-            header,
-            data_start,
-        })
+        Ok(Self { path, header, data_start })
     }
 
     pub(super) fn contains(&self, name: &str) -> bool {
@@ -87,11 +80,7 @@ impl Shard {
             Dtype::F16 => Values::F16(self.elements(info)?),
             Dtype::F32 => Values::F32(self.elements(info)?),
             other => {
-                return Err(Error::Dtype {
-                    path,
-                    name,
-                    found: other.to_string(),
-                });
+                return Err(Error::Dtype { path, name, found: other.to_string() });
             }
         };
         // The format has no checksum; this is the one sign of damage that the data can give.
@@ -106,10 +95,7 @@ impl Shard {
 
     fn elements<T: Pod>(&self, info: &TensorInfo) -> Result<Vec<T>> {
         let (start, end) = info.data_offsets;
-        let (offset, count) = (
-            self.data_start + start as u64,
-            (end - start) / size_of::<T>(),
-        );
+        let (offset, count) = (self.data_start + start as u64, (end - start) / size_of::<T>());
         let elements =
             File::open(&self.path).and_then(|mut file| read_at(&mut file, offset, count));
         elements.map_err(Error::io(&self.path))

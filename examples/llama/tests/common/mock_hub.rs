@@ -41,14 +41,8 @@ impl MockHub {
     pub fn serve(files: &[(&str, &[u8])]) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let endpoint = format!("http://{}", listener.local_addr().unwrap());
-        let files = files
-            .iter()
-            .map(|&(name, bytes)| (name.into(), bytes.into()))
-            .collect();
-        let state = Arc::new(Mutex::new(State {
-            files,
-            ..State::default()
-        }));
+        let files = files.iter().map(|&(name, bytes)| (name.into(), bytes.into())).collect();
+        let state = Arc::new(Mutex::new(State { files, ..State::default() }));
         let (shared, address) = (state.clone(), endpoint.clone());
         thread::spawn(move || {
             for stream in listener.incoming() {
@@ -56,17 +50,8 @@ impl MockHub {
             }
         });
         let cache = tempfile::tempdir().unwrap();
-        let hub = Hub {
-            endpoint,
-            cache: cache.path().into(),
-            token: None,
-            offline: false,
-        };
-        Self {
-            hub,
-            state,
-            _cache: cache,
-        }
+        let hub = Hub { endpoint, cache: cache.path().into(), token: None, offline: false };
+        Self { hub, state, _cache: cache }
     }
 
     pub fn state(&self) -> MutexGuard<'_, State> {
@@ -104,10 +89,7 @@ impl State {
         let path = request.split(' ').nth(1).unwrap();
         let name = path.rsplit('/').next().unwrap();
         let stored = path.starts_with("/store/");
-        if self
-            .token
-            .is_some_and(|token| !request.contains(&format!("bearer {token}")))
-        {
+        if self.token.is_some_and(|token| !request.contains(&format!("bearer {token}"))) {
             return ("401 Unauthorized".into(), vec![]);
         }
         let known = stored || path.starts_with("/owner/model/resolve/");
@@ -115,21 +97,12 @@ impl State {
             return ("404 Not Found".into(), vec![]);
         };
         let hash = digest(&SHA256, bytes);
-        let etag: String = hash
-            .as_ref()
-            .iter()
-            .map(|byte| format!("{byte:02x}"))
-            .collect();
-        let start = request
-            .lines()
-            .find_map(|line| line.strip_prefix("range: bytes="));
+        let etag: String = hash.as_ref().iter().map(|byte| format!("{byte:02x}")).collect();
+        let start = request.lines().find_map(|line| line.strip_prefix("range: bytes="));
         let commit = format!("x-repo-commit: {COMMIT}");
         match start.filter(|_| self.fault != Some(Fault::IgnoresRange)) {
             _ if !stored && name.ends_with(".safetensors") => {
-                let linked = format!(
-                    "x-linked-etag: \"{etag}\"\r\nx-linked-size: {}",
-                    bytes.len()
-                );
+                let linked = format!("x-linked-etag: \"{etag}\"\r\nx-linked-size: {}", bytes.len());
                 (
                     format!(
                         "302 Found\r\nlocation: {address}/store/{name}\r\n{commit}\r\n{linked}"
@@ -137,18 +110,12 @@ impl State {
                     vec![],
                 )
             }
-            _ if !stored => (
-                format!("307 Temporary Redirect\r\nlocation: /store/{name}"),
-                vec![],
-            ),
+            _ if !stored => (format!("307 Temporary Redirect\r\nlocation: /store/{name}"), vec![]),
             Some(start) => {
                 let start: usize = start.trim_end_matches('-').parse().unwrap();
                 ("206 Partial Content".into(), bytes[start..].into())
             }
-            None => (
-                format!("200 OK\r\n{commit}\r\netag: W/\"{etag}\""),
-                bytes.clone(),
-            ),
+            None => (format!("200 OK\r\n{commit}\r\netag: W/\"{etag}\""), bytes.clone()),
         }
     }
 }

@@ -40,11 +40,7 @@ pub fn config_json(changes: Value) -> String {
 }
 
 pub fn config(changes: Value) -> Result<Config> {
-    Config::load(
-        &Folder::new()
-            .with("config.json", config_json(changes))
-            .source(),
-    )
+    Config::load(&Folder::new().with("config.json", config_json(changes)).source())
 }
 
 /// A safetensors file of `(name, dtype, shape, bytes)`.
@@ -56,12 +52,7 @@ pub fn safetensors(tensors: &[(&str, &str, &[usize], &[u8])]) -> Vec<u8> {
         data.extend_from_slice(bytes);
     }
     let header = header.to_string();
-    [
-        &(header.len() as u64).to_le_bytes(),
-        header.as_bytes(),
-        &data,
-    ]
-    .concat()
+    [&(header.len() as u64).to_le_bytes(), header.as_bytes(), &data].concat()
 }
 
 /// The cases of a file that `fixtures/generate.py` wrote.
@@ -80,8 +71,5 @@ pub fn assert_fails<T>(result: Result<T>, expected: &str) {
     let Err(error) = result else {
         panic!("expected an error with {expected:?}");
     };
-    assert!(
-        error.to_string().contains(expected),
-        "{error:#?} does not say {expected:?}"
-    );
+    assert!(error.to_string().contains(expected), "{error:#?} does not say {expected:?}");
 }

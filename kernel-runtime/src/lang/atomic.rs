@@ -1,0 +1,56 @@
+//! The float atomic that `core` lacks.
+
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use kernel_macros::builtin;
+
+/// An `f32` that many invocations can update, in a buffer or in shared memory.
+///
+/// It works on every device. Sums depend on the order of the updates, and so can differ from run
+/// to run in their last bits.
+#[builtin(Atomic<f32>)]
+#[derive(Debug, Default)]
+pub struct AtomicF32(AtomicU32);
+
+impl AtomicF32 {
+    /// Reads the value.
+    pub fn load(&self, order: Ordering) -> f32 {
+        f32::from_bits(self.0.load(order))
+    }
+
+    /// Writes the value.
+    pub fn store(&self, value: f32, order: Ordering) {
+        self.0.store(value.to_bits(), order);
+    }
+
+    /// Writes `value`, and gives the old value.
+    pub fn swap(&self, value: f32, order: Ordering) -> f32 {
+        f32::from_bits(self.0.swap(value.to_bits(), order))
+    }
+
+    /// Adds `value`, and gives the old value.
+    pub fn fetch_add(&self, value: f32, order: Ordering) -> f32 {
+        self.apply(order, |old| old + value)
+    }
+
+    /// Subtracts `value`, and gives the old value.
+    pub fn fetch_sub(&self, value: f32, order: Ordering) -> f32 {
+        self.apply(order, |old| old - value)
+    }
+
+    /// Keeps the lesser value, and gives the old one.
+    pub fn fetch_min(&self, value: f32, order: Ordering) -> f32 {
+        self.apply(order, |old| old.min(value))
+    }
+
+    /// Keeps the greater value, and gives the old one.
+    pub fn fetch_max(&self, value: f32, order: Ordering) -> f32 {
+        self.apply(order, |old| old.max(value))
+    }
+
+    fn apply(&self, order: Ordering, update: impl Fn(f32) -> f32) -> f32 {
+        f32::from_bits(
+            self.0.update(order, Ordering::Relaxed, |bits| update(f32::from_bits(bits)).to_bits()),
+        )
+    }
+}

@@ -1,0 +1,22 @@
+//! What kernels can call and name, beyond Rust's own types and methods.
+//!
+//! Each item has a body for the host too, where a `#[device]` function runs as the only invocation
+//! of the only workgroup.
+
+mod atomic;
+pub mod cooperative;
+mod matrix;
+pub mod native;
+mod number;
+pub mod packed;
+pub mod subgroup;
+pub(crate) mod value;
+mod vector;
+mod workgroup;
+
+pub use atomic::AtomicF32;
+pub use matrix::{Mat2, Mat3, Mat4};
+pub use number::{Float, Number};
+pub use value::DeviceValue;
+pub use vector::{Vec2, Vec3, Vec4, vec2, vec3, vec4};
+pub use workgroup::{barrier, global_id, group_count, group_id, local_id, local_index, shared};

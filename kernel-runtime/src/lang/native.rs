@@ -1,0 +1,42 @@
+//! WGSL's bare built-ins: faster than Rust's methods of the same names, and less exact.
+//!
+//! Each has the accuracy that the WGSL specification gives it. Outside its domain, and for a NaN,
+//! its result is unspecified. On the host, each is the Rust method.
+
+use kernel_macros::builtin;
+
+macro_rules! natives {
+    ($($(#[$doc:meta])* fn $name:ident($($parameter:ident),*) = $intrinsic:ident, $host:expr;)*) => {$(
+        $(#[$doc])*
+        #[builtin(intrinsic!($intrinsic))]
+        #[must_use]
+        pub fn $name($($parameter: f32),*) -> f32 {
+            $host
+        }
+    )*};
+}
+
+natives! {
+    /// The lesser of two numbers.
+    fn min(a, b) = min, a.min(b);
+    /// The greater of two numbers.
+    fn max(a, b) = max, a.max(b);
+    /// The nearest integer. A half goes to the even side.
+    fn round(x) = round_ties_even, x.round_ties_even();
+    /// `1 / sqrt(x)`, for `x > 0`.
+    fn inverse_sqrt(x) = inverse_sqrt, x.sqrt().recip();
+    /// The natural logarithm, for `x > 0`.
+    fn ln(x) = ln, x.ln();
+    /// The logarithm to base 2, for `x > 0`.
+    fn log2(x) = log2, x.log2();
+    /// `x` to the power `y`, for `x > 0`.
+    fn powf(x, y) = pow, x.powf(y);
+    /// The sine, within 2⁻¹¹ between -π and π.
+    fn sin(x) = sin, x.sin();
+    /// The cosine, within 2⁻¹¹ between -π and π.
+    fn cos(x) = cos, x.cos();
+    /// The tangent, as [`sin`] over [`cos`].
+    fn tan(x) = tan, x.tan();
+    /// The hyperbolic tangent. Some drivers give NaN beyond about ±40.
+    fn tanh(x) = tanh, x.tanh();
+}

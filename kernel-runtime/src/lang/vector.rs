@@ -1,0 +1,332 @@
+//! Vectors of two to four lanes.
+
+use std::ops::*;
+
+use kernel_macros::builtin;
+
+use super::value::{Words, combine_ids, id_of};
+use crate::{DeviceValue, Element, Number, bf16, device, f16};
+
+macro_rules! operators {
+    ($vector:ident { $($lane:ident),* } $op:ident $method:ident $assign:ident $assign_method:ident) => {
+        impl<T: Number + $op<Output = T>> $op for $vector<T> {
+            type Output = Self;
+
+            fn $method(self, other: Self) -> Self {
+                Self { $($lane: self.$lane.$method(other.$lane)),* }
+            }
+        }
+
+        impl<T: Number + $op<Output = T>> $op<T> for $vector<T> {
+            type Output = Self;
+
+            fn $method(self, other: T) -> Self {
+                self.$method(Self::splat(other))
+            }
+        }
+
+        impl<T: Number, R> $assign<R> for $vector<T>
+        where
+            Self: $op<R, Output = Self>,
+        {
+            fn $assign_method(&mut self, other: R) {
+                *self = self.$method(other);
+            }
+        }
+    };
+}
+
+macro_rules! scalar_on_the_left {
+    ($vector:ident: $($scalar:ty),*) => {$(
+        scalar_on_the_left!($vector $scalar, Add add, Sub sub, Mul mul, Div div);
+    )*};
+    ($vector:ident $scalar:ty, $($op:ident $method:ident),*) => {$(
+        impl $op<$vector<$scalar>> for $scalar {
+            type Output = $vector<$scalar>;
+
+            fn $method(self, other: $vector<$scalar>) -> Self::Output {
+                $vector::splat(self).$method(other)
+            }
+        }
+    )*};
+}
+
+macro_rules! lanewise {
+    ($($method:ident)*) => {$(
+        #[doc = concat!("[`f32::", stringify!($method), "`] of each lane.")]
+        #[must_use]
+        pub fn $method(self) -> Self {
+            self.map(f32::$method)
+        }
+    )*};
+}
+
+macro_rules! vector {
+    ($(#[$doc:meta])* $vector:ident $function:ident $count:literal { $($lane:ident $index:literal),* }) => {
+        $(#[$doc])*
+        ///
+        /// Operators work on each lane, with a vector or a scalar on either side. In memory it is
+        /// an array of its lanes, with no padding.
+        #[builtin(Vector<T, $count>)]
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+        #[repr(C)]
+        pub struct $vector<T> {
+            $(
+                #[doc = concat!("Lane ", $index, ".")]
+                pub $lane: T,
+            )*
+        }
+
+        #[doc = concat!("Short for [`", stringify!($vector), "::new`].")]
+        #[device]
+        #[inline(always)]
+        pub const fn $function<T: Number>($($lane: T),*) -> $vector<T> {
+            $vector { $($lane),* }
+        }
+
+        impl<T: Number> $vector<T> {
+            /// Zero in each lane.
+            pub const ZERO: Self = Self::splat(T::ZERO);
+            /// One in each lane.
+            pub const ONE: Self = Self::splat(T::ONE);
+
+            /// A vector of these lanes.
+            pub const fn new($($lane: T),*) -> Self {
+                Self { $($lane),* }
+            }
+
+            /// A vector with `value` in each lane.
+            pub const fn splat(value: T) -> Self {
+                Self { $($lane: value),* }
+            }
+
+            /// A vector of these lanes.
+            pub const fn from_array([$($lane),*]: [T; $count]) -> Self {
+                Self { $($lane),* }
+            }
+
+            /// The lanes.
+            pub const fn to_array(self) -> [T; $count] {
+                [$(self.$lane),*]
+            }
+
+            /// Applies a function to each lane.
+            pub fn map<U: Number>(self, apply: impl FnMut(T) -> U) -> $vector<U> {
+                $vector::from_array(self.to_array().map(apply))
+            }
+
+            /// The lesser of each pair of lanes.
+            #[must_use]
+            pub fn min(self, other: Self) -> Self {
+                Self { $($lane: self.$lane.lane_min(other.$lane)),* }
+            }
+
+            /// The greater of each pair of lanes.
+            #[must_use]
+            pub fn max(self, other: Self) -> Self {
+                Self { $($lane: self.$lane.lane_max(other.$lane)),* }
+            }
+
+            /// The sum of the lanes.
+            pub fn element_sum(self) -> T {
+                self.reduce(T::add)
+            }
+
+            /// The product of the lanes.
+            pub fn element_product(self) -> T {
+                self.reduce(T::mul)
+            }
+
+            /// The least lane.
+            pub fn min_element(self) -> T {
+                self.reduce(T::lane_min)
+            }
+
+            /// The greatest lane.
+            pub fn max_element(self) -> T {
+                self.reduce(T::lane_max)
+            }
+
+            /// The dot product.
+            pub fn dot(self, other: Self) -> T {
+                (self * other).element_sum()
+            }
+
+            /// The dot product with itself.
+            pub fn length_squared(self) -> T {
+                self.dot(self)
+            }
+
+            fn reduce(self, combine: impl Fn(T, T) -> T) -> T {
+                self.to_array().into_iter().skip(1).fold(self.x, combine)
+            }
+        }
+
+        impl $vector<f32> {
+            lanewise!(abs signum floor ceil round trunc fract recip sqrt exp exp2 ln log2 sin cos tanh);
+
+            /// [`f32::mul_add`] of each lane.
+            #[must_use]
+            pub fn mul_add(self, factor: Self, addend: Self) -> Self {
+                Self { $($lane: self.$lane.mul_add(factor.$lane, addend.$lane)),* }
+            }
+
+            /// Keeps each lane between the same lanes of `low` and `high`.
+            #[must_use]
+            pub fn clamp(self, low: Self, high: Self) -> Self {
+                Self { $($lane: if self.$lane.is_nan() { self.$lane } else { self.$lane.max(low.$lane).min(high.$lane) }),* }
+            }
+
+            /// Raises each lane to one power.
+            #[must_use]
+            pub fn powf(self, exponent: f32) -> Self {
+                self.map(|lane| lane.powf(exponent))
+            }
+
+            /// The Euclidean length.
+            #[must_use]
+            pub fn length(self) -> f32 {
+                self.length_squared().sqrt()
+            }
+
+            /// The length of the difference.
+            #[must_use]
+            pub fn distance(self, other: Self) -> f32 {
+                (self - other).length()
+            }
+
+            /// The vector of length 1 in the same direction.
+            #[must_use]
+            pub fn normalize(self) -> Self {
+                self / self.length()
+            }
+
+            /// The point `amount` of the way to `other`.
+            #[must_use]
+            pub fn lerp(self, other: Self, amount: f32) -> Self {
+                self + (other - self) * amount
+            }
+        }
+
+        operators!($vector { $($lane),* } Add add AddAssign add_assign);
+        operators!($vector { $($lane),* } Sub sub SubAssign sub_assign);
+        operators!($vector { $($lane),* } Mul mul MulAssign mul_assign);
+        operators!($vector { $($lane),* } Div div DivAssign div_assign);
+        operators!($vector { $($lane),* } Rem rem RemAssign rem_assign);
+        operators!($vector { $($lane),* } BitAnd bitand BitAndAssign bitand_assign);
+        operators!($vector { $($lane),* } BitOr bitor BitOrAssign bitor_assign);
+        operators!($vector { $($lane),* } BitXor bitxor BitXorAssign bitxor_assign);
+        operators!($vector { $($lane),* } Shl shl ShlAssign shl_assign);
+        operators!($vector { $($lane),* } Shr shr ShrAssign shr_assign);
+        scalar_on_the_left!($vector: f32, f64, f16, bf16, u32, i32, usize);
+
+        impl<T: Number + Neg<Output = T>> Neg for $vector<T> {
+            type Output = Self;
+
+            fn neg(self) -> Self {
+                self.map(T::neg)
+            }
+        }
+
+        impl<T: Number + Not<Output = T>> Not for $vector<T> {
+            type Output = Self;
+
+            fn not(self) -> Self {
+                self.map(T::not)
+            }
+        }
+
+        impl<T> Index<usize> for $vector<T> {
+            type Output = T;
+
+            fn index(&self, lane: usize) -> &T {
+                [$(&self.$lane),*][lane]
+            }
+        }
+
+        impl<T> IndexMut<usize> for $vector<T> {
+            fn index_mut(&mut self, lane: usize) -> &mut T {
+                [$(&mut self.$lane),*][lane]
+            }
+        }
+
+        impl<T: Number> From<[T; $count]> for $vector<T> {
+            fn from(lanes: [T; $count]) -> Self {
+                Self::from_array(lanes)
+            }
+        }
+
+        impl<T: Number> From<$vector<T>> for [T; $count] {
+            fn from(vector: $vector<T>) -> Self {
+                vector.to_array()
+            }
+        }
+
+        impl<T: Number> DeviceValue for $vector<T> {
+            const DEVICE_ID: u64 = combine_ids(&[id_of(stringify!($vector)), T::DEVICE_ID]);
+            const DEVICE_WORDS: usize = $count * T::DEVICE_WORDS;
+
+            fn write_device_words(&self, words: &mut Words) {
+                self.to_array().write_device_words(words);
+            }
+
+            fn device_zero() -> Self {
+                Self::ZERO
+            }
+        }
+
+        // SAFETY: a `repr(C)` struct of fields of one `Zeroable` type.
+        unsafe impl<T: bytemuck::Zeroable> bytemuck::Zeroable for $vector<T> {}
+        // SAFETY: a `repr(C)` struct of fields of one `Pod` type has no padding.
+        unsafe impl<T: bytemuck::Pod> bytemuck::Pod for $vector<T> {}
+        impl<T: Number + Element> Element for $vector<T> {}
+    };
+}
+
+vector! {
+    /// A vector of two lanes.
+    Vec2 vec2 2 { x 0, y 1 }
+}
+
+vector! {
+    /// A vector of three lanes.
+    Vec3 vec3 3 { x 0, y 1, z 2 }
+}
+
+vector! {
+    /// A vector of four lanes. Of a 32-bit type, it is one 16-byte access to a buffer.
+    Vec4 vec4 4 { x 0, y 1, z 2, w 3 }
+}
+
+impl<T: Number> Vec2<T> {
+    /// Adds a lane.
+    pub const fn extend(self, z: T) -> Vec3<T> {
+        vec3(self.x, self.y, z)
+    }
+}
+
+impl<T: Number> Vec3<T> {
+    /// Adds a lane.
+    pub const fn extend(self, w: T) -> Vec4<T> {
+        vec4(self.x, self.y, self.z, w)
+    }
+
+    /// Drops the last lane.
+    pub const fn truncate(self) -> Vec2<T> {
+        vec2(self.x, self.y)
+    }
+
+    /// The cross product.
+    #[must_use]
+    pub fn cross(self, other: Self) -> Self {
+        let turn = |v: Self| vec3(v.y, v.z, v.x);
+        turn(self * turn(other) - turn(self) * other)
+    }
+}
+
+impl<T: Number> Vec4<T> {
+    /// Drops the last lane.
+    pub const fn truncate(self) -> Vec3<T> {
+        vec3(self.x, self.y, self.z)
+    }
+}
