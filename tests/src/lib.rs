@@ -2,6 +2,8 @@
 
 mod compare;
 mod devices;
+mod random;
 
 pub use compare::assert_close;
 pub use devices::{device, fresh_device};
+pub use random::{random, widen};

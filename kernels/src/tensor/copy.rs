@@ -1,0 +1,92 @@
+//! Copies between strided tensors.
+
+use std::any::type_name;
+
+use kernel_runtime::prelude::*;
+
+use super::{Layout, Tensor, Walk};
+
+#[kernel(workgroup_size = 64, instances((T, W) = [(u8, 1), (u16, 1), (u32, 1), (u32, 2)]))]
+fn copy<T: Element, const W: usize>(
+    len: usize,
+    from: Walk,
+    to: Walk,
+    source: &[[T; W]],
+    target: &mut [[T; W]],
+) {
+    let i = global_id().x;
+    if i < len {
+        target[to.place(i)] = source[from.place(i)];
+    }
+}
+
+impl<T: Element> Tensor<T> {
+    /// The tensor in row-major order with no gaps. It is copied only if it is not so already.
+    ///
+    /// # Errors
+    ///
+    /// If the copy is over the device's limits, or the device has failed.
+    pub fn contiguous(&self) -> Result<Self, Error> {
+        if self.is_contiguous() { Ok(self.clone()) } else { self.copy() }
+    }
+
+    /// Overwrites the elements from `start` along `axis` with `source`, as PyTorch's
+    /// `narrow(axis, start, len).copy_(source)` does. This is how a key-value cache grows.
+    ///
+    /// Like [`Tensor::view_mut`], it works in place unless another tensor shares the buffer.
+    ///
+    /// # Errors
+    ///
+    /// If `source` does not fit there, differs in size on another axis, or is on another device.
+    pub fn write_at(&mut self, axis: isize, start: usize, source: &Self) -> Result<(), Error> {
+        const NAME: &str = "write_at";
+        self.same_device(NAME, source)?;
+        let axis = self.layout.axis(NAME, axis)?;
+        let len = source.shape().get(axis).copied().unwrap_or(0);
+        let part = Layout::new(NAME, self.shape())?.narrow(NAME, axis, start, len)?;
+        if part.shape() != source.shape() {
+            let (source, target) = (source.shape(), self.shape());
+            let message = format!("{source:?} must match {target:?} on every axis but {axis}");
+            return Err(Error::invalid_argument(NAME, message));
+        }
+        source.copy_to(part.walk(), self.view_mut()?.slice_mut(part.span())?)
+    }
+
+    /// A contiguous copy in a buffer of its own.
+    pub(super) fn copy(&self) -> Result<Self, Error> {
+        let mut copy = Self::empty(self.device(), self.shape())?;
+        self.copy_to(copy.layout.walk(), copy.view_mut()?)?;
+        Ok(copy)
+    }
+
+    fn copy_to(&self, to: Walk, target: ViewMut<T>) -> Result<(), Error> {
+        match size_of::<T>() {
+            1 => self.copy_as::<u8, 1>(to, target),
+            2 => self.copy_as::<u16, 1>(to, target),
+            4 => self.copy_as::<u32, 1>(to, target),
+            8 => self.copy_as::<u32, 2>(to, target),
+            _ => {
+                let message = format!("`{}` is not 1, 2, 4 or 8 bytes long", type_name::<T>());
+                Err(Error::unsupported("copy", message))
+            }
+        }
+    }
+
+    /// Moves the elements as integers, which keeps every bit and needs no optional feature.
+    fn copy_as<U: Element, const W: usize>(
+        &self,
+        to: Walk,
+        target: ViewMut<T>,
+    ) -> Result<(), Error> {
+        let (len, from, source) = (self.len(), self.layout.walk(), self.storage()?.cast()?);
+        copy::launch::<U, W>(
+            self.device(),
+            Grid::threads(len),
+            len,
+            from,
+            to,
+            source,
+            target.cast()?,
+        )
+    }
+}

@@ -1,0 +1,131 @@
+//! Shapes and strides, apart from any memory.
+
+use kernel_runtime::prelude::*;
+
+/// The most dimensions that a tensor has.
+#[device]
+pub(crate) const MAX_RANK: usize = 8;
+
+/// Where a tensor's elements lie in its buffer.
+///
+/// The product of the sizes that are not zero fits in a `usize`, so no product of sizes overflows.
+#[derive(Clone, Copy)]
+pub(crate) struct Layout {
+    offset: usize,
+    rank: usize,
+    shape: [usize; MAX_RANK],
+    strides: [usize; MAX_RANK],
+}
+
+impl Layout {
+    /// The row-major layout of `shape`.
+    pub fn new(operation: &str, shape: &[usize]) -> Result<Self, Error> {
+        let rank = shape.len();
+        if rank > MAX_RANK {
+            let message =
+                format!("shape {shape:?} has {rank} dimensions, and the most is {MAX_RANK}");
+            return Err(Error::invalid_argument(operation, message));
+        }
+        let mut layout = Self { offset: 0, rank, shape: [1; MAX_RANK], strides: [0; MAX_RANK] };
+        let mut stride = 1usize;
+        for (axis, &size) in shape.iter().enumerate().rev() {
+            (layout.shape[axis], layout.strides[axis]) = (size, stride);
+            stride = stride.checked_mul(size.max(1)).ok_or_else(|| {
+                Error::invalid_argument(operation, format!("shape {shape:?} has too many elements"))
+            })?;
+        }
+        Ok(layout)
+    }
+
+    pub fn shape(&self) -> &[usize] {
+        &self.shape[..self.rank]
+    }
+
+    pub fn strides(&self) -> &[usize] {
+        &self.strides[..self.rank]
+    }
+
+    pub fn len(&self) -> usize {
+        self.shape().iter().product()
+    }
+
+    /// The size and stride of each axis longer than one, from the innermost.
+    pub fn steps(&self) -> impl Iterator<Item = (usize, usize)> {
+        let axes = (0..self.rank).rev().map(|axis| (self.shape[axis], self.strides[axis]));
+        axes.filter(|&(size, _)| size != 1)
+    }
+
+    /// The part of the buffer from the first element to the last.
+    pub fn span(&self) -> std::ops::Range<usize> {
+        if self.len() == 0 {
+            return 0..0;
+        }
+        let last: usize = self.steps().map(|(size, stride)| (size - 1) * stride).sum();
+        self.offset..self.offset + last + 1
+    }
+
+    pub fn is_contiguous(&self) -> bool {
+        let packed = |next, (size, stride)| (stride == next).then(|| next * size);
+        self.len() == 0 || self.steps().try_fold(1, packed).is_some()
+    }
+
+    /// The index of `axis`, which counts from the end if it is negative.
+    pub fn axis(&self, operation: &str, axis: isize) -> Result<usize, Error> {
+        let index = if axis < 0 { self.rank.checked_add_signed(axis) } else { Some(axis as usize) };
+        index.filter(|&index| index < self.rank).ok_or_else(|| {
+            let message = format!("shape {:?} has no axis {axis}", self.shape());
+            Error::invalid_argument(operation, message)
+        })
+    }
+
+    pub fn transpose(mut self, a: usize, b: usize) -> Self {
+        self.shape.swap(a, b);
+        self.strides.swap(a, b);
+        self
+    }
+
+    pub fn narrow(
+        mut self,
+        operation: &str,
+        axis: usize,
+        start: usize,
+        len: usize,
+    ) -> Result<Self, Error> {
+        if start.checked_add(len).is_none_or(|end| end > self.shape[axis]) {
+            let shape = self.shape();
+            let message = format!("{len} from {start} passes the end of axis {axis} of {shape:?}");
+            return Err(Error::invalid_argument(operation, message));
+        }
+        self.shape[axis] = len;
+        if self.len() > 0 {
+            self.offset += start * self.strides[axis];
+        }
+        Ok(self)
+    }
+
+    /// The same elements in the shape of `packed`, which has as many, if strides can express that.
+    pub fn reshape(&self, mut packed: Self) -> Option<Self> {
+        packed.offset = self.offset;
+        if self.is_contiguous() {
+            return Some(packed);
+        }
+        let mut steps = self.steps();
+        // A run of evenly spaced elements that the new axes have yet to use up.
+        let (mut run, mut stride) = (1, 1);
+        for axis in (0..packed.rank).rev() {
+            let size = packed.shape[axis];
+            while run % size != 0 {
+                let (next_size, next_stride) = steps.next()?;
+                if run == 1 {
+                    stride = next_stride;
+                } else if next_stride != run * stride {
+                    return None;
+                }
+                run *= next_size;
+            }
+            packed.strides[axis] = stride;
+            (run, stride) = (run / size, stride * size);
+        }
+        Some(packed)
+    }
+}

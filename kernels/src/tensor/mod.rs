@@ -1,0 +1,188 @@
+//! A typed buffer with a shape and strides.
+
+mod copy;
+mod layout;
+mod views;
+mod walk;
+
+use std::any::type_name;
+use std::fmt;
+use std::sync::Arc;
+
+use kernel_runtime::{Buffer, Device, Element, Error, View, ViewMut};
+
+pub(crate) use layout::Layout;
+pub(crate) use walk::Walk;
+
+/// An array of up to 8 dimensions on a device.
+///
+/// A clone or a view shares the buffer, and costs no device work. Yet a tensor behaves as a
+/// value: writing to one that shares its buffer copies it first, so no other tensor changes.
+#[derive(Clone)]
+pub struct Tensor<T: Element = f32> {
+    buffer: Arc<Buffer<T>>,
+    layout: Layout,
+}
+
+impl<T: Element> Tensor<T> {
+    /// Uploads `data`, which is in row-major order.
+    ///
+    /// # Errors
+    ///
+    /// If `shape` has another number of elements, or as for [`Tensor::empty`].
+    pub fn from_slice(device: &Device, data: &[T], shape: &[usize]) -> Result<Self, Error> {
+        let layout = layout_of("from_slice", data.len(), shape)?;
+        Ok(Self::new(device.upload(data)?, layout))
+    }
+
+    /// Takes over a buffer whose elements are in row-major order.
+    ///
+    /// # Errors
+    ///
+    /// If `shape` has another number of elements, or over 8 dimensions.
+    pub fn from_buffer(buffer: Buffer<T>, shape: &[usize]) -> Result<Self, Error> {
+        let layout = layout_of("from_buffer", buffer.len(), shape)?;
+        Ok(Self::new(buffer, layout))
+    }
+
+    /// A tensor of zeros.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Tensor::empty`].
+    pub fn zeros(device: &Device, shape: &[usize]) -> Result<Self, Error> {
+        let layout = Layout::new("zeros", shape)?;
+        Ok(Self::new(device.zeros(layout.len())?, layout))
+    }
+
+    /// A tensor with unspecified contents, for a kernel to fill.
+    ///
+    /// # Errors
+    ///
+    /// If `shape` has over 8 dimensions, or the device cannot hold it.
+    pub fn empty(device: &Device, shape: &[usize]) -> Result<Self, Error> {
+        let layout = Layout::new("empty", shape)?;
+        Ok(Self::new(device.empty(layout.len())?, layout))
+    }
+
+    /// The size of each axis.
+    pub fn shape(&self) -> &[usize] {
+        self.layout.shape()
+    }
+
+    /// The distance in elements between neighbours along each axis.
+    pub fn strides(&self) -> &[usize] {
+        self.layout.strides()
+    }
+
+    /// The number of elements.
+    pub fn len(&self) -> usize {
+        self.layout.len()
+    }
+
+    /// Whether an axis has size zero.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Whether the elements lie in row-major order with no gaps.
+    pub fn is_contiguous(&self) -> bool {
+        self.layout.is_contiguous()
+    }
+
+    /// The device that holds the tensor.
+    pub fn device(&self) -> &Device {
+        self.buffer.device()
+    }
+
+    /// The elements in row-major order, for a kernel's `&[T]`.
+    ///
+    /// # Errors
+    ///
+    /// If the tensor is not contiguous.
+    pub fn view(&self) -> Result<View<'_, T>, Error> {
+        if !self.is_contiguous() {
+            let message = format!("{self:?} is not contiguous; call `contiguous` first");
+            return Err(Error::invalid_argument("view", message));
+        }
+        self.storage()
+    }
+
+    /// The elements in row-major order, for a kernel's `&mut [T]`.
+    ///
+    /// A tensor that shares its buffer or is not contiguous first becomes a contiguous copy.
+    ///
+    /// # Errors
+    ///
+    /// If that copy fails.
+    pub fn view_mut(&mut self) -> Result<ViewMut<'_, T>, Error> {
+        if !self.is_contiguous() || Arc::get_mut(&mut self.buffer).is_none() {
+            *self = self.copy()?;
+        }
+        let buffer = Arc::get_mut(&mut self.buffer).expect("a fresh copy has one owner");
+        buffer.slice_mut(self.layout.span())
+    }
+
+    /// The buffer from the first element to the last, for a kernel that applies
+    /// [`Tensor::strides`] itself.
+    ///
+    /// # Errors
+    ///
+    /// None at present.
+    pub fn storage(&self) -> Result<View<'_, T>, Error> {
+        self.buffer.slice(self.layout.span())
+    }
+
+    /// Waits for all earlier work, and copies the elements to the host in row-major order.
+    ///
+    /// # Errors
+    ///
+    /// If earlier work failed, the device was lost, or memory runs out.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub fn to_vec(&self) -> Result<Vec<T>, Error> {
+        self.contiguous()?.view()?.to_vec()
+    }
+
+    /// The async form of [`Tensor::to_vec`].
+    ///
+    /// # Errors
+    ///
+    /// As for [`Tensor::to_vec`].
+    pub async fn to_vec_async(&self) -> Result<Vec<T>, Error> {
+        self.contiguous()?.view()?.to_vec_async().await
+    }
+
+    pub(crate) fn same_device<U: Element>(
+        &self,
+        operation: &str,
+        other: &Tensor<U>,
+    ) -> Result<(), Error> {
+        if self.device() == other.device() {
+            return Ok(());
+        }
+        let message = format!("{self:?} and {other:?} are on different devices");
+        Err(Error::invalid_argument(operation, message))
+    }
+
+    // In a browser a buffer belongs to one thread.
+    #[cfg_attr(target_arch = "wasm32", allow(clippy::arc_with_non_send_sync))]
+    fn new(buffer: Buffer<T>, layout: Layout) -> Self {
+        Self { buffer: Arc::new(buffer), layout }
+    }
+}
+
+fn layout_of(operation: &str, len: usize, shape: &[usize]) -> Result<Layout, Error> {
+    let layout = Layout::new(operation, shape)?;
+    if layout.len() != len {
+        let message =
+            format!("shape {shape:?} has {} elements, but {len} were given", layout.len());
+        return Err(Error::invalid_argument(operation, message));
+    }
+    Ok(layout)
+}
+
+impl<T: Element> fmt::Debug for Tensor<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Tensor<{}>{:?}", type_name::<T>(), self.shape())
+    }
+}

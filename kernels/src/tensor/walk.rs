@@ -1,0 +1,56 @@
+//! How a kernel finds the elements of a strided tensor.
+
+use kernel_runtime::prelude::*;
+
+use super::layout::{Layout, MAX_RANK};
+
+pub(crate) use on_device::Walk;
+
+#[device]
+mod on_device {
+    use super::MAX_RANK;
+
+    /// A tensor's axes from the innermost, with those that continue one another merged.
+    #[derive(Clone, Copy)]
+    pub struct Walk {
+        /// The index of the outermost axis, which needs no division.
+        pub last: usize,
+        pub sizes: [usize; MAX_RANK],
+        pub strides: [usize; MAX_RANK],
+    }
+
+    impl Walk {
+        /// The place in the tensor's storage of its `index`th element in row-major order.
+        pub fn place(self, index: usize) -> usize {
+            let (mut rest, mut place) = (index, 0);
+            #[unroll]
+            for axis in 0..MAX_RANK {
+                if axis < self.last {
+                    let outer = rest / self.sizes[axis];
+                    place += (rest - outer * self.sizes[axis]) * self.strides[axis];
+                    rest = outer;
+                } else if axis == self.last {
+                    place += rest * self.strides[axis];
+                }
+            }
+            place
+        }
+    }
+}
+
+impl Layout {
+    pub fn walk(&self) -> Walk {
+        let mut walk = Walk { last: 0, sizes: [1; MAX_RANK], strides: [0; MAX_RANK] };
+        let mut steps = self.steps();
+        (walk.sizes[0], walk.strides[0]) = steps.next().unwrap_or((1, 0));
+        for (size, stride) in steps {
+            if Some(stride) == walk.sizes[walk.last].checked_mul(walk.strides[walk.last]) {
+                walk.sizes[walk.last] *= size;
+            } else {
+                walk.last += 1;
+                (walk.sizes[walk.last], walk.strides[walk.last]) = (size, stride);
+            }
+        }
+        walk
+    }
+}

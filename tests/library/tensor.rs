@@ -1,0 +1,100 @@
+use kernel_tests::device;
+use kernels::{Device, Element, Error, Tensor, bf16};
+
+use crate::support::assert_refused;
+
+fn counting(device: &Device, shape: &[usize]) -> Result<Tensor<u32>, Error> {
+    let len = shape.iter().product::<usize>() as u32;
+    Tensor::from_slice(device, &Vec::from_iter(0..len), shape)
+}
+
+#[test]
+fn views_read_in_logical_order() -> Result<(), Error> {
+    let Some(device) = device() else { return Ok(()) };
+    let x = counting(&device, &[2, 3, 4])?;
+    let view = x.narrow(-1, 1, 2)?.transpose(0, -1)?;
+    assert_eq!((view.shape(), view.strides()), (&[2, 3, 2][..], &[1, 4, 12][..]));
+    assert_eq!(view.to_vec()?, [1, 13, 5, 17, 9, 21, 2, 14, 6, 18, 10, 22]);
+    assert_eq!(pollster::block_on(view.to_vec_async())?, view.to_vec()?);
+    assert_eq!(x.narrow(0, 1, 1)?.narrow(1, 2, 1)?.view()?.to_vec()?, [20, 21, 22, 23]);
+    assert_refused(view.view(), &["view", "contiguous"]);
+    Ok(())
+}
+
+#[test]
+fn elements_of_every_size_are_copied() -> Result<(), Error> {
+    fn check<T: Element + PartialEq + std::fmt::Debug>(make: fn(u8) -> T) -> Result<(), Error> {
+        let Some(device) = device() else { return Ok(()) };
+        let x = Tensor::from_slice(&device, &[0, 1, 2, 3, 4, 5].map(make), &[2, 3])?;
+        assert_eq!(x.narrow(1, 1, 2)?.transpose(0, 1)?.to_vec()?, [1, 4, 2, 5].map(make));
+        Ok(())
+    }
+    check(u8::from)?;
+    check(bf16::from)?;
+    check(f32::from)?;
+    check(f64::from)
+}
+
+#[test]
+fn reshape_copies_only_when_it_must() -> Result<(), Error> {
+    let Some(device) = device() else { return Ok(()) };
+    let x = counting(&device, &[2, 3, 8])?.narrow(-1, 2, 4)?;
+    assert_eq!(x.reshape(&[3, 2, 2, 2])?.strides(), [16, 8, 2, 1]);
+    assert!(x.reshape(&[2, 12])?.is_contiguous());
+    for view in [x.transpose(0, 1)?, x.transpose(1, 2)?, x] {
+        for shape in [&[24][..], &[6, 4], &[4, 6], &[1, 2, 1, 12], &[3, 2, 2, 2], &[2, 2, 2, 3]] {
+            assert_eq!(view.reshape(shape)?.to_vec()?, view.to_vec()?, "{shape:?}");
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_write_changes_no_other_tensor() -> Result<(), Error> {
+    let Some(device) = device() else { return Ok(()) };
+    let mut x = counting(&device, &[2, 3])?;
+    let (before, column) = (x.clone(), x.narrow(1, 0, 1)?);
+    x.write_at(-1, 2, &column)?;
+    assert_eq!(x.to_vec()?, [0, 1, 0, 3, 4, 3]);
+    let mut row = before.narrow(0, 1, 1)?;
+    row.view_mut()?.write(&[7, 8, 9])?;
+    assert_eq!(row.to_vec()?, [7, 8, 9]);
+    assert_eq!(before.to_vec()?, [0, 1, 2, 3, 4, 5]);
+    Ok(())
+}
+
+#[test]
+fn a_sole_owner_is_written_in_place() -> Result<(), Error> {
+    let Some(device) = kernel_tests::fresh_device() else { return Ok(()) };
+    let (mut cache, new) = (Tensor::zeros(&device, &[2, 3])?, counting(&device, &[2, 1])?);
+    let before = device.memory_stats();
+    cache.write_at(1, 1, &new)?;
+    assert_eq!(device.memory_stats(), before);
+    assert_eq!(cache.to_vec()?, [0, 0, 0, 0, 1, 0]);
+    Ok(())
+}
+
+#[test]
+fn scalars_and_empty_tensors_work() -> Result<(), Error> {
+    let Some(device) = device() else { return Ok(()) };
+    assert_eq!(Tensor::from_slice(&device, &[7u32], &[])?.to_vec()?, [7]);
+    let empty = counting(&device, &[2, 3])?.narrow(1, 3, 0)?.narrow(0, 1, 1)?;
+    assert!(empty.transpose(0, 1)?.reshape(&[5, 0])?.to_vec()?.is_empty());
+    Ok(())
+}
+
+#[test]
+fn wrong_shapes_are_errors() -> Result<(), Error> {
+    let Some(device) = device() else { return Ok(()) };
+    let mut x = counting(&device, &[2, 3])?;
+    assert_refused(Tensor::from_slice(&device, &[1u32], &[2]), &["from_slice", "[2]", "1"]);
+    assert_refused(Tensor::<f32>::zeros(&device, &[1; 9]), &["zeros", "9 dimensions"]);
+    assert_refused(Tensor::<f32>::empty(&device, &[usize::MAX, 0, 2]), &["empty", "too many"]);
+    assert_refused(x.transpose(0, isize::MIN), &["transpose", "[2, 3]"]);
+    assert_refused(x.transpose(2, 0), &["transpose", "axis 2"]);
+    assert_refused(x.narrow(1, usize::MAX, 2), &["narrow", "[2, 3]"]);
+    assert_refused(x.reshape(&[4]), &["reshape", "[2, 3]", "[4]"]);
+    assert_refused(x.write_at(1, 2, &counting(&device, &[2, 2])?), &["write_at", "2 from 2"]);
+    assert_refused(x.write_at(1, 0, &counting(&device, &[1, 2])?), &["write_at", "[1, 2]"]);
+    Ok(())
+}
