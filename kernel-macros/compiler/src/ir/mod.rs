@@ -245,6 +245,13 @@ impl From<Scalar> for Type {
     }
 }
 
+impl Variable {
+    /// Whether the compiler made it. Its name is then empty, but for the suffixes of its parts.
+    pub fn is_anonymous(&self) -> bool {
+        self.name.is_empty() || self.name.starts_with('_')
+    }
+}
+
 impl Operand {
     pub fn constant(self) -> Option<Constant> {
         match self {

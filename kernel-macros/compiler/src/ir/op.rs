@@ -4,6 +4,8 @@ use super::{BinaryOp, Type, VariableId};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Op {
+    /// An input, so that it can have the user's name.
+    Copy,
     /// A number or a vector. Integers wrap.
     Negate,
     /// A `bool`, an integer or a vector of integers.

@@ -126,7 +126,8 @@ impl Lowerer<'_, '_> {
             ir::Statement::Do(instruction) => match instruction.op {
                 Op::Binary(op) => op != BinaryOp::Div && op != BinaryOp::Rem,
                 Op::Math(math) => matches!(math, Math::Abs | Math::Min | Math::Max),
-                Op::Negate
+                Op::Copy
+                | Op::Negate
                 | Op::Not
                 | Op::Convert
                 | Op::Bitcast

@@ -19,9 +19,14 @@ pub struct Builder {
 /// The constants that private variables are sure to hold at the end of the current block.
 #[derive(Default)]
 pub struct Knowledge {
-    constants: HashMap<VariableId, HashMap<Vec<Operand>, Constant>>,
+    constants: Constants,
     stored: Vec<VariableId>,
 }
+
+/// By variable, and then by indices.
+type Constants = HashMap<VariableId, HashMap<Vec<Operand>, Constant>>;
+
+pub struct Suspended(Constants, usize);
 
 impl Knowledge {
     pub fn mark(&self) -> usize {
@@ -35,9 +40,15 @@ impl Knowledge {
         }
     }
 
-    /// For the top of a loop, whose stores are not yet known.
-    pub fn forget_all(&mut self) {
-        self.constants = HashMap::new();
+    /// For the top of a loop, whose stores are not yet known. Gives what held before it.
+    pub fn suspend(&mut self) -> Suspended {
+        Suspended(std::mem::take(&mut self.constants), self.mark())
+    }
+
+    /// For the end of a loop: all that it did not store still holds.
+    pub fn resume(&mut self, Suspended(constants, mark): Suspended) {
+        self.constants = constants;
+        self.forget_since(mark);
     }
 }
 

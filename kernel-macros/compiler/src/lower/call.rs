@@ -9,7 +9,7 @@ use super::value::{Place, Value};
 use crate::infer::{Instance, Meaning, Ty};
 use crate::ir::{self, Op, Operand};
 use crate::scalar::Scalar;
-use crate::syntax::ast::{Body, Builtin, Expr, NodeId, Pattern, Type};
+use crate::syntax::ast::{Body, Builtin, Expr, NodeId, Pattern, PatternKind, Type};
 
 /// A built-in function of at most this many statements reads better inlined.
 const TRIVIAL: usize = 3;
@@ -216,6 +216,14 @@ impl Lowerer<'_, '_> {
         let is_builtin = frame.is_builtin;
         let parameters: Vec<_> =
             types.iter().map(|ty| self.builder.module.new_value(*ty)).collect();
+        let locals = &self.types.function(instance.item)?.locals;
+        for (value, (pattern, _)) in parameters.iter().zip(patterns) {
+            if let PatternKind::Bind { local, .. } = pattern.kind {
+                let name = &locals[local.0].name;
+                self.builder.module.values[value.0].name =
+                    Some(if name == "self" { "value" } else { name }.into());
+            }
+        }
         let arguments = parameters.iter().map(|value| Operand::Value(*value).into()).collect();
         let (block, knowledge) =
             (mem::take(&mut self.builder.block), mem::take(&mut self.builder.knowledge));

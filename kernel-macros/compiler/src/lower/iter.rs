@@ -27,7 +27,7 @@ impl Lowerer<'_, '_> {
             }
             _ => {
                 if self.may_be_indexed(&place.ty, &value) {
-                    place = self.variable("elements", place.ty, &value)?;
+                    place = self.variable("", place.ty, &value)?;
                 }
                 Iter {
                     length: self.length(&place)?,

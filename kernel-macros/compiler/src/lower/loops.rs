@@ -106,9 +106,10 @@ impl Lowerer<'_, '_> {
         if let Some(scope) = self.scopes.last_mut() {
             scope.is_loop = true;
         }
-        self.builder.knowledge.forget_all();
+        let before = self.builder.knowledge.suspend();
         let (body, _) =
             self.nested(|lowerer| lowerer.within(Exit::Continue(id), label, true, body).0)?;
+        self.builder.knowledge.resume(before);
         self.builder.block.push(Statement::Loop { label, counter, body, site });
         Ok(())
     }

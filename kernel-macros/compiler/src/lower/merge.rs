@@ -17,7 +17,7 @@ fn each<'a, T, U>(
 }
 
 /// `None` if the values differ in what cannot be chosen at run time.
-pub fn merge(values: &[Option<&Value>], choose: &mut Choose) -> Option<Value> {
+pub fn merge<'a>(values: &[Option<&'a Value>], choose: &mut Choose) -> Option<Value> {
     let values: Vec<_> =
         values.iter().map(|value| value.filter(|value| !matches!(value, Value::Absent))).collect();
     let Some(first) = values.iter().flatten().next() else { return Some(Value::Absent) };
@@ -31,8 +31,8 @@ pub fn merge(values: &[Option<&Value>], choose: &mut Choose) -> Option<Value> {
         }
         Value::Parts(first) => {
             let parts = (0..first.len()).map(|index| {
-                let part = |value| match value {
-                    &Value::Parts(ref parts) if parts.len() == first.len() => parts.get(index),
+                let part = |value: &'a Value| match value {
+                    Value::Parts(parts) if parts.len() == first.len() => parts.get(index),
                     _ => None,
                 };
                 merge(&each(&values, part)?, choose)
@@ -40,8 +40,8 @@ pub fn merge(values: &[Option<&Value>], choose: &mut Choose) -> Option<Value> {
             parts.collect::<Option<_>>().map(Value::Parts)
         }
         Value::Reference(first) => {
-            let target = |value| match value {
-                &Value::Reference(ref place) if place.ty == first.ty => Some(&place.at),
+            let target = |value: &'a Value| match value {
+                Value::Reference(place) if place.ty == first.ty => Some(&place.at),
                 _ => None,
             };
             let at = merge_at(&each(&values, target)?, choose)?;

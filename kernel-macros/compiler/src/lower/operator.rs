@@ -168,13 +168,16 @@ impl Lowerer<'_, '_> {
                 );
                 return self.equal(&target, &a, &b, is_operator);
             }
-            (Head::Data(id), ..) if is_operator && !self.types.program.is_std(id) => {
-                if self.types.program.item(id).data().is_none_or(|data| !data.derives_eq) {
-                    return self.fail(format!(
-                        "device code can compare `{}` only if it sees `#[derive(PartialEq)]`: write that below `#[device]`",
-                        self.types.show(ty)
-                    ));
-                }
+            (Head::Data(id), ..)
+                if is_operator
+                    && !self.types.program.is_std(id)
+                    && self.types.program.item(id).data().is_none_or(|data| !data.derives_eq) =>
+            {
+                return self.fail(format!(
+                    "device code can compare `{}` only if it sees `#[derive(PartialEq)]`: write \
+                     that below `#[device]`",
+                    self.types.show(ty)
+                ));
             }
             _ => {}
         }

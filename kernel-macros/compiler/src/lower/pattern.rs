@@ -2,9 +2,12 @@
 
 use super::lowerer::{Flow, Lowerer};
 use super::value::{Place, Value};
-use crate::infer::{Head, Meaning};
+use crate::infer::{Head, Meaning, Ty};
 use crate::ir::{BinaryOp, Operand};
 use crate::syntax::ast::{Builtin, Pattern, PatternKind};
+
+/// Inner patterns, each with the position of its part.
+type Positions<'a> = Vec<(usize, &'a Pattern)>;
 
 impl Lowerer<'_, '_> {
     /// Whether `place` matches. An inner part is read only once the outer ones have matched.
@@ -63,12 +66,12 @@ impl Lowerer<'_, '_> {
         Ok(all)
     }
 
-    /// The tag that an enum must have, and the position of each inner pattern among the parts.
+    /// The tag that an enum must have, and the inner patterns.
     fn destructure<'a>(
         &self,
         pattern: &'a Pattern,
         place: &Place,
-    ) -> Flow<(Option<i128>, Vec<(usize, &'a Pattern)>)> {
+    ) -> Flow<(Option<i128>, Positions<'a>)> {
         let fields = self.types.fields(&place.ty)?;
         let (mut tag, mut range) =
             (None, 0..place.ty.length().map_or(fields.len(), |length| length as usize));
@@ -120,10 +123,7 @@ impl Lowerer<'_, '_> {
                 let (ty, value) = match mode {
                     Mode::Declare => (place.ty.clone(), None),
                     Mode::Copy if !by_reference => (place.ty.clone(), Some(lowerer.load(place)?)),
-                    _ => (
-                        crate::infer::Ty::reference(place.ty.clone()),
-                        Some(Value::reference(place.clone())),
-                    ),
+                    _ => (Ty::reference(place.ty.clone()), Some(Value::reference(place.clone()))),
                 };
                 lowerer.bind_local(*local, ty, value)?;
                 inner.iter().try_for_each(|inner| lowerer.bind_in_mode(inner, place, mode))

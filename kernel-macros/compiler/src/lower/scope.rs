@@ -25,6 +25,8 @@ pub struct Scope {
     join: Join,
     /// The value of an exit that is certain to be taken, and so needs no jump.
     certain: Option<Value>,
+    /// The knowledge mark at the first jump out. Every path has made the stores before it.
+    first_exit: Option<usize>,
 }
 
 /// The paths that meet after a branch. Each leaves a placeholder for the stores that carry its
@@ -62,7 +64,7 @@ impl Lowerer<'_, '_> {
                 return Some(first);
             }
             let (ty, site) = (self.builder.type_of(first), self.builder.site);
-            let variable = self.builder.module.new_local("result", ty, site);
+            let variable = self.builder.module.new_local("", ty, site);
             self.builder.block.push(Statement::Declare(variable));
             for (label, operand) in labels.iter().zip(operands) {
                 let stores = self.exit_stores.entry(*label).or_default();
@@ -97,12 +99,10 @@ impl Lowerer<'_, '_> {
         body: impl FnOnce(&mut Self, Label) -> Flow<Value>,
     ) -> Flow<Value> {
         let label = self.builder.module.new_label();
-        let (start, mark) = (self.builder.block.len(), self.builder.knowledge.mark());
+        let start = self.builder.block.len();
         let (flow, mut scope) = self.within(exit, label, false, |lowerer| body(lowerer, label));
         let last = completed(flow)?.or(scope.certain);
-        if scope.join.arrivals.is_empty() {
-            return last.ok_or(Stop::Diverged);
-        }
+        let Some(mark) = scope.first_exit else { return last.ok_or(Stop::Diverged) };
         let mut body = self.builder.block.split_off(start);
         if let Some(value) = last {
             body.push(self.arrive(&mut scope.join, value));
@@ -122,7 +122,15 @@ impl Lowerer<'_, '_> {
         body: impl FnOnce(&mut Self) -> T,
     ) -> (T, Scope) {
         let (depth, join) = (self.builder.depth, self.join());
-        self.scopes.push(Scope { exit, label, is_loop, depth, join, certain: None });
+        self.scopes.push(Scope {
+            exit,
+            label,
+            is_loop,
+            depth,
+            join,
+            certain: None,
+            first_exit: None,
+        });
         let result = body(self);
         (result, self.scopes.pop().expect("scopes nest"))
     }
@@ -136,10 +144,11 @@ impl Lowerer<'_, '_> {
         if is_loop && matches!(exit, Exit::Continue(_)) {
             self.builder.block.push(Statement::Continue(label));
         } else if depth == self.builder.depth
-            && self.scopes[index..].iter().all(|scope| scope.join.arrivals.is_empty())
+            && self.scopes[index..].iter().all(|scope| scope.first_exit.is_none())
         {
             self.scopes[index].certain = Some(value);
         } else {
+            self.scopes[index].first_exit.get_or_insert(self.builder.knowledge.mark());
             let body = Block::new();
             let placeholder = self.builder.module.new_label();
             self.scopes[index].join.arrivals.push((placeholder, value));

@@ -14,11 +14,19 @@ impl Lowerer<'_, '_> {
     pub fn bind_local(&mut self, id: LocalId, ty: Ty, value: Option<Value>) -> Flow<()> {
         let local = &self.types.function(self.frame.item)?.locals[id.0];
         let place = match value {
-            Some(value) if !local.is_mutable && !self.may_be_indexed(&ty, &value) => {
+            Some(mut value) if !local.is_mutable && !self.may_be_indexed(&ty, &value) => {
                 if !self.frame.is_builtin {
+                    if let Value::Leaf(id @ Operand::Input(input)) = value
+                        && !matches!(input, ir::Input::Parameter(_) | ir::Input::Length(_))
+                    {
+                        value = self.builder.emit(ir::Op::Copy, &[id], ir::Scalar::U32).into();
+                    }
                     self.name(&local.name, &ty, &value)?;
                 }
                 Place::temporary(ty, value)
+            }
+            Some(value) if !local.is_mutable && self.frame.is_builtin => {
+                self.variable("", ty, &value)?
             }
             value => self.variable(&local.name, ty, &value.unwrap_or(Value::Absent))?,
         };
@@ -54,13 +62,13 @@ impl Lowerer<'_, '_> {
         Ok(())
     }
 
-    /// `shared()` makes its variables before their `let` is seen, with names that start with `_`.
+    /// `shared()` makes its variables before their `let` is seen.
     fn name_shared(&mut self, name: &str, at: &At) {
         match at {
             At::Variable { id, .. } => {
-                let Variable { space, name: old, .. } = &mut self.builder.module.variables[id.0];
-                if *space == Space::Shared && (old.is_empty() || old.starts_with('_')) {
-                    old.insert_str(0, name.trim_start_matches('_'));
+                let variable = &mut self.builder.module.variables[id.0];
+                if variable.space == Space::Shared && variable.is_anonymous() {
+                    variable.name.insert_str(0, name.trim_start_matches('_'));
                 }
             }
             At::Fields(fields) => fields.iter().for_each(|field| self.name_shared(name, field)),
@@ -85,7 +93,7 @@ impl Lowerer<'_, '_> {
     pub fn writable(&mut self, place: Place) -> Flow<Place> {
         match &place.at {
             At::Value(value) if !matches!(value, Value::Absent) => {
-                self.variable("temporary", place.ty.clone(), value)
+                self.variable("", place.ty.clone(), value)
             }
             _ => Ok(place),
         }
@@ -178,7 +186,7 @@ impl Lowerer<'_, '_> {
         }) && scalars.len() as u64 == self.types.scalar_count(&ty, self.span())?;
         self.spend(scalars.len() / 16)?;
         if !is_table {
-            return Ok(self.variable("elements", ty, &array)?.at);
+            return Ok(self.variable("", ty, &array)?.at);
         }
         let key = (ty, scalars);
         if let Some(table) = self.tables.get(&key) {

@@ -132,9 +132,11 @@ impl Forwarder<'_> {
                 if declared.contains(&id) && self.stores[&id] == 1 =>
             {
                 self.held.insert(id, value);
-                if let Operand::Value(value) = value {
-                    let name = &self.module.variables[id.0].name;
-                    self.module.values[value.0].name.get_or_insert_with(|| name.clone());
+                let variable = &self.module.variables[id.0];
+                if let Operand::Value(value) = value
+                    && !variable.is_anonymous()
+                {
+                    self.module.values[value.0].name.get_or_insert_with(|| variable.name.clone());
                 }
             }
             (Op::Load(Location::Variable(id)), [], Some(result)) => {

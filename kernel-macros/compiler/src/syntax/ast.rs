@@ -46,7 +46,7 @@ pub enum GenericKind {
 
 #[derive(Debug)]
 pub enum ItemKind {
-    Function(Function),
+    Function(Box<Function>),
     Data(Data),
     Alias(Type),
 }
@@ -285,7 +285,7 @@ pub enum Path {
 
 #[derive(Debug)]
 pub enum Statement {
-    Let { pattern: Pattern, ty: Type, value: Option<Expr>, otherwise: Option<Box<Expr>> },
+    Let { pattern: Box<Pattern>, ty: Type, value: Option<Box<Expr>>, otherwise: Option<Box<Expr>> },
     Expr(Expr),
 }
 

@@ -123,14 +123,14 @@ impl Parser {
     fn let_statement(&mut self, local: &syn::Local) -> Statement {
         let (pattern, ty) = annotation(&local.pat);
         let ty = ty.map_or(Type::infer(local.let_token.span), |ty| self.ty(ty));
-        let value = local.init.as_ref().map(|init| self.expr(&init.expr));
+        let value = local.init.as_ref().map(|init| self.boxed(&init.expr));
         let otherwise = local.init.as_ref().and_then(|init| init.diverge.as_ref());
         let otherwise = otherwise.map(|(_, block)| self.boxed(block));
         let pattern = match otherwise {
             Some(_) => self.refutable_pattern(pattern),
             None => self.irrefutable_pattern(pattern),
         };
-        Statement::Let { pattern, ty, value, otherwise }
+        Statement::Let { pattern: Box::new(pattern), ty, value, otherwise }
     }
 
     /// Errors about uniformity show a whole condition, so it gets its full span.

@@ -233,7 +233,7 @@ impl Parser {
             matches!(receiver.kind, syn::ReceiverKind::Reference(_, _, Some(_)))
         });
         self.body = outer;
-        ItemKind::Function(function)
+        ItemKind::Function(Box::new(function))
     }
 
     fn refuse_qualifiers(&mut self, signature: &syn::Signature) {
@@ -267,7 +267,8 @@ impl Parser {
                     syn::ReceiverKind::Typed(_, ty) => self.ty(ty),
                     _ => Type::builtin(Builtin::Reference, vec![owner], span),
                 };
-                let local = self.declare("self".into(), receiver.mutability.is_some());
+                let local =
+                    self.declare(&syn::Ident::new("self", span), receiver.mutability.is_some());
                 let kind = PatternKind::Bind { local, by_reference: false, inner: None };
                 (Pattern { id: self.node(), span: span.into(), kind }, ty)
             }
@@ -302,7 +303,7 @@ impl Parser {
         let body = Body::Code(self.expr(value));
         let function = Function { is_constant: true, ..self.finish_function(Vec::new(), ty, body) };
         self.body = outer;
-        ItemKind::Function(function)
+        ItemKind::Function(Box::new(function))
     }
 
     /// Makes an unnamed constant of `value`. It has the generics of the item around it.

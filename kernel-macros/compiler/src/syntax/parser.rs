@@ -46,7 +46,7 @@ pub struct BodyState {
     pub targets: Vec<Target>,
     /// Locals below this index belong outside the innermost `move` closure.
     pub moved_locals: usize,
-    visible: HashMap<String, Vec<LocalId>>,
+    visible: HashMap<String, Vec<(LocalId, proc_macro2::Span)>>,
     declared: Vec<LocalId>,
 }
 
@@ -135,16 +135,24 @@ impl Parser {
         Some(result)
     }
 
-    pub fn declare(&mut self, name: String, is_mutable: bool) -> LocalId {
-        let id = LocalId(self.body.locals.len());
-        self.body.visible.entry(name.clone()).or_default().push(id);
+    pub fn declare(&mut self, ident: &syn::Ident, is_mutable: bool) -> LocalId {
+        let (id, name) = (LocalId(self.body.locals.len()), text(ident));
+        self.body.visible.entry(name.clone()).or_default().push((id, ident.span()));
         self.body.declared.push(id);
         self.body.locals.push(Local { name, is_mutable });
         id
     }
 
-    pub fn find_local(&self, name: &str) -> Option<LocalId> {
-        self.body.visible.get(name)?.last().copied()
+    /// A `macro_rules!` and its caller can each have a local of one name, and each sees its own.
+    pub fn find_local(&self, ident: &syn::Ident) -> Option<LocalId> {
+        let candidates = self.body.visible.get(&text(ident))?;
+        // Stable Rust can compare spans only by their debug form.
+        let is_same_context = |declared: proc_macro2::Span| {
+            format!("{:?}", ident.span().resolved_at(declared)) == format!("{:?}", ident.span())
+        };
+        let own =
+            candidates.iter().rfind(|(_, span)| candidates.len() == 1 || is_same_context(*span));
+        own.or(candidates.last()).map(|(local, _)| *local)
     }
 
     /// Runs `convert`, and forgets the locals that it declared.

@@ -35,11 +35,11 @@ impl Parser {
     pub fn path_expr(&mut self, qself: Option<&syn::QSelf>, path: &syn::Path) -> Expr {
         let single = path.get_ident().filter(|_| qself.is_none());
         let span = single.map_or_else(|| Span::of(path), |ident| ident.span().into());
-        if let Some(name) = single.map(text) {
-            if let Some(local) = self.find_local(&name) {
+        if let Some(ident) = single {
+            if let Some(local) = self.find_local(ident) {
                 return self.local(local, span);
             }
-            if let Some(index) = self.find_generic(&name) {
+            if let Some(index) = self.find_generic(&text(ident)) {
                 return self.new_expr(span, ExprKind::ConstGeneric(index));
             }
         }

@@ -99,7 +99,7 @@ impl Parser {
         let inner =
             binding.subpat.as_ref().map(|(_, inner)| Box::new(self.pattern(inner, refutable)));
         let by_reference = binding.by_ref.is_some();
-        let local = self.declare(name, binding.mutability.is_some() && !by_reference);
+        let local = self.declare(&binding.ident, binding.mutability.is_some() && !by_reference);
         PatternKind::Bind { local, by_reference, inner }
     }
 

@@ -156,6 +156,7 @@ impl Writer<'_, '_> {
             )
         };
         match op {
+            Op::Copy => values.swap_remove(0),
             Op::Negate => prefixed("-"),
             Op::Not => prefixed(if ty.scalar() == Scalar::Bool { "!" } else { "~" }),
             Op::Binary(op) => {

@@ -34,6 +34,7 @@ struct Globals<'m> {
     functions: Vec<String>,
     /// How often each value is an operand.
     uses: Vec<usize>,
+    final_loads: HashMap<VariableId, Vec<ValueId>>,
     orders_buffers: bool,
 }
 
@@ -73,6 +74,22 @@ impl Wgsl {
             self.sites.push(site);
         }
     }
+}
+
+/// The loads of each private variable that no store follows. The variable's name stands for them.
+fn final_loads(module: &Module) -> HashMap<VariableId, Vec<ValueId>> {
+    let mut loads: HashMap<_, Vec<_>> = HashMap::new();
+    module.each_instruction(|instruction| match (instruction.op.variable(), instruction.result) {
+        (Some(id), None) => _ = loads.remove(&id),
+        (Some(id), Some(value))
+            if instruction.operands.is_empty()
+                && module.variables[id.0].space == Space::Private =>
+        {
+            loads.entry(id).or_default().push(value);
+        }
+        _ => {}
+    });
+    loads
 }
 
 /// Whether barriers must order buffers too. They need not if every access to a writable buffer
@@ -130,6 +147,7 @@ impl<'m> Globals<'m> {
             variables,
             functions,
             uses,
+            final_loads: final_loads(module),
             orders_buffers: orders_buffers(module),
         }
     }
@@ -216,7 +234,10 @@ fn entry_header(module: &Module) -> Vec<String> {
     lines.extend(
         builtins.map(|(_, builtin, parameter)| format!("    @builtin({builtin}) {parameter},")),
     );
-    lines.push(") {".into());
+    match lines.last_mut().filter(|line| line.ends_with('(')) {
+        Some(line) => line.push_str(") {"),
+        None => lines.push(") {".into()),
+    }
     // A large grid is split over several dispatches, each with its own base.
     lines.extend(group.then(|| "    let group_id = workgroup_id + vec3(params.group_base_x, params.group_base_y, params.group_base_z);".into()));
     lines.extend(

@@ -34,7 +34,7 @@ pub fn variable_type(variable: &Variable, depth: usize) -> String {
 pub fn literal(constant: Constant) -> Option<String> {
     Some(match constant.scalar {
         Scalar::Bool => (constant.bits != 0).to_string(),
-        Scalar::U32 if constant.bits >= 0xffff && constant.bits % 1000 != 0 => {
+        Scalar::U32 if constant.bits >= 0xffff && !constant.bits.is_multiple_of(1000) => {
             format!("{:#x}u", constant.bits)
         }
         Scalar::U32 => format!("{}u", constant.bits),

@@ -17,11 +17,7 @@ impl Writer<'_, '_> {
                     self.site = instruction.site;
                     self.instruction(instruction);
                 }
-                Statement::Declare(id) => {
-                    let name = self.namer.name(&self.module.variables[id.0].name);
-                    self.variables.insert(*id, name);
-                    self.undeclared.insert(*id);
-                }
+                Statement::Declare(id) => self.declare(*id),
                 Statement::If { condition, then, otherwise, site } => {
                     self.site = *site;
                     self.branch(*condition, then, otherwise);
@@ -36,6 +32,20 @@ impl Writer<'_, '_> {
                 Statement::Return => self.line("return;"),
             }
         }
+    }
+
+    fn declare(&mut self, id: VariableId) {
+        let variable = &self.module.variables[id.0];
+        let loads = self.globals.final_loads.get(&id).map_or(&[][..], Vec::as_slice);
+        let loaded_as = loads.iter().find_map(|value| self.module.values[value.0].name.as_deref());
+        let name = self.namer.name(match loaded_as {
+            Some(name) if variable.is_anonymous() => name,
+            _ if variable.name.is_empty() => "result",
+            _ => &variable.name,
+        });
+        self.names.extend(loads.iter().map(|value| (*value, name.clone())));
+        self.variables.insert(id, name);
+        self.undeclared.insert(id);
     }
 
     fn indented(&mut self, block: &[Statement]) {
@@ -129,6 +139,10 @@ impl Writer<'_, '_> {
     fn instruction(&mut self, instruction: &Instruction) {
         let Instruction { op, operands, .. } = instruction;
         let Some(result) = instruction.result else { return self.effect(*op, operands) };
+        if let Some(id) = op.variable().filter(|_| self.names.contains_key(&result)) {
+            self.variable(id);
+            return;
+        }
         if let Op::Atomic(AtomicOp::CompareExchange, location @ Location::Variable(_)) = *op {
             return self.shared_exchange(result, location, operands);
         }

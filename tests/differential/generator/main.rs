@@ -1,0 +1,29 @@
+//! Writes a batch of random, well-typed programs for `tests/batch.rs`.
+//!
+//! `DIFFERENTIAL_SEEDS=FIRST..END` picks the batch. A program depends on its seed alone.
+
+mod code;
+mod expression;
+mod number;
+mod program;
+mod scope;
+mod statement;
+mod types;
+
+use std::path::PathBuf;
+use std::{env, fs};
+
+const SEEDS: &str = "DIFFERENTIAL_SEEDS";
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    println!("cargo::rerun-if-changed=generator");
+    println!("cargo::rerun-if-env-changed={SEEDS}");
+    let seeds = env::var(SEEDS).unwrap_or_else(|_| "0..60".into());
+    let (first, end) = seeds.split_once("..").ok_or(format!("{SEEDS} must be FIRST..END"))?;
+    let seeds = first.parse::<u64>()?..end.parse()?;
+    let mut batch: String = seeds.clone().map(program::generate).collect();
+    let list: String = seeds.map(|seed| format!("({seed}, p{seed}::check),")).collect();
+    batch += &format!("pub const PROGRAMS: &[(u64, Check)] = &[{list}];\n");
+    let folder = PathBuf::from(env::var("OUT_DIR")?);
+    Ok(fs::write(folder.join("batch.rs"), batch)?)
+}

@@ -1,0 +1,37 @@
+//! Each random program must give the same results on the device as it does as plain Rust.
+
+use kernel_runtime::{Error, Features};
+
+#[allow(warnings, arithmetic_overflow, clippy::all)]
+mod batch {
+    use std::array::from_fn;
+
+    use kernel_differential::*;
+    use kernel_runtime::prelude::*;
+
+    include!(concat!(env!("OUT_DIR"), "/batch.rs"));
+}
+
+#[test]
+fn random_programs_mean_what_the_same_rust_means() {
+    let Some(device) = kernel_tests::device() else { return };
+    let has_everything =
+        device.info().features.contains(Features::F64 | Features::INT64 | Features::SUBGROUPS);
+    let (mut compared, mut failures) = (0, Vec::new());
+    for &(seed, check) in batch::PROGRAMS {
+        match check(&device, seed) {
+            Ok(None) => compared += 1,
+            Err(Error::Unsupported { .. }) if !has_everything => {}
+            Ok(Some(difference)) => failures.push(format!("seed {seed}: {difference}")),
+            Err(error) => failures.push(format!("seed {seed}: {error}")),
+        }
+    }
+    println!("{compared} of {} programs agree", batch::PROGRAMS.len());
+    assert!(
+        failures.is_empty(),
+        "the programs are in {}/batch.rs\n{}",
+        env!("OUT_DIR"),
+        failures.join("\n")
+    );
+    assert!(compared > 0, "the device can run none of the programs");
+}
