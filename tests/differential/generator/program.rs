@@ -110,7 +110,8 @@ impl std::ops::Add for Record {{ type Output = Self; fn add(self, other: Self) -
             }
             // A `return` here would hide the variables' last values, so it is rare.
             generator.result = generator.one_in(4).then_some(U32);
-            code += &generator.statements(8, 3);
+            let (most, depth) = generator.pick(&[(8, 3), (8, 2), (5, 2), (3, 3)]);
+            code += &generator.statements(most, depth);
             for variable in generator.visible(false).iter().filter(|variable| !variable.place.starts_with("inputs")) {
                 code += &format!("trace = mix(trace, {});\n", variable.ty.digest(&Code::atom(&variable.place)));
             }
