@@ -1,4 +1,5 @@
 //! The library, through its public API, against plain `f64` references.
 
+mod matmul;
 mod support;
 mod tensor;

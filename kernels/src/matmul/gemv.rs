@@ -1,0 +1,60 @@
+//! The product of few rows for GPUs, where reading B is all the work: a workgroup divides K.
+
+use kernel_runtime::prelude::*;
+
+use super::factor::{Factor, Layout};
+use super::tile::{Output, accumulate, store};
+
+/// The quads of four columns in a workgroup. Two use all of a 32-byte sector of a row of B.
+#[device]
+pub const QUADS: usize = 2;
+
+/// The invocations among which K is divided, four steps at a time.
+#[device]
+const PARTS: usize = 128;
+
+/// A workgroup computes `R` rows by `4 * QUADS` columns.
+#[kernel(
+    workgroup_size = [QUADS, PARTS],
+    instances(
+        (T, W, ACROSS) = [
+            (f32, 1, false), (f16, 1, false), (bf16, 1, false),
+            (f32, 4, false), (f16, 4, false), (bf16, 4, false), (f32, 4, true),
+        ],
+        R = [1, 4],
+    )
+)]
+pub fn gemv<T: Float, const W: usize, const ACROSS: bool, const R: usize>(
+    layouts: [Layout; 2],
+    output: Output,
+    a: &[[f32; W]],
+    b: &[[T; W]],
+    c: &mut [f32],
+) {
+    let a = Factor::<f32, W, false>::new(a, layouts[0]);
+    let b = Factor::<T, W, ACROSS>::new(b, layouts[1]);
+    let (me, part) = (local_index(), local_id().y);
+    let (row, column) = (group_id().x * R, (group_id().y * QUADS + local_id().x) * 4);
+
+    let mut tile = [[Vec4::ZERO]; R];
+    for depth in (4 * part..layouts[0].depth).step_by(4 * PARTS) {
+        accumulate(&mut tile, |i| a.run(row + i, depth), [b.block(column, depth)]);
+    }
+
+    // In each round, the upper half of the remaining parts hands its sums to the lower half.
+    let handed: &mut [[Vec4<f32>; QUADS * PARTS]; R] = shared();
+    let mut half = PARTS / 2;
+    while half > 0 {
+        if (half..2 * half).contains(&part) {
+            (0..R).for_each(|i| handed[i][me] = tile[i][0]);
+        }
+        barrier();
+        if part < half {
+            (0..R).for_each(|i| tile[i][0] += handed[i][me + half * QUADS]);
+        }
+        half /= 2;
+    }
+    if part == 0 {
+        store(tile, |i| row + i, |_| column, output, c);
+    }
+}

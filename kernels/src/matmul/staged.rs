@@ -1,0 +1,85 @@
+//! The product for GPUs: a workgroup stages slabs of both factors in shared memory.
+
+use std::array::from_fn;
+
+use kernel_runtime::prelude::*;
+
+use super::factor::{Factor, Layout};
+use super::tile::{Output, accumulate, store};
+
+/// The invocations along each side of a workgroup.
+#[device]
+pub const SIDE: usize = 16;
+
+/// The quads of four adjacent lines in a slab. The two slabs fill WebGPU's 16 KiB.
+#[device]
+const SLAB: usize = 512;
+
+/// Each invocation computes `R` rows by as many columns, in `Q` quads.
+#[kernel(
+    workgroup_size = [SIDE, SIDE],
+    instances(
+        (T, W, ACROSS) = [
+            (f32, 1, false), (f16, 1, false), (bf16, 1, false),
+            (f32, 4, false), (f16, 4, false), (bf16, 4, false), (f32, 4, true),
+        ],
+        (R, Q) = [(4, 1), (8, 2)],
+    )
+)]
+pub fn staged<T: Float, const W: usize, const ACROSS: bool, const R: usize, const Q: usize>(
+    layouts: [Layout; 2],
+    output: Output,
+    a: &[[f32; W]],
+    b: &[[T; W]],
+    c: &mut [f32],
+) {
+    let a = Factor::<f32, W, false>::new(a, layouts[0]);
+    let b = Factor::<T, W, ACROSS>::new(b, layouts[1]);
+    let a_slab: &mut [Vec4<f32>; SLAB] = shared();
+    let b_slab: &mut [Vec4<f32>; SLAB] = shared();
+    let (quads, depth) = (SIDE * Q, layouts[0].depth);
+    let steps = SLAB / quads;
+    let (row, column) = (group_id().x * SIDE * R, group_id().y * SIDE * R);
+
+    // Half of the invocations fill each slab, with a block of 4 by 4 each. Eight neighbours take
+    // adjacent quads, so their writes meet in no bank, and the next eight go on along the lines.
+    let (fills_a, filler) = (local_index() < SLAB / 4, local_index() % (SLAB / 4));
+    let (quad, step) = (filler / (2 * steps) * 8 + filler % 8, filler % (2 * steps) / 8 * 4);
+
+    // An invocation's own quads lie a side apart, so that neighbours read adjacent ones.
+    let row_quad = |q: usize| q * SIDE + local_id().y;
+    let column_quad = |q: usize| q * SIDE + local_id().x;
+
+    let mut tile = [[Vec4::ZERO; Q]; R];
+    for first in (0..depth).step_by(steps) {
+        let (at, inside) = (step * quads + quad, first + step < depth);
+        if fills_a {
+            fill(&mut a_slab[at..], quads, inside, || a.block(row + 4 * quad, first + step));
+        } else {
+            fill(&mut b_slab[at..], quads, inside, || b.block(column + 4 * quad, first + step));
+        }
+        barrier();
+        // Four steps a round hide the loop's cost. More would only slow the driver's compiler.
+        for round in 0..steps / 4 {
+            #[unroll]
+            for step in (0..4).map(|step| 4 * round + step) {
+                let a: [Vec4<f32>; Q] = from_fn(|q| a_slab[step * quads + row_quad(q)]);
+                let b = from_fn(|q| [b_slab[step * quads + column_quad(q)]]);
+                accumulate(&mut tile, |i| [a[i / 4][i % 4]], b);
+            }
+        }
+        barrier();
+    }
+    let row = |i: usize| row + 4 * row_quad(i / 4) + i % 4;
+    store(tile, row, |q| column + 4 * column_quad(q), output, c);
+}
+
+/// Writes a block to a slab, or zeros if it lies past the end of K.
+#[device]
+fn fill(slab: &mut [Vec4<f32>], quads: usize, inside: bool, read: impl Fn() -> [Vec4<f32>; 4]) {
+    let block = if inside { read() } else { [Vec4::ZERO; 4] };
+    #[unroll]
+    for (step, quad) in block.into_iter().enumerate() {
+        slab[step * quads] = quad;
+    }
+}
