@@ -103,6 +103,23 @@ impl Layout {
         Ok(self)
     }
 
+    /// Repeats the elements to fill the shape of `packed`, to which this one must broadcast.
+    pub fn broadcast(&self, mut packed: Self) -> Self {
+        let added = packed.rank - self.rank;
+        packed.offset = self.offset;
+        packed.strides = [0; MAX_RANK];
+        for axis in (0..self.rank).filter(|&axis| self.shape[axis] != 1) {
+            packed.strides[added + axis] = self.strides[axis];
+        }
+        packed
+    }
+
+    /// The first element of each line along `axis`.
+    pub fn line_starts(mut self, axis: usize) -> Self {
+        self.shape[axis] = 1;
+        self
+    }
+
     /// The same elements in the shape of `packed`, which has as many, if strides can express that.
     pub fn reshape(&self, mut packed: Self) -> Option<Self> {
         packed.offset = self.offset;

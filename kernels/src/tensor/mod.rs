@@ -152,6 +152,22 @@ impl<T: Element> Tensor<T> {
         self.contiguous()?.view()?.to_vec_async().await
     }
 
+    /// The result of an operation, for its kernel to fill.
+    pub(crate) fn output(operation: &str, device: &Device, shape: &[usize]) -> Result<Self, Error> {
+        let layout = Layout::new(operation, shape)?;
+        let mut buffer = device.empty(layout.len())?;
+        if cfg!(test) {
+            // NaN in every float type, so that an element which a kernel misses fails the test.
+            let mut bytes = buffer.view_mut().cast::<u8>()?;
+            bytes.write(&vec![0xff; bytes.len()])?;
+        }
+        Ok(Self::new(buffer, layout))
+    }
+
+    pub(crate) fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
     pub(crate) fn same_device<U: Element>(
         &self,
         operation: &str,

@@ -38,6 +38,19 @@ mod on_device {
     }
 }
 
+impl Walk {
+    /// The same walk in steps of four elements, if they always lie together and aligned.
+    pub fn in_quads(mut self) -> Option<Self> {
+        let whole = |count: &usize| count.is_multiple_of(4);
+        if self.strides[0] != 1 || !whole(&self.sizes[0]) || !self.strides[1..].iter().all(whole) {
+            return None;
+        }
+        self.sizes[0] /= 4;
+        self.strides[1..].iter_mut().for_each(|stride| *stride /= 4);
+        Some(self)
+    }
+}
+
 impl Layout {
     pub fn walk(&self) -> Walk {
         let mut walk = Walk { last: 0, sizes: [1; MAX_RANK], strides: [0; MAX_RANK] };

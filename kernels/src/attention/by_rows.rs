@@ -1,0 +1,76 @@
+//! Prefill on a software driver: an invocation owns whole rows.
+//!
+//! All invocations then read the same key at the same time, which such a driver turns into one
+//! scalar load, where any other access is a slow gather. Nothing is shared, so nothing waits.
+
+use std::array;
+
+use kernel_runtime::prelude::*;
+
+use super::problem::{Problem, add_weighted, normaliser, weight};
+
+#[device]
+pub const LANES: usize = 8;
+
+/// Each invocation has `ROWS` rows of at most `QUADS` quads.
+#[kernel(workgroup_size = LANES, instances((ROWS, QUADS) = [(2, 16), (1, 32), (1, 64)]))]
+pub fn attend_by_rows<const ROWS: usize, const QUADS: usize>(
+    problem: Problem,
+    q: &[Vec4<f32>],
+    k: &[Vec4<f32>],
+    v: &[Vec4<f32>],
+    totals: &mut [[f32; 2]],
+    y: &mut [Vec4<f32>],
+) {
+    let first_row = group_id().x * ROWS * LANES;
+    let rows: [_; ROWS] = array::from_fn(|r| problem.row(first_row + r * LANES + local_id().x));
+    let (k, v) = (&k[problem.head_in(problem.k)..], &v[problem.head_in(problem.v)..]);
+    // A shorter head repeats its last quad, against zeros in the query, and so needs no branch.
+    let within = |c: usize| c.min(problem.quads - 1);
+    let queries: [[Vec4<f32>; QUADS]; ROWS] = rows.map(|row| {
+        array::from_fn(|c| {
+            q[row.query + within(c)] * if c < problem.quads { problem.scale } else { 0.0 }
+        })
+    });
+
+    let (mut max, mut total) = ([f32::MIN; ROWS], [0.0f32; ROWS]);
+    let mut sums = [[Vec4::<f32>::ZERO; QUADS]; ROWS];
+    for key in problem.first_key()..problem.row(first_row + ROWS * LANES - 1).end {
+        let mut dots = [Vec4::<f32>::ZERO; ROWS];
+        #[unroll]
+        for c in 0..QUADS {
+            let quad = k[key * problem.k.token + within(c)];
+            dots = array::from_fn(|r| queries[r][c].mul_add(quad, dots[r]));
+        }
+        let (mut kept, mut added) = ([0.0f32; ROWS], [0.0f32; ROWS]);
+        #[unroll]
+        for r in 0..ROWS {
+            let (score, seen) = (dots[r].element_sum(), key < rows[r].end);
+            let new_max = if seen { native::max(max[r], score) } else { max[r] };
+            kept[r] = weight(max[r], new_max);
+            added[r] = if seen { weight(score, new_max) } else { 0.0 };
+            (max[r], total[r]) = (new_max, total[r] * kept[r] + added[r]);
+        }
+        #[unroll]
+        for c in 0..QUADS {
+            let quad = v[key * problem.v.token + within(c)];
+            #[unroll]
+            for r in 0..ROWS {
+                sums[r][c] = add_weighted(sums[r][c] * kept[r], added[r], quad);
+            }
+        }
+    }
+
+    #[unroll]
+    for (r, row) in rows.iter().enumerate() {
+        #[unroll]
+        for c in 0..QUADS {
+            if row.exists && c < problem.quads {
+                y[row.result * problem.quads + c] = sums[r][c] * normaliser(total[r]);
+            }
+        }
+        if row.exists && group_count().z > 1 {
+            totals[row.result] = [max[r], total[r]];
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! The settings of the rotation, and the table of frequencies that they stand for.
+
+use std::f64::consts::TAU;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use kernel_runtime::{Device, Error};
+
+use super::{NAME, STEPS_PER_TURN};
+use crate::Tensor;
+
+/// The options of [`rope`](crate::rope).
+///
+/// Clones share one table of frequencies on the device, so make it once and clone it for each call.
+#[derive(Clone, Debug)]
+#[must_use]
+#[non_exhaustive]
+pub struct Rope {
+    frequencies: Arc<Frequencies>,
+    pub(super) start: usize,
+    pub(super) interleaved: bool,
+}
+
+#[derive(Debug)]
+struct Frequencies {
+    source: Source,
+    /// The table of the last call.
+    table: Mutex<Option<Tensor<[u32; 2]>>>,
+}
+
+#[derive(Debug)]
+enum Source {
+    Theta(f64),
+    Listed(Vec<f64>),
+}
+
+impl Rope {
+    /// Pair `i` of a head of size `dim` turns by `theta^(-2i / dim)` radians for each position.
+    pub fn new(theta: f32) -> Self {
+        Self::of(Source::Theta(theta.into()))
+    }
+
+    /// Pair `i` turns by `frequencies[i]` radians for each position. They may be `f32` or `f64`.
+    pub fn with_inverse_frequencies<T: Copy + Into<f64>>(frequencies: &[T]) -> Self {
+        Self::of(Source::Listed(frequencies.iter().map(|&value| value.into()).collect()))
+    }
+
+    /// Sets the position of the first token, which is otherwise 0.
+    pub fn start(self, start: usize) -> Self {
+        Self { start, ..self }
+    }
+
+    /// Pairs element `2i` with `2i + 1`, and not `i` with `i + dim / 2`.
+    pub fn interleaved(self) -> Self {
+        Self { interleaved: true, ..self }
+    }
+
+    // In a browser a buffer belongs to one thread.
+    #[cfg_attr(target_arch = "wasm32", allow(clippy::arc_with_non_send_sync))]
+    fn of(source: Source) -> Self {
+        let frequencies = Arc::new(Frequencies { source, table: Mutex::new(None) });
+        Self { frequencies, start: 0, interleaved: false }
+    }
+
+    /// For each pair, its whole steps for each position, and the bits of the `f32` left over.
+    pub(super) fn table(&self, device: &Device, pairs: usize) -> Result<Tensor<[u32; 2]>, Error> {
+        let mut last = self.frequencies.table.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(table) =
+            last.as_ref().filter(|last| last.device() == device && last.len() == pairs)
+        {
+            return Ok(table.clone());
+        }
+        let radians = self.frequencies.source.radians(pairs);
+        let radians = radians.map_err(|message| Error::invalid_argument(NAME, message))?;
+        let steps = Vec::from_iter(radians.iter().map(|radians| {
+            let steps = (radians / TAU).rem_euclid(1.0) * f64::from(STEPS_PER_TURN);
+            [steps as u64 as u32, (steps.fract() as f32).to_bits()]
+        }));
+        Ok(last.insert(Tensor::from_slice(device, &steps, &[pairs])?).clone())
+    }
+}
+
+impl Source {
+    fn radians(&self, pairs: usize) -> Result<Vec<f64>, String> {
+        match self {
+            Self::Theta(theta) if theta.is_finite() && *theta > 0.0 => {
+                Ok((0..pairs).map(|pair| theta.powf(-(pair as f64) / pairs as f64)).collect())
+            }
+            Self::Theta(theta) => Err(format!("theta is {theta}, but must be finite and positive")),
+            Self::Listed(list) if list.len() != pairs => {
+                Err(format!("{} frequencies were given for a head of {pairs} pairs", list.len()))
+            }
+            Self::Listed(list) => match list.iter().find(|value| !value.is_finite()) {
+                Some(value) => Err(format!("a frequency is {value}, but must be finite")),
+                None => Ok(list.clone()),
+            },
+        }
+    }
+}
