@@ -1,0 +1,28 @@
+use kernel_runtime::prelude::*;
+
+macro_rules! own {
+    () => {
+        1
+    };
+}
+
+#[device]
+fn expressions(x: &mut [u32], counter: &AtomicU32) -> Option<u32> {
+    println!("{}", x[0]);
+    assert!(x[0] > 0);
+    x[0] = own!();
+    x[1] = "text".len() as u32 + 1u128 as u32;
+    x[2] = unsafe { *x.get_unchecked(0) };
+    x[3] = *x.first()?;
+    x[4] = core::hint::black_box(1);
+    x[5] = Default::default();
+    x[6] = counter.load(Ordering::SeqCst);
+    let _ = (&raw const x[0], async {});
+    static INNER: u32 = 0;
+    let mut total = 0;
+    let mut add = move || total += INNER;
+    add();
+    None
+}
+
+fn main() {}

@@ -1,0 +1,31 @@
+use kernel_runtime::prelude::*;
+
+#[device]
+#[derive(Clone, Copy)]
+struct Point {
+    x: f32,
+}
+
+impl Point {
+    fn norm(self) -> f32 {
+        self.x
+    }
+}
+
+impl core::ops::Neg for Point {
+    type Output = Self;
+
+    fn neg(self) -> Self {
+        self
+    }
+}
+
+#[kernel(workgroup_size = 1)]
+fn methods(point: Point, x: &mut [f32]) {
+    x[0] = *x.first().unwrap();
+    x[1] = x[0].to_be_bytes()[0] as f32;
+    x[2] = (0..4).filter(|i| *i > 1).count() as f32;
+    x[3] = point.norm() + point.clone().x + (-point).x;
+}
+
+fn main() {}
