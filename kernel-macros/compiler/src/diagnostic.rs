@@ -73,13 +73,14 @@ impl Diagnostic {
     /// A lint, because lints run only once rustc has found no type error of its own.
     fn as_lint(&self) -> TokenStream {
         let message = &self.message;
-        quote_spanned! {self.span.first=>
+        // Within an expansion, rustc suggests no edit of the user's code.
+        quote_spanned! {proc_macro2::Span::call_site().located_at(self.span.first)=>
             const _: () = {
                 #[must_use = #message]
-                fn kernel_type_error() {}
+                fn unsupported_in_device_code() {}
                 #[deny(unused_must_use)]
                 fn _report() {
-                    kernel_type_error();
+                    unsupported_in_device_code();
                 }
             };
         }

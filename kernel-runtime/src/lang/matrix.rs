@@ -81,8 +81,10 @@ macro_rules! matrix {
             impl Mul<$vector<f32>> for $matrix {
                 type Output = $vector<f32>;
 
+                #[allow(clippy::suspicious_arithmetic_impl)]
                 fn mul(self, vector: $vector<f32>) -> $vector<f32> {
-                    (1..$size).fold(self.columns[0] * vector.x, |sum, i| sum + self.columns[i] * vector[i])
+                    let term = |i: usize| self.columns[i] * vector[i];
+                    (1..$size).map(term).fold(term(0), |sum, term| sum + term)
                 }
             }
 

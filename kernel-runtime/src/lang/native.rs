@@ -25,6 +25,10 @@ natives! {
     fn round(x) = round_ties_even, x.round_ties_even();
     /// `1 / sqrt(x)`, for `x > 0`.
     fn inverse_sqrt(x) = inverse_sqrt, x.sqrt().recip();
+    /// `e` to the power `x`.
+    fn exp(x) = exp, x.exp();
+    /// 2 to the power `x`.
+    fn exp2(x) = exp2, x.exp2();
     /// The natural logarithm, for `x > 0`.
     fn ln(x) = ln, x.ln();
     /// The logarithm to base 2, for `x > 0`.

@@ -45,7 +45,7 @@ pub fn group_count() -> Vec3<usize> {
 /// On the host, each call allocates zeros that are never freed.
 #[builtin(intrinsic!(shared))]
 #[must_use]
-pub fn shared<T: DeviceValue>() -> &'static mut T {
+pub fn shared<'a, T: DeviceValue>() -> &'a mut T {
     Box::leak(Box::new(T::device_zero()))
 }
 

@@ -87,7 +87,7 @@ impl Generator {
                     ),
                 })
             }
-            Ty::Option(inner) => match self.rng.u32(0..if depth > 0 { 6 } else { 3 }) {
+            Ty::Option(inner) => match self.rng.u32(0..if depth > 0 { 7 } else { 3 }) {
                 0 => Code::atom(format!("None::<{inner}>")),
                 1 | 2 => Code::atom(format!("Some({})", self.expression(inner, depth))),
                 3 => self
@@ -96,6 +96,11 @@ impl Generator {
                 4 => {
                     self.expression(ty, depth).then(format!(".or({})", self.expression(ty, depth)))
                 }
+                5 => Code::atom(format!(
+                    "apply({}, |tried: {ty}| -> {ty} {{ let first = tried?; Some(choose({}, first, tried?)) }})",
+                    self.expression(ty, depth),
+                    self.rng.bool()
+                )),
                 _ => self.read_only(|g| {
                     g.sequence(inner, depth).then(format!(".get({}).copied()", g.count(depth)))
                 }),
@@ -131,7 +136,20 @@ impl Generator {
 
     fn branching(&mut self, ty: &Ty, depth: usize) -> Code {
         let value = |generator: &mut Self| generator.expression(ty, depth);
-        Code::grouped(match self.rng.u32(0..7) {
+        Code::grouped(match self.rng.u32(0..9) {
+            7 => {
+                let condition = self.expression(&Ty::Bool, depth);
+                let (first, second) = (value(self), value(self));
+                format!(
+                    "match ({condition}, {first}, {second}) {{ (true, picked, _) | (false, _, picked) => picked }}"
+                )
+            }
+            8 => self.read_only(|g| {
+                let (items, none) = (g.sequence(ty, depth), value(g));
+                format!(
+                    "match &{items}[..] {{ [] => {none}, [only] => *only, [_, rest @ .., _] if rest.len() > 1 => rest[1], [.., last] => *last }}"
+                )
+            }),
             0 | 1 => format!(
                 "if {} {{ {} }} else {{ {} }}",
                 self.expression(&Ty::Bool, depth),

@@ -47,7 +47,14 @@ impl Generator {
 
     pub fn integer(&mut self, ty: &Ty, depth: usize) -> Code {
         let value = self.expression(ty, depth);
-        match self.rng.u32(0..14) {
+        match self.rng.u32(0..15) {
+            14 => {
+                let [from, to] = [(); 2].map(|()| self.pick(&["le", "be"]));
+                Code::atom(format!(
+                    "{ty}::from_{from}_bytes({})",
+                    value.then(format!(".to_{to}_bytes()"))
+                ))
+            }
             0..4 => Code::binary(
                 &value,
                 self.pick(&["+", "-", "*", "&", "|", "^"]),

@@ -118,6 +118,11 @@ impl<'t, 'p> Checker<'t, 'p> {
                 return;
             }
         }
+        inference.locals = self
+            .locals
+            .iter()
+            .map(|ty| self.unifier.resolve(ty).unwrap_or_else(Ty::error))
+            .collect();
         self.inference = inference;
     }
 

@@ -64,6 +64,11 @@ impl Checker<'_, '_> {
                 self.exit(expr, value.as_deref(), &ty)
             }
             ExprKind::Return(value) => self.exit(expr, value.as_deref(), &self.result.clone()),
+            // `Option` and `Result` both have the wanted type as their first argument.
+            ExprKind::Try(attempt) => {
+                let ty = self.expr(attempt, None);
+                self.known(&ty, expr.span).argument(0)
+            }
             ExprKind::Closure(closure) => self.closure(closure, hint),
             _ => Head::Never.into(),
         }

@@ -48,7 +48,9 @@ impl Types<'_> {
                 Builtin::Range { is_inclusive: true } => "RangeInclusive",
                 Builtin::Atomic => "Atomic",
                 Builtin::Matrix => "Matrix",
-                Builtin::Reference | Builtin::Tuple | Builtin::Callable => return Ok(Vec::new()),
+                Builtin::Reference | Builtin::Bytes | Builtin::Tuple | Builtin::Callable => {
+                    return Ok(Vec::new());
+                }
             },
             Head::Const(_) | Head::Never | Head::Error => return Ok(Vec::new()),
         };

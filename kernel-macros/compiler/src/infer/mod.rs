@@ -29,6 +29,8 @@ pub use types::{LANE_NAMES, Types};
 pub struct Inference {
     /// By [`NodeId`], before any coercion.
     pub types: Vec<Ty>,
+    /// By `LocalId`.
+    pub locals: Vec<Ty>,
     /// What each path, method call, struct literal and struct pattern names.
     pub meanings: HashMap<NodeId, Meaning>,
     pub coercions: HashMap<NodeId, Coercion>,

@@ -32,7 +32,13 @@ impl Checker<'_, '_> {
                 self.pattern_in_mode(inner, &target, false);
             }
             PatternKind::Or(cases) => {
-                cases.iter().for_each(|case| self.pattern_in_mode(case, ty, is_borrowed))
+                for (case, locals) in cases {
+                    self.pattern_in_mode(case, ty, is_borrowed);
+                    for (local, first) in locals.iter().zip(&cases[0].1) {
+                        let [local, first] = [local, first].map(|id| self.locals[id.0].clone());
+                        self.unify(case.span, &local, &first);
+                    }
+                }
             }
             _ => {
                 let is_borrowed = is_borrowed || self.shallow(ty).is(Builtin::Reference);
@@ -58,26 +64,7 @@ impl Checker<'_, '_> {
                 let fields = self.known(ty, span).arguments;
                 self.sequence(span, sequence, &fields, is_borrowed);
             }
-            PatternKind::Array(sequence) => {
-                let (element, length) = (self.fresh(), self.fresh());
-                if ty.is(Builtin::Slice) {
-                    self.errors
-                        .add(span, "device code cannot match on a slice: use `len()` and indexing");
-                } else {
-                    self.unify(
-                        span,
-                        ty,
-                        &Ty::builtin(Builtin::Array, [element.clone(), length.clone()]),
-                    );
-                }
-                if sequence.rest.is_none() {
-                    self.unify(span, &length, &Head::Const(sequence.patterns.len() as i128).into());
-                }
-                sequence
-                    .patterns
-                    .iter()
-                    .for_each(|part| self.pattern_in_mode(part, &element, is_borrowed));
-            }
+            PatternKind::Array(sequence) => self.elements(span, sequence, ty, is_borrowed),
             PatternKind::TupleStruct(path, sequence) => {
                 let (built, fields) = self.constructor(pattern.id, span, path);
                 self.unify(span, ty, &built);
@@ -94,6 +81,27 @@ impl Checker<'_, '_> {
             }
             _ => {}
         }
+    }
+
+    fn elements(&mut self, span: Span, sequence: &Sequence, ty: &Ty, is_borrowed: bool) {
+        let count = sequence.patterns.len() as i128;
+        let (element, mut rest) = (self.fresh(), ty.clone());
+        if ty.is(Builtin::Slice) {
+            self.unify(span, &ty.argument(0), &element);
+        } else {
+            let length =
+                if sequence.rest.is_some() { self.fresh() } else { Head::Const(count).into() };
+            self.unify(span, ty, &Ty::builtin(Builtin::Array, [element.clone(), length.clone()]));
+            let left =
+                self.shallow(&length).as_const().map(|length| Head::Const((length - count).max(0)));
+            rest =
+                Ty::builtin(Builtin::Array, [element.clone(), left.unwrap_or(Head::Error).into()]);
+        }
+        sequence.patterns.iter().for_each(|part| self.pattern_in_mode(part, &element, is_borrowed));
+        sequence
+            .rest_binding
+            .iter()
+            .for_each(|name| self.pattern_in_mode(name, &rest, is_borrowed));
     }
 
     fn sequence(&mut self, span: Span, sequence: &Sequence, fields: &[Ty], is_borrowed: bool) {

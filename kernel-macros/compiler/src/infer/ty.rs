@@ -35,6 +35,10 @@ impl Ty {
         match (head, arguments.first().and_then(Ty::as_scalar)) {
             (Head::Builtin(Builtin::Unsigned), Some(scalar)) => scalar.unsigned().into(),
             (Head::Builtin(Builtin::Signed), Some(scalar)) => scalar.signed().into(),
+            (Head::Builtin(Builtin::Bytes), Some(scalar)) => {
+                let length = Head::Const((scalar.bits() / 8).into());
+                Self::builtin(Builtin::Array, [Scalar::U8.into(), length.into()])
+            }
             _ => Self { head, arguments },
         }
     }

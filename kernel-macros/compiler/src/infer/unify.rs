@@ -36,7 +36,7 @@ impl Unifier {
             ty = bound;
         }
         match ty.kind() {
-            Some(Builtin::Unsigned | Builtin::Signed) => {
+            Some(Builtin::Unsigned | Builtin::Signed | Builtin::Bytes) => {
                 Ty::new(ty.head, [self.shallow(&ty.argument(0))])
             }
             _ => ty.clone(),

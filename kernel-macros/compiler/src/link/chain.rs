@@ -4,6 +4,8 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 
+use super::bundle::hash;
+
 /// Macros of std's prelude. rustc would find a device item of the same name ambiguous.
 const PRELUDE_MACROS: [&str; 20] = [
     "assert",
@@ -37,23 +39,22 @@ pub fn start(
 ) -> TokenStream {
     let mut aliases: Vec<Ident> = Vec::new();
     let mut uses = TokenStream::new();
-    for path in imports {
+    for (index, path) in imports.iter().enumerate() {
         let Some(name) = path.segments.last().map(|last| &last.ident) else { continue };
         // An unmarked item has no macro, and all that rustc will show of the fault is this name.
-        let mut alias = format!(
-            "mark_{}_with_the_device_attribute_to_use_it_in_{}",
-            name.unraw(),
-            user.unraw()
-        );
-        while aliases.iter().any(|taken| *taken == alias) {
-            alias.push('_');
-        }
+        // The hash makes it unique, and too unlike the others for rustc to suggest one of those.
+        let [high, low] = [0, 1].map(|half| hash((user.to_string(), index, half)));
+        let alias =
+            format!("add_the_device_attribute_to_{}__{high:016x}{:08x}", name.unraw(), low as u32);
         let alias = Ident::new(&alias, name.span());
         let is_ambiguous = PRELUDE_MACROS.iter().any(|known| path.is_ident(known));
         let prefix = is_ambiguous.then(|| quote_spanned!(name.span()=> self::));
+        // The chain stops at its first fault, and these calls find the others.
+        let probe = (index > 0).then(|| quote!(#alias! {}));
         uses.extend(quote! {
             #[allow(unused_imports, unused_qualifications)]
             use #prefix #path as #alias;
+            #probe
         });
         aliases.push(alias);
     }
@@ -65,14 +66,15 @@ pub fn start(
 /// Defines the macro that adds `bundle` to a chain, under the name and visibility of its item.
 pub fn link(name: &Ident, visibility: &syn::Visibility, bundle: &TokenStream) -> TokenStream {
     // Exported macros share the crate's root. A span's debug form tells expansions apart.
-    let place = super::bundle::hash(format!("{:?}{:?}", name.span(), Span::call_site()));
+    let place = hash(format!("{:?}{:?}", name.span(), Span::call_site()));
     let unique = format_ident!("__device_{}_{place:016x}", name.unraw());
     let export = matches!(visibility, syn::Visibility::Public(_)).then(|| quote!(#[macro_export]));
     quote! {
         #[doc(hidden)]
-        #[allow(unused_macros, non_local_definitions, clippy::crate_in_macro_def)]
+        #[allow(unused_macros, unused_macro_rules, non_local_definitions, clippy::crate_in_macro_def)]
         #export
         macro_rules! #unique {
+            () => {};
             ({ $($next:tt)* } $($rest:tt)*) => { $($next)*! { $($rest)* #bundle } };
         }
         #[doc(hidden)]

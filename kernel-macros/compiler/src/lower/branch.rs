@@ -4,7 +4,9 @@ use super::lowerer::{Flow, Lowerer, Stop};
 use super::merge::merge;
 use super::scope::Exit;
 use super::value::{Place, Value};
+use crate::infer::Head;
 use crate::ir::{self, BinaryOp, Block, Math, Op, Operand, Site, Space};
+use crate::scalar::Scalar;
 use crate::syntax::ast::{Arm, Expr, ExprKind, PatternKind, Statement};
 
 /// Branches of at most this many cheap instructions are both computed, and one result is selected.
@@ -210,6 +212,23 @@ impl Lowerer<'_, '_> {
             }
             Ok(Value::Absent)
         })
+    }
+
+    pub fn try_expr(&mut self, attempt: &Expr) -> Flow<Value> {
+        let (value, Head::Data(id)) = (self.expr(attempt)?, self.type_of(attempt.id).head) else {
+            return self.ill_typed();
+        };
+        let (shape, mut parts) = (self.types.shape(id)?, self.parts(&value)?);
+        let is_success = |name: &str| name == "Some" || name == "Ok";
+        let Some(success) = shape.variants.iter().find(|variant| is_success(&variant.name)) else {
+            return self.ill_typed();
+        };
+        let succeeded = self.compare_tag(BinaryOp::Eq, &parts[0], success.tag)?;
+        // Without the wanted value, what is left is also a failure of the function's own type.
+        let wanted = std::mem::replace(&mut parts[success.fields.start], Value::Absent);
+        parts[0] = self.integer_literal(1 - success.tag, Scalar::I32)?.into();
+        let leave = |lowerer: &mut Self| lowerer.exit(Exit::Return, parts.into());
+        self.choose(succeeded, self.builder.site, |_| Ok(wanted), leave)
     }
 
     /// `a && b`, where `b` is lowered only to run if `a` holds.

@@ -13,6 +13,8 @@ pub struct Builder {
     pub site: Site,
     pub knowledge: Knowledge,
     composed: HashMap<ValueId, Vec<Operand>>,
+    /// Choices between two constants, as an enum's tag often is.
+    selected: HashMap<ValueId, [Operand; 3]>,
     extracted: HashMap<ValueId, (Operand, usize)>,
 }
 
@@ -77,6 +79,12 @@ impl Builder {
 
     pub fn binary(&mut self, op: BinaryOp, a: Operand, b: impl Into<Operand>) -> Operand {
         let b = b.into();
+        if let (BinaryOp::Eq, Operand::Value(choice), Some(_)) = (op, a, b.integer())
+            && let Some(&[condition, then, otherwise]) = self.selected.get(&choice)
+        {
+            let [then, otherwise] = [then, otherwise].map(|constant| Operand::from(constant == b));
+            return self.select(condition, then, otherwise);
+        }
         let ty = match self.type_of(b) {
             _ if op.is_comparison() => Scalar::Bool.into(),
             vector @ Type::Vector(..) => vector,
@@ -98,8 +106,16 @@ impl Builder {
             self.binary(BinaryOp::BitAnd, condition, then)
         } else if then == true.into() {
             self.binary(BinaryOp::BitOr, condition, otherwise)
+        } else if (then, otherwise) == (false.into(), true.into()) {
+            self.not(condition)
         } else {
-            self.emit(Op::Select, &[condition, then, otherwise], self.type_of(then))
+            let choice = self.emit(Op::Select, &[condition, then, otherwise], self.type_of(then));
+            if let (Operand::Value(value), Some(_), Some(_)) =
+                (choice, then.integer(), otherwise.integer())
+            {
+                self.selected.insert(value, [condition, then, otherwise]);
+            }
+            choice
         }
     }
 

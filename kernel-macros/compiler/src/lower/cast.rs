@@ -84,13 +84,12 @@ impl Lowerer<'_, '_> {
         self.builder.extract(pair, 0)
     }
 
-    /// The half float nearest to an `f32`.
+    /// The half float nearest to an `f32`. WGSL's own conversion may round either way, and a
+    /// driver may skip it if the value is widened again.
     pub fn round_to(&mut self, half: Scalar, value: Operand) -> Flow<Operand> {
-        match (half, self.register(half)) {
-            (_, ir::Scalar::F16) => Ok(self.builder.convert(value, ir::Scalar::F16)),
-            (Scalar::F16, _) => self.call_std("to_f16_bits", &[Scalar::F32], &[value]),
-            _ => self.call_std("to_bf16_bits", &[Scalar::F32], &[value]),
-        }
+        let rounding = if half == Scalar::F16 { "to_f16_bits" } else { "to_bf16_bits" };
+        let bits = self.call_std(rounding, &[Scalar::F32], &[value])?;
+        Ok(self.with_bits(half, bits))
     }
 
     /// The scalar's bits, as the unsigned integer of its width.
@@ -128,6 +127,26 @@ impl Lowerer<'_, '_> {
                 if scalar.is_signed_integer() { self.wrap(scalar, value) } else { value }
             }
         }
+    }
+
+    /// The scalar's bytes, the least significant first.
+    pub fn bytes_of(&mut self, scalar: Scalar, value: Operand) -> Flow<Value> {
+        let bits = self.bits_of(scalar, value);
+        let byte = |shift| {
+            let low = self.builder.binary(BinaryOp::Shr, bits, shift);
+            self.cast(low, scalar.unsigned(), Scalar::U8).map(Value::from)
+        };
+        (0..scalar.bits()).step_by(8).map(byte).collect::<Flow<Vec<_>>>().map(Value::from)
+    }
+
+    pub fn with_bytes(&mut self, scalar: Scalar, bytes: &Value) -> Flow<Value> {
+        let mut bits = self.integer_literal(0, scalar.unsigned())?;
+        for (byte, shift) in self.parts(bytes)?.iter().zip((0u32..).step_by(8)) {
+            let byte = self.cast(self.leaf(byte)?, Scalar::U8, scalar.unsigned())?;
+            let placed = self.builder.binary(BinaryOp::Shl, byte, shift);
+            bits = self.builder.binary(BinaryOp::BitOr, bits, placed);
+        }
+        Ok(self.with_bits(scalar, bits).into())
     }
 
     pub fn float_literal(&mut self, digits: &str, scalar: Scalar) -> Flow<Operand> {

@@ -1,27 +1,32 @@
 //! A kernel's own parameters.
 
-use super::lowerer::{Flow, Lowerer, is_compile_time};
+use super::lowerer::{Flow, Lowerer, Stop, is_compile_time};
 use super::value::{At, Place, Value};
+use crate::diagnostic::Errors;
 use crate::infer::Ty;
 use crate::ir::{self, Input, Operand};
 use crate::limits;
 use crate::scalar::Scalar;
-use crate::syntax::ast::{Builtin, Function, PatternKind};
+use crate::syntax::ast::{Builtin, Function, PatternKind, TypeKind};
 
 impl Lowerer<'_, '_> {
     pub fn bind_kernel_parameters(&mut self, kernel: &Function, writable: &[bool]) -> Flow<()> {
+        let mut errors = Errors::default();
         for ((pattern, written), &is_writable) in kernel.parameters.iter().zip(writable) {
             let PatternKind::Bind { local, .. } = pattern.kind else { return self.ill_typed() };
             let (name, ty) = (&kernel.locals[local.0].name, self.type_of(pattern.id));
             let value = self.at(pattern.span, |lowerer| match written.kind {
-                crate::syntax::ast::TypeKind::Builtin(Builtin::Reference) => {
+                TypeKind::Builtin(Builtin::Reference) => {
                     lowerer.buffer(name, ty.argument(0), is_writable)
                 }
                 _ => lowerer.parameter(name, &ty),
-            })?;
-            self.bind(pattern, &Place::temporary(ty, value))?;
+            });
+            match value {
+                Err(Stop::Error(found)) => errors.0.extend(found.0),
+                value => self.bind(pattern, &Place::temporary(ty, value?))?,
+            }
         }
-        Ok(())
+        Ok(errors.or(())?)
     }
 
     fn buffer(&mut self, name: &str, slice: Ty, is_writable: bool) -> Flow<Value> {

@@ -27,6 +27,8 @@ impl Lowerer<'_, '_> {
             ("from_fn", [make]) => self.build(&result, |lowerer, index, _| {
                 lowerer.apply(make, vec![Operand::from(index as u32).into()])
             }),
+            ("to_le_bytes", &[Value::Leaf(value)]) => self.bytes_of(self.scalar(&owner)?, value),
+            ("from_le_bytes", [bytes]) => self.with_bytes(self.scalar(&owner)?, bytes),
             ("assemble", [lanes]) => {
                 self.parts(lanes).and_then(|lanes| self.assemble(&result, lanes))
             }

@@ -4,10 +4,10 @@ use super::lowerer::{Flow, Lowerer};
 use super::value::{Place, Value};
 use crate::infer::{Head, Meaning, Ty};
 use crate::ir::{BinaryOp, Operand};
-use crate::syntax::ast::{Builtin, Pattern, PatternKind};
+use crate::syntax::ast::{Builtin, LocalId, Pattern, PatternKind, Sequence};
 
-/// Inner patterns, each with the position of its part.
-type Positions<'a> = Vec<(usize, &'a Pattern)>;
+/// Inner patterns, each with its part of the place.
+type Parts<'a> = Vec<(&'a Pattern, Place)>;
 
 impl Lowerer<'_, '_> {
     /// Whether `place` matches. An inner part is read only once the outer ones have matched.
@@ -19,7 +19,7 @@ impl Lowerer<'_, '_> {
                 let target = lowerer.deref(place)?;
                 lowerer.test(inner, &target)
             }
-            PatternKind::Or(cases) => cases.iter().try_fold(false.into(), |any, case| {
+            PatternKind::Or(cases) => cases.iter().try_fold(false.into(), |any, (case, _)| {
                 let matches = lowerer.test(case, place)?;
                 Ok(lowerer.builder.binary(BinaryOp::BitOr, any, matches))
             }),
@@ -49,43 +49,40 @@ impl Lowerer<'_, '_> {
                 }
             }
             _ => {
-                let (tag, parts) = self.destructure(pattern, place)?;
-                if let Some(tag) = tag {
-                    let found = self.part(place, 0)?;
-                    let found = self.load(&found)?;
-                    all = self.compare_tag(BinaryOp::Eq, &found, tag)?;
-                }
-                for (index, inner) in parts {
-                    all = self.and(all, |lowerer| {
-                        let part = lowerer.part(place, index)?;
-                        lowerer.test(inner, &part)
-                    })?;
+                let parts;
+                (all, parts) = self.destructure(pattern, place)?;
+                for (inner, part) in parts {
+                    all = self.and(all, |lowerer| lowerer.test(inner, &part))?;
                 }
             }
         }
         Ok(all)
     }
 
-    /// The tag that an enum must have, and the inner patterns.
+    /// Whether the variant or the length is the pattern's, and what the inner patterns match.
     fn destructure<'a>(
-        &self,
+        &mut self,
         pattern: &'a Pattern,
         place: &Place,
-    ) -> Flow<(Option<i128>, Positions<'a>)> {
+    ) -> Flow<(Operand, Parts<'a>)> {
         let fields = self.types.fields(&place.ty)?;
-        let (mut tag, mut range) =
-            (None, 0..place.ty.length().map_or(fields.len(), |length| length as usize));
-        if let (Head::Data(id), Some(Meaning::Variant(index))) =
+        let (mut fits, mut range) = (Operand::from(true), 0..fields.len());
+        if let (Head::Data(id), Some(&Meaning::Variant(index))) =
             (place.ty.head, self.frame.inference.meanings.get(&pattern.id))
         {
             let shape = self.types.shape(id)?;
-            let variant = &shape.variants[*index];
-            (tag, range) = (shape.is_enum.then_some(variant.tag), variant.fields.clone());
+            let Some(variant) = shape.variants.get(index) else { return self.ill_typed() };
+            range = variant.fields.clone();
+            if shape.is_enum {
+                let tag = self.part(place, 0).and_then(|tag| self.load(&tag))?;
+                fits = self.compare_tag(BinaryOp::Eq, &tag, variant.tag)?;
+            }
         }
-        let parts = match &pattern.kind {
-            PatternKind::Tuple(sequence)
-            | PatternKind::Array(sequence)
-            | PatternKind::TupleStruct(_, sequence) => sequence.positions(range.len()),
+        let positions = match &pattern.kind {
+            PatternKind::Array(sequence) => return self.elements(sequence, place),
+            PatternKind::Tuple(sequence) | PatternKind::TupleStruct(_, sequence) => {
+                sequence.positions(range.len())
+            }
             PatternKind::Struct(_, parts) => {
                 let position =
                     |name: &str| fields[range.clone()].iter().position(|field| field.0 == name);
@@ -93,11 +90,33 @@ impl Lowerer<'_, '_> {
             }
             _ => Some(Vec::new()),
         };
-        let Some(parts) = parts else { return self.ill_typed() };
-        Ok((
-            tag,
-            parts.into_iter().map(|(position, part)| (range.start + position, part)).collect(),
-        ))
+        let Some(positions) = positions else { return self.ill_typed() };
+        let part = |(position, inner)| Ok((inner, self.part(place, range.start + position)?));
+        Ok((fits, positions.into_iter().map(part).collect::<Flow<_>>()?))
+    }
+
+    fn elements<'a>(
+        &mut self,
+        sequence: &'a Sequence,
+        place: &Place,
+    ) -> Flow<(Operand, Parts<'a>)> {
+        let (length, count) = (self.length(place)?, sequence.patterns.len() as u32);
+        let before = sequence.rest.map_or(count, |rest| rest as u32);
+        let mut parts = Parts::new();
+        for (position, inner) in (0..).zip(&sequence.patterns) {
+            let index = match position < before {
+                true => position.into(),
+                false => self.builder.binary(BinaryOp::Sub, length, count - position),
+            };
+            parts.push((inner, self.index(place, index)?));
+        }
+        if let Some(name) = &sequence.rest_binding {
+            let end = self.builder.binary(BinaryOp::Sub, length, count - before);
+            let rest = self.slice(place, &Operand::from(before).into(), &end.into(), false)?;
+            parts.push((name, Place { ty: self.type_of(name.id), ..rest }));
+        }
+        let op = if sequence.rest.is_some() { BinaryOp::Ge } else { BinaryOp::Eq };
+        Ok((self.builder.binary(op, length, count), parts))
     }
 
     pub fn bind(&mut self, pattern: &Pattern, place: &Place) -> Flow<()> {
@@ -115,10 +134,23 @@ impl Lowerer<'_, '_> {
 
     fn bind_in_mode(&mut self, pattern: &Pattern, place: &Place, mode: Mode) -> Flow<()> {
         self.at(pattern.span, |lowerer| match &pattern.kind {
-            PatternKind::Wild
-            | PatternKind::Value(_)
-            | PatternKind::Range { .. }
-            | PatternKind::Or(_) => Ok(()),
+            PatternKind::Wild | PatternKind::Value(_) | PatternKind::Range { .. } => Ok(()),
+            PatternKind::Or(cases) => {
+                let Some((_, locals @ [_, ..])) =
+                    cases.last().map(|(case, locals)| (case, &locals[..]))
+                else {
+                    return Ok(());
+                };
+                let values = lowerer.first_match(cases, place, mode)?;
+                for (&local, value) in locals.iter().zip(lowerer.parts(&values)?) {
+                    lowerer.bind_local(
+                        local,
+                        lowerer.frame.inference.locals[local.0].substitute(&lowerer.frame.generics),
+                        Some(value),
+                    )?;
+                }
+                Ok(())
+            }
             PatternKind::Bind { local, by_reference, inner } => {
                 let (ty, value) = match mode {
                     Mode::Declare => (place.ty.clone(), None),
@@ -135,12 +167,32 @@ impl Lowerer<'_, '_> {
             _ => {
                 let mode = if place.ty.is(Builtin::Reference) { Mode::Borrow } else { mode };
                 let whole = lowerer.peel(place.clone())?;
-                for (index, inner) in lowerer.destructure(pattern, &whole)?.1 {
-                    let part = lowerer.part(&whole, index)?;
+                for (inner, part) in lowerer.destructure(pattern, &whole)?.1 {
                     lowerer.bind_in_mode(inner, &part, mode)?;
                 }
                 Ok(())
             }
+        })
+    }
+
+    /// The values that the first alternative to match binds.
+    fn first_match(
+        &mut self,
+        cases: &[(Pattern, Vec<LocalId>)],
+        place: &Place,
+        mode: Mode,
+    ) -> Flow<Value> {
+        let Some(((case, locals), others)) = cases.split_first() else { return Ok(Value::Absent) };
+        let bound = |lowerer: &mut Self| {
+            lowerer.bind_in_mode(case, place, mode)?;
+            let values = locals
+                .iter()
+                .map(|local| lowerer.local(*local).and_then(|place| lowerer.load(&place)));
+            values.collect::<Flow<Vec<_>>>().map(Value::from)
+        };
+        let matches = if others.is_empty() { true.into() } else { self.test(case, place)? };
+        self.choose(matches, self.builder.site, bound, |lowerer| {
+            lowerer.first_match(others, place, mode)
         })
     }
 }

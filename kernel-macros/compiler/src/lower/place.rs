@@ -4,7 +4,7 @@ use super::lowerer::{Flow, Lowerer, is_compile_time};
 use super::value::{At, Element, Place, Value};
 use crate::infer::Ty;
 use crate::ir::{BinaryOp, Operand};
-use crate::syntax::ast::{Builtin, Expr, ExprKind};
+use crate::syntax::ast::{Builtin, Expr, ExprKind, LocalId};
 
 /// The fewest equal scalars that are worth storing in one step.
 const FILL_LENGTH: usize = 5;
@@ -29,10 +29,7 @@ impl Lowerer<'_, '_> {
 
     pub fn uncoerced_place(&mut self, expr: &Expr) -> Flow<Place> {
         self.at(expr.span, |lowerer| match &expr.kind {
-            ExprKind::Local(local) => match &lowerer.frame.locals[local.0] {
-                Some(place) => Ok(Place::clone(place)),
-                None => lowerer.ill_typed(),
-            },
+            ExprKind::Local(local) => lowerer.local(*local),
             ExprKind::Deref(reference) => {
                 let reference = lowerer.place(reference)?;
                 lowerer.deref(&reference)
@@ -56,6 +53,10 @@ impl Lowerer<'_, '_> {
             }
             _ => lowerer.temporary(expr),
         })
+    }
+
+    pub fn local(&self, local: LocalId) -> Flow<Place> {
+        self.frame.locals[local.0].as_deref().cloned().map_or_else(|| self.ill_typed(), Ok)
     }
 
     /// The place of `expr`, behind any references.
@@ -178,7 +179,7 @@ impl Lowerer<'_, '_> {
         }
     }
 
-    fn slice(
+    pub fn slice(
         &mut self,
         sequence: &Place,
         start: &Value,
@@ -210,13 +211,11 @@ impl Lowerer<'_, '_> {
             (At::Value(value), _) => Ok(value.clone()),
             (At::Element(element), _) => self.load_element(*element, &place.ty),
             (At::Variable { id, indices }, Some(_)) => Ok(self.builder.load(*id, indices).into()),
-            (At::Variable { .. } | At::Fields(_), _) => {
-                self.build(&place.ty, |lowerer, index, _| {
-                    let part = lowerer.part(place, index)?;
-                    lowerer.load(&part)
-                })
-            }
-            (At::Buffer(_) | At::Slice { .. }, _) => self.ill_typed(),
+            _ if place.ty.is(Builtin::Slice) => self.ill_typed(),
+            _ => self.build(&place.ty, |lowerer, index, _| {
+                let part = lowerer.part(place, index)?;
+                lowerer.load(&part)
+            }),
         }
     }
 

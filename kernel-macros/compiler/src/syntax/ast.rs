@@ -160,6 +160,8 @@ pub enum Builtin {
     Unsigned,
     /// A scalar. Stands for the signed integer of its width.
     Signed,
+    /// A scalar. Stands for the array of its bytes.
+    Bytes,
 }
 
 /// Numbers an expression or pattern within its function.
@@ -203,6 +205,8 @@ pub enum ExprKind {
     /// `_` as the target of an assignment.
     Discard,
     Cast(Box<Expr>, Type),
+    /// `?`.
+    Try(Box<Expr>),
     Call {
         callee: Box<Expr>,
         arguments: Vec<Expr>,
@@ -319,7 +323,8 @@ pub enum PatternKind {
         is_inclusive: bool,
     },
     Reference(Box<Pattern>),
-    Or(Vec<Pattern>),
+    /// Each alternative with its own locals, sorted by name. Code sees those of the last.
+    Or(Vec<(Pattern, Vec<LocalId>)>),
     Tuple(Sequence),
     Array(Sequence),
     TupleStruct(Path, Sequence),
@@ -332,6 +337,8 @@ pub struct Sequence {
     pub patterns: Vec<Pattern>,
     /// How many patterns come before the `..`.
     pub rest: Option<usize>,
+    /// The `name` of `name @ ..`.
+    pub rest_binding: Option<Box<Pattern>>,
 }
 
 impl Sequence {

@@ -67,10 +67,10 @@ impl Parser {
                 block.unsafe_token.span,
                 "device code has no `unsafe` operations: remove the block",
             ),
-            syn::Expr::Try(attempt) => self.refuse(
-                attempt.question_token.span,
-                "device code cannot use `?`: write `let Some(x) = .. else { return .. };`",
-            ),
+            syn::Expr::Try(attempt) => {
+                let kind = ExprKind::Try(self.boxed(&attempt.expr));
+                self.new_expr(attempt.question_token.span, kind)
+            }
             syn::Expr::Async(_) | syn::Expr::Await(_) => {
                 self.refuse(Span::of(expr), "device code cannot be asynchronous: call directly")
             }
@@ -165,10 +165,16 @@ impl Parser {
         guard: Option<&syn::Expr>,
         body: impl FnOnce(&mut Self) -> Expr,
     ) -> Arm {
-        self.scoped(|parser| Arm {
-            pattern: parser.refutable_pattern(pattern),
-            guard: guard.map(|guard| parser.condition(guard)),
-            body: body(parser),
+        self.scoped(|parser| {
+            let before = parser.body.binding_alternatives;
+            let pattern = parser.refutable_pattern(pattern);
+            // Rust would try the guard once for each alternative that matches.
+            if guard.is_some() && parser.body.binding_alternatives > before {
+                let message = "in device code, alternatives that bind names cannot share a guard: \
+                               write an arm for each";
+                parser.errors.add(pattern.span, message);
+            }
+            Arm { pattern, guard: guard.map(|guard| parser.condition(guard)), body: body(parser) }
         })
     }
 

@@ -31,6 +31,15 @@ fn is_std(root: &str) -> bool {
     matches!(root, "core" | "std" | "alloc")
 }
 
+fn is_std_trait_method(parent: &str, method: &str) -> bool {
+    const NAMED_AFTER_THEIR_METHOD: [&str; 15] = [
+        "Add", "Sub", "Mul", "Div", "Rem", "Neg", "Not", "BitAnd", "BitOr", "BitXor", "Shl", "Shr",
+        "Clone", "From", "Into",
+    ];
+    matches!(parent, "Ord" | "PartialOrd" | "PartialEq")
+        || NAMED_AFTER_THEIR_METHOD.contains(&parent) && parent.to_lowercase() == method
+}
+
 impl Parser {
     pub fn path_expr(&mut self, qself: Option<&syn::QSelf>, path: &syn::Path) -> Expr {
         let single = path.get_ident().filter(|_| qself.is_none());
@@ -111,6 +120,14 @@ impl Parser {
             ["Ok" | "Err"] => variant_of("Result", generics),
             ["Default", "default"] => {
                 self.errors.add(span, "device code cannot call `Default`: write the value out");
+                Path::Type(Type::infer(span))
+            }
+            [.., parent, method] if is_std_trait_method(parent, method) => {
+                let message = format!(
+                    "device code cannot call through the trait `{parent}`: write a closure that \
+                     uses the operator or the method"
+                );
+                self.errors.add(span, message);
                 Path::Type(Type::infer(span))
             }
             [.., parent, _] if is_capitalised(parent) || Scalar::from_name(parent).is_some() => {

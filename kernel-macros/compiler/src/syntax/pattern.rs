@@ -1,5 +1,7 @@
 //! Patterns.
 
+use std::collections::BTreeMap;
+
 use syn::punctuated::Punctuated;
 
 use super::ast::*;
@@ -54,16 +56,9 @@ impl Parser {
             syn::Pat::Reference(inner) => {
                 PatternKind::Reference(Box::new(self.pattern(&inner.pat, refutable)))
             }
-            syn::Pat::Or(or) => {
-                let locals = self.body.locals.len();
-                let cases = or.cases.iter().map(|case| self.pattern(case, refutable)).collect();
-                if self.body.locals.len() > locals {
-                    let message = "the alternatives of a `|` pattern cannot bind names in device \
-                                   code: write an arm for each, or bind them all with `name @ (..)`";
-                    self.errors.add(span, message);
-                }
-                PatternKind::Or(cases)
-            }
+            syn::Pat::Or(or) => PatternKind::Or(
+                or.cases.iter().map(|case| self.alternative(case, refutable)).collect(),
+            ),
             syn::Pat::Tuple(tuple) => PatternKind::Tuple(self.sequence(&tuple.elems, refutable)),
             syn::Pat::Slice(array) => PatternKind::Array(self.sequence(&array.elems, refutable)),
             syn::Pat::TupleStruct(tuple) => {
@@ -87,6 +82,17 @@ impl Parser {
         }
     }
 
+    fn alternative(&mut self, case: &syn::Pat, refutable: Refutable) -> (Pattern, Vec<LocalId>) {
+        let first = self.body.locals.len();
+        let pattern = self.pattern(case, refutable);
+        // Of the locals of one name in an inner `|`, the last is the one that counts.
+        let by_name = (first..self.body.locals.len())
+            .map(|index| (&self.body.locals[index].name, LocalId(index)));
+        let locals: Vec<_> = by_name.collect::<BTreeMap<_, _>>().into_values().collect();
+        self.body.binding_alternatives += usize::from(!locals.is_empty());
+        (pattern, locals)
+    }
+
     fn binding(&mut self, binding: &syn::PatIdent, refutable: Refutable) -> PatternKind {
         let name = text(&binding.ident);
         let is_bare =
@@ -108,11 +114,20 @@ impl Parser {
         elements: &Punctuated<syn::Pat, syn::Token![,]>,
         refutable: Refutable,
     ) -> Sequence {
-        let is_rest = |element: &syn::Pat| matches!(element, syn::Pat::Rest(_));
-        let patterns = elements.iter().filter(|element| !is_rest(element));
-        Sequence {
-            patterns: patterns.map(|element| self.pattern(element, refutable)).collect(),
-            rest: elements.iter().position(is_rest),
+        let mut sequence = Sequence { patterns: Vec::new(), rest: None, rest_binding: None };
+        for element in elements {
+            match element {
+                syn::Pat::Rest(_) => sequence.rest = Some(sequence.patterns.len()),
+                syn::Pat::Ident(binding @ syn::PatIdent { subpat: Some((_, inner)), .. })
+                    if matches!(**inner, syn::Pat::Rest(_)) =>
+                {
+                    let name = syn::Pat::Ident(syn::PatIdent { subpat: None, ..binding.clone() });
+                    sequence.rest = Some(sequence.patterns.len());
+                    sequence.rest_binding = Some(Box::new(self.irrefutable_pattern(&name)));
+                }
+                _ => sequence.patterns.push(self.pattern(element, refutable)),
+            }
         }
+        sequence
     }
 }

@@ -133,6 +133,7 @@ impl Parser {
             ("Atomic", Dialect::Builtin) => Builtin::Atomic,
             ("Matrix", Dialect::Builtin) => Builtin::Matrix,
             ("Unsigned", Dialect::Builtin) => Builtin::Unsigned,
+            ("Bytes", Dialect::Builtin) => Builtin::Bytes,
             ("Signed", Dialect::Builtin) => Builtin::Signed,
             _ => Builtin::Scalar(Scalar::from_name(name)?),
         };

@@ -21,11 +21,13 @@ pub fn derive(input: &syn::DeriveInput, runtime: &TokenStream, has_pod: bool) ->
             .collect(),
         syn::Data::Union(_) => Vec::new(),
     };
-    let Some(first) = constructors.first() else { return TokenStream::new() };
+    let reprs = syntax::listed_in("repr", &input.attrs);
+    // `#[device]` reports these.
+    let Some(first) = constructors.first().filter(|_| !reprs.contains(&"packed".into())) else {
+        return TokenStream::new();
+    };
     let is_struct = matches!(input.data, syn::Data::Struct(_));
-    let is_element = is_struct
-        && input.generics.params.is_empty()
-        && syntax::listed_in("repr", &input.attrs).iter().any(|repr| repr == "C");
+    let is_element = is_struct && input.generics.params.is_empty() && reprs.contains(&"C".into());
     let element = is_element.then(|| element(&input.ident, first.1, runtime, has_pod));
     let value = device_value(input, &constructors, is_struct, runtime);
     quote! {

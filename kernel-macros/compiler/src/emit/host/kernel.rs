@@ -10,6 +10,7 @@ use syn::visit_mut::VisitMut;
 
 use crate::Shader;
 use crate::diagnostic::Result;
+use crate::scalar::Scalar;
 use crate::syntax::kernel::{self, Argument, Options, Passing};
 
 /// Adjusts the user's paths for the module that is one level further in.
@@ -41,7 +42,16 @@ struct Parameter {
     argument: TokenStream,
     conversion: TokenStream,
     buffer: Option<TokenStream>,
+    bound: Option<syn::WherePredicate>,
     doc: String,
+}
+
+/// Assumes that a type of the user's has a trait. If it lacks it, the compiler says why, and this
+/// keeps rustc from saying so again for each use in the module.
+fn assumed(ty: &syn::Type, bound: &TokenStream) -> Option<syn::WherePredicate> {
+    let is_scalar = Scalar::from_name(&ty.to_token_stream().to_string())
+        .is_some_and(|scalar| !matches!(scalar, Scalar::Bool | Scalar::Usize | Scalar::Isize));
+    (!is_scalar).then(|| syn::parse_quote!(for<'__any> #ty: #bound))
 }
 
 impl Parameter {
@@ -54,6 +64,7 @@ impl Parameter {
                     argument: quote!(#ty),
                     conversion: quote!(#name),
                     buffer: None,
+                    bound: assumed(ty, &quote!(#runtime::DeviceValue)),
                     name,
                     doc,
                 };
@@ -77,6 +88,10 @@ impl Parameter {
             argument: quote!(impl #runtime::#into<'a, #element>),
             conversion: quote!(#name: #runtime::#into::#convert(#name)),
             buffer: Some(quote!(#runtime::__private::#erase(self.#name))),
+            bound: match passing {
+                Passing::Buffer { element, .. } => assumed(element, &quote!(#runtime::Element)),
+                _ => None,
+            },
             doc: format!("A buffer that the kernel {verb}."),
         }
     }
@@ -106,6 +121,8 @@ pub fn module(function: &syn::ItemFn, runtime: &TokenStream) -> Result<TokenStre
     generics
         .type_params_mut()
         .for_each(|parameter| parameter.bounds.push(syn::parse_quote!(#runtime::DeviceValue)));
+    let bounds = parameters.iter().filter_map(|parameter| parameter.bound.clone());
+    generics.make_where_clause().predicates.extend(bounds);
     let (_, arguments, _) = signature.generics.split_for_impl();
     let turbofish = arguments.as_turbofish();
     if parameters.iter().any(|parameter| parameter.buffer.is_some()) {
@@ -119,7 +136,8 @@ pub fn module(function: &syn::ItemFn, runtime: &TokenStream) -> Result<TokenStre
     let single = keys.is_empty().then(|| {
         quote! {
             /// What a device needs to run this kernel.
-            pub const KERNEL: &#runtime::Kernel = Bindings::KERNEL;
+            pub const KERNEL: &#runtime::Kernel =
+                #runtime::__private::select(INSTANCES, Compiled::KEYS, &[]).unwrap();
             /// The kernel as a WGSL shader.
             pub const WGSL: &str = KERNEL.wgsl();
         }
@@ -243,6 +261,8 @@ fn launch(
         /// # Errors
         /// If the device cannot run the kernel, or refuses an argument or the grid.
         pub fn launch #declared (#device: &#runtime::Device, #grid: #runtime::Grid, #(#arguments),*) -> ::core::result::Result<(), #runtime::Error> #bounds {
+            // Named here, so that rustc blames an unlisted instance on this function's caller.
+            let _ = Bindings #turbofish ::KERNEL;
             Bindings #turbofish { #(#fields,)* #marker }.launch(#device, #grid)
         }
     }

@@ -8,11 +8,20 @@ use syn::visit_mut::VisitMut;
 
 use crate::syntax;
 
-struct WithoutUnroll;
+struct PlainRust;
 
-impl VisitMut for WithoutUnroll {
+impl VisitMut for PlainRust {
     fn visit_attributes_mut(&mut self, attributes: &mut Vec<syn::Attribute>) {
         attributes.retain(|attribute| !attribute.path().is_ident("unroll"));
+    }
+
+    /// rustc ignores the invisible brackets around a `$x:expr` once a macro has rebuilt them.
+    /// Without them, syn prints visible ones wherever precedence needs some.
+    fn visit_expr_mut(&mut self, expr: &mut syn::Expr) {
+        syn::visit_mut::visit_expr_mut(self, expr);
+        if let syn::Expr::Group(invisible) = expr {
+            *expr = std::mem::replace(&mut invisible.expr, syn::Expr::PLACEHOLDER);
+        }
     }
 }
 
@@ -22,7 +31,7 @@ pub fn prepare(item: &mut syn::Item, runtime: &TokenStream) {
         let members = items.iter_mut().filter(|item| syntax::is_device_member(item));
         return members.for_each(|member| prepare(member, runtime));
     }
-    WithoutUnroll.visit_item_mut(item);
+    PlainRust.visit_item_mut(item);
     let is_code = matches!(item, syn::Item::Fn(_) | syn::Item::Impl(_));
     let is_data = matches!(item, syn::Item::Struct(_) | syn::Item::Enum(_));
     let attributes = match item {

@@ -50,6 +50,10 @@ pub fn emit(module: &Module, features: &Features) -> Wgsl {
         .iter()
         .filter(|(prefix, _)| features.iter().any(|feature| feature.starts_with(prefix)));
     wgsl.paragraph(directives.map(|(_, extension)| format!("enable {extension};")));
+    if features.iter().any(|feature| feature.starts_with("COOPERATIVE_MATRIX")) {
+        // naga takes each loop counter for divergent, and files tile operations under this rule.
+        wgsl.paragraph(["diagnostic(off, derivative_uniformity);".into()]);
+    }
     wgsl.paragraph(globals.params_struct());
     wgsl.paragraph(globals.declarations());
     for function in globals.buffers.iter().flat_map(BufferCode::functions) {

@@ -79,10 +79,10 @@ impl<'g, 'm> Writer<'g, 'm> {
         self.line(format!("let {name} = {};", expression.text));
     }
 
-    /// A name for the expression's value as it is now. To WGSL, that is never a constant.
+    /// Hides a constant from the shader compiler's checks. naga would see through a `let`.
     pub fn fixed(&mut self, expression: &Expression) -> Expression {
         let name = self.namer.name("t");
-        self.line(format!("let {name} = {};", expression.text));
+        self.line(format!("var {name} = {};", expression.text));
         Expression::primary(name)
     }
 

@@ -17,6 +17,8 @@ impl<T> Atomic<T> {
     }
 
     fn fetch_sub(&self, value: T, order: ()) -> T { self.fetch_add(T::ZERO - value, order) }
+    fn fetch_nand(&self, value: T, order: ()) -> T { self.apply(|old| !(old & value)) }
+    fn update(&self, set: (), fetch: (), update: impl Fn(T) -> T) -> T { self.apply(update) }
 
     fn fetch_min(&self, value: T, order: ()) -> T {
         if T::is_float() { self.apply(|old| old.min(value)) } else { self.bare_min(value) }

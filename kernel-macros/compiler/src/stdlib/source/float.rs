@@ -23,6 +23,14 @@ impl<T> T {
     const NEG_ONE: Self = -Self::ONE;
     const NEG_ZERO: Self = Self::from_bits(Self::SIGN_BIT);
 
+    // `f16` and `bf16` have these as associated constants.
+    const E: Self = 2.718281828459045;
+    const PI: Self = 3.141592653589793;
+    const LN_2: Self = 0.6931471805599453;
+    const LOG2_E: Self = 1.4426950408889634;
+    const SQRT_2: Self = 1.4142135623730951;
+    const FRAC_1_SQRT_2: Self = 0.7071067811865476;
+
     fn magnitude_bits(self) -> Unsigned<T> { self.to_bits() & !Self::SIGN_BIT }
     fn is_nan(self) -> bool { self.magnitude_bits() > Self::INFINITY.to_bits() }
     fn is_infinite(self) -> bool { self.magnitude_bits() == Self::INFINITY.to_bits() }
@@ -36,6 +44,15 @@ impl<T> T {
     fn recip(self) -> Self { Self::ONE / self }
     fn to_degrees(self) -> Self { self * 57.29577951308232 }
     fn to_radians(self) -> Self { self * 0.017453292519943295 }
+
+    fn next_down(self) -> Self { self.flip_sign().next_up().flip_sign() }
+    fn flip_sign(self) -> Self { Self::from_bits(self.to_bits() ^ Self::SIGN_BIT) }
+
+    fn next_up(self) -> Self {
+        let bits = self.to_bits();
+        let next = if self.magnitude_bits() == 0 { 1 } else if self.is_sign_negative() { bits - 1 } else { bits + 1 };
+        Self::from_bits(if self.is_nan() || bits == Self::INFINITY.to_bits() { bits } else { next })
+    }
 
     // WGSL's `round` takes a half to the even side, Rust's away from zero.
     fn round(self) -> Self {

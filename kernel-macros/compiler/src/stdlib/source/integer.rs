@@ -50,6 +50,11 @@ impl<T> T {
         swapped
     }
 
+    fn to_le(self) -> Self { self }
+    fn to_be(self) -> Self { self.swap_bytes() }
+    fn from_le(value: Self) -> Self { value }
+    fn from_be(value: Self) -> Self { value.swap_bytes() }
+
     fn rotate_left(self, count: u32) -> Self {
         let bits = self.cast_unsigned();
         (bits << count | bits >> (Self::BITS - count)) as Self
@@ -110,6 +115,8 @@ impl<T> T {
     fn wrapping_mul(self, other: Self) -> Self { self * other }
     fn wrapping_div(self, other: Self) -> Self { self / other }
     fn wrapping_rem(self, other: Self) -> Self { self % other }
+    fn wrapping_div_euclid(self, other: Self) -> Self { self.div_euclid(other) }
+    fn wrapping_rem_euclid(self, other: Self) -> Self { self.rem_euclid(other) }
     fn wrapping_neg(self) -> Self { Self::ZERO - self }
     fn wrapping_abs(self) -> Self { self.abs() }
     fn wrapping_pow(self, exponent: u32) -> Self { self.pow(exponent) }
@@ -117,6 +124,7 @@ impl<T> T {
     fn wrapping_shr(self, count: u32) -> Self { self >> count }
     fn wrapping_add_signed(self, other: Signed<T>) -> Self { self + other as Self }
     fn wrapping_add_unsigned(self, other: Unsigned<T>) -> Self { self + other as Self }
+    fn wrapping_sub_unsigned(self, other: Unsigned<T>) -> Self { self - other as Self }
     fn unbounded_shl(self, count: u32) -> Self { if count < Self::BITS { self << count } else { 0 } }
 
     fn unbounded_shr(self, count: u32) -> Self {
@@ -125,10 +133,25 @@ impl<T> T {
 
     fn overflowing_add(self, other: Self) -> (Self, bool) { (self + other, (self + other < self) != (other < 0)) }
     fn overflowing_sub(self, other: Self) -> (Self, bool) { (self - other, (self - other > self) != (other < 0)) }
+    fn overflowing_neg(self) -> (Self, bool) { Self::ZERO.overflowing_sub(self) }
 
     fn overflowing_mul(self, other: Self) -> (Self, bool) {
         let product = self * other;
         (product, self != 0 && (product.division_overflows(self) || product / self != other))
+    }
+
+    fn overflowing_pow(mut self, exponent: u32) -> (Self, bool) {
+        let (mut power, mut overflows, mut base_overflows) = (Self::ONE, false, false);
+        #[unroll(if_short)]
+        for bit in 0..32 - exponent.leading_zeros() {
+            if exponent >> bit & 1 == 1 {
+                overflows |= base_overflows | power.overflowing_mul(self).1;
+                power *= self;
+            }
+            base_overflows |= self.overflowing_mul(self).1;
+            self *= self;
+        }
+        (power, overflows)
     }
 
     fn division_overflows(self, divisor: Self) -> bool {
@@ -140,10 +163,19 @@ impl<T> T {
     fn checked_mul(self, other: Self) -> Option<Self> { (!self.overflowing_mul(other).1).then_some(self * other) }
     fn checked_div(self, other: Self) -> Option<Self> { (other != 0 && !self.division_overflows(other)).then(|| self / other) }
     fn checked_rem(self, other: Self) -> Option<Self> { (other != 0 && !self.division_overflows(other)).then(|| self % other) }
+    fn checked_div_euclid(self, other: Self) -> Option<Self> { self.checked_div(other).map(|_| self.div_euclid(other)) }
+    fn checked_rem_euclid(self, other: Self) -> Option<Self> { self.checked_rem(other).map(|_| self.rem_euclid(other)) }
+    fn checked_ilog2(self) -> Option<u32> { (self > 0).then_some(self.ilog2()) }
+    fn checked_next_power_of_two(self) -> Option<Self> { Some(self.next_power_of_two()).filter(|power| *power != 0) }
     fn checked_neg(self) -> Option<Self> { Self::ZERO.checked_sub(self) }
     fn checked_abs(self) -> Option<Self> { (self != Self::MIN).then_some(self.abs()) }
     fn checked_shl(self, count: u32) -> Option<Self> { (count < Self::BITS).then_some(self << count) }
     fn checked_shr(self, count: u32) -> Option<Self> { (count < Self::BITS).then_some(self >> count) }
+
+    fn checked_pow(self, exponent: u32) -> Option<Self> {
+        let (power, overflows) = self.overflowing_pow(exponent);
+        (!overflows).then_some(power)
+    }
 
     fn checked_add_signed(self, other: Signed<T>) -> Option<Self> {
         let sum = self + other as Self;
@@ -166,6 +198,11 @@ impl<T> T {
         self.checked_add_signed(other).unwrap_or(if other < 0 { 0 } else { Self::MAX })
     }
 
+    fn saturating_pow(self, exponent: u32) -> Self {
+        self.checked_pow(exponent).unwrap_or(if self < 0 && exponent & 1 == 1 { Self::MIN } else { Self::MAX })
+    }
+
+    fn saturating_div(self, other: Self) -> Self { self.checked_div(other).unwrap_or(Self::MAX) }
     fn saturating_neg(self) -> Self { Self::ZERO.saturating_sub(self) }
     fn saturating_abs(self) -> Self { self.checked_abs().unwrap_or(Self::MAX) }
 }

@@ -32,6 +32,14 @@ impl<T> T {
     fn default() -> Self { 0 }
     fn clone(&self) -> Self { *self }
 
+    fn to_le_bytes(self) -> Bytes<T> { intrinsic!(to_le_bytes) }
+    fn to_be_bytes(self) -> Bytes<T> { self.to_bits().swap_bytes().bytes_as::<T>() }
+    fn to_ne_bytes(self) -> Bytes<T> { self.to_le_bytes() }
+    fn bytes_as<U>(self) -> Bytes<U> { intrinsic!(to_le_bytes) }
+    fn from_le_bytes(bytes: Bytes<T>) -> Self { intrinsic!(from_le_bytes) }
+    fn from_be_bytes(bytes: Bytes<T>) -> Self { Self::from_bits(Self::from_le_bytes(bytes).to_bits().swap_bytes()) }
+    fn from_ne_bytes(bytes: Bytes<T>) -> Self { Self::from_le_bytes(bytes) }
+
     fn abs(self) -> Self {
         if Self::is_float() || Self::is_signed_integer() { self.bare_abs() } else { self }
     }
@@ -80,7 +88,9 @@ impl<T> T {
 
     fn midpoint(self, other: Self) -> Self {
         if Self::is_float() {
-            return self * 0.5 + other * 0.5;
+            // A driver would turn the sum of two halves back into half of a sum that overflows.
+            let overflows = (self + other).is_infinite() && self.is_finite() && other.is_finite();
+            return if overflows { self + (other - self) * 0.5 } else { (self + other) * 0.5 };
         }
         let floor = (self & other) + ((self ^ other) >> 1);
         floor + ((floor < 0) as Self & (self ^ other))

@@ -2,8 +2,13 @@
 // promise only an absolute error near their zeros.
 
 impl<T> T {
-    fn exp(self) -> Self { intrinsic!(exp) }
-    fn exp2(self) -> Self { intrinsic!(exp2) }
+    fn bare_exp(self) -> Self { intrinsic!(exp) }
+    fn bare_exp2(self) -> Self { intrinsic!(exp2) }
+
+    // Some drivers clamp the argument, which turns a NaN into a number.
+    fn exp(self) -> Self { self.unless_nan(self.bare_exp()) }
+    fn exp2(self) -> Self { self.unless_nan(self.bare_exp2()) }
+    fn unless_nan(self, value: Self) -> Self { if self.is_nan() { self } else { value } }
 
     // A polynomial in `self`, with the highest power first.
     fn polynomial<const N: usize>(self, coefficients: [Self; N]) -> Self {
@@ -45,7 +50,9 @@ impl<T> T {
     fn only_f32(self) -> Self { intrinsic!(only_f32) }
 
     fn ln_1p(self) -> Self {
-        if self.abs() < 0.29 { (self / (2.0 + self)).ln_of_ratio() } else { (1.0 + self).ln() }
+        let log = if self.abs() < 0.29 { (self / (2.0 + self)).ln_of_ratio() } else { (1.0 + self).ln() };
+        // Half of a tiny argument could be flushed to zero.
+        if self.abs() < 1e-10 { self } else { log }
     }
 
     fn exp_m1(self) -> Self {
@@ -62,12 +69,16 @@ impl<T> T {
         if self.is_nan() || exponent.is_nan() || self < 0.0 && self.is_finite() && !is_whole {
             return Self::NAN;
         }
-        let magnitude = if self.abs() == 1.0 { 1.0 } else { (exponent * self.abs().log2()).exp2() };
+        // Multiplying keeps a small power of a whole number exact.
+        if is_whole && exponent > 0.0 && exponent <= 16.0 {
+            return self.powi(exponent.bare_cast());
+        }
+        let magnitude = if self.abs() == 1.0 { 1.0 } else { (exponent * self.abs().log2()).bare_exp2() };
         if is_odd { magnitude.copysign(self) } else { magnitude }
     }
 
     fn cbrt(self) -> Self {
-        let guess = (self.abs().log2() * 0.3333333333).exp2();
+        let guess = (self.abs().log2() * 0.3333333333).bare_exp2();
         let root = guess + (self.abs() / (guess * guess) - guess) * 0.3333333333;
         if self.is_normal() { root.copysign(self) } else { self }
     }
@@ -101,7 +112,7 @@ impl<T> T {
 
     fn tanh(self) -> Self {
         let grown = (2.0 * self.abs().bare_min(10.0)).exp_m1();
-        if self.is_nan() { self } else { (grown / (grown + 2.0)).copysign(self) }
+        self.unless_nan((grown / (grown + 2.0)).copysign(self))
     }
 
     fn asinh(self) -> Self {

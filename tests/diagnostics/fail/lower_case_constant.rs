@@ -1,0 +1,12 @@
+use kernel_runtime::prelude::*;
+
+#[device]
+#[allow(non_upper_case_globals)]
+const limit: u32 = 3;
+
+#[device]
+fn is_limit(x: u32) -> bool {
+    matches!(x, limit)
+}
+
+fn main() {}
