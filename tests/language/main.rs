@@ -1,0 +1,27 @@
+//! A kernel computes what the same Rust computes. Each module runs one topic on the device.
+
+#[macro_use]
+mod support;
+
+mod atomics;
+mod bounds;
+mod builtins;
+mod casts;
+mod constants;
+mod control;
+mod cooperative;
+mod data;
+mod elements;
+mod evaluation;
+mod floats;
+mod halves;
+mod helpers;
+mod integers;
+mod iterators;
+mod kernels;
+mod linking;
+mod parameters;
+mod patterns;
+mod samples;
+mod subgroups;
+mod vectors;
