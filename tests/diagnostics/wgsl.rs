@@ -57,7 +57,12 @@ fn closures_and_shared_memory_are_inlined() {
 #[test]
 fn an_unrolled_tile_is_plain_variables() {
     #[kernel(workgroup_size = 8, instances(T = [bf16], ROWS = [2]))]
-    fn tile<T: Float, const ROWS: usize>(depth: usize, a: &[f32], b: &[[T; 2]], c: &mut [[f32; 2]]) {
+    fn tile<T: Float, const ROWS: usize>(
+        depth: usize,
+        a: &[f32],
+        b: &[[T; 2]],
+        c: &mut [[f32; 2]],
+    ) {
         let mut sums = [[0.0f32; 2]; ROWS];
         for k in 0..depth {
             let right = b[k].map(T::to_f32);
