@@ -68,6 +68,9 @@ pub enum Error {
 
     #[error("the tokenizer gave token {id}, but the model's vocabulary has only {vocab_size}")]
     UnknownToken { id: u32, vocab_size: usize },
+
+    #[error(transparent)]
+    Device(#[from] kernels::Error),
 }
 
 impl Error {

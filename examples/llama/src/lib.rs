@@ -4,21 +4,25 @@
 //! downloaded:
 //!
 //! ```no_run
-//! use llama::{Config, Source, Tokenizer, Weights};
+//! use llama::{Config, Model, Source, Tokenizer, Weights};
 //!
 //! let source = Source::find(llama::DEFAULT_MODEL)?;
 //! let config = Config::load(&source)?;
 //! let prompt = Tokenizer::load(&source)?.encode("Once upon a time")?;
 //! config.check_prompt(&prompt, 32)?;
-//! let weights = Weights::open(&source)?;
-//! let norm = weights.read("model.norm.weight", &[config.hidden_size])?;
+//! let model = Model::load(&kernels::Device::new()?, config, &Weights::open(&source)?)?;
+//! for id in model.generate(&prompt, 32)? {
+//!     println!("{}", id?);
+//! }
 //! # Ok::<(), llama::Error>(())
 //! ```
 
 mod config;
 mod error;
 mod files;
+mod generate;
 mod hub;
+mod model;
 mod source;
 mod tokenizer;
 mod weights;
@@ -26,6 +30,7 @@ mod weights;
 pub use config::{Config, Rope, RopeScaling};
 pub use error::{Error, Result};
 pub use hub::Hub;
+pub use model::{Cache, Model};
 pub use source::Source;
 pub use tokenizer::{TextStream, Tokenizer};
 pub use weights::{Values, Weights};

@@ -22,6 +22,16 @@ impl Values {
         }
     }
 
+    /// These values and then `more`. Only a mix of types is widened.
+    pub(crate) fn chain(self, more: Self) -> Self {
+        match (self, more) {
+            (Self::F32(first), more) if first.is_empty() => more,
+            (Self::Bf16(first), Self::Bf16(more)) => Self::Bf16([first, more].concat()),
+            (Self::F16(first), Self::F16(more)) => Self::F16([first, more].concat()),
+            (first, more) => Self::F32([first.into_f32(), more.into_f32()].concat()),
+        }
+    }
+
     pub(super) fn first_non_finite(&self) -> Option<usize> {
         match self {
             Self::Bf16(values) => first_failing(values, bf16::is_finite),
