@@ -63,6 +63,19 @@ fn inside_a_function(a: u32, b: u32) -> u32 {
     scale(Pair(a, b))
 }
 
+#[device]
+fn functions_named_after_types(a: u32, b: u32) -> u32 {
+    fn u8(x: u32) -> u8 {
+        x as u8
+    }
+
+    fn bf16(x: u8) -> bf16 {
+        bf16::from(x)
+    }
+
+    bf16(u8(a + 256 * b)).to_f32() as u32 + u32::from(u8::MAX)
+}
+
 macro_rules! multipliers {
     ($($name:ident = $factor:expr),*) => {$(
         #[device]
@@ -95,6 +108,7 @@ agree! {
     across_modules -> [u32; 4],
     across_crates -> [u32; 3],
     inside_a_function -> u32,
+    functions_named_after_types -> u32,
     made_by_macros -> [u32; 3],
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::mem;
 
 use super::ast::*;
-use super::parser::{Dialect, ItemContext, Parser, text};
+use super::parser::{Dialect, ItemContext, Namespace, Parser, text};
 use crate::diagnostic::Span;
 
 const OPERATOR_TRAITS: [&str; 12] =
@@ -84,7 +84,9 @@ impl Parser {
         for item in items {
             slots.push(self.items.len());
             if let Some(name) = item_name(item) {
-                scope.insert(text(name), self.items.len());
+                let is_value = matches!(item, syn::Item::Fn(_) | syn::Item::Const(_));
+                let namespace = if is_value { Namespace::Values } else { Namespace::Types };
+                scope.insert((namespace, text(name)), self.items.len());
                 self.items.push(None);
             }
         }

@@ -5,7 +5,7 @@ use syn::parse::{Parse, ParseStream, Parser as _};
 use syn::punctuated::Punctuated;
 
 use super::ast::*;
-use super::parser::{Dialect, Parser, text};
+use super::parser::{Dialect, Namespace, Parser, text};
 use crate::diagnostic::{Errors, Result, Span, fail};
 use crate::limits;
 
@@ -284,7 +284,7 @@ impl Kernel {
         let mut parser = Parser::new(Dialect::User);
         let passing = parser.errors.keep(parameters(&function.sig)).unwrap_or_default();
         parser.items.push(None);
-        parser.item_scopes.push([(text(&function.sig.ident), 0)].into());
+        parser.item_scopes.push([((Namespace::Values, text(&function.sig.ident)), 0)].into());
         let kind = parser.function(&function.attrs, &function.sig, &function.block);
         parser.items[0] = Some(parser.named(&function.sig.ident, None, kind));
 

@@ -16,12 +16,19 @@ pub enum Dialect {
     Builtin,
 }
 
+/// Rust lets a function have the name of a type, as in `fn bf16(x: f32) -> bf16`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Namespace {
+    Types,
+    Values,
+}
+
 pub struct Parser {
     pub dialect: Dialect,
     pub errors: Errors,
     /// A slot is reserved when an item's name comes into scope, and filled once it is converted.
     pub items: Vec<Option<Item>>,
-    pub item_scopes: Vec<HashMap<String, usize>>,
+    pub item_scopes: Vec<HashMap<(Namespace, String), usize>>,
     pub imports: Vec<syn::Path>,
     pub assumed_constants: Vec<syn::Path>,
     pub context: ItemContext,

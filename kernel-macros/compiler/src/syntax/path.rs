@@ -1,7 +1,7 @@
 //! Decides what a path names: a local, an item of this unit or of `core`, or an import.
 
 use super::ast::*;
-use super::parser::{Dialect, Parser, name, text};
+use super::parser::{Dialect, Namespace, Parser, name, text};
 use crate::diagnostic::Span;
 use crate::limits;
 use crate::scalar::Scalar;
@@ -152,14 +152,22 @@ impl Parser {
         STD_FUNCTIONS.iter().find(|entry| **entry == wanted).map(|entry| ItemRef::Std(entry.1))
     }
 
-    pub fn own_item(&self, path: &syn::Path) -> Option<ItemRef> {
+    /// A function or a constant, or else a struct, whose name is also its constructor.
+    fn own_item(&self, path: &syn::Path) -> Option<ItemRef> {
+        self.own_item_in(&[Namespace::Values, Namespace::Types], path)
+    }
+
+    pub fn own_item_in(&self, namespaces: &[Namespace], path: &syn::Path) -> Option<ItemRef> {
         let (scopes, name) = match names(path).as_slice() {
             _ if path.leading_colon.is_some() => return None,
             [name] => (&self.item_scopes[..], name.clone()),
             [root, name] if root == "self" => (self.item_scopes.get(..1)?, name.clone()),
             _ => return None,
         };
-        scopes.iter().rev().find_map(|scope| scope.get(&name)).map(|&index| ItemRef::Own(index))
+        let index = scopes.iter().rev().find_map(|scope| {
+            namespaces.iter().find_map(|&namespace| scope.get(&(namespace, name.clone())))
+        });
+        index.map(|&index| ItemRef::Own(index))
     }
 
     pub fn import(&mut self, path: &syn::Path) -> ItemRef {

@@ -3,7 +3,7 @@
 use syn::punctuated::Punctuated;
 
 use super::ast::*;
-use super::parser::{Dialect, Parser, text};
+use super::parser::{Dialect, Namespace, Parser, text};
 use crate::diagnostic::Span;
 use crate::scalar::Scalar;
 
@@ -106,14 +106,21 @@ impl Parser {
             }
             return Type::new(TypeKind::Generic(index), arguments, span);
         }
-        if let Some(item) = self.own_item(path) {
+        if let Some(item) = self.own_item_in(&[Namespace::Types], path) {
             return Type::new(TypeKind::Item(item), arguments, span);
         }
         if let Some(message) = missing_type(&name) {
             return self.refuse_type(path, message);
         }
-        self.known_type(&name, arguments.clone(), span)
-            .unwrap_or_else(|| Type::new(TypeKind::Item(self.import(path)), arguments, span))
+        self.known_type(&name, arguments.clone(), span).unwrap_or_else(|| {
+            // A constant that is a generic argument looks like a type.
+            let constant = self.own_item_in(&[Namespace::Values], path);
+            Type::new(
+                TypeKind::Item(constant.unwrap_or_else(|| self.import(path))),
+                arguments,
+                span,
+            )
+        })
     }
 
     /// The types of `core` and `half`, which carry no `#[device]`, go by their names.
