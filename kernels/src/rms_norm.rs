@@ -23,7 +23,7 @@ fn rms_norm_rows<const GROUP: usize, const SUBGROUPS: bool>(
         0.0,
         |i| x[row.at(i)].powi(2),
         |a, b| a + b,
-        |own| group_sum::<f32, GROUP, SUBGROUPS>(own),
+        group_sum::<f32, GROUP, SUBGROUPS>,
     );
     if pass.is_last() {
         let scale = (squares / pass.row_len as f32 + eps).sqrt().recip();

@@ -1,5 +1,6 @@
 //! Every operator and method of every integer type, at the type's edges.
 
+#![allow(clippy::cast_abs_to_unsigned, reason = "that form is under test")]
 // The same expressions serve all types, so some casts change nothing.
 #![allow(clippy::unnecessary_cast)]
 

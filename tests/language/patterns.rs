@@ -1,5 +1,7 @@
 //! `match`, `if let`, destructuring and `Option`.
 
+#![allow(clippy::obfuscated_if_else, reason = "that form is under test")]
+
 use kernel_runtime::prelude::*;
 
 #[device]
