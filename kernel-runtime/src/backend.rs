@@ -4,7 +4,9 @@
 //! thing: every operation behaves as if it ran to its end before the next one began.
 
 use std::pin::Pin;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use crate::__private::CpuCode;
 use crate::launch::BufferArgument;
 use crate::{DeviceInfo, Error, Kernel, MemoryStats};
 
@@ -52,6 +54,8 @@ pub(crate) enum Contents {
 /// One run of a kernel over a grid that is not empty.
 pub(crate) struct Launch<'a> {
     pub kernel: &'static Kernel,
+    #[cfg_attr(not(feature = "cpu"), expect(dead_code))]
+    pub cpu_code: Option<CpuCode>,
     pub group_count: [u32; 3],
     pub buffers: &'a [BufferArgument<'a>],
     pub parameters: &'a [u32],
@@ -71,3 +75,11 @@ pub(crate) enum Wait {
 pub(crate) type Task<'a> = Pin<Box<dyn Future<Output = Result<(), Error>> + Send + 'a>>;
 #[cfg(target_arch = "wasm32")]
 pub(crate) type Task<'a> = Pin<Box<dyn Future<Output = Result<(), Error>> + 'a>>;
+
+/// Keys are ids and addresses that the runtime made, so a fast fixed hash is safe.
+pub(crate) type FastMap<K, V> = std::collections::HashMap<K, V, foldhash::fast::FixedState>;
+
+/// Ignores poisoning: buffers take the lock when they drop, which must work while unwinding.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::{env, fmt};
 
 use crate::backend::{Backend, Contents, Wait};
-use crate::gpu::Gpu;
+use crate::gpu::{Adapters, Gpu};
 use crate::{Buffer, DeviceInfo, Element, Error, Kernel, MemoryStats};
 
 /// Something that holds buffers and runs kernels.
@@ -17,14 +17,15 @@ pub struct Device {
 }
 
 impl Device {
-    /// Opens the best device: a hardware GPU, else a software adapter.
+    /// Opens the best device: a hardware GPU, else the CPU. [`DeviceInfo::reason`] says why.
     ///
-    /// The environment variable `KERNEL_DEVICE` may be `auto` (the default) or `gpu`, which means
-    /// [`Device::gpu`].
+    /// The environment variable `KERNEL_DEVICE` may be `auto` (the default), `gpu` for
+    /// [`Device::gpu`], or `cpu` for [`Device::cpu`]. Without the `cpu` feature, `auto` takes a
+    /// software adapter too.
     ///
     /// # Errors
     ///
-    /// If `KERNEL_DEVICE` has any other value, or as for [`Device::gpu`].
+    /// If `KERNEL_DEVICE` has any other value, or as for the device that it names.
     #[cfg(not(target_arch = "wasm32"))]
     pub fn new() -> Result<Self, Error> {
         pollster::block_on(Self::new_async())
@@ -38,14 +39,30 @@ impl Device {
     pub async fn new_async() -> Result<Self, Error> {
         const VARIABLE: &str = "KERNEL_DEVICE";
         let choice = env::var_os(VARIABLE).unwrap_or_default();
+        let is_set = |value| format!("{VARIABLE} is `{value}`");
         match &*choice.to_string_lossy() {
-            "" | "auto" | "gpu" => Self::gpu_async().await,
+            "" | "auto" => Self::open_best().await,
+            "gpu" => Self::open_gpu(Adapters::Any, is_set("gpu")).await,
+            "cpu" => Self::open_cpu(is_set("cpu")),
             other => Err(Error::InvalidSetting {
                 variable: VARIABLE,
                 value: other.to_owned(),
-                expected: "`auto` or `gpu`".to_owned(),
+                expected: "`auto`, `gpu` or `cpu`".to_owned(),
             }),
         }
+    }
+
+    /// Opens the host's processor, which needs no driver. It runs kernels as vectorised native
+    /// code, on rayon's threads.
+    ///
+    /// The environment variable `KERNEL_SIMD` picks a lower instruction set than the best, such as
+    /// `avx2` or `scalar`.
+    ///
+    /// # Errors
+    ///
+    /// If the machine lacks that instruction set, or the `cpu` feature is off.
+    pub fn cpu() -> Result<Self, Error> {
+        Self::open_cpu("the program asked for the CPU".into())
     }
 
     /// Opens the best wgpu adapter, which may be a software one, with its full limits.
@@ -68,7 +85,7 @@ impl Device {
     ///
     /// As for [`Device::gpu`].
     pub async fn gpu_async() -> Result<Self, Error> {
-        Gpu::open().await.map(Self::from_backend)
+        Self::open_gpu(Adapters::Any, "the program asked for a wgpu adapter".into()).await
     }
 
     /// Runs kernels on a wgpu device that the program already has, with the features and limits
@@ -151,6 +168,29 @@ impl Device {
 
     pub(crate) fn backend(&self) -> &dyn Backend {
         &*self.backend
+    }
+
+    async fn open_best() -> Result<Self, Error> {
+        let wanted = if cfg!(feature = "cpu") { Adapters::Hardware } else { Adapters::Any };
+        match Self::open_gpu(wanted, "it is the best adapter".into()).await {
+            Err(error @ Error::InvalidSetting { .. }) => Err(error),
+            Err(error) if wanted == Adapters::Hardware => Self::open_cpu(match error {
+                Error::NoDevice { reason } => reason,
+                error => error.to_string(),
+            }),
+            result => result,
+        }
+    }
+
+    async fn open_gpu(wanted: Adapters, reason: String) -> Result<Self, Error> {
+        Gpu::open(wanted, reason).await.map(Self::from_backend)
+    }
+
+    fn open_cpu(reason: String) -> Result<Self, Error> {
+        #[cfg(feature = "cpu")]
+        return crate::cpu::Cpu::open(reason).map(Self::from_backend);
+        #[cfg(not(feature = "cpu"))]
+        Err(Error::NoDevice { reason: format!("{reason}, but the `cpu` feature is off") })
     }
 
     fn from_backend(backend: impl Backend + 'static) -> Self {

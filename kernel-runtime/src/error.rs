@@ -8,7 +8,7 @@ use std::fmt;
 #[derive(Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// The machine has no adapter that can run kernels.
+    /// The machine or the build has no device of the kind that was asked for.
     #[error("no device to run kernels on: {reason}")]
     #[non_exhaustive]
     NoDevice {

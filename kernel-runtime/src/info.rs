@@ -13,7 +13,7 @@ pub struct DeviceInfo {
     pub name: String,
     /// The class of hardware, by which a library chooses among variants of a kernel.
     pub kind: DeviceKind,
-    /// The graphics API, such as `vulkan` or `metal`.
+    /// The graphics API, such as `vulkan` or `metal`, or the CPU's instruction set, such as `avx2`.
     pub backend: String,
     /// The driver's name and version, where it tells them.
     pub driver: String,
@@ -24,6 +24,8 @@ pub struct DeviceInfo {
     pub subgroup_size: Option<RangeInclusive<u32>>,
     /// The largest requests that the device accepts.
     pub limits: Limits,
+    /// Why this device was opened and no other, for a person to read.
+    pub reason: String,
 }
 
 /// A class of hardware.
@@ -36,6 +38,8 @@ pub enum DeviceKind {
     Integrated,
     /// A driver that runs shaders on the CPU, such as lavapipe, SwiftShader or WARP.
     Software,
+    /// The host's processor, which runs kernels as native code with no driver.
+    Cpu,
     /// A GPU whose driver does not tell its class, as in a browser or a virtual machine.
     Other,
 }
@@ -80,6 +84,7 @@ impl fmt::Display for DeviceKind {
             Self::Discrete => "discrete GPU",
             Self::Integrated => "integrated GPU",
             Self::Software => "software",
+            Self::Cpu => "native code",
             Self::Other => "GPU",
         })
     }

@@ -1,5 +1,6 @@
 //! How a launch finds its instance of a kernel, at compile time.
 
+use crate::__private::CpuCode;
 use crate::kernel::{KernelParts, kernel};
 use crate::{Features, Kernel};
 
@@ -10,12 +11,15 @@ pub trait NotCompiled {
     const INSTANCES: &'static [&'static Kernel] = &[];
     /// For each instance, its generic arguments.
     const KEYS: &'static [&'static [u64]] = &[];
+    /// For each instance, its native code. A build without the CPU device keeps this default too.
+    const CPU_CODE: &'static [Option<CpuCode>] = &[];
 }
 
 static NOT_COMPILED: Kernel = kernel(KernelParts {
     name: "a kernel with compile errors",
     wgsl: "",
     native_f16_wgsl: None,
+    has_cpu_code: false,
     workgroup_size: [1; 3],
     shared_bytes: 0,
     features: Features::NONE,
@@ -32,10 +36,29 @@ pub const fn select(
     if instances.is_empty() {
         return Some(&NOT_COMPILED);
     }
+    match position(keys, wanted) {
+        Some(index) => Some(instances[index]),
+        None => None,
+    }
+}
+
+/// The same instance's native code. Only that is compiled to machine code.
+pub const fn select_cpu_code(
+    codes: &[Option<CpuCode>],
+    keys: &[&[u64]],
+    wanted: &[u64],
+) -> Option<CpuCode> {
+    match position(keys, wanted) {
+        Some(index) if index < codes.len() => codes[index],
+        _ => None,
+    }
+}
+
+const fn position(keys: &[&[u64]], wanted: &[u64]) -> Option<usize> {
     let mut index = 0;
     while index < keys.len() {
         if are_equal(keys[index], wanted) {
-            return Some(instances[index]);
+            return Some(index);
         }
         index += 1;
     }

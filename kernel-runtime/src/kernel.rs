@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{DeviceInfo, Features};
+use crate::{DeviceInfo, DeviceKind, Features};
 
 /// One compiled instance of a kernel, and what it needs from a device.
 pub struct Kernel {
@@ -17,6 +17,8 @@ pub struct KernelParts {
     pub wgsl: &'static str,
     /// Used instead of `wgsl` on a device with [`Features::F16`].
     pub native_f16_wgsl: Option<&'static str>,
+    /// Whether its launches bring code for the CPU device.
+    pub has_cpu_code: bool,
     /// Invocations in a workgroup along each axis.
     pub workgroup_size: [u32; 3],
     /// Bytes of workgroup memory.
@@ -105,7 +107,8 @@ impl Kernel {
             along("invocations along y of a workgroup", 1),
             along("invocations along z of a workgroup", 2),
         ];
-        needs.into_iter().flatten().next()
+        let lacks_code = device.kind == DeviceKind::Cpu && !self.parts.has_cpu_code;
+        needs.into_iter().flatten().next().or(lacks_code.then_some(Need::Gpu))
     }
 }
 
@@ -123,6 +126,7 @@ impl fmt::Debug for Kernel {
 /// Data rather than text, because a library asks [`crate::Device::supports`] before each launch.
 pub(crate) enum Need {
     Features(Features),
+    Gpu,
     Amount { what: &'static str, needed: u64, limit: u32 },
 }
 
@@ -132,6 +136,7 @@ impl fmt::Display for Need {
             Self::Features(missing) => {
                 write!(f, "the kernel needs {missing}, which the device lacks")
             }
+            Self::Gpu => f.write_str("the kernel needs a GPU, because its `cpu` option is false"),
             Self::Amount { what, needed, limit } => {
                 write!(f, "the kernel needs {needed} {what}, over the device's limit of {limit}")
             }

@@ -1,5 +1,6 @@
 //! The checks on a launch that are the same for every back end.
 
+use crate::__private::CpuCode;
 use crate::backend::Launch;
 use crate::memory::Region;
 use crate::{Device, Element, Error, Grid, Kernel, View, ViewMut};
@@ -33,6 +34,7 @@ pub fn writable<'a, T: Element>(view: ViewMut<'a, T>) -> BufferArgument<'a> {
 pub fn launch(
     device: &Device,
     kernel: &'static Kernel,
+    cpu_code: Option<CpuCode>,
     grid: Grid,
     buffers: &[BufferArgument<'_>],
     parameters: &[u32],
@@ -45,6 +47,7 @@ pub fn launch(
     }
     device.backend().launch(&Launch {
         kernel,
+        cpu_code,
         group_count: grid.group_count(kernel.workgroup_size()).map_err(invalid)?,
         buffers,
         parameters,

@@ -19,6 +19,8 @@
 extern crate self as kernel_runtime;
 
 mod backend;
+#[cfg(feature = "cpu")]
+mod cpu;
 mod device;
 mod error;
 mod features;

@@ -5,7 +5,7 @@ pub use crate::launch::{BufferArgument, launch, readable, writable};
 pub use bytemuck::{Pod, Zeroable};
 pub use kernel_macros::{DeviceData, DeviceDataWithPod, link};
 
-pub use crate::instances::{NotCompiled, select};
+pub use crate::instances::{NotCompiled, select, select_cpu_code};
 pub use crate::lang::value::{Words, combine_ids};
 
 /// The bytes of a struct that belong to no field.
@@ -16,3 +16,27 @@ pub struct Padding<const BYTES: usize>;
 pub trait NoPadding {}
 
 impl NoPadding for Padding<0> {}
+
+pub use crate::__with_cpu_device as with_cpu_device;
+#[cfg(feature = "cpu")]
+pub use crate::cpu::{CpuCode, code as cpu};
+
+/// Without the CPU device, no kernel has any.
+#[cfg(not(feature = "cpu"))]
+#[derive(Clone, Copy)]
+pub enum CpuCode {}
+
+/// Keeps its items if this crate has the CPU device. A `cfg` would ask the user's crate.
+#[cfg(feature = "cpu")]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __with_cpu_device {
+    ($($items:tt)*) => { $($items)* };
+}
+
+#[cfg(not(feature = "cpu"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __with_cpu_device {
+    ($($items:tt)*) => {};
+}

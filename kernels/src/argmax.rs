@@ -21,7 +21,11 @@ fn rank(value: f32) -> u32 {
 }
 
 /// A summary is `[rank, !index]`, so that the greatest summary is the first maximum.
-#[kernel(workgroup_size = GROUP, instances(GROUP = [8, 64, 256], SUBGROUPS = [false, true]))]
+#[kernel(
+    workgroup_size = GROUP,
+    cpu = GROUP == 16 && SUBGROUPS,
+    instances(GROUP = [8, 16, 64, 256], SUBGROUPS = [false, true])
+)]
 fn argmax_rows<const GROUP: usize, const SUBGROUPS: bool>(
     pass: Pass,
     rows: Rows,

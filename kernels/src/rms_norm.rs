@@ -7,7 +7,11 @@ use crate::rows::{Pass, Rows, Team, group_sum, launch_team, run_passes};
 
 const NAME: &str = "rms_norm";
 
-#[kernel(workgroup_size = GROUP, instances(GROUP = [8, 64, 256], SUBGROUPS = [false, true]))]
+#[kernel(
+    workgroup_size = GROUP,
+    cpu = GROUP == 16 && SUBGROUPS,
+    instances(GROUP = [8, 16, 64, 256], SUBGROUPS = [false, true])
+)]
 fn rms_norm_rows<const GROUP: usize, const SUBGROUPS: bool>(
     pass: Pass,
     rows: Rows,

@@ -6,7 +6,11 @@ use crate::Tensor;
 use crate::rows::{Pass, Rows, Team, group_max, group_sum, launch_team, run_passes};
 
 /// A summary is `[max, sum]`, where `sum` is that of `exp(x - max)`.
-#[kernel(workgroup_size = GROUP, instances(GROUP = [8, 64, 256], SUBGROUPS = [false, true]))]
+#[kernel(
+    workgroup_size = GROUP,
+    cpu = GROUP == 16 && SUBGROUPS,
+    instances(GROUP = [8, 16, 64, 256], SUBGROUPS = [false, true])
+)]
 fn softmax_rows<const GROUP: usize, const SUBGROUPS: bool>(
     pass: Pass,
     x_rows: Rows,

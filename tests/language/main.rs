@@ -20,6 +20,7 @@ mod integers;
 mod iterators;
 mod kernels;
 mod linking;
+mod lockstep;
 mod parameters;
 mod patterns;
 mod samples;

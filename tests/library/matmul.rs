@@ -114,7 +114,11 @@ fn views_are_read_where_they_lie() -> Result<(), Error> {
         let requests = || device.memory_stats().allocations + device.memory_stats().reuses;
         let before = requests();
         matmul(a, b)?;
-        assert_eq!(requests() - before, 1, "only the result is allocated");
+        let panels = u64::from(device.info().kind == kernel_runtime::DeviceKind::Cpu);
+        assert!(
+            requests() - before <= 1 + panels,
+            "only the result and the CPU's panels are allocated"
+        );
         check(a, b, &[2, 8, 8])?;
     }
     Ok(())

@@ -6,8 +6,7 @@ use kernel_runtime::prelude::*;
 use kernel_tests::{device, fresh_device};
 
 use crate::ordering::follow_a_model;
-use crate::shaders::add;
-use crate::support::{Outcome, or_skip};
+use crate::support::{Outcome, add, or_skip};
 
 #[test]
 fn threads_share_one_device() -> Outcome {

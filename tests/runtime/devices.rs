@@ -2,8 +2,8 @@ use std::env;
 use std::process::Command;
 
 use kernel_runtime::prelude::*;
-use kernel_runtime::wgpu;
-use kernel_tests::{device, fresh_device};
+use kernel_runtime::{DeviceKind, wgpu};
+use kernel_tests::{device, fresh_device, gpu};
 
 use crate::support::{Outcome, assert_error, open_wgpu, or_skip};
 
@@ -30,16 +30,17 @@ fn adoption_checks_the_queue_and_the_limits() -> Outcome {
 #[ignore = "other tests run it in a process with its own environment"]
 fn print_the_default_device() {
     match Device::new() {
-        Ok(device) => println!("opened {}", device.info()),
+        Ok(device) => println!("opened {}, because {}", device.info(), device.info().reason),
         Err(error) => println!("refused: {error}"),
     }
 }
 
 #[track_caller]
-fn assert_opening_prints(variable: &str, value: &str, text: &str) {
+fn assert_opening_prints(variables: &[(&str, &str)], text: &str) {
     let output = Command::new(env::current_exe().unwrap())
         .args(["print_the_default_device", "--ignored", "--nocapture"])
-        .env(variable, value)
+        .env_remove("KERNEL_DEVICE")
+        .envs(variables.iter().copied())
         .output()
         .unwrap();
     let printed = String::from_utf8_lossy(&output.stdout);
@@ -48,27 +49,48 @@ fn assert_opening_prints(variable: &str, value: &str, text: &str) {
 
 #[test]
 fn an_unknown_kind_of_device_lists_the_known_ones() {
-    let text = "KERNEL_DEVICE is \"tpu\", but must be `auto` or `gpu`";
-    assert_opening_prints("KERNEL_DEVICE", "tpu", text);
+    let text = "KERNEL_DEVICE is \"tpu\", but must be `auto`, `gpu` or `cpu`";
+    assert_opening_prints(&[("KERNEL_DEVICE", "tpu")], text);
 }
 
 #[test]
-fn a_machine_without_adapters_gets_an_error() {
-    assert_opening_prints("WGPU_BACKEND", "noop", "no device to run kernels on");
+fn a_machine_without_adapters_gets_the_cpu_and_the_reason() {
+    let no_adapters = ("WGPU_BACKEND", "noop");
+    assert_opening_prints(&[no_adapters], "opened CPU");
+    assert_opening_prints(&[no_adapters], "because no adapter");
+    assert_opening_prints(&[no_adapters, ("KERNEL_DEVICE", "gpu")], "no device to run kernels on");
+}
+
+#[test]
+fn only_a_hardware_adapter_comes_before_the_cpu() -> Outcome {
+    let info = or_skip!(gpu()).info().clone();
+    let text = match info.kind {
+        DeviceKind::Software => format!("because the best adapter, {}, is not hardware", info.name),
+        _ => format!("opened {info}"),
+    };
+    assert_opening_prints(&[], &text);
+    Ok(())
+}
+
+#[test]
+fn the_instruction_set_can_be_lowered() {
+    let with = |level| [("KERNEL_DEVICE", "cpu"), ("KERNEL_SIMD", level)];
+    assert_opening_prints(&with("scalar"), "scalar), because KERNEL_DEVICE is `cpu`");
+    assert_opening_prints(&with("mmx"), "KERNEL_SIMD is \"mmx\", but must be `auto`, or one");
 }
 
 #[test]
 fn an_adapter_can_be_chosen_by_name() -> Outcome {
-    let name = or_skip!(device()).info().name.clone();
+    let name = or_skip!(gpu()).info().name.clone();
     let opened = format!("opened {name}");
-    assert_opening_prints("WGPU_ADAPTER_NAME", &name.to_uppercase(), &opened);
-    assert_opening_prints("WGPU_ADAPTER_NAME", "no such", "part of one of the names");
+    assert_opening_prints(&[("WGPU_ADAPTER_NAME", &name.to_uppercase())], &opened);
+    assert_opening_prints(&[("WGPU_ADAPTER_NAME", "no such")], "part of one of the names");
     Ok(())
 }
 
 #[test]
 fn lavapipe_opens_with_narrow_vectors() -> Outcome {
-    or_skip!(device());
-    assert_opening_prints("LP_NATIVE_VECTOR_WIDTH", "128", "opened");
+    or_skip!(gpu());
+    assert_opening_prints(&[("KERNEL_DEVICE", "gpu"), ("LP_NATIVE_VECTOR_WIDTH", "128")], "opened");
     Ok(())
 }

@@ -1,10 +1,10 @@
 use kernel_runtime::__private::{KernelParts, kernel};
 use kernel_runtime::Kernel;
 use kernel_runtime::prelude::*;
-use kernel_tests::{device, fresh_device};
+use kernel_tests::{fresh_gpu, gpu};
 
-use crate::shaders::{IDLE, add, run};
-use crate::support::{Outcome, assert_error, open_wgpu, or_skip, small_device};
+use crate::shaders::{IDLE, run};
+use crate::support::{Outcome, add, assert_error, open_wgpu, or_skip, small_device};
 
 #[test]
 fn a_refused_kernel_fails_each_launch_and_spares_the_device() -> Outcome {
@@ -13,7 +13,7 @@ fn a_refused_kernel_fails_each_launch_and_spares_the_device() -> Outcome {
         wgsl: "@compute @workgroup_size(1) fn main() { missing(); }",
         ..IDLE
     });
-    for device in [or_skip!(device()), or_skip!(small_device())] {
+    for device in [or_skip!(gpu()), or_skip!(small_device())] {
         let mut out = device.zeros(1)?;
         for _ in 0..2 {
             let result = run(&BROKEN, Grid::groups(1), &mut out);
@@ -33,7 +33,7 @@ fn after_a_failed_submission_nothing_can_be_read() -> Outcome {
             @compute @workgroup_size(1) fn main() { out[0] = 1; }",
         ..IDLE
     });
-    for device in [or_skip!(fresh_device()), or_skip!(small_device())] {
+    for device in [or_skip!(fresh_gpu()), or_skip!(small_device())] {
         let mut out = device.upload(&[7])?;
         assert_eq!(out.to_vec()?, [7]);
         run(&GREEDY, Grid::groups(1), &mut out)?;

@@ -1,31 +1,19 @@
-use kernel_runtime::__private::{KernelParts, kernel};
-use kernel_runtime::Kernel;
 use kernel_runtime::prelude::*;
 use kernel_tests::device;
 
-use crate::shaders::{IDLE, run, wgsl};
 use crate::support::{Outcome, assert_error, or_skip, small_device};
 
 /// Each invocation counts itself at its own index. A surplus one would add to some other count.
-static CENSUS: Kernel = kernel(KernelParts {
-    name: "census",
-    wgsl: wgsl!(
-        fields: "offset: u32, len: u32",
-        "@group(0) @binding(1) var<storage, read_write> out: array<atomic<u32>>;
-        @compute @workgroup_size(64)
-        fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) lane: u32) {
-            let group = id + vec3(args.base_x, args.base_y, args.base_z);
-            let index = (group.z * args.count_y + group.y) * args.count_x + group.x;
-            atomicAdd(&out[args.offset + min(index * 64 + lane, args.len - 1)], 1u);
-        }"
-    ),
-    workgroup_size: [64, 1, 1],
-    ..IDLE
-});
+#[kernel(workgroup_size = 64)]
+fn census(counts: &[AtomicU32]) {
+    let (id, size) = (group_id(), group_count());
+    let index = ((id.z * size.y + id.y) * size.x + id.x) * 64 + local_index();
+    counts[index.min(counts.len() - 1)].fetch_add(1, Ordering::Relaxed);
+}
 
 fn each_runs_once(device: &Device, grid: Grid, invocations: usize) -> Outcome {
     let mut counts = device.zeros(invocations)?;
-    run(&CENSUS, grid, &mut counts)?;
+    census::launch(device, grid, &mut counts)?;
     assert!(counts.to_vec()? == vec![1; invocations], "{grid:?}");
     Ok(())
 }
@@ -55,7 +43,7 @@ fn a_grid_splits_along_every_axis() -> Outcome {
 fn a_split_grid_can_span_several_batches() -> Outcome {
     let device = or_skip!(small_device());
     let mut count = device.zeros(1)?;
-    run(&CENSUS, Grid::groups(1000), &mut count)?;
+    census::launch(&device, Grid::groups(1000), &mut count)?;
     assert_eq!(count.to_vec()?, [64_000]);
     Ok(())
 }
@@ -64,8 +52,8 @@ fn a_split_grid_can_span_several_batches() -> Outcome {
 fn an_empty_grid_does_nothing() -> Outcome {
     let device = or_skip!(device());
     let mut count = device.zeros(1)?;
-    run(&CENSUS, Grid::threads(0), &mut count)?;
-    run(&CENSUS, Grid::groups([usize::MAX, 0]), &mut count)?;
+    census::launch(&device, Grid::threads(0), &mut count)?;
+    census::launch(&device, Grid::groups([usize::MAX, 0]), &mut count)?;
     assert_eq!(count.to_vec()?, [0]);
     Ok(())
 }
@@ -74,9 +62,9 @@ fn an_empty_grid_does_nothing() -> Outcome {
 fn an_oversized_grid_is_refused() -> Outcome {
     let device = or_skip!(device());
     let mut count = device.zeros(1)?;
-    let result = run(&CENSUS, Grid::threads(usize::MAX), &mut count);
+    let result = census::launch(&device, Grid::threads(usize::MAX), &mut count);
     assert_error(result, &["census", "32 bits"]);
-    let result = run(&CENSUS, Grid::groups([1 << 20; 3]), &mut count);
+    let result = census::launch(&device, Grid::groups([1 << 20; 3]), &mut count);
     assert_error(result, &["census", "limit of 68719476736"]);
     assert_eq!(count.to_vec()?, [0]);
     Ok(())

@@ -3,10 +3,10 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
+use kernel_runtime::DeviceKind;
 use kernel_tests::fresh_device;
 
-use crate::shaders::add;
-use crate::support::{Outcome, or_skip};
+use crate::support::{Outcome, add, or_skip};
 
 thread_local!(static ALLOCATIONS: Cell<u64> = const { Cell::new(0) });
 
@@ -49,7 +49,8 @@ fn warm_launches_on_pooled_buffers_do_not_allocate() -> Outcome {
         // The order of release must not change which blocks the next round gets.
         outputs.rotate_left(round + 1);
     }
-    assert!(counts[0] > 0);
+    // A GPU's first round shows that the counting works.
+    assert!(counts[0] > 0 || device.info().kind == DeviceKind::Cpu);
     assert_eq!(counts[1..], [0; 3]);
     Ok(())
 }

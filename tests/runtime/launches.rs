@@ -1,10 +1,10 @@
 use kernel_runtime::__private::{KernelParts, kernel, launch, readable, writable};
 use kernel_runtime::prelude::*;
 use kernel_runtime::{Features, Kernel};
-use kernel_tests::{device, fresh_device};
+use kernel_tests::{fresh_gpu, gpu};
 
-use crate::shaders::{ADD, IDLE, add, input, output, run, wgsl};
-use crate::support::{Outcome, assert_error, count_to, or_skip, small_device};
+use crate::shaders::{IDLE, input, output, run, wgsl};
+use crate::support::{Outcome, add, assert_error, count_to, or_skip, small_device};
 
 /// Leaves `unused` and `spare` out of the shader.
 static SUM_FIRST: Kernel = kernel(KernelParts {
@@ -32,12 +32,12 @@ fn sum_first(a: View<[u32; 4]>, b: View<[u32; 4]>, out: &mut Buffer<[u32; 4]>) -
         writable(spare.view_mut()),
         writable(out.view_mut()),
     ];
-    launch(a.device(), &SUM_FIRST, Grid::groups(1), &buffers, &[])
+    launch(a.device(), &SUM_FIRST, None, Grid::groups(1), &buffers, &[])
 }
 
 #[test]
 fn one_buffer_can_be_several_inputs() -> Outcome {
-    let device = or_skip!(device());
+    let device = or_skip!(gpu());
     let x = device.upload(&[[1, 2, 3, 4], [10, 20, 30, 40]])?;
     let mut out = device.zeros(1)?;
     sum_first(x.view(), x.slice(1..)?, &mut out)?;
@@ -47,7 +47,7 @@ fn one_buffer_can_be_several_inputs() -> Outcome {
 
 #[test]
 fn empty_views_read_as_zero_in_any_slot() -> Outcome {
-    let device = or_skip!(device());
+    let device = or_skip!(gpu());
     let (full, empty) = (device.upload(&[[9; 4]; 2])?, device.zeros(0)?);
     let mut out = device.upload(&[[1; 4]])?;
     sum_first(full.slice(1..1)?, empty.view(), &mut out)?;
@@ -67,11 +67,11 @@ fn the_most_parameters_arrive_in_every_launch() -> Outcome {
         parameter_words: 256,
         ..IDLE
     });
-    let device = or_skip!(device());
+    let device = or_skip!(gpu());
     let mut out = device.zeros::<u32>(300)?;
     for i in 0..300 {
         let buffers = [writable(out.slice_mut(i..=i)?)];
-        launch(&device, &LAST_WORD, Grid::groups(1), &buffers, &[i as u32; 256])?;
+        launch(&device, &LAST_WORD, None, Grid::groups(1), &buffers, &[i as u32; 256])?;
     }
     assert_eq!(out.to_vec()?, count_to(300));
     Ok(())
@@ -89,7 +89,7 @@ fn the_native_f16_source_runs_only_where_it_can() -> Outcome {
         ),
         ..IDLE
     });
-    for device in [or_skip!(device()), or_skip!(small_device())] {
+    for device in [or_skip!(gpu()), or_skip!(small_device())] {
         let mut out = device.zeros(1)?;
         run(&WHICH, Grid::groups(1), &mut out)?;
         let native = device.info().features.contains(Features::F16);
@@ -109,7 +109,7 @@ fn subgroups_work_with_the_standard_directive() -> Outcome {
         features: Features::SUBGROUPS,
         ..IDLE
     });
-    let device = or_skip!(device());
+    let device = or_skip!(gpu());
     let sizes = device.info().subgroup_size.clone();
     assert_eq!(device.supports(&COUNT_LANES), sizes.is_some());
     let sizes = or_skip!(sizes);
@@ -121,7 +121,7 @@ fn subgroups_work_with_the_standard_directive() -> Outcome {
 
 #[test]
 fn a_buffer_of_another_device_is_refused_by_name() -> Outcome {
-    let (device, other) = (or_skip!(device()), or_skip!(fresh_device()));
+    let (device, other) = (or_skip!(gpu()), or_skip!(fresh_gpu()));
     let mut y = device.zeros(1)?;
     let result = add(&other.zeros(1)?, &mut y, 1);
     assert_error(result, &["add", "`x`", "another device"]);
@@ -131,9 +131,11 @@ fn a_buffer_of_another_device_is_refused_by_name() -> Outcome {
 
 #[test]
 fn arguments_must_match_the_kernel() -> Outcome {
-    let device = or_skip!(device());
+    let device = or_skip!(gpu());
     let (x, mut y) = (device.zeros::<u32>(1)?, device.zeros::<u32>(1)?);
-    let attempt = |buffers, parameters| launch(&device, &ADD, Grid::groups(1), buffers, parameters);
+    let attempt = |buffers, parameters| {
+        launch(&device, add::KERNEL, None, Grid::groups(1), buffers, parameters)
+    };
     let read_only = [readable(x.view()), readable(x.view())];
     let right = [readable(x.view()), writable(y.view_mut())];
     assert_error(attempt(&right[..1], &[0]), &["expected 2 buffers"]);

@@ -3,8 +3,8 @@ use kernel_runtime::prelude::*;
 use kernel_runtime::{Features, Kernel};
 use kernel_tests::fresh_device;
 
-use crate::shaders::{ADD, IDLE, add, input, run};
-use crate::support::{Outcome, assert_error, count_to, or_skip, small_device};
+use crate::shaders::{IDLE, input, run};
+use crate::support::{Outcome, add, assert_error, count_to, or_skip, small_device};
 
 #[test]
 fn a_buffer_may_reach_the_limit_but_not_pass_it() -> Outcome {
@@ -82,6 +82,6 @@ fn a_kernel_that_needs_more_is_refused_with_the_reason() -> Outcome {
         assert!(!device.supports(kernel));
         assert_error(run(kernel, Grid::groups(1), &mut out), &words);
     }
-    assert!(device.supports(&ADD) && !device.supports(&MANY));
+    assert!(device.supports(add::KERNEL) && !device.supports(&MANY));
     device.sync()
 }

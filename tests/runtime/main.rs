@@ -1,7 +1,8 @@
-//! The runtime, on hand-written WGSL.
+//! Devices, buffers and launches.
 
 mod buffers;
 mod concurrency;
+mod cpu;
 mod devices;
 mod faults;
 mod grids;

@@ -3,8 +3,7 @@
 use kernel_runtime::prelude::*;
 use kernel_tests::{device, fresh_device};
 
-use crate::shaders::add;
-use crate::support::{Outcome, or_skip};
+use crate::support::{Outcome, add, or_skip};
 
 /// Small and large writes take different paths.
 const LENGTHS: [usize; 2] = [3, 5000];

@@ -1,7 +1,6 @@
 use kernel_tests::fresh_device;
 
-use crate::shaders::add;
-use crate::support::{Outcome, count_to, or_skip};
+use crate::support::{Outcome, add, count_to, or_skip};
 
 #[test]
 fn a_steady_loop_allocates_only_in_its_first_round() -> Outcome {

@@ -1,7 +1,7 @@
-//! Kernels that follow the shader interface of docs/runtime.md.
+//! Hand-written kernels that follow the shader interface of docs/runtime.md.
 
-use kernel_runtime::__private::{BufferSlot, KernelParts, kernel, launch, readable, writable};
-use kernel_runtime::{Features, Grid, IntoView, IntoViewMut, Kernel};
+use kernel_runtime::__private::{BufferSlot, KernelParts, launch, writable};
+use kernel_runtime::{Features, Grid, IntoViewMut, Kernel};
 
 use crate::support::Outcome;
 
@@ -33,6 +33,7 @@ pub const IDLE: KernelParts = KernelParts {
     name: "idle",
     wgsl: "@compute @workgroup_size(1) fn main() {}",
     native_f16_wgsl: None,
+    has_cpu_code: false,
     workgroup_size: [1; 3],
     shared_bytes: 0,
     features: Features::NONE,
@@ -40,37 +41,8 @@ pub const IDLE: KernelParts = KernelParts {
     parameter_words: 0,
 };
 
-pub static ADD: Kernel = kernel(KernelParts {
-    name: "add",
-    wgsl: wgsl!(
-        fields: "x_offset: u32, x_len: u32, y_offset: u32, y_len: u32, amount: u32",
-        "@group(0) @binding(1) var<storage> x: array<u32>;
-        @group(0) @binding(2) var<storage, read_write> y: array<u32>;
-        @compute @workgroup_size(64)
-        fn main(@builtin(global_invocation_id) id: vec3u) {
-            let i = args.base_x * 64 + id.x;
-            if i < args.y_len {
-                y[args.y_offset + i] = x[args.x_offset + min(i, max(args.x_len, 1) - 1)]
-                    + args.amount;
-            }
-        }"
-    ),
-    workgroup_size: [64, 1, 1],
-    buffers: &[input("x"), output("y")],
-    parameter_words: 1,
-    ..IDLE
-});
-
-/// `y[i] = x[i] + amount`
-pub fn add<'a>(x: impl IntoView<'a, u32>, y: impl IntoViewMut<'a, u32>, amount: u32) -> Outcome {
-    let y = y.into_view_mut();
-    let (device, grid) = (y.device(), Grid::threads(y.len()));
-    let buffers = [readable(x.into_view()), writable(y)];
-    launch(device, &ADD, grid, &buffers, &[amount])
-}
-
 /// Launches a kernel whose only parameter is one output.
 pub fn run<'a>(kernel: &'static Kernel, grid: Grid, out: impl IntoViewMut<'a, u32>) -> Outcome {
     let out = out.into_view_mut();
-    launch(out.device(), kernel, grid, &[writable(out)], &[])
+    launch(out.device(), kernel, None, grid, &[writable(out)], &[])
 }

@@ -1,6 +1,7 @@
 use std::fmt::Debug;
 
-use kernel_runtime::{Device, Error, wgpu};
+use kernel_runtime::prelude::*;
+use kernel_runtime::{IntoView, IntoViewMut, wgpu};
 
 pub type Outcome = Result<(), Error>;
 
@@ -24,7 +25,7 @@ pub fn assert_error<T: Debug>(result: Result<T, Error>, words: &[&str]) {
 }
 
 pub fn open_wgpu(limits: wgpu::Limits) -> Option<(wgpu::Device, wgpu::Queue)> {
-    kernel_tests::device()?;
+    kernel_tests::gpu()?;
     let descriptor = wgpu::InstanceDescriptor::new_without_display_handle_from_env();
     let instance = wgpu::Instance::new(descriptor);
     let adapter = pollster::block_on(instance.request_adapter(&Default::default())).unwrap();
@@ -46,4 +47,18 @@ pub fn small_device() -> Option<Device> {
 
 pub fn count_to(len: usize) -> Vec<u32> {
     (0..len as u32).collect()
+}
+
+#[kernel(workgroup_size = 64)]
+pub fn add(amount: u32, x: &[u32], y: &mut [u32]) {
+    let i = global_id().x;
+    if i < y.len() {
+        y[i] = x[i.min(x.len().max(1) - 1)] + amount;
+    }
+}
+
+/// `y[i] = x[i] + amount`, where a shorter `x` repeats its last element.
+pub fn add<'a>(x: impl IntoView<'a, u32>, y: impl IntoViewMut<'a, u32>, amount: u32) -> Outcome {
+    let y = y.into_view_mut();
+    add::launch(y.device(), Grid::threads(y.len()), amount, x, y)
 }

@@ -1,8 +1,7 @@
 use kernel_runtime::prelude::*;
 use kernel_tests::device;
 
-use crate::shaders::add;
-use crate::support::{Outcome, assert_error, count_to, or_skip};
+use crate::support::{Outcome, add, assert_error, count_to, or_skip};
 
 #[test]
 fn writes_at_every_byte_offset_leave_the_neighbours() -> Outcome {

@@ -4,39 +4,52 @@ use std::io::Write;
 use std::sync::OnceLock;
 use std::{env, io, thread};
 
-use kernel_runtime::{Device, Error};
+use kernel_runtime::{Device, DeviceKind, Error};
 
 /// The device that all tests of this process share, or `None` if the test must be skipped.
 ///
 /// # Panics
 ///
-/// If there is no adapter and the variable `CI` is set, or if opening fails in any other way.
+/// If there is no such device and the variable `CI` is set, or if opening fails in any other way.
 pub fn device() -> Option<Device> {
     static SHARED: OnceLock<Result<Device, Error>> = OnceLock::new();
     or_skip(SHARED.get_or_init(Device::new).clone())
 }
 
-/// A device of the test's own, for counting its memory. It skips as [`device`] does.
-///
-/// # Panics
-///
-/// As for [`device`].
+/// A device of the test's own, for counting its memory. It skips and panics as [`device`] does.
 pub fn fresh_device() -> Option<Device> {
     // The shared device keeps the driver loaded while others come and go.
     device()?;
     or_skip(Device::new())
 }
 
+/// As [`device`], for a test that needs a wgpu adapter. It also skips if `KERNEL_DEVICE` is `cpu`.
+pub fn gpu() -> Option<Device> {
+    static SHARED: OnceLock<Result<Device, Error>> = OnceLock::new();
+    if env::var_os("KERNEL_DEVICE").is_some_and(|kind| kind == "cpu") {
+        return skip("it needs an adapter, and KERNEL_DEVICE is `cpu`");
+    }
+    let default = device().filter(|device| device.info().kind != DeviceKind::Cpu);
+    default.or_else(|| or_skip(SHARED.get_or_init(Device::gpu).clone()))
+}
+
+/// As [`fresh_device`], for a test that needs a wgpu adapter.
+pub fn fresh_gpu() -> Option<Device> {
+    gpu()?;
+    or_skip(Device::gpu())
+}
+
 fn or_skip(device: Result<Device, Error>) -> Option<Device> {
     match device {
         Ok(device) => Some(device),
-        Err(Error::NoDevice { .. }) if env::var_os("CI").is_none() => {
-            let test = thread::current();
-            let line = format!("skipped {}: no adapter\n", test.name().unwrap_or("a test"));
-            // Not `eprintln!`, whose output the harness hides when a test passes.
-            let _ = io::stderr().write_all(line.as_bytes());
-            None
-        }
+        Err(Error::NoDevice { .. }) if env::var_os("CI").is_none() => skip("no adapter"),
         Err(error) => panic!("the tests need a device: {error}"),
     }
+}
+
+fn skip(reason: &str) -> Option<Device> {
+    let line = format!("skipped {}: {reason}\n", thread::current().name().unwrap_or("a test"));
+    // Not `eprintln!`, whose output the harness hides when a test passes.
+    let _ = io::stderr().write_all(line.as_bytes());
+    None
 }

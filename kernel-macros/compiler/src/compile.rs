@@ -2,7 +2,7 @@
 
 use crate::check::{recursion, requirements, structure, uniformity, validate};
 use crate::diagnostic::{Errors, Result, Span, fail};
-use crate::emit::wgsl;
+use crate::emit::{cpu, wgsl};
 use crate::infer::{Instance, Ty, Types};
 use crate::ir::Module;
 use crate::link::bundle::Dependencies;
@@ -73,6 +73,12 @@ fn instance_name(types: &Types, instance: &Instance) -> String {
 
 fn shader(types: &Types, kernel: &Kernel, instance: &Instance, name: &str) -> Result<Shader> {
     let (workgroup_size, size_span) = workgroup_size(types, kernel, instance)?;
+    let wants_cpu_code = match kernel.cpu {
+        Some(condition) => {
+            lower::evaluate(types, ItemId::root(condition), &instance.generics)? != 0
+        }
+        None => true,
+    };
     let finish = |mut module: Module| -> Result<Shader> {
         module.workgroup_size = workgroup_size;
         optimize::optimize(&mut module);
@@ -90,8 +96,10 @@ fn shader(types: &Types, kernel: &Kernel, instance: &Instance, name: &str) -> Re
         let features = requirements::features(&module);
         let wgsl = wgsl::emit(&module, &features);
         validate::check(&module, &wgsl.text, &wgsl.sites)?;
+        let has_cpu_code = wants_cpu_code && cpu::can_run(&module, &features);
         Ok(Shader {
             name: name.into(),
+            cpu_code: has_cpu_code.then(|| cpu::emit(&module)),
             wgsl: wgsl.text,
             native_f16_wgsl: None,
             workgroup_size,

@@ -189,7 +189,7 @@ pub fn link(input: TokenStream) -> TokenStream {
             (syn::Item::Fn(function), Some(dependencies)) if kind == "kernel" => {
                 let options = Options::parse(options.stream(), &function.sig)?;
                 let shaders = compile::kernel(Kernel::parse(&options, &function)?, &dependencies)?;
-                Ok(host::kernel::compiled(&function, &options, &shaders, &runtime.stream()))
+                Ok(host::compiled::constants(&function, &options, &shaders, &runtime.stream()))
             }
             (_, None) if kind == "kernel" => Ok(TokenStream::new()),
             (item, None) => Ok(links(&item, |_| bundle::failed_bundle())),

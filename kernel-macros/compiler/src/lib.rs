@@ -30,6 +30,8 @@ pub struct Shader {
     pub wgsl: String,
     /// The same for devices that compute in `f16`, if it differs.
     pub native_f16_wgsl: Option<String>,
+    /// The items of a Rust module, if the instance can run on the CPU device.
+    pub cpu_code: Option<String>,
     /// Invocations along each axis of a workgroup.
     pub workgroup_size: [u32; 3],
     /// Shared memory, as WebGPU counts it.

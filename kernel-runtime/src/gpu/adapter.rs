@@ -5,9 +5,16 @@ use std::env;
 use super::describe::{SCALAR_FEATURES, matrix_features};
 use crate::{Error, Features};
 
+/// Which adapters will do, unless the environment names one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Adapters {
+    Any,
+    Hardware,
+}
+
 /// The device, its queue, and its matrix shapes, which only the adapter can tell.
-pub(super) async fn open() -> Result<(wgpu::Device, wgpu::Queue, Features), Error> {
-    let adapter = choose().await?;
+pub(super) async fn open(wanted: Adapters) -> Result<(wgpu::Device, wgpu::Queue, Features), Error> {
+    let adapter = choose(wanted).await?;
     let matrices = matrix_features(&adapter);
     let wanted =
         SCALAR_FEATURES.iter().fold(wgpu::Features::empty(), |all, &(_, feature)| all | feature);
@@ -33,7 +40,7 @@ pub(super) async fn open() -> Result<(wgpu::Device, wgpu::Queue, Features), Erro
     }
 }
 
-async fn choose() -> Result<wgpu::Adapter, Error> {
+async fn choose(wanted: Adapters) -> Result<wgpu::Adapter, Error> {
     let descriptor = wgpu::InstanceDescriptor::new_without_display_handle_from_env();
     let instance = wgpu::Instance::new(descriptor);
     // wgpu ranks software adapters last.
@@ -43,11 +50,13 @@ async fn choose() -> Result<wgpu::Adapter, Error> {
         ..Default::default()
     };
     let best = instance.request_adapter(&options).await;
-    let best = best.map_err(|error| Error::NoDevice {
-        reason: format!("{error}. Install a GPU driver, or a software one such as Mesa's lavapipe"),
-    })?;
+    let best = best.map_err(|error| Error::NoDevice { reason: format!("no adapter: {error}") })?;
+    let wgpu::AdapterInfo { name, device_type, .. } = best.get_info();
     match env::var_os(NAME_VARIABLE).filter(|name| !name.is_empty()) {
         Some(name) => find_by_name(&instance, &name.to_string_lossy()).await,
+        None if wanted == Adapters::Hardware && device_type == wgpu::DeviceType::Cpu => {
+            Err(Error::NoDevice { reason: format!("the best adapter, {name}, is not hardware") })
+        }
         None => Ok(best),
     }
 }

@@ -20,8 +20,9 @@ impl Context {
         device: wgpu::Device,
         queue: wgpu::Queue,
         matrices: Features,
+        reason: String,
     ) -> Result<Self, Error> {
-        let info = describe(&device, matrices);
+        let info = describe(&device, matrices, reason);
         if info.limits.max_groups_per_dispatch == 0 || info.limits.max_buffers == 0 {
             let reason = format!("the limits of {info} allow no compute shaders");
             return Err(Error::NoDevice { reason });

@@ -14,7 +14,7 @@ pub(super) const SCALAR_FEATURES: [(Features, wgpu::Features); 4] = [
 /// A shader may read any buffer as an array of 16-byte vectors.
 pub(super) const BINDING_UNIT: u64 = 16;
 
-pub(super) fn describe(device: &wgpu::Device, matrices: Features) -> DeviceInfo {
+pub(super) fn describe(device: &wgpu::Device, matrices: Features, reason: String) -> DeviceInfo {
     let adapter = device.adapter_info();
     let features = SCALAR_FEATURES
         .into_iter()
@@ -39,6 +39,7 @@ pub(super) fn describe(device: &wgpu::Device, matrices: Features) -> DeviceInfo 
         features,
         subgroup_size: features.contains(Features::SUBGROUPS).then_some(subgroup_size),
         limits: limits(&device.limits()),
+        reason,
     }
 }
 

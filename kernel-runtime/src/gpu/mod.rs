@@ -20,17 +20,15 @@ mod waiter;
 mod window;
 mod write;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
+pub(crate) use adapter::Adapters;
 use context::Context;
 use state::State;
 use waiter::Waiter;
 
-use crate::backend::{Allocation, Backend, Contents, Launch, Task, Wait};
+use crate::backend::{Allocation, Backend, Contents, FastMap, Launch, Task, Wait, lock};
 use crate::{DeviceInfo, Error, Features, MemoryStats};
-
-/// Keys are ids and addresses that the runtime made, so a fast fixed hash is safe.
-type FastMap<K, V> = std::collections::HashMap<K, V, foldhash::fast::FixedState>;
 
 /// Copies move whole words.
 const WORD: u64 = wgpu::COPY_BUFFER_ALIGNMENT;
@@ -45,9 +43,9 @@ pub(crate) struct Gpu {
 }
 
 impl Gpu {
-    pub async fn open() -> Result<Self, Error> {
-        let (device, queue, matrices) = adapter::open().await?;
-        let context = Context::new(device, queue, matrices)?;
+    pub async fn open(wanted: Adapters, reason: String) -> Result<Self, Error> {
+        let (device, queue, matrices) = adapter::open(wanted).await?;
+        let context = Context::new(device, queue, matrices, reason)?;
         context.faults.listen_to(&context.device);
         Self::new(context)
     }
@@ -57,7 +55,7 @@ impl Gpu {
             let message = "the queue belongs to another device";
             return Err(Error::invalid_argument("from_wgpu", message));
         }
-        Self::new(Context::new(device, queue, Features::NONE)?)
+        Self::new(Context::new(device, queue, Features::NONE, "the program gave it".into())?)
     }
 
     fn new(context: Context) -> Result<Self, Error> {
@@ -136,9 +134,4 @@ impl Backend for Gpu {
             self.read_piece(&source, 0, &mut [0], wait).await
         })
     }
-}
-
-/// Ignores poisoning: buffers take the lock when they drop, which must work while unwinding.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

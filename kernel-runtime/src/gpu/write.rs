@@ -16,6 +16,7 @@ static MASKED_WRITE: Kernel = kernel(KernelParts {
     name: "masked_write",
     wgsl: include_str!("masked_write.wgsl"),
     native_f16_wgsl: None,
+    has_cpu_code: false,
     workgroup_size: [1; 3],
     shared_bytes: 0,
     features: Features::NONE,

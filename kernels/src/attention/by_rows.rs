@@ -13,7 +13,7 @@ use super::problem::{Problem, add_weighted, normaliser, weight};
 pub const LANES: usize = 8;
 
 /// Each invocation has `ROWS` rows of at most `QUADS` quads.
-#[kernel(workgroup_size = LANES, instances((ROWS, QUADS) = [(2, 16), (1, 32), (1, 64)]))]
+#[kernel(workgroup_size = LANES, cpu = false, instances((ROWS, QUADS) = [(2, 16), (1, 32), (1, 64)]))]
 pub fn attend_by_rows<const ROWS: usize, const QUADS: usize>(
     problem: Problem,
     q: &[Vec4<f32>],

@@ -31,6 +31,7 @@ fn across_line<const X: usize, const Y: usize, const ROWS: usize>(
 
 #[kernel(
     workgroup_size = [X, Y],
+    cpu = false,
     instances((X, Y, ROWS, KEYS, QUADS) = [
         // Prefill on a GPU.
         (8, 16, 4, 4, 2), (8, 16, 4, 4, 4), (16, 8, 4, 2, 4),

@@ -1,5 +1,6 @@
 //! Flash attention: the scores are never stored, so memory is linear in the sequence.
 
+mod by_blocks;
 mod by_rows;
 mod by_tiles;
 mod merge;

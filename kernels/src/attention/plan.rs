@@ -3,6 +3,7 @@
 use kernel_runtime::DeviceKind;
 use kernel_runtime::prelude::*;
 
+use super::by_blocks::{self, attend_by_blocks};
 use super::by_rows::{LANES, attend_by_rows};
 use super::by_tiles::attend_by_tiles;
 use super::problem::Problem;
@@ -18,11 +19,13 @@ pub enum Variant {
     GpuDecode,
     SoftwarePrefill,
     SoftwareDecode,
+    Cpu,
 }
 
 impl Variant {
     pub fn choose(device: &Device, rows: usize) -> Self {
         match (device.info().kind, rows <= FEW_ROWS) {
+            (DeviceKind::Cpu, _) => Self::Cpu,
             (DeviceKind::Software, true) => Self::SoftwareDecode,
             (DeviceKind::Software, false) => Self::SoftwarePrefill,
             (_, true) => Self::GpuDecode,
@@ -38,6 +41,7 @@ impl Variant {
             Self::GpuDecode => (4, 1024, usize::MAX),
             Self::SoftwarePrefill => (16, 16, 32_768),
             Self::SoftwareDecode => (4, 16, 8192),
+            Self::Cpu => (by_blocks::LANES, 16, usize::MAX),
         };
         let splits = (wanted_groups / (key_heads * rows.div_ceil(tile_rows))).max(1);
         keys.div_ceil(splits).next_multiple_of(SHORTEST_SPLIT).min(longest)
@@ -93,6 +97,16 @@ impl Variant {
             (Self::SoftwarePrefill, _) => by_rows!(1, 64),
             (Self::SoftwareDecode, ..=16) => by_tiles!(8, 1, 4, 4, 2),
             (Self::SoftwareDecode, _) => by_tiles!(8, 1, 4, 4, 8),
+            (Self::Cpu, _) => attend_by_blocks::launch(
+                device,
+                grid(by_blocks::LANES),
+                problem,
+                q,
+                k,
+                v,
+                totals,
+                y,
+            ),
         }
     }
 }

@@ -1,4 +1,4 @@
-use kernel_tests::{assert_close, device, widen};
+use kernel_tests::{assert_close, device, gpu, widen};
 
 use super::*;
 use crate::testing::{sample, softmax_f64};
@@ -36,7 +36,9 @@ fn check(variant: Variant, inputs @ [q, k, v]: [&Tensor; 3]) -> Result<(), Error
 }
 
 fn check_variant(variant: Variant) -> Result<(), Error> {
-    let Some(device) = device() else { return Ok(()) };
+    let Some(device) = (if let Variant::Cpu = variant { device() } else { gpu() }) else {
+        return Ok(());
+    };
     for [batch, heads, key_heads, queries, keys, dim] in [
         [1, 1, 1, 1, 1, 1],
         [2, 6, 2, 23, 23, 7],
@@ -89,6 +91,11 @@ fn software_prefill_matches_the_reference() -> Result<(), Error> {
 #[test]
 fn software_decode_matches_the_reference() -> Result<(), Error> {
     check_variant(Variant::SoftwareDecode)
+}
+
+#[test]
+fn the_cpu_variant_matches_the_reference() -> Result<(), Error> {
+    check_variant(Variant::Cpu)
 }
 
 #[test]

@@ -17,6 +17,7 @@ use super::tile::{Output, accumulate, store};
 /// all of them loading every row. The workgroup must then be exactly one subgroup.
 #[kernel(
     workgroup_size = LANES,
+    cpu = false,
     instances(
         (T, W, ACROSS) = [
             (f32, 1, false), (f16, 1, false), (bf16, 1, false),

@@ -42,15 +42,26 @@ mod reader {
 
         /// Four steps of one line, from a `depth` that is a multiple of 4 and inside the matrix.
         pub fn run(&self, line: usize, depth: usize) -> [f32; 4] {
-            let start = self.start + line.min(self.layout.lines - 1) * self.layout.line_stride;
-            if W == 4 {
-                return self.wide(start + depth / 4);
+            match W {
+                4 => self.quad(line, depth / 4),
+                _ => from_fn(|step| self.step(line, depth, step)),
             }
-            from_fn(|step| {
-                let inside = (depth + step).min(self.layout.depth - 1);
-                let value = self.data[start + inside * self.layout.depth_stride][0].to_f32();
-                if depth + step < self.layout.depth { value } else { 0.0 }
-            })
+        }
+
+        /// With a `W` of 4, the steps of one line from `4 * index`.
+        pub fn quad(&self, line: usize, index: usize) -> [f32; 4] {
+            self.wide(self.line_start(line) + index)
+        }
+
+        /// One of the steps of [`Self::run`].
+        pub fn step(&self, line: usize, depth: usize, step: usize) -> f32 {
+            let start = self.line_start(line);
+            if W == 4 {
+                return self.data[start + depth / 4][step].to_f32();
+            }
+            let inside = (depth + step).min(self.layout.depth - 1);
+            let value = self.data[start + inside * self.layout.depth_stride][0].to_f32();
+            if depth + step < self.layout.depth { value } else { 0.0 }
         }
 
         /// Four steps of a quad of lines, from a `line` that is a multiple of 4.
@@ -62,6 +73,10 @@ mod reader {
                 let runs: [[f32; 4]; 4] = from_fn(|i| self.run(line + i, depth));
                 from_fn(|step| runs.map(|run| run[step]).into())
             }
+        }
+
+        fn line_start(&self, line: usize) -> usize {
+            self.start + line.min(self.layout.lines - 1) * self.layout.line_stride
         }
 
         fn wide(&self, index: usize) -> [f32; 4] {

@@ -16,6 +16,7 @@ const PARTS: usize = 128;
 /// A workgroup computes `R` rows by `4 * QUADS` columns.
 #[kernel(
     workgroup_size = [QUADS, PARTS],
+    cpu = false,
     instances(
         (T, W, ACROSS) = [
             (f32, 1, false), (f16, 1, false), (bf16, 1, false),

@@ -1,12 +1,16 @@
 //! Matrix products.
 //!
 //! On the host, `shape` matches two tensors' axes, `plan` cuts the `product` into launches, and
-//! `variant` picks a kernel for each. The kernels are `staged` and `gemv` for GPUs, and `direct`
-//! for software drivers. All three read through `factor`, and compute and store through `tile`.
+//! `variant` picks a kernel for each. The kernels are `staged` and `gemv` for GPUs, `direct` for
+//! software drivers, and `panels` and `dots` for the CPU. They read through `factor`, and share the
+//! arithmetic and the stores of `tile`.
 
+mod cpu;
 mod direct;
+mod dots;
 mod factor;
 mod gemv;
+mod panels;
 mod plan;
 mod product;
 mod shape;
@@ -32,7 +36,8 @@ use shape::{Dimensions, Shapes};
 /// | `[.., M, K]` | `[K]` | `[.., M]` |
 /// | `[K]` | `[K]` | `[]` |
 ///
-/// Any size may be zero. Views, such as transposed ones, are read where they lie, with no copy.
+/// Any size may be zero. Views, such as transposed ones, are read where they lie. Only the
+/// CPU device repacks `b`, a few megabytes at a time.
 ///
 /// # Errors
 ///

@@ -119,6 +119,18 @@ impl Product {
         Some([self.narrow(axis, 0..middle), self.narrow(axis, middle..len)])
     }
 
+    /// Products of at most this many matrices and columns, with offsets from this one's.
+    pub fn parts(self, matrices: usize, columns: usize) -> impl Iterator<Item = Self> {
+        let cut = |whole: Self, axis: usize, most: usize| {
+            let len = whole.axes()[axis].len;
+            (0..len)
+                .step_by(most)
+                .map(move |first| whole.narrow(axis, first..len.min(first + most)))
+        };
+        cut(Self { offsets: [0; 3], ..self }, 0, matrices)
+            .flat_map(move |part| cut(part, 2, columns))
+    }
+
     fn axes(&self) -> [Axis; 4] {
         [self.batch, self.rows, self.columns, self.depth]
     }

@@ -18,6 +18,7 @@ const SLAB: usize = 512;
 /// Each invocation computes `R` rows by as many columns, in `Q` quads.
 #[kernel(
     workgroup_size = [SIDE, SIDE],
+    cpu = false,
     instances(
         (T, W, ACROSS) = [
             (f32, 1, false), (f16, 1, false), (bf16, 1, false),

@@ -1,7 +1,7 @@
 //! Every instance of every kernel, whichever the device would pick, and the cutting of products.
 
 use kernel_runtime::prelude::*;
-use kernel_tests::{assert_close, device};
+use kernel_tests::{assert_close, device, gpu};
 
 use super::plan::Plan;
 use super::product::{A, Axis, B, Budget, C, Product};
@@ -95,6 +95,7 @@ fn check_type<T: Float>(device: &Device, variant: Variant, across: bool) -> Resu
         (Order::Along, [1, 131, 12, 137]),
         (Order::Along, [1, 3, 1100, 5]),
         (Order::Along, [1, 5, 126, 11]),
+        (Order::Along, [3, 19, 8, 70]),
         (Order::Unaligned, [1, 1, 1, 1]),
         (Order::Unaligned, [2, 5, 8, 7]),
         (Order::Strided, [2, 131, 3, 67]),
@@ -117,7 +118,8 @@ fn check_type<T: Float>(device: &Device, variant: Variant, across: bool) -> Resu
 }
 
 fn check(variant: Variant) -> Result<(), Error> {
-    let Some(device) = device().filter(|device| variant.runs_on(device.info())) else {
+    let device = if variant == Variant::Cpu { Some(Device::cpu()?) } else { gpu() };
+    let Some(device) = device.filter(|device| variant.runs_on(device.info())) else {
         return Ok(());
     };
     check_type::<f32>(&device, variant, true)?;
@@ -142,6 +144,7 @@ variants! {
     gemv_rows: GemvRows,
     staged_small: StagedSmall,
     staged_large: StagedLarge,
+    cpu: Cpu,
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use kernel_runtime::prelude::*;
 use kernel_runtime::{DeviceInfo, DeviceKind};
 
+use super::cpu;
 use super::direct::direct;
 use super::factor::Layout;
 use super::gemv::{QUADS, gemv};
@@ -20,11 +21,16 @@ pub enum Variant {
     GemvRows,
     StagedSmall,
     StagedLarge,
+    /// `dots` or `panels`, whichever suits the strides.
+    Cpu,
 }
 
 impl Variant {
     pub fn choose(device: &DeviceInfo, product: &Product) -> Self {
         let (batch, m, n) = (product.batch.len, product.rows.len, product.columns.len);
+        if device.kind == DeviceKind::Cpu {
+            return Self::Cpu;
+        }
         if device.kind == DeviceKind::Software {
             return match m {
                 ..=2 => Self::DirectRow,
@@ -44,7 +50,8 @@ impl Variant {
     }
 
     pub fn runs_on(self, device: &DeviceInfo) -> bool {
-        self != Self::SharedRows || device.subgroup_size == Some(8..=8)
+        (self == Self::Cpu) == (device.kind == DeviceKind::Cpu)
+            && (self != Self::SharedRows || device.subgroup_size == Some(8..=8))
     }
 
     /// Launches the instance with the widest reads that the strides and alignments allow. Each
@@ -56,7 +63,10 @@ impl Variant {
         b: View<T>,
         c: ViewMut<f32>,
     ) -> Result<(), Error> {
-        let (left, right) = (product.layout(A, product.rows), product.layout(B, product.columns));
+        if self == Self::Cpu {
+            return cpu::launch(product, a, b, c);
+        }
+        let [left, right] = product.layouts();
         let output = product.output();
         let batches = product.batch.len;
         if let (Some(left), Ok(a)) = (left.along_lines(), a.cast()) {
@@ -94,11 +104,19 @@ impl Variant {
             Self::GemvRows => launch!(gemv<4>, 4, 4 * QUADS),
             Self::StagedSmall => launch!(staged<4, 1>, 4 * SIDE, 4 * SIDE),
             Self::StagedLarge => launch!(staged<8, 2>, 8 * SIDE, 8 * SIDE),
+            Self::Cpu => {
+                Err(Error::unsupported("matmul", "the CPU's kernels have no such instance"))
+            }
         }
     }
 }
 
 impl Product {
+    /// Of A and of B.
+    pub fn layouts(&self) -> [Layout; 2] {
+        [self.layout(A, self.rows), self.layout(B, self.columns)]
+    }
+
     pub fn output(&self) -> Output {
         Output {
             rows: self.rows.len,
@@ -122,7 +140,7 @@ impl Product {
 
 impl Layout {
     /// In elements of four values along a line, if the strides allow that.
-    fn along_lines(self) -> Option<Self> {
+    pub fn along_lines(self) -> Option<Self> {
         self.in_quads(self.depth_stride, [self.line_stride, self.depth])
     }
 

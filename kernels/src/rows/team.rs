@@ -12,6 +12,7 @@ pub struct Team {
 #[derive(Clone, Copy, Debug)]
 pub enum TeamSize {
     Of8,
+    Of16,
     Of64,
     Of256,
 }
@@ -21,8 +22,10 @@ impl Team {
         let info = device.info();
         let widest = info.limits.max_workgroup_invocations.min(info.limits.max_workgroup_size[0]);
         // On a software driver, a barrier between subgroups costs more than the rest of the kernel.
-        let size = if info.kind == DeviceKind::Software || row_len <= 16 {
+        let size = if info.kind == DeviceKind::Software {
             TeamSize::Of8
+        } else if info.kind == DeviceKind::Cpu || row_len <= 32 {
+            TeamSize::Of16
         } else if row_len <= 1024 || widest < 256 {
             TeamSize::Of64
         } else {
@@ -35,10 +38,14 @@ impl Team {
     #[cfg(test)]
     pub fn all(device: &Device) -> impl Iterator<Item = Self> {
         let has_subgroups = device.info().features.contains(Features::SUBGROUPS);
-        [TeamSize::Of8, TeamSize::Of64, TeamSize::Of256]
+        let is_cpu = device.info().kind == DeviceKind::Cpu;
+        [TeamSize::Of8, TeamSize::Of16, TeamSize::Of64, TeamSize::Of256]
             .into_iter()
             .flat_map(|size| [false, true].map(|subgroups| Self { size, subgroups }))
             .filter(move |team| has_subgroups || !team.subgroups)
+            .filter(move |team| {
+                !is_cpu || matches!((team.size, team.subgroups), (TeamSize::Of16, true))
+            })
     }
 }
 
@@ -49,6 +56,8 @@ macro_rules! launch_team {
         match ($team.size, $team.subgroups) {
             (Of8, false) => $kernel::launch::<8, false> $arguments,
             (Of8, true) => $kernel::launch::<8, true> $arguments,
+            (Of16, false) => $kernel::launch::<16, false> $arguments,
+            (Of16, true) => $kernel::launch::<16, true> $arguments,
             (Of64, false) => $kernel::launch::<64, false> $arguments,
             (Of64, true) => $kernel::launch::<64, true> $arguments,
             (Of256, false) => $kernel::launch::<256, false> $arguments,

@@ -60,33 +60,30 @@ impl<T: Element> Tensor<T> {
     }
 
     fn copy_to(&self, to: Walk, target: ViewMut<T>) -> Result<(), Error> {
-        match size_of::<T>() {
-            1 => self.copy_as::<u8, 1>(to, target),
-            2 => self.copy_as::<u16, 1>(to, target),
-            4 => self.copy_as::<u32, 1>(to, target),
-            8 => self.copy_as::<u32, 2>(to, target),
+        let launch = match size_of::<T>() {
+            size @ (1 | 2 | 4 | 8) => LAUNCHES[size.ilog2() as usize],
             _ => {
                 let message = format!("`{}` is not 1, 2, 4 or 8 bytes long", type_name::<T>());
-                Err(Error::unsupported("copy", message))
+                return Err(Error::unsupported("copy", message));
             }
-        }
+        };
+        launch(self.len(), [self.layout.walk(), to], self.storage()?.cast()?, target.cast()?)
     }
+}
 
-    /// Moves the elements as integers, which keeps every bit and needs no optional feature.
-    fn copy_as<U: Element, const W: usize>(
-        &self,
-        to: Walk,
-        target: ViewMut<T>,
-    ) -> Result<(), Error> {
-        let (len, from, source) = (self.len(), self.layout.walk(), self.storage()?.cast()?);
-        copy::launch::<U, W>(
-            self.device(),
-            Grid::threads(len),
-            len,
-            from,
-            to,
-            source,
-            target.cast()?,
-        )
-    }
+type Launch = fn(usize, [Walk; 2], View<u8>, ViewMut<u8>) -> Result<(), Error>;
+
+/// For elements of 1, 2, 4 and 8 bytes. As a `static`, it has them compiled in this crate alone.
+static LAUNCHES: [Launch; 4] =
+    [copy_as::<u8, 1>, copy_as::<u16, 1>, copy_as::<u32, 1>, copy_as::<u32, 2>];
+
+/// Moves the elements as integers, which keeps every bit and needs no optional feature.
+fn copy_as<T: Element, const W: usize>(
+    len: usize,
+    [from, to]: [Walk; 2],
+    source: View<u8>,
+    target: ViewMut<u8>,
+) -> Result<(), Error> {
+    let grid = Grid::threads(len);
+    copy::launch::<T, W>(source.device(), grid, len, from, to, source.cast()?, target.cast()?)
 }

@@ -18,13 +18,14 @@ pub fn generate(seed: u64) -> String {
     let run = generator.run(&parameter, &element, is_alone);
     let [make_parameter, make_element] = [&parameter, &element].map(|ty| generator.maker(ty));
     let digest = element.digest(&Code::atom("element"));
-    let (size, row) = if is_alone { (1, "group_id().x") } else { (8, "global_id().x") };
+    // Each divides the rows, and some leave a subgroup partly empty.
+    let size = if is_alone { 1 } else { generator.pick(&[3, 8, 16, 24, 48]) };
     format!(
         "mod p{seed} {{ use super::*;
 {types}{helpers}{run}
 #[kernel(workgroup_size = {size})]
 fn program(parameter: {parameter}, inputs: &[u32], elements: &mut [{element}], outputs: &mut [u32]) {{
-    let row = {row};
+    let row = global_id().x;
     outputs[row] = run(parameter, &inputs[row * {INPUTS}..][..{INPUTS}], &mut elements[row * {ELEMENTS}..]);
 }}
 pub fn check(device: &Device, seed: u64) -> Outcome {{
@@ -112,6 +113,10 @@ impl std::ops::Add for Record {{ type Output = Self; fn add(self, other: Self) -
             generator.result = generator.one_in(4).then_some(U32);
             let (most, depth) = generator.pick(&[(8, 3), (8, 2), (5, 2), (3, 3)]);
             code += &generator.statements(most, depth);
+            if generator.result.is_none() && generator.one_in(2) {
+                let [before, after] = [(); 2].map(|()| generator.scoped(|inner| inner.statements(2, 2)));
+                code += &format!("for _ in 0..=group_count().y {{ {{ {before} }} barrier(); {after} }}\n");
+            }
             for variable in generator.visible(false).iter().filter(|variable| !variable.place.starts_with("inputs")) {
                 code += &format!("trace = mix(trace, {});\n", variable.ty.digest(&Code::atom(&variable.place)));
             }

@@ -56,7 +56,7 @@ mod helpers {
     }
 }
 
-const ROWS: usize = 16;
+const ROWS: usize = 48;
 const INPUTS: usize = 6;
 const ELEMENTS: usize = 3;
 

@@ -105,7 +105,7 @@ fn a_prompt_of_several_chunks_matches_the_reference() -> Result<()> {
 
 #[test]
 fn matrices_over_the_binding_limit_are_split() -> Result<()> {
-    let Some(_) = device() else { return Ok(()) };
+    let Some(_) = kernel_tests::gpu() else { return Ok(()) };
     let instance =
         wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
     let adapter = pollster::block_on(instance.request_adapter(&Default::default())).unwrap();

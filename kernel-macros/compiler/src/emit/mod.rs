@@ -1,4 +1,5 @@
-//! The back ends: a shader from the IR, and the Rust that launches it.
+//! The back ends: a shader and native code from the IR, and the Rust that launches them.
 
+pub mod cpu;
 pub mod host;
 pub mod wgsl;

@@ -89,12 +89,17 @@ macro_rules! named_operations {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum $kind { $($variant),* }
 
+        #[allow(dead_code, reason = "not every kind needs every name")]
         impl $kind {
             pub fn from_intrinsic(name: &str) -> Option<Self> {
                 match name {
                     $($intrinsic => Some(Self::$variant),)*
                     _ => None,
                 }
+            }
+
+            pub fn intrinsic(self) -> &'static str {
+                match self { $(Self::$variant => $intrinsic),* }
             }
 
             pub fn wgsl(self) -> &'static str {

@@ -16,6 +16,8 @@ pub struct Options {
     /// Each instance has one argument for each generic parameter, in the parameters' order.
     pub instances: Vec<Vec<Argument>>,
     pub beyond_default_limits: bool,
+    /// Which instances get code for the CPU device. Without it, all do.
+    pub cpu: Option<syn::Expr>,
 }
 
 #[derive(Clone)]
@@ -31,6 +33,8 @@ pub struct Kernel {
     pub workgroup_size: Vec<usize>,
     pub instances: Vec<Vec<Type>>,
     pub beyond_default_limits: bool,
+    /// The constant that says whether an instance gets code for the CPU device.
+    pub cpu: Option<usize>,
     /// For each parameter, whether it is a buffer that the kernel may write.
     pub writable: Vec<bool>,
 }
@@ -60,17 +64,19 @@ impl Options {
         let generics: Vec<_> = (signature.generics.params.iter())
             .filter(|parameter| !matches!(parameter, syn::GenericParam::Lifetime(_)))
             .collect();
-        let (mut size, mut axes, mut beyond_default_limits) = (None, None, false);
+        let (mut size, mut axes, mut cpu, mut beyond_default_limits) = (None, None, None, false);
         let option = syn::meta::parser(|meta| {
             let is_repeated = if meta.path.is_ident("workgroup_size") {
                 size.replace(workgroup_size(meta.value()?)?).is_some()
             } else if meta.path.is_ident("instances") {
                 axes.replace(parse_axes(meta.input, &generics)?).is_some()
+            } else if meta.path.is_ident("cpu") {
+                cpu.replace(meta.value()?.parse()?).is_some()
             } else if meta.path.is_ident("beyond_default_limits") {
                 std::mem::replace(&mut beyond_default_limits, true)
             } else {
                 return Err(meta.error(
-                    "unknown option: `#[kernel]` takes `workgroup_size`, `instances` and \
+                    "unknown option: `#[kernel]` takes `workgroup_size`, `instances`, `cpu` and \
                      `beyond_default_limits`",
                 ));
             };
@@ -84,7 +90,7 @@ impl Options {
             );
         };
         let instances = combine(&axes.unwrap_or_default(), &generics)?;
-        Ok(Self { workgroup_size, instances, beyond_default_limits })
+        Ok(Self { workgroup_size, instances, beyond_default_limits, cpu })
     }
 }
 
@@ -290,6 +296,10 @@ impl Kernel {
 
         let size = |axis| parser.anonymous_constant(Type::infer(Span::of(axis)), axis);
         let workgroup_size = options.workgroup_size.iter().map(size).collect();
+        let cpu = options.cpu.as_ref().map(|condition| {
+            let ty = Type::scalar(crate::scalar::Scalar::Bool, Span::of(condition));
+            parser.anonymous_constant(ty, condition)
+        });
         let generics = std::mem::take(&mut parser.context.generics);
         let mut argument =
             |(argument, generic): (&Argument, &Generic)| match (argument, &generic.kind) {
@@ -307,6 +317,7 @@ impl Kernel {
             workgroup_size,
             instances,
             beyond_default_limits: options.beyond_default_limits,
+            cpu,
             writable: passing.iter().map(|(_, passing)| passing.is_writable()).collect(),
         })
     }

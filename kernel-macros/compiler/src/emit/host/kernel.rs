@@ -8,10 +8,9 @@ use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
 use syn::visit_mut::VisitMut;
 
-use crate::Shader;
 use crate::diagnostic::Result;
 use crate::scalar::Scalar;
-use crate::syntax::kernel::{self, Argument, Options, Passing};
+use crate::syntax::kernel::{self, Options, Passing};
 
 /// Adjusts the user's paths for the module that is one level further in.
 struct OneLevelIn;
@@ -212,7 +211,7 @@ fn bindings(
         "the kernel `{}` has no such instance: add these generic arguments to `instances(..)` in its attribute",
         name.unraw()
     );
-    let [device, grid, words] = ["device", "grid", "words"].map(hygienic);
+    let [device, grid, words, cpu_code] = ["device", "grid", "words", "cpu_code"].map(hygienic);
     quote! {
         /// The kernel's arguments, by name.
         pub struct Bindings #declared #bounds {
@@ -236,7 +235,8 @@ fn bindings(
                 #[allow(unused_mut)]
                 let mut #words = #runtime::__private::Words::new();
                 #(#runtime::DeviceValue::write_device_words(&self.#values, &mut #words);)*
-                #runtime::__private::launch(#device, Self::KERNEL, #grid, &[#(#buffers),*], #words.finish(Self::KERNEL)?)
+                let #cpu_code = const { #runtime::__private::select_cpu_code(Compiled::CPU_CODE, Compiled::KEYS, &[#(#keys),*]) };
+                #runtime::__private::launch(#device, Self::KERNEL, #cpu_code, #grid, &[#(#buffers),*], #words.finish(Self::KERNEL)?)
             }
         }
     }
@@ -268,14 +268,14 @@ fn launch(
     }
 }
 
-/// The kernel's function, with its workgroup size inside so that rustc checks that too.
+/// The kernel's function, with the expressions of its attribute inside so that rustc checks those too.
 pub fn checked_function(mut function: syn::ItemFn, options: Option<&Options>) -> syn::ItemFn {
     function.vis = syn::Visibility::Inherited;
     function.attrs.retain(|attribute| !attribute.path().is_ident("doc"));
     function.attrs.push(syn::parse_quote!(#[allow(dead_code, clippy::too_many_arguments, clippy::needless_pass_by_value)]));
     let sizes = options
         .iter()
-        .flat_map(|options| &options.workgroup_size)
+        .flat_map(|options| options.workgroup_size.iter().chain(&options.cpu))
         .filter(|size| !matches!(size, syn::Expr::Lit(_)));
     let checks =
         sizes.map(|size| syn::parse_quote!(#[allow(clippy::all, clippy::pedantic)] let _ = #size;));
@@ -288,62 +288,4 @@ pub fn checked_function(mut function: syn::ItemFn, options: Option<&Options>) ->
         .count();
     function.block.stmts.splice(start..start, checks.collect::<Vec<syn::Stmt>>());
     function
-}
-
-/// The shaders, and for each the generic arguments that select it.
-pub fn compiled(
-    function: &syn::ItemFn,
-    options: &Options,
-    shaders: &[Shader],
-    runtime: &TokenStream,
-) -> TokenStream {
-    let name = &function.sig.ident;
-    let statics: Vec<_> =
-        (0..shaders.len()).map(|index| format_ident!("__INSTANCE_{index}")).collect();
-    let parts = shaders.iter().map(|shader| parts(shader, runtime));
-    let const_types: Vec<_> =
-        function.sig.generics.const_params().map(|parameter| &parameter.ty).collect();
-    let keys = options.instances.iter().map(|instance| {
-        let mut const_types = const_types.iter();
-        let keys = instance.iter().map(|argument| match argument {
-            Argument::Type(ty) => quote!(<#ty as #runtime::DeviceValue>::DEVICE_ID),
-            Argument::Const(value) => {
-                let ty = const_types.next();
-                quote!(::core::convert::identity::<#ty>(#value) as u64)
-            }
-        });
-        quote!(&[#(#keys),*])
-    });
-    quote! {
-        #(static #statics: #runtime::Kernel = #runtime::__private::kernel(#parts);)*
-        #[allow(non_local_definitions, unreachable_pub, clippy::all, clippy::pedantic)]
-        #[doc(hidden)]
-        impl #name::Compiled {
-            pub const INSTANCES: &'static [&'static #runtime::Kernel] = &[#(&#statics),*];
-            pub const KEYS: &'static [&'static [u64]] = &[#(#keys),*];
-        }
-    }
-}
-
-fn parts(shader: &Shader, runtime: &TokenStream) -> TokenStream {
-    let Shader { name, wgsl, workgroup_size: [x, y, z], shared_bytes, parameter_words, .. } =
-        shader;
-    let native = match &shader.native_f16_wgsl {
-        Some(wgsl) => quote!(::core::option::Option::Some(#wgsl)),
-        None => quote!(::core::option::Option::None),
-    };
-    let features = shader.features.iter().map(|feature| format_ident!("{feature}"));
-    let buffers = shader.buffers.iter().map(|(name, writable)| quote!(#runtime::__private::BufferSlot { name: #name, writable: #writable }));
-    quote! {
-        #runtime::__private::KernelParts {
-            name: #name,
-            wgsl: #wgsl,
-            native_f16_wgsl: #native,
-            workgroup_size: [#x, #y, #z],
-            shared_bytes: #shared_bytes,
-            features: #runtime::Features::NONE #(.union(#runtime::Features::#features))*,
-            buffers: &[#(#buffers),*],
-            parameter_words: #parameter_words,
-        }
-    }
 }

@@ -1,5 +1,6 @@
 //! The Rust that the macros give back.
 
+pub mod compiled;
 pub mod data;
 pub mod kernel;
 pub mod source;

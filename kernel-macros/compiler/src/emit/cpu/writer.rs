@@ -1,0 +1,164 @@
+//! The state of the output: its text, and the names of values.
+
+use std::collections::{HashMap, HashSet};
+
+use super::barriers::Parking;
+use super::control::Scopes;
+use super::shape::{Shape, Shapes, UNIFORM};
+use super::term::{Term, word_count, words_of};
+use crate::ir::*;
+
+pub struct Writer<'m> {
+    pub module: &'m Module,
+    pub shapes: Shapes<'m>,
+    pub parking: Parking,
+    pub scopes: Scopes,
+    /// The helpers that are called, each with its arguments' shapes.
+    pub specializations: Vec<(usize, Vec<Shape>)>,
+    /// The private variables that are Rust arrays. Any other is one Rust variable for each word.
+    pub arrays: HashSet<VariableId>,
+    /// The stack that private and shared arrays take.
+    pub array_bytes: usize,
+    /// How many scopes were open where each variable was declared.
+    pub declared_depths: Vec<usize>,
+    /// What variables got since the last branch, loop or barrier. To read that and not the variable
+    /// keeps the blending of inactive lanes out of a chain of updates.
+    pub stored: HashMap<String, Term>,
+    values: Vec<Vec<Term>>,
+    text: String,
+    names: usize,
+}
+
+impl<'m> Writer<'m> {
+    pub fn new(module: &'m Module) -> Self {
+        Self {
+            module,
+            shapes: Shapes::new(module),
+            parking: Parking::new(module),
+            scopes: Scopes::default(),
+            specializations: Vec::new(),
+            arrays: super::memory::private_arrays(module),
+            array_bytes: 0,
+            declared_depths: vec![0; module.variables.len()],
+            stored: HashMap::new(),
+            values: vec![Vec::new(); module.values.len()],
+            text: String::new(),
+            names: 0,
+        }
+    }
+
+    pub fn line(&mut self, line: impl AsRef<str>) {
+        self.text += line.as_ref();
+        self.text.push('\n');
+    }
+
+    pub fn take_text(&mut self) -> String {
+        std::mem::take(&mut self.text)
+    }
+
+    pub fn fresh(&mut self, prefix: &str) -> String {
+        self.names += 1;
+        format!("{prefix}{}", self.names)
+    }
+
+    /// The words of an operand. They may be less varying than its shape.
+    pub fn terms(&self, operand: Operand) -> Vec<Term> {
+        match operand {
+            Operand::Constant(constant) => {
+                words_of(constant).into_iter().map(Term::constant).collect()
+            }
+            Operand::Value(value) => self.values[value.0].clone(),
+            Operand::Input(input) => vec![Term::new(input_name(input), self.shapes.of(operand))],
+        }
+    }
+
+    pub fn term(&self, operand: Operand) -> Term {
+        self.terms(operand).swap_remove(0)
+    }
+
+    /// Gives a value's words their names, without declaring them.
+    pub fn name_value(&mut self, value: ValueId) -> Vec<Term> {
+        let shape = self.shapes.of(Operand::Value(value));
+        let words = 0..word_count(self.module.values[value.0].ty);
+        self.values[value.0] = words.map(|_| Term::new(self.fresh("v"), shape)).collect();
+        self.values[value.0].clone()
+    }
+
+    /// Declares a Rust variable. One that is parked is declared outside the kernel's body.
+    pub fn declare(&mut self, name: &Term, initial: &Term, is_parked: bool) {
+        let (text, initial) = (&name.text, initial.as_shape(name.shape));
+        if is_parked {
+            self.parking.add(name);
+            self.line(format!("{text} = {initial};"));
+        } else {
+            self.line(format!("let mut {text} = {initial};"));
+        }
+    }
+
+    /// Evaluates a term here, unless it is a name or a literal.
+    pub fn settle(&mut self, term: Term) -> Term {
+        if term.text.chars().all(|c| c.is_alphanumeric() || c == '_') {
+            term
+        } else {
+            self.copy(&term)
+        }
+    }
+
+    /// Evaluates a term here, also if it names a variable.
+    pub fn copy(&mut self, term: &Term) -> Term {
+        let name = self.fresh("v");
+        self.line(format!("let {name} = {};", term.text));
+        Term::new(name, term.shape)
+    }
+
+    /// Evaluates an expression that gives an array of words.
+    pub fn unpack(&mut self, array: &str, count: u32, shape: Shape) -> Vec<Term> {
+        let terms = Vec::from_iter((0..count).map(|_| Term::new(self.fresh("v"), shape)));
+        self.line(format!("let [{}] = {array};", super::term::list(&terms, shape)));
+        terms
+    }
+
+    pub fn define(&mut self, value: ValueId, terms: Vec<Term>) {
+        if self.parking.has_value(value) {
+            for (name, term) in self.name_value(value).iter().zip(terms) {
+                self.declare(name, &term, true);
+            }
+        } else {
+            self.values[value.0] = terms.into_iter().map(|term| self.settle(term)).collect();
+        }
+    }
+
+    /// Declares the local and the global id along an axis, from the local index `first` of lane 0.
+    pub fn define_ids(&mut self, axis: usize) {
+        let size = self.module.workgroup_size;
+        let (length, below) = (size[axis], size[..axis].iter().product::<u32>());
+        let shape = Shape::of_input(Input::LocalId(axis), size);
+        let [index, below_term, length_term] =
+            [Term::new("first", Shape::Linear(1)), Term::constant(below), Term::constant(length)]
+                .map(|term| term.as_shape(shape));
+        let local = Term::new(input_name(Input::LocalId(axis)), shape);
+        self.line(format!(
+            "let [{}] = u32s::rem([u32s::div([{index}, {below_term}])[0], {length_term}]);",
+            local.text
+        ));
+        let global =
+            Term::new(input_name(Input::GroupId(axis)), UNIFORM).times(length).plus(&local);
+        self.line(format!("let {} = {};", input_name(Input::GlobalId(axis)), global.text));
+    }
+}
+
+fn input_name(input: Input) -> String {
+    match input {
+        Input::GlobalId(axis) => format!("global{axis}"),
+        Input::LocalId(axis) => format!("local{axis}"),
+        Input::GroupId(axis) => format!("group{axis}"),
+        Input::GroupCount(axis) => format!("count{axis}"),
+        Input::LocalIndex => "first".into(),
+        Input::SubgroupLane => "0u32".into(),
+        Input::SubgroupSize => "lane_count::<S>()".into(),
+        Input::SubgroupId => "subgroup".into(),
+        Input::SubgroupCount => "subgroups".into(),
+        Input::Length(buffer) => format!("b{buffer}.length()"),
+        Input::Parameter(index) => format!("p{index}"),
+    }
+}

@@ -1,0 +1,95 @@
+//! What the end of a kernel's link chain adds to its module: the constants of `Compiled`.
+
+use proc_macro2::{Ident, TokenStream};
+use quote::{format_ident, quote};
+
+use crate::Shader;
+use crate::syntax::kernel::{Argument, Options};
+
+/// The shaders, and for each the generic arguments that select it.
+pub fn constants(
+    function: &syn::ItemFn,
+    options: &Options,
+    shaders: &[Shader],
+    runtime: &TokenStream,
+) -> TokenStream {
+    let name = &function.sig.ident;
+    let statics: Vec<_> =
+        (0..shaders.len()).map(|index| format_ident!("__INSTANCE_{index}")).collect();
+    let parts = shaders.iter().map(|shader| parts(shader, runtime));
+    let const_types: Vec<_> =
+        function.sig.generics.const_params().map(|parameter| &parameter.ty).collect();
+    let keys = options.instances.iter().map(|instance| {
+        let mut const_types = const_types.iter();
+        let keys = instance.iter().map(|argument| match argument {
+            Argument::Type(ty) => quote!(<#ty as #runtime::DeviceValue>::DEVICE_ID),
+            Argument::Const(value) => {
+                let ty = const_types.next();
+                quote!(::core::convert::identity::<#ty>(#value) as u64)
+            }
+        });
+        quote!(&[#(#keys),*])
+    });
+    let cpu_code = cpu_code(name, shaders, runtime);
+    quote! {
+        #cpu_code
+        #(static #statics: #runtime::Kernel = #runtime::__private::kernel(#parts);)*
+        #[allow(non_local_definitions, unreachable_pub, clippy::all, clippy::pedantic)]
+        #[doc(hidden)]
+        impl #name::Compiled {
+            pub const INSTANCES: &'static [&'static #runtime::Kernel] = &[#(&#statics),*];
+            pub const KEYS: &'static [&'static [u64]] = &[#(#keys),*];
+        }
+    }
+}
+
+fn parts(shader: &Shader, runtime: &TokenStream) -> TokenStream {
+    let Shader { name, wgsl, workgroup_size: [x, y, z], shared_bytes, parameter_words, .. } =
+        shader;
+    let native = match &shader.native_f16_wgsl {
+        Some(wgsl) => quote!(::core::option::Option::Some(#wgsl)),
+        None => quote!(::core::option::Option::None),
+    };
+    let has_cpu_code = shader.cpu_code.is_some();
+    let features = shader.features.iter().map(|feature| format_ident!("{feature}"));
+    let buffers = shader.buffers.iter().map(|(name, writable)| quote!(#runtime::__private::BufferSlot { name: #name, writable: #writable }));
+    quote! {
+        #runtime::__private::KernelParts {
+            name: #name,
+            wgsl: #wgsl,
+            native_f16_wgsl: #native,
+            has_cpu_code: #has_cpu_code,
+            workgroup_size: [#x, #y, #z],
+            shared_bytes: #shared_bytes,
+            features: #runtime::Features::NONE #(.union(#runtime::Features::#features))*,
+            buffers: &[#(#buffers),*],
+            parameter_words: #parameter_words,
+        }
+    }
+}
+
+/// Each instance's native code is generic, so rustc makes machine code only of those that are used.
+fn cpu_code(name: &Ident, shaders: &[Shader], runtime: &TokenStream) -> TokenStream {
+    let mut modules = TokenStream::new();
+    let codes = Vec::from_iter(shaders.iter().enumerate().map(|(index, shader)| {
+        let Some(code) = &shader.cpu_code else { return quote!(::core::option::Option::None) };
+        let module = format_ident!("__cpu_{index}");
+        let items: TokenStream = code.parse().expect("the back end writes Rust tokens");
+        modules.extend(quote!(mod #module { use #runtime::__private::cpu::*; #items }));
+        quote!(::core::option::Option::Some(#runtime::__private::CpuCode::of::<#module::Instance>()))
+    }));
+    quote! {
+        #runtime::__private::with_cpu_device! {
+            // Clippy would spend long on it, with nothing to tell the user.
+            #[cfg(not(clippy))]
+            #[allow(unused, non_local_definitions, unreachable_pub, missing_docs, missing_debug_implementations)]
+            const _: () = {
+                #modules
+                #[doc(hidden)]
+                impl #name::Compiled {
+                    pub const CPU_CODE: &'static [::core::option::Option<#runtime::__private::CpuCode>] = &[#(#codes),*];
+                }
+            };
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! An invocation's own arrays. An index past the end means the last element.
+
+use fearless_simd::prelude::*;
+
+use super::Lanes;
+
+/// Access at an index that all lanes share.
+pub trait Array<W> {
+    fn at(&self, index: u32) -> W;
+    fn put(&mut self, index: u32, word: W);
+}
+
+impl<W: Copy, const N: usize> Array<W> for [W; N] {
+    #[inline]
+    fn at(&self, index: u32) -> W {
+        self[clamp::<N>(index)]
+    }
+
+    #[inline]
+    fn put(&mut self, index: u32, word: W) {
+        self[clamp::<N>(index)] = word;
+    }
+}
+
+/// Access at an index of each lane's own.
+pub trait ArrayOfLanes<S: Simd> {
+    fn at_each(&self, indices: Lanes<S>) -> Lanes<S>;
+    fn put_each(&mut self, indices: Lanes<S>, words: Lanes<S>, active: Lanes<S>);
+}
+
+impl<S: Simd, const N: usize> ArrayOfLanes<S> for [Lanes<S>; N] {
+    fn at_each(&self, indices: Lanes<S>) -> Lanes<S> {
+        let mut words = indices;
+        for (lane, word) in words.0.as_mut_slice().iter_mut().enumerate() {
+            *word = self[clamp::<N>(*word)].0[lane];
+        }
+        words
+    }
+
+    fn put_each(&mut self, indices: Lanes<S>, words: Lanes<S>, active: Lanes<S>) {
+        for lane in (0..S::u32s::LEN).filter(|&lane| active.0[lane] != 0) {
+            self[clamp::<N>(indices.0[lane])].0[lane] = words.0[lane];
+        }
+    }
+}
+
+#[inline(always)]
+fn clamp<const N: usize>(index: u32) -> usize {
+    const { assert!(N > 0) };
+    (index as usize).min(N - 1)
+}
+
+/// Where subgroups keep something while they wait at a barrier.
+#[inline]
+pub fn per_subgroup<T: Copy>(count: u32, initial: T) -> Vec<T> {
+    vec![initial; count as usize]
+}
