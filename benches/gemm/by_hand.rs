@@ -91,7 +91,7 @@ impl Product for ByHand {
         self.wait()
     }
 
-    fn read(&self) -> Result<Vec<f32>> {
+    fn read(&mut self) -> Result<Vec<f32>> {
         let staging = self.device.create_buffer(&wgpu::BufferDescriptor {
             label: None,
             size: self.product.size(),

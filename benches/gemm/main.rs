@@ -1,26 +1,24 @@
-//! Times `kernels::matmul` beside two products in hand-written WGSL, on one device.
+//! Times `kernels::matmul` on a wgpu adapter beside hand-written WGSL, and on the CPU beside NumPy.
 //!
-//! `cargo bench --bench gemm [-- SIZE]` multiplies square matrices of `SIZE`, otherwise 1024.
+//! `cargo bench --bench gemm [-- SIZE]` multiplies square matrices of `SIZE`, otherwise 1024. NumPy
+//! takes part if `PYTHON` names an interpreter that has it.
 
 mod by_hand;
+mod numpy;
 mod shaders;
 
-use std::time::Instant;
-
+use kernel_benches::{Contender, Result, compare};
 use kernels::runtime::DeviceKind;
 use kernels::{Device, Tensor};
 
 use by_hand::ByHand;
-
-type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
-
-const ROUNDS: usize = 9;
+use numpy::NumPy;
 
 /// One way to multiply the two matrices.
 trait Product {
     /// Computes the product, and waits for it.
     fn run(&mut self) -> Result<()>;
-    fn read(&self) -> Result<Vec<f32>>;
+    fn read(&mut self) -> Result<Vec<f32>>;
 }
 
 struct Library {
@@ -36,46 +34,53 @@ impl Product for Library {
         Ok(a.device().sync()?)
     }
 
-    fn read(&self) -> Result<Vec<f32>> {
+    fn read(&mut self) -> Result<Vec<f32>> {
         Ok(self.product.as_ref().ok_or("nothing has run")?.to_vec()?)
     }
 }
 
 fn main() -> Result<()> {
     let size = size()?;
-    let (raw, queue) = by_hand::open()?;
-    let device = Device::from_wgpu(raw.clone(), queue.clone())?;
-    println!("{size}×{size}×{size} in f32 on {}", device.info());
-
+    println!("{size}×{size}×{size} in f32");
     let mut random = fastrand::Rng::with_seed(1);
     let [a, b] = [(); 2].map(|()| Vec::from_iter((0..size * size).map(|_| random.f32() - 0.5)));
-    let upload = |values: &[f32]| Tensor::from_slice(&device, values, &[size, size]);
-    let by_hand = |shader| Box::new(ByHand::new(&raw, &queue, shader, size, [&a, &b]));
-    let library = Library { factors: [upload(&a)?, upload(&b)?], product: None };
-    let mut products: Vec<(&str, Box<dyn Product>)> = vec![
-        ("kernels::matmul", Box::new(library)),
-        ("one invocation an output", by_hand(shaders::naive())),
-    ];
-    // Elsewhere the library picks another tiling.
-    if device.info().kind == DeviceKind::Software && device.info().subgroup_size == Some(8..=8) {
-        products.push(("the same tiling by hand", by_hand(shaders::tiled())));
-    }
 
     let expected = reference(size, &a, &b);
-    for (name, product) in &mut products {
+    let mut contenders: Vec<Contender> = Vec::new();
+    for (name, mut product) in products(size, [&a, &b])? {
         product.run()?;
         check(name, size, &product.read()?, &expected)?;
+        contenders.push((name, Box::new(move || product.run())));
     }
-    let mut seconds = vec![Vec::new(); products.len()];
-    for _ in 0..ROUNDS {
-        for ((_, product), times) in products.iter_mut().zip(&mut seconds) {
-            let start = Instant::now();
-            product.run()?;
-            times.push(start.elapsed().as_secs_f64());
+    compare(&mut contenders, ("GFLOP/s", 2.0 * (size as f64).powi(3) / 1e9))
+}
+
+fn products(size: usize, [a, b]: [&[f32]; 2]) -> Result<Vec<(&'static str, Box<dyn Product>)>> {
+    let library = |device: &Device| -> Result<Box<dyn Product>> {
+        println!("on {}", device.info());
+        let upload = |values| Tensor::from_slice(device, values, &[size, size]);
+        Ok(Box::new(Library { factors: [upload(a)?, upload(b)?], product: None }))
+    };
+    let mut products = Vec::new();
+    match by_hand::open() {
+        Ok((raw, queue)) => {
+            let device = Device::from_wgpu(raw.clone(), queue.clone())?;
+            let by_hand = |shader| Box::new(ByHand::new(&raw, &queue, shader, size, [a, b]));
+            products.push(("kernels::matmul on the adapter", library(&device)?));
+            products.push(("one invocation an output, by hand", by_hand(shaders::naive())));
+            // Elsewhere the library picks another tiling.
+            let info = device.info();
+            if info.kind == DeviceKind::Software && info.subgroup_size == Some(8..=8) {
+                products.push(("the same tiling by hand", by_hand(shaders::tiled())));
+            }
         }
+        Err(error) => println!("with no adapter: {error}"),
     }
-    report(size, products.iter().map(|(name, _)| *name), seconds);
-    Ok(())
+    products.push(("kernels::matmul on the CPU", library(&Device::cpu()?)?));
+    if let Ok(python) = std::env::var("PYTHON") {
+        products.push(("NumPy", Box::new(NumPy::start(&python, size, [a, b])?)));
+    }
+    Ok(products)
 }
 
 fn size() -> Result<usize> {
@@ -103,18 +108,5 @@ fn check(name: &str, size: usize, actual: &[f32], expected: &[f64]) -> Result<()
     match (0..expected.len()).find(|i| !is_close(i)) {
         Some(i) => Err(format!("{name}: output {i} is {}, not {}", actual[i], expected[i]).into()),
         None => Ok(()),
-    }
-}
-
-fn report<'a>(size: usize, names: impl Iterator<Item = &'a str>, mut seconds: Vec<Vec<f64>>) {
-    seconds.iter_mut().for_each(|times| times.sort_by(f64::total_cmp));
-    let ours = seconds[0][ROUNDS / 2];
-    println!("{:26} {:>10} {:>19} {:>8} {:>14}", "", "median ms", "range", "GFLOP/s", "matmul is");
-    for (name, times) in names.zip(&seconds) {
-        let median = times[ROUNDS / 2];
-        let range = format!("{:.1} to {:.1}", times[0] * 1e3, times[ROUNDS - 1] * 1e3);
-        let rate = 2.0 * (size as f64).powi(3) / median / 1e9;
-        let ratio = format!("{:.2}× as fast", median / ours);
-        println!("{name:26} {:>10.1} {range:>19} {rate:>8.2} {ratio:>14}", median * 1e3);
     }
 }
