@@ -98,7 +98,19 @@ fn slice_methods(a: u32, b: u32) -> [u32; 8] {
     row
 }
 
+#[device]
+fn a_map_may_have_effects_while_no_item_is_dropped(a: u32, b: u32) -> [u32; 2] {
+    let mut trace = b;
+    let step = |item: u32| {
+        trace = trace * 3 % 101 + item;
+        trace
+    };
+    let sum = (0..a).map(step).rev().take(4).sum();
+    [sum, trace]
+}
+
 agree! {
+    a_map_may_have_effects_while_no_item_is_dropped -> [u32; 2],
     ranges -> [u32; 9],
     a_range_is_evaluated_once -> u32,
     adaptors -> [u32; 8],

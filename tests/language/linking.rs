@@ -76,6 +76,16 @@ fn functions_named_after_types(a: u32, b: u32) -> u32 {
     bf16(u8(a + 256 * b)).to_f32() as u32 + u32::from(u8::MAX)
 }
 
+#[device]
+fn imports_inside_a_function(mut a: u32, mut b: u32) -> [u32; 3] {
+    use core::f32::consts::PI;
+    use std::cmp::{self, max};
+    use std::mem::*;
+
+    swap(&mut a, &mut b);
+    [max(a, 5), cmp::min(b, 5), (PI * 100.0) as u32]
+}
+
 macro_rules! multipliers {
     ($($name:ident = $factor:expr),*) => {$(
         #[device]
@@ -108,6 +118,7 @@ agree! {
     across_modules -> [u32; 4],
     across_crates -> [u32; 3],
     inside_a_function -> u32,
+    imports_inside_a_function -> [u32; 3],
     functions_named_after_types -> u32,
     made_by_macros -> [u32; 3],
 }

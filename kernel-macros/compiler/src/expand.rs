@@ -149,7 +149,8 @@ fn start_chain(
         &quote!((#runtime) #kind #item),
     );
     let constants = host::source::check_constants(&unit.assumed_constants);
-    quote!(#constants #chain)
+    let functions = host::source::check_functions(&unit.assumed_functions);
+    quote!(#constants #functions #chain)
 }
 
 /// Defines the macro of each item that `item` exports.

@@ -47,7 +47,8 @@ impl Generator {
 
     pub fn integer(&mut self, ty: &Ty, depth: usize) -> Code {
         let value = self.expression(ty, depth);
-        match self.rng.u32(0..15) {
+        match self.rng.u32(0..16) {
+            15 => self.packed_or_matrix(&value.cast(&U32), depth).cast(ty),
             14 => {
                 let [from, to] = [(); 2].map(|()| self.pick(&["le", "be"]));
                 Code::atom(format!(
@@ -131,6 +132,20 @@ impl Generator {
                 self.expression(&source, depth).cast(ty)
             }
         }
+    }
+
+    /// An integer from the library's helpers for packing and for matrices.
+    fn packed_or_matrix(&mut self, word: &Code, depth: usize) -> Code {
+        let other = self.expression(&U32, depth);
+        Code::atom(match self.rng.u32(0..5) {
+            0 => format!("packed::{}({word}, {other})", self.pick(&["dot_u8x4", "dot_i8x4"])),
+            1 => format!("packed::pack_i8x4(packed::unpack_i8x4({word}).map(|n| n >> 1))"),
+            2 => format!("packed::unpack_u8x4({word})[{}]", self.index(4, depth)),
+            3 => format!("({word}).to_le_bytes().iter().position(|&n| n > 9).unwrap_or(7)"),
+            _ => format!(
+                "((bytes_as_matrix({word}) * bytes_as_matrix({other})).transpose().determinant() as i32)"
+            ),
+        })
     }
 
     pub fn float(&mut self, ty: &Ty, depth: usize) -> Code {

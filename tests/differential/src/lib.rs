@@ -8,7 +8,7 @@ pub use helpers::*;
 #[device]
 #[allow(missing_docs)]
 mod helpers {
-    use kernel_runtime::Number;
+    use kernel_runtime::{Mat2, Number};
 
     pub const LIMIT: u32 = 2 * 3 - 1;
 
@@ -26,6 +26,11 @@ mod helpers {
     /// Keeps a float where sums and products are exact.
     pub fn tame(x: f32) -> f32 {
         (x * 4.0).trunc().clamp(-1024.0, 1024.0) * 0.25
+    }
+
+    /// With entries so small that a determinant of a product is exact.
+    pub fn bytes_as_matrix(word: u32) -> Mat2 {
+        Mat2::from_fn(|row, column| (word >> (8 * row + 16 * column) & 15) as f32)
     }
 
     pub fn choose<T>(first: bool, a: T, b: T) -> T {

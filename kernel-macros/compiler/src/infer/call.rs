@@ -93,10 +93,11 @@ impl Checker<'_, '_> {
             _ if member == "collect" || member == "to_vec" => {
                 "a kernel has no heap; use `array::from_fn`"
             }
-            _ if member == "clone" => "a kernel's values are `Copy`; use the value itself",
+            _ if member == "clone" => "use a `Copy` value itself, or build another",
+            _ if member == "default" => "write the value out, or as a constant",
             Head::Data(id) if !self.types.program.is_std(id) => {
-                "put the type and its `impl` in one `#[device] mod`; of traits, only the \
-                 operators go with it"
+                "write it in a plain `impl`, in one `#[device] mod` with the type; of traits, only \
+                 the operators reach the device"
             }
             Head::Builtin(Builtin::Iter | Builtin::Range { .. }) => "write a `for` loop",
             _ => "write it as a `#[device]` function",
@@ -174,6 +175,9 @@ impl Checker<'_, '_> {
         let (Meaning::Function(instance) | Meaning::Lanewise(instance)) = &meaning else {
             return Ty::error();
         };
+        if self.advances_in_place(receiver, &found, &owner, name) {
+            self.refuse_to_advance(name.span);
+        }
         let (mut parameters, mut result) = self.signature(instance, generics);
         if let Meaning::Lanewise(_) = meaning {
             let widen = |lane: &Ty| Ty::builtin(Builtin::Vector, [lane.clone(), owner.argument(1)]);
@@ -182,6 +186,20 @@ impl Checker<'_, '_> {
         self.arguments(name.span, parameters.get(1..).unwrap_or_default(), arguments);
         self.inference.meanings.insert(node, meaning);
         result
+    }
+
+    fn advances_in_place(&self, receiver: &Expr, found: &Ty, owner: &Ty, name: &Name) -> bool {
+        use ExprKind::{Deref, Field, Index, Local};
+        let is_kept = matches!(receiver.kind, Local(_) | Field(..) | Index(..) | Deref(_));
+        let takes_some = matches!(&*name.text, "any" | "all" | "position");
+        let is_lent = self.shallow(found).is(Builtin::Reference);
+        match owner.kind() {
+            _ if self.types.program.is_builtin(self.item) => false,
+            Some(Builtin::Iter) if is_lent => name.text != "len",
+            // A lent range is refused when it becomes an iterator.
+            Some(Builtin::Iter | Builtin::Range { .. }) => !is_lent && is_kept && takes_some,
+            _ => false,
+        }
     }
 
     /// Searches `owner`, and then what Rust would turn it into.

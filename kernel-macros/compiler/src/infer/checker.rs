@@ -248,6 +248,13 @@ impl<'t, 'p> Checker<'t, 'p> {
         self.unify(expr.span, &found, &expected);
     }
 
+    /// An iterator has no position on the device, so a later use would start again.
+    pub fn refuse_to_advance(&mut self, span: Span) {
+        let message = "device code cannot advance an iterator and keep the rest: use it up where it \
+                       is made, as in `x.iter().any(..)`, or keep an index";
+        self.errors.add(span, message);
+    }
+
     /// What a `for` over `iterable` gives.
     pub fn item_of(&mut self, iterable: &Ty, span: Span) -> Ty {
         let inner = self.known(iterable, span);
@@ -256,6 +263,12 @@ impl<'t, 'p> Checker<'t, 'p> {
                 if self.shallow(iterable).is(Builtin::Reference) =>
             {
                 Ty::reference(inner.argument(0))
+            }
+            Some(Builtin::Iter | Builtin::Range { .. })
+                if self.shallow(iterable).is(Builtin::Reference) =>
+            {
+                self.refuse_to_advance(span);
+                inner.argument(0)
             }
             Some(Builtin::Array | Builtin::Iter | Builtin::Range { .. }) => inner.argument(0),
             _ if inner.head == Head::Error => inner,

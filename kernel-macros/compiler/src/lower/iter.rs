@@ -80,7 +80,8 @@ impl Lowerer<'_, '_> {
 
     /// Applies the adaptor `name`, which takes at most one argument.
     pub fn adapt(&mut self, name: &str, iter: &Rc<Iter>, argument: Option<&Value>) -> Flow<Value> {
-        let window = |first, step| Source::Window { inner: iter.clone(), first, step };
+        let discards = name != "take" && !(name == "rev" && iter.is_whole());
+        let window = |first, step| Source::Window { inner: iter.clone(), first, step, discards };
         let plain_range = match iter.source {
             Source::Range(range @ Range { extent: Some(extent), .. }) => Some((range, extent)),
             _ => None,
@@ -134,6 +135,24 @@ impl Lowerer<'_, '_> {
         self.builder.binary(if range.descends { Sub } else { Add }, range.first, distance)
     }
 
+    /// An item of an iterator that Rust would also run for items that nothing uses.
+    fn pure_item(&mut self, iter: &Iter, index: Operand) -> Flow<Value> {
+        let (start, own_variables) =
+            (self.builder.block.len(), self.builder.module.variables.len());
+        let item = self.item(iter, index)?;
+        let has_effect = |statement: &ir::Statement| {
+            let ir::Statement::Do(ir::Instruction { op, .. }) = statement else { return false };
+            op.has_effect() && op.variable().is_none_or(|variable| variable.0 < own_variables)
+        };
+        if self.builder.block[start..].iter().any(|statement| statement.any(&has_effect)) {
+            return self.fail(
+                "a `map` closure here writes to something outside it, and a later adaptor may drop \
+                 items, for which device code would not run it: write a `for` loop",
+            );
+        }
+        Ok(item)
+    }
+
     pub fn item(&mut self, iter: &Iter, index: Operand) -> Flow<Value> {
         self.at(self.span(), |lowerer| match &iter.source {
             Source::Range(range) => Ok(lowerer.range_item(*range, index).into()),
@@ -141,14 +160,14 @@ impl Lowerer<'_, '_> {
                 let element = lowerer.index(place, index)?;
                 if *by_reference { Ok(Value::reference(element)) } else { lowerer.load(&element) }
             }
-            Source::Window { inner, first, step } => {
+            Source::Window { inner, first, step, discards } => {
                 let distance = lowerer.builder.binary(Mul, index, *step);
                 let index = lowerer.builder.binary(Add, *first, distance);
-                lowerer.item(inner, index)
+                if *discards { lowerer.pure_item(inner, index) } else { lowerer.item(inner, index) }
             }
             Source::Enumerate(inner) => Ok(vec![index.into(), lowerer.item(inner, index)?].into()),
             Source::Zip(first, second) => {
-                Ok(vec![lowerer.item(first, index)?, lowerer.item(second, index)?].into())
+                Ok(vec![lowerer.pure_item(first, index)?, lowerer.pure_item(second, index)?].into())
             }
             Source::Map(inner, apply) => {
                 let item = lowerer.item(inner, index)?;

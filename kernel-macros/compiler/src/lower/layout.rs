@@ -40,7 +40,7 @@ pub fn layout(types: &Types, ty: &Ty, span: Span) -> Result<Layout> {
         }
         Head::Data(id) => match types.program.item(id).data() {
             Some(data) if data.is_enum => refuse("store an integer, and `match` on that"),
-            Some(_) if !ty.arguments.is_empty() => refuse("a generic struct has no fixed layout"),
+            Some(_) if !ty.arguments.is_empty() => refuse("write a struct that is not generic"),
             Some(data) if data.is_repr_c => {
                 let spans = data.variants[0].fields.iter().map(|(name, _)| name.span);
                 struct_layout(types, ty, spans, types.program.item(id).span)

@@ -1,7 +1,7 @@
 //! Operators on scalars, vectors and users' types.
 
 use super::cast::is_half;
-use super::lowerer::{Flow, Lowerer};
+use super::lowerer::{Context, Flow, Lowerer};
 use super::value::Value;
 use crate::infer::{Head, Ty};
 use crate::ir::{self, BinaryOp, Op, Operand};
@@ -16,6 +16,24 @@ pub fn is_data(mut ty: &Ty) -> bool {
         ty = target;
     }
     matches!(ty.head, Head::Data(_))
+}
+
+/// Whether a result of `usize` or `isize` would wrap here, but not on a 64-bit host.
+fn outgrows(op: BinaryOp, scalar: Scalar, a: Operand, b: Operand) -> bool {
+    let (Scalar::Usize | Scalar::Isize, Some(a), Some(b)) = (scalar, a.integer(), b.integer())
+    else {
+        return false;
+    };
+    let exact = match op {
+        BinaryOp::Shl | BinaryOp::Shr if b >= 32 => return true,
+        BinaryOp::Shl => a << b.max(0),
+        BinaryOp::Add => a + b,
+        BinaryOp::Sub => a - b,
+        BinaryOp::Mul => a * b,
+        _ => return false,
+    };
+    let (least, greatest) = scalar.integer_range();
+    !(least..=greatest).contains(&exact)
 }
 
 impl Lowerer<'_, '_> {
@@ -124,6 +142,13 @@ impl Lowerer<'_, '_> {
         };
         if !is_valid {
             return self.ill_typed();
+        }
+        if self.context == Context::Constant && !self.frame.is_builtin && outgrows(op, scalar, a, b)
+        {
+            return self.fail(format!(
+                "`{}` has 32 bits in device code, and this constant needs more on the way: compute it in `u64`",
+                scalar.name()
+            ));
         }
         if is_half(scalar) && (self.register(scalar) != ir::Scalar::F16 || op == Rem) {
             let (a, b) = (self.widen(scalar, a), self.widen(scalar, b));

@@ -83,9 +83,9 @@ impl Lowerer<'_, '_> {
         value.map_or_else(
             || {
                 self.fail(
-                    "these branches give references to different memory, or different closures, and \
-                     a GPU has no pointers to choose between: read the value in each branch, or \
-                     choose an index",
+                    "this chooses between references to different memory, or between closures, and \
+                     a GPU has no pointers: choose the value, as in `.copied().unwrap_or(0.0)`, or \
+                     an index",
                 )
             },
             Ok,

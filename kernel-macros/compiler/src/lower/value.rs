@@ -80,6 +80,8 @@ pub enum Source {
         inner: Rc<Iter>,
         first: Operand,
         step: Operand,
+        /// Whether Rust would make some of the items that are left out.
+        discards: bool,
     },
     Enumerate(Rc<Iter>),
     Zip(Rc<Iter>, Rc<Iter>),
@@ -97,6 +99,17 @@ pub struct Range {
     pub extent: Option<(Operand, Operand)>,
     /// The bound of a plain `start..end`, which needs no counter but its own.
     pub end: Option<Operand>,
+}
+
+impl Iter {
+    /// Whether it gives every item of its source, so that it can start from either end.
+    pub fn is_whole(&self) -> bool {
+        match &self.source {
+            Source::Range(_) | Source::Elements { .. } => true,
+            Source::Enumerate(inner) | Source::Map(inner, _) => inner.is_whole(),
+            Source::Window { .. } | Source::Zip(..) => false,
+        }
+    }
 }
 
 impl Value {

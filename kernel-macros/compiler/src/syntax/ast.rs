@@ -11,6 +11,8 @@ pub struct Unit {
     pub imports: Vec<syn::Path>,
     /// Short paths that were taken to mean a constant of `core::f32::consts`. rustc checks them.
     pub assumed_constants: Vec<syn::Path>,
+    /// Paths that were taken for a function of `core`, each with that function's name.
+    pub assumed_functions: Vec<(syn::Path, &'static str)>,
 }
 
 #[derive(Debug)]

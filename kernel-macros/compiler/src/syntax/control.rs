@@ -87,12 +87,14 @@ impl Parser {
             syn::Stmt::Item(item) => Some(item),
             _ => None,
         });
+        let outer_imports = self.std_imports.len();
         self.items(&items.collect::<Vec<_>>());
         let (statements, tail) = match label {
             Some(_) => self.with_target(id, label, false, |parser| parser.statements(block)),
             None => self.statements(block),
         };
         self.item_scopes.pop();
+        self.std_imports.truncate(outer_imports);
         let kind = ExprKind::Block { is_labelled: label.is_some(), statements, tail };
         Expr { id, span: block.brace_token.span.open().into(), kind }
     }
@@ -297,7 +299,8 @@ impl Parser {
             }
             "panic" | "unreachable" | "todo" | "unimplemented" | "assert" | "assert_eq"
             | "assert_ne" | "debug_assert" | "debug_assert_eq" | "debug_assert_ne" => {
-                "a kernel cannot panic; return early, or write a flag to a buffer"
+                "a kernel cannot panic; return early, write a flag to a buffer, or assert on \
+                 constants outside the kernel"
             }
             _ => {
                 "the kernel compiler sees a macro before it is expanded; use a `#[device]` function"

@@ -62,18 +62,27 @@ pub fn item_name(item: &syn::Item) -> Option<&syn::Ident> {
     }
 }
 
-/// Whether `tree` imports from `core` or `std` under the original names, which the parser knows.
-fn is_plain_std_import(tree: &syn::UseTree) -> bool {
-    fn keeps_names(tree: &syn::UseTree) -> bool {
-        match tree {
-            syn::UseTree::Path(path) => keeps_names(&path.tree),
-            syn::UseTree::Group(group) => group.items.iter().all(keeps_names),
-            syn::UseTree::Name(_) | syn::UseTree::Glob(_) => true,
-            syn::UseTree::Rename(_) => false,
-        }
+/// What `tree` imports, if all of it is from `core` or `std` and keeps its name.
+fn std_paths(tree: &syn::UseTree) -> Option<Vec<Vec<String>>> {
+    fn paths(tree: &syn::UseTree, prefix: &[String]) -> Option<Vec<Vec<String>>> {
+        let longer = |name: String| [prefix, &[name]].concat();
+        Some(match tree {
+            syn::UseTree::Path(path) => paths(&path.tree, &longer(text(&path.ident)))?,
+            syn::UseTree::Group(group) => group
+                .items
+                .iter()
+                .map(|tree| paths(tree, prefix))
+                .collect::<Option<Vec<_>>>()?
+                .concat(),
+            syn::UseTree::Name(name) if name.ident == "self" => vec![prefix.to_vec()],
+            syn::UseTree::Name(name) => vec![longer(text(&name.ident))],
+            syn::UseTree::Glob(_) => vec![longer("*".into())],
+            syn::UseTree::Rename(_) => return None,
+        })
     }
-    matches!(tree, syn::UseTree::Path(root) if root.ident == "core" || root.ident == "std")
-        && keeps_names(tree)
+    let is_std =
+        matches!(tree, syn::UseTree::Path(root) if root.ident == "core" || root.ident == "std");
+    paths(tree, &[]).filter(|_| is_std)
 }
 
 impl Parser {
@@ -83,6 +92,9 @@ impl Parser {
         let mut slots = Vec::new();
         for item in items {
             slots.push(self.items.len());
+            if let syn::Item::Use(import) = item {
+                self.std_imports.extend(std_paths(&import.tree).unwrap_or_default());
+            }
             if let Some(name) = item_name(item) {
                 let is_value = matches!(item, syn::Item::Fn(_) | syn::Item::Const(_));
                 let namespace = if is_value { Namespace::Values } else { Namespace::Types };
@@ -115,7 +127,7 @@ impl Parser {
                 self.impl_block(item);
                 return None;
             }
-            syn::Item::Use(item) if is_plain_std_import(&item.tree) => return None,
+            syn::Item::Use(item) if std_paths(&item.tree).is_some() => return None,
             other => {
                 let message = "device code can declare only functions, constants and types inside \
                                a function: move this to the module";

@@ -67,7 +67,10 @@ impl Options {
         let (mut size, mut axes, mut cpu, mut beyond_default_limits) = (None, None, None, false);
         let option = syn::meta::parser(|meta| {
             let is_repeated = if meta.path.is_ident("workgroup_size") {
-                size.replace(workgroup_size(meta.value()?)?).is_some()
+                let value = meta
+                    .value()
+                    .map_err(|_| meta.error(format!("expected `=`, as in {EXAMPLE}")))?;
+                size.replace(workgroup_size(value)?).is_some()
             } else if meta.path.is_ident("instances") {
                 axes.replace(parse_axes(meta.input, &generics)?).is_some()
             } else if meta.path.is_ident("cpu") {

@@ -31,6 +31,9 @@ pub struct Parser {
     pub item_scopes: Vec<HashMap<(Namespace, String), usize>>,
     pub imports: Vec<syn::Path>,
     pub assumed_constants: Vec<syn::Path>,
+    pub assumed_functions: Vec<(syn::Path, &'static str)>,
+    /// The paths that the enclosing blocks import from `core` or `std`. A glob's ends in `*`.
+    pub std_imports: Vec<Vec<String>>,
     pub context: ItemContext,
     pub body: BodyState,
     depth: usize,
@@ -91,6 +94,8 @@ impl Parser {
             item_scopes: Vec::new(),
             imports: Vec::new(),
             assumed_constants: Vec::new(),
+            assumed_functions: Vec::new(),
+            std_imports: Vec::new(),
             context: ItemContext::default(),
             body: BodyState::default(),
             depth: 0,
@@ -103,6 +108,7 @@ impl Parser {
             items,
             imports: self.imports,
             assumed_constants: self.assumed_constants,
+            assumed_functions: self.assumed_functions,
         })
     }
 

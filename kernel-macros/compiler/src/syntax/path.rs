@@ -27,6 +27,12 @@ fn names(path: &syn::Path) -> Vec<String> {
     path.segments.iter().map(|segment| text(&segment.ident)).collect()
 }
 
+fn without_generics(path: &syn::Path) -> syn::Path {
+    let mut bare = path.clone();
+    bare.segments.iter_mut().for_each(|segment| segment.arguments = syn::PathArguments::None);
+    bare
+}
+
 fn is_std(root: &str) -> bool {
     matches!(root, "core" | "std" | "alloc")
 }
@@ -72,7 +78,7 @@ impl Parser {
 
     /// A constant of `core::f32::consts`, or a memory ordering.
     fn known_value(&mut self, path: &syn::Path) -> Option<ExprKind> {
-        let names = names(path);
+        let names = self.full_names(path);
         let names: Vec<&str> = names.iter().map(String::as_str).collect();
         let (constant, scalar) = match names[..] {
             [.., "Ordering", "Relaxed"] | ["Relaxed"] => return Some(ExprKind::Tuple(Vec::new())),
@@ -136,20 +142,40 @@ impl Parser {
                 Path::Associated(self.type_path(&owner), name(&last.ident), generics)
             }
             _ => {
-                let item = self.std_function(&names).unwrap_or_else(|| self.import(path));
+                let item = self.std_function(path).unwrap_or_else(|| self.import(path));
                 Path::Item(item, generics)
             }
         }
     }
 
-    fn std_function(&self, names: &[&str]) -> Option<ItemRef> {
-        let wanted = match *names {
-            ["from_fn"] => ("array", "from_fn"),
-            [module, function] => (module, function),
-            [root, module, function] if is_std(root) => (module, function),
+    fn std_function(&mut self, path: &syn::Path) -> Option<ItemRef> {
+        let names = self.full_names(path);
+        let (wanted, is_certain) = match Vec::from_iter(names.iter().map(String::as_str))[..] {
+            ["from_fn"] => (("array", "from_fn"), false),
+            [module, function] => ((module, function), false),
+            [root, module, function] if is_std(root) => ((module, function), true),
             _ => return None,
         };
-        STD_FUNCTIONS.iter().find(|entry| **entry == wanted).map(|entry| ItemRef::Std(entry.1))
+        let &(_, function) = STD_FUNCTIONS.iter().find(|entry| **entry == wanted)?;
+        if !is_certain {
+            self.assumed_functions.push((without_generics(path), function));
+        }
+        Some(ItemRef::Std(function))
+    }
+
+    /// The path's names, from the root if a block imports its first one from the standard library.
+    fn full_names(&self, path: &syn::Path) -> Vec<String> {
+        let names = names(path);
+        let Some(first) = names.first() else { return names };
+        let is_in = |module: &str| {
+            STD_FUNCTIONS.contains(&(module, first))
+                || module == "consts" && FLOAT_CONSTANTS.iter().any(|(name, _)| name == first)
+        };
+        let parent = self.std_imports.iter().rev().find_map(|import| {
+            let (last, parent) = import.split_last()?;
+            (last == first || last == "*" && is_in(parent.last()?)).then_some(parent)
+        });
+        [parent.unwrap_or_default(), &names].concat()
     }
 
     /// A function or a constant, or else a struct, whose name is also its constructor.
@@ -199,9 +225,7 @@ impl Parser {
             self.errors.add(Span::of(path), message);
             return ItemRef::Import(0);
         }
-        let mut bare = path.clone();
-        bare.segments.iter_mut().for_each(|segment| segment.arguments = syn::PathArguments::None);
-        self.imports.push(bare);
+        self.imports.push(without_generics(path));
         ItemRef::Import(self.imports.len() - 1)
     }
 }

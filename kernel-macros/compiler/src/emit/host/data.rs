@@ -1,7 +1,7 @@
 //! The traits that let a struct or an enum be a launch parameter, or a buffer's element.
 
-use proc_macro2::TokenStream;
-use quote::{format_ident, quote};
+use proc_macro2::{Span, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
 use syn::parse_quote;
 
 use crate::link::bundle::hash;
@@ -30,9 +30,18 @@ pub fn derive(input: &syn::DeriveInput, runtime: &TokenStream, has_pod: bool) ->
     let is_element = is_struct && input.generics.params.is_empty() && reprs.contains(&"C".into());
     let element = is_element.then(|| element(&input.ident, first.1, runtime, has_pod));
     let value = device_value(input, &constructors, is_struct, runtime);
+    let (name, (generics, arguments, bounds)) = (&input.ident, input.generics.split_for_impl());
+    // The two `impl`s conflict if the type has a `Drop`, which the device would never run.
+    let has_no_drop = quote_spanned! {Span::call_site().located_at(name.span())=>
+        #[allow(dead_code)]
+        trait DeviceTypesCannotImplementDrop {}
+        #[allow(drop_bounds)]
+        impl<T: ::core::ops::Drop> DeviceTypesCannotImplementDrop for T {}
+        impl #generics DeviceTypesCannotImplementDrop for #name #arguments #bounds {}
+    };
     quote! {
         #[allow(private_bounds, clippy::all, clippy::pedantic)]
-        const _: () = { #value #element };
+        const _: () = { #value #element #has_no_drop };
     }
 }
 

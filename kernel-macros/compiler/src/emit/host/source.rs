@@ -1,7 +1,7 @@
 //! The user's own Rust, given back so that rustc checks it and the IDE understands it.
 
 use proc_macro2::TokenStream;
-use quote::quote_spanned;
+use quote::{quote, quote_spanned};
 use syn::parse_quote;
 use syn::spanned::Spanned;
 use syn::visit_mut::VisitMut;
@@ -55,8 +55,7 @@ pub fn prepare(item: &mut syn::Item, runtime: &TokenStream) {
     if is_data {
         // A derive sees the item as it finally is, which its `unsafe` code relies on.
         let has_pod = syntax::listed_in("derive", attributes).iter().any(|name| name == "Pod");
-        let derive =
-            if has_pod { quote::quote!(DeviceDataWithPod) } else { quote::quote!(DeviceData) };
+        let derive = if has_pod { quote!(DeviceDataWithPod) } else { quote!(DeviceData) };
         attributes.push(parse_quote!(#[derive(#runtime::__private::#derive)]));
     }
 }
@@ -75,4 +74,23 @@ pub fn check_constants(paths: &[syn::Path]) -> TokenStream {
         })
     };
     paths.iter().filter_map(check).collect()
+}
+
+/// Has rustc check that each path means the function of `core` that it was taken for.
+pub fn check_functions(paths: &[(syn::Path, &str)]) -> TokenStream {
+    let check = |(path, name): &(syn::Path, &str)| {
+        let standard = match *name {
+            "from_fn" => quote!(array::from_fn::<u8, 0, fn(usize) -> u8>),
+            "swap" => quote!(mem::swap::<u8>),
+            "replace" => quote!(mem::replace::<u8>),
+            "min" => quote!(cmp::min::<u8>),
+            _ => quote!(cmp::max::<u8>),
+        };
+        // Each function has a type of its own.
+        quote! {
+            #[allow(unused, clippy::all, clippy::pedantic)]
+            const _: () = { let mut _standard = ::core::#standard; _standard = #path; };
+        }
+    };
+    paths.iter().map(check).collect()
 }
