@@ -25,7 +25,8 @@ pub fn writable<'a, T: Element>(view: ViewMut<'a, T>) -> BufferArgument<'a> {
     BufferArgument { region: view.into_region(), writable: true }
 }
 
-/// Queues one run of `kernel` over `grid`.
+/// Queues one run of `kernel` over `grid`. `buffers` is `&mut` so that no other launch can use a
+/// writable one meanwhile.
 ///
 /// # Errors
 ///
@@ -36,7 +37,7 @@ pub fn launch(
     kernel: &'static Kernel,
     cpu_code: Option<CpuCode>,
     grid: Grid,
-    buffers: &[BufferArgument<'_>],
+    buffers: &mut [BufferArgument<'_>],
     parameters: &[u32],
 ) -> Result<(), Error> {
     let invalid = |message| Error::invalid_argument(kernel.name(), message);

@@ -44,7 +44,8 @@ fn check<T: Number + Element>() -> Result<(), Error> {
         let size = 1 << actual[0].to_f32() as usize;
         let (lanes, lane) = (&x[i / size * size..][..size], i % size);
         let sum = |count| lanes[..count].iter().copied().sum::<T>();
-        let product = |count| lanes[..count].iter().copied().product::<T>();
+        // On AArch64, the `half` crate's own `product` of `f16` always gives 0.
+        let product = |count| lanes[..count].iter().fold(T::ONE, |all, &next| all * next);
         let extreme = |pick: fn(f32, f32) -> f32| {
             T::from_f32(lanes.iter().fold(f32::NAN, |a, b| pick(a, b.to_f32())))
         };

@@ -1,11 +1,12 @@
 //! What only the CPU device promises.
 
 use std::hint::black_box;
+use std::sync::{Arc, Barrier};
 use std::{env, fs, thread};
 
 use kernel_runtime::prelude::*;
 
-use crate::support::{Outcome, assert_error};
+use crate::support::{Outcome, add, assert_error};
 
 #[kernel(workgroup_size = 1, cpu = N < 3, instances(N = [1, 2, 3]))]
 fn stamp<const N: u32>(y: &mut [u32]) {
@@ -68,8 +69,10 @@ fn hoard(y: &mut [u32]) {
     let mut own = [0; 4096];
     own[lane * 200] = lane as u32;
     tile[lane * 8000] = own[y[lane] as usize * 200];
+    let mut kept = [0u64; 4096];
+    kept[lane] = 1;
     barrier();
-    y[lane] = tile[(15 - lane) * 8000];
+    y[lane] = tile[(15 - lane) * 8000] * kept[y[lane] as usize] as u32;
 }
 
 #[test]
@@ -86,5 +89,47 @@ fn a_kernel_may_need_more_stack_than_its_thread_has() -> Outcome {
             .unwrap()
     })?;
     assert!(y.to_vec()?.into_iter().eq((0..16).rev()));
+    Ok(())
+}
+
+#[device]
+fn churn(x: &[u32]) -> u32 {
+    let mut hash = 1u32;
+    #[unroll]
+    for i in 0..600 {
+        hash = (hash ^ x[i]).wrapping_mul(31);
+        hash ^= hash >> 3;
+        hash = hash.wrapping_add(hash << 2);
+    }
+    hash
+}
+
+#[kernel(workgroup_size = 1)]
+fn long(x: &[u32], y: &mut [u32]) {
+    y[0] = churn(x);
+}
+
+#[test]
+fn thousands_of_steps_in_one_block_compile_with_debug_information() -> Outcome {
+    let (device, x) = (Device::cpu()?, Vec::from_iter(0..600));
+    let mut y = device.zeros(1)?;
+    long::launch(&device, Grid::groups(1), &device.upload(&x)?, &mut y)?;
+    assert_eq!(y.to_vec()?, [churn(&x)]);
+    Ok(())
+}
+
+#[test]
+fn a_launch_does_not_wait_for_a_busy_pool() -> Outcome {
+    let device = Device::cpu()?;
+    let (x, mut y) = (device.upload(&[1])?, device.zeros(400_000)?);
+    // Each thread of the pool waits here twice, and the launch comes between.
+    let meeting = Arc::new(Barrier::new(rayon_core::current_num_threads() + 1));
+    let theirs = meeting.clone();
+    rayon_core::spawn_broadcast(move |_| (0..2).for_each(|_| _ = theirs.wait()));
+    meeting.wait();
+    let launched = add(&x, &mut y, 2);
+    meeting.wait();
+    launched?;
+    assert!(y.to_vec()?.iter().all(|&sum| sum == 3));
     Ok(())
 }

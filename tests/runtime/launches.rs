@@ -25,14 +25,14 @@ static SUM_FIRST: Kernel = kernel(KernelParts {
 
 fn sum_first(a: View<[u32; 4]>, b: View<[u32; 4]>, out: &mut Buffer<[u32; 4]>) -> Outcome {
     let mut spare = a.device().zeros::<u32>(0)?;
-    let buffers = [
+    let mut buffers = [
         readable(a),
         readable(b),
         readable(a),
         writable(spare.view_mut()),
         writable(out.view_mut()),
     ];
-    launch(a.device(), &SUM_FIRST, None, Grid::groups(1), &buffers, &[])
+    launch(a.device(), &SUM_FIRST, None, Grid::groups(1), &mut buffers, &[])
 }
 
 #[test]
@@ -70,8 +70,8 @@ fn the_most_parameters_arrive_in_every_launch() -> Outcome {
     let device = or_skip!(gpu());
     let mut out = device.zeros::<u32>(300)?;
     for i in 0..300 {
-        let buffers = [writable(out.slice_mut(i..=i)?)];
-        launch(&device, &LAST_WORD, None, Grid::groups(1), &buffers, &[i as u32; 256])?;
+        let mut buffers = [writable(out.slice_mut(i..=i)?)];
+        launch(&device, &LAST_WORD, None, Grid::groups(1), &mut buffers, &[i as u32; 256])?;
     }
     assert_eq!(out.to_vec()?, count_to(300));
     Ok(())
@@ -133,13 +133,13 @@ fn a_buffer_of_another_device_is_refused_by_name() -> Outcome {
 fn arguments_must_match_the_kernel() -> Outcome {
     let device = or_skip!(gpu());
     let (x, mut y) = (device.zeros::<u32>(1)?, device.zeros::<u32>(1)?);
-    let attempt = |buffers, parameters| {
+    let attempt = |buffers: &mut [_], parameters: &[u32]| {
         launch(&device, add::KERNEL, None, Grid::groups(1), buffers, parameters)
     };
-    let read_only = [readable(x.view()), readable(x.view())];
-    let right = [readable(x.view()), writable(y.view_mut())];
-    assert_error(attempt(&right[..1], &[0]), &["expected 2 buffers"]);
-    assert_error(attempt(&read_only, &[0]), &["`y` must be writable"]);
-    assert_error(attempt(&right, &[]), &["expected 1 words"]);
+    let mut read_only = [readable(x.view()), readable(x.view())];
+    let mut right = [readable(x.view()), writable(y.view_mut())];
+    assert_error(attempt(&mut right[..1], &[0]), &["expected 2 buffers"]);
+    assert_error(attempt(&mut read_only, &[0]), &["`y` must be writable"]);
+    assert_error(attempt(&mut right, &[]), &["expected 1 words"]);
     Ok(())
 }

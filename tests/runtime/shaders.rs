@@ -44,5 +44,5 @@ pub const IDLE: KernelParts = KernelParts {
 /// Launches a kernel whose only parameter is one output.
 pub fn run<'a>(kernel: &'static Kernel, grid: Grid, out: impl IntoViewMut<'a, u32>) -> Outcome {
     let out = out.into_view_mut();
-    launch(out.device(), kernel, None, grid, &[writable(out)], &[])
+    launch(out.device(), kernel, None, grid, &mut [writable(out)], &[])
 }

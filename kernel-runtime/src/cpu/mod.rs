@@ -5,6 +5,7 @@
 
 mod blocks;
 pub mod code;
+mod helpers;
 mod job;
 mod level;
 mod schedule;

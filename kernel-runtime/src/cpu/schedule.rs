@@ -1,10 +1,10 @@
 //! Which threads run a launch's workgroups.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
-use std::thread;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
+use super::helpers::with_helpers;
 use super::job::{CpuCode, Job};
 
 /// Less work than this is done before another thread has woken.
@@ -13,8 +13,6 @@ const WORTH_SHARING: Duration = Duration::from_micros(30);
 const STEPS_WORTH_SHARING: u64 = 200_000;
 /// About as much, in memory to read or write.
 const BYTES_WORTH_SHARING: u64 = 256 << 10;
-/// How long the calling thread polls for its helpers. To sleep and be woken takes about as long.
-const POLLING: Duration = Duration::from_micros(100);
 
 pub(super) fn run(code: CpuCode, job: &Job<'_>) {
     let total = job.group_total();
@@ -60,18 +58,5 @@ fn share(code: CpuCode, job: &Job<'_>, Range { start, end }: Range<u64>) {
             code.run(job, first..piece_end(first));
         }
     };
-    let helpers = AtomicUsize::new(threads as usize - 1);
-    rayon_core::in_place_scope(|scope| {
-        for _ in 1..threads {
-            scope.spawn(|_| {
-                work();
-                helpers.fetch_sub(1, Ordering::Relaxed);
-            });
-        }
-        work();
-        let finished = Instant::now();
-        while helpers.load(Ordering::Relaxed) > 0 && finished.elapsed() < POLLING {
-            thread::yield_now();
-        }
-    });
+    with_helpers(threads - 1, &work);
 }

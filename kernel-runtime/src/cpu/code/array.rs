@@ -50,8 +50,8 @@ fn clamp<const N: usize>(index: u32) -> usize {
     (index as usize).min(N - 1)
 }
 
-/// Where subgroups keep something while they wait at a barrier.
+/// Where subgroups keep `words` each while they wait at a barrier.
 #[inline]
-pub fn per_subgroup<T: Copy>(count: u32, initial: T) -> Vec<T> {
-    vec![initial; count as usize]
+pub fn per_subgroup<T: Copy>(count: u32, words: usize, zero: T) -> Vec<T> {
+    vec![zero; count as usize * words]
 }

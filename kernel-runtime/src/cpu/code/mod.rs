@@ -31,8 +31,6 @@ mod racy;
 mod subgroup;
 mod word;
 
-pub use std::vec::Vec;
-
 pub use fearless_simd::Simd;
 
 pub use super::job::{Groups, Job, Program};

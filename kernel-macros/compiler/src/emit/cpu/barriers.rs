@@ -5,7 +5,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::shape::Shape;
+use super::shape::{Shape, UNIFORM};
 use super::term::Term;
 use crate::ir::*;
 
@@ -35,8 +35,8 @@ pub struct Parking {
     pub barriers: usize,
     scalars: Vec<String>,
     vectors: Vec<String>,
-    /// Each with its initial value.
-    arrays: Vec<(String, String)>,
+    /// Each with its length.
+    arrays: Vec<(Term, usize)>,
 }
 
 impl Parking {
@@ -61,8 +61,8 @@ impl Parking {
         list.push(name.text.clone());
     }
 
-    pub fn add_array(&mut self, name: String, initial: String) {
-        self.arrays.push((name, initial));
+    pub fn add_array(&mut self, name: Term, words: usize) {
+        self.arrays.push((name, words));
     }
 
     /// The statements that make room to park, and those that run `body` for one workgroup.
@@ -74,18 +74,28 @@ impl Parking {
         // A lone subgroup never stops, and then the optimiser removes all of this.
         let mut room = "let waiting = if subgroups > 1 { subgroups } else { 0 };\n".to_owned();
         let (mut resume, mut park) = (String::new(), String::new());
-        for (list, names, zero) in
-            [("scalars", &scalars, "0u32"), ("vectors", &self.vectors, "splat(simd, 0)")]
+        let mut reserve = |name: &str, count: &str, shape, words: usize| {
+            let zero = Term::constant(0).as_shape(shape);
+            room += &format!(
+                "let mut {name} = per_subgroup({count}, {words}, {zero});
+                let {name} = {name}.as_chunks_mut::<{words}>().0;\n"
+            );
+            format!("[{zero}; {words}]")
+        };
+        for (list, names, shape) in
+            [("scalars", &scalars, UNIFORM), ("vectors", &self.vectors, Shape::Varying)]
         {
-            let (zeros, place) = (format!("[{zero}; {}]", names.len()), format!("{list}[slot]"));
-            let pattern = Vec::from_iter(names.iter().map(|name| format!("mut {name}"))).join(", ");
-            room += &format!("let mut {list} = per_subgroup(waiting, {zeros});\n");
-            resume +=
-                &format!("let [{pattern}] = if is_resuming {{ {place} }} else {{ {zeros} }};\n");
-            park += &format!("{place} = [{}];\n", names.join(", "));
+            if !names.is_empty() {
+                let zeros = reserve(list, "waiting", shape, names.len());
+                let pattern = String::from_iter(names.iter().map(|name| format!("mut {name}, ")));
+                resume += &format!(
+                    "let [{pattern}] = if is_resuming {{ {list}[slot] }} else {{ {zeros} }};\n"
+                );
+                park += &format!("{list}[slot] = [{}];\n", names.join(", "));
+            }
         }
-        for (name, initial) in &self.arrays {
-            room += &format!("let mut all_{name} = per_subgroup(subgroups, {initial});\n");
+        for (Term { text: name, shape }, words) in &self.arrays {
+            reserve(&format!("all_{name}"), "subgroups", *shape, *words);
             resume += &format!("let {name} = &mut all_{name}[slot];\n");
         }
         let workgroup = format!(

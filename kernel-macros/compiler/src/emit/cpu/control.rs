@@ -90,7 +90,7 @@ impl Writer<'_> {
                 let is_continue = usize::from(matches!(statement, Statement::Continue(_)));
                 match self.scopes.loops.last().cloned() {
                     Some(Exits::Labels(labels)) => {
-                        self.line(format!("break '{};", labels[is_continue]))
+                        self.text.line(format!("break '{};", labels[is_continue]))
                     }
                     Some(Exits::Scope(scope)) => self.leave(scope + is_continue),
                     None => {}
@@ -105,7 +105,7 @@ impl Writer<'_> {
         self.stored.clear();
         self.parking.barriers += 1;
         let (number, root) = (self.parking.barriers, &self.scopes.open[0]);
-        self.line(format!(
+        self.text.line(format!(
             "if at == {number} {{ at = 0; }} else if at == 0 && subgroups > 1 {{ at = {number}; break '{root}; }}"
         ));
     }
@@ -113,14 +113,15 @@ impl Writer<'_> {
     fn uniform_branch(&mut self, condition: Operand, then: &Block, otherwise: &Block) {
         let waits = count_in(then) + count_in(otherwise) > 0;
         let condition = self.entry(waits, &format!("{} != 0", self.term(condition).text), then);
-        self.line(format!("if {condition} {{"));
+        self.text.open(format!("if {condition}"));
         self.statements(then);
         if !otherwise.is_empty() {
             let condition = self.entry(waits, "true", otherwise);
-            self.line(if waits { format!("}} else if {condition} {{") } else { "} else {".into() });
+            self.text.close();
+            self.text.open(if waits { format!("else if {condition}") } else { "else".into() });
             self.statements(otherwise);
         }
-        self.line("}");
+        self.text.close();
     }
 
     fn divergent_branch(&mut self, condition: Operand, then: &Block, otherwise: &Block) {
@@ -139,9 +140,9 @@ impl Writer<'_> {
             }
         });
         for (mask, block) in arms {
-            self.line(format!("if {} {{", self.entry(waits, &format!("{mask}.any()"), block)));
+            self.text.open(format!("if {}", self.entry(waits, &format!("{mask}.any()"), block)));
             self.scope(&mask, block);
-            self.line("}");
+            self.text.close();
         }
     }
 
@@ -152,13 +153,13 @@ impl Writer<'_> {
         self.open_loop(&whole, body);
         self.unless_resuming(waits, |writer| {
             if let Some(goes_on) = writer.is_counting(counter, UNIFORM) {
-                writer.line(format!("if {} == 0 {{ break '{whole}; }}", goes_on.text));
+                writer.text.line(format!("if {} == 0 {{ break '{whole}; }}", goes_on.text));
             }
         });
-        self.line(format!("'{pass}: {{"));
+        self.text.open(format!("'{pass}:"));
         self.scopes.loops.push(Exits::Labels([whole, pass]));
         self.statements(body);
-        self.line("}");
+        self.text.close();
         self.close_loop(counter);
     }
 
@@ -173,9 +174,9 @@ impl Writer<'_> {
         self.scopes.open.push(whole.clone());
         self.unless_resuming(waits, |writer| {
             if let Some(goes_on) = writer.is_counting(counter, Shape::Varying) {
-                writer.line(format!("{whole} = {whole}.and({});", goes_on.lanes()));
+                writer.text.line(format!("{whole} = {whole}.and({});", goes_on.lanes()));
             }
-            writer.line(format!("if !{whole}.any() {{ break '{whole}; }}"));
+            writer.text.line(format!("if !{whole}.any() {{ break '{whole}; }}"));
             pass = writer.new_mask(&writer.scopes.mask(), waits);
         });
         self.scope(&pass, body);
@@ -199,7 +200,8 @@ impl Writer<'_> {
 
     fn open_loop(&mut self, label: &str, body: &Block) {
         let condition = self.entry(count_in(body) > 0, "true", body);
-        self.line(format!("if {condition} {{ '{label}: loop {{"));
+        self.text.open(format!("if {condition}"));
+        self.text.open(format!("'{label}: loop"));
     }
 
     fn close_loop(&mut self, counter: Option<Counter>) {
@@ -210,10 +212,11 @@ impl Writer<'_> {
             let next =
                 self.named("add", scalar, &[names.clone(), one.collect()], scalar, names[0].shape);
             for (name, next) in names.iter().zip(next) {
-                self.line(format!("{} = {};", name.text, next.text));
+                self.text.line(format!("{} = {};", name.text, next.text));
             }
         }
-        self.line("} }");
+        self.text.close();
+        self.text.close();
         self.scopes.loops.pop();
     }
 
@@ -224,11 +227,11 @@ impl Writer<'_> {
     }
 
     fn scope(&mut self, mask: &str, block: &Block) {
-        self.line(format!("'{mask}: {{"));
+        self.text.open(format!("'{mask}:"));
         self.scopes.open.push(mask.into());
         self.statements(block);
         self.scopes.open.pop();
-        self.line("}");
+        self.text.close();
     }
 
     /// Takes the active lanes out of all scopes from `target` inwards.
@@ -236,9 +239,9 @@ impl Writer<'_> {
         let (own, innermost) = (self.scopes.mask().text, self.scopes.depth() - 1);
         for scope in target..innermost {
             let mask = &self.scopes.open[scope];
-            self.line(format!("{mask} = {mask}.and_not({own});"));
+            self.text.line(format!("{mask} = {mask}.and_not({own});"));
         }
-        self.line(format!("break '{own};"));
+        self.text.line(format!("break '{own};"));
         self.scopes.left = Some(target);
     }
 
@@ -246,7 +249,7 @@ impl Writer<'_> {
     fn leave_if_empty(&mut self) {
         if self.scopes.left.is_some_and(|target| target < self.scopes.depth()) {
             let own = self.scopes.mask().text;
-            self.line(format!("if !{own}.any() {{ break '{own}; }}"));
+            self.text.line(format!("if !{own}.any() {{ break '{own}; }}"));
         }
     }
 
@@ -262,11 +265,11 @@ impl Writer<'_> {
 
     fn unless_resuming(&mut self, may_be_resuming: bool, write: impl FnOnce(&mut Self)) {
         if may_be_resuming {
-            self.line("if at == 0 {");
+            self.text.open("if at == 0");
         }
         write(self);
         if may_be_resuming {
-            self.line("}");
+            self.text.close();
         }
     }
 }

@@ -77,13 +77,13 @@ impl Writer<'_> {
             self.module.buffers.iter().enumerate()
         {
             let kind = if *is_writable { "output" } else { "input" };
-            self.line(format!("let b{slot} = job.{kind}::<{element_bytes}>({slot});"));
+            self.text.line(format!("let b{slot} = job.{kind}::<{element_bytes}>({slot});"));
         }
         for VariableId(id) in self.module.used_variables() {
             if self.module.variables[id].space == Space::Shared {
                 let words = total_words(&self.module.variables[id]) as usize;
                 self.array_bytes += 4 * words;
-                self.line(format!(
+                self.text.line(format!(
                     "let mut a{id} = [0u32; {words}]; let a{id} = shared(&mut a{id});"
                 ));
             }
@@ -109,13 +109,13 @@ impl Writer<'_> {
                 .for_each(|word| self.declare(word, &zero, is_parked));
         }
         let words = total_words(&self.module.variables[id.0]).max(1) as usize;
-        let (name, zero) = (format!("a{}", id.0), zero.as_shape(self.shapes.of_variable(id)));
-        self.array_bytes += VECTOR_BYTES * words;
+        let (name, shape) = (format!("a{}", id.0), self.shapes.of_variable(id));
         if is_parked {
-            self.parking.add_array(name, format!("[{zero}; {words}]"));
-        } else {
-            self.line(format!("let mut {name} = [{zero}; {words}];"));
+            return self.parking.add_array(Term::new(name, shape), words);
         }
+        self.array_bytes += VECTOR_BYTES * words;
+        self.text.declare(&name, &format!("[{}; {words}]", shape.rust_type()));
+        self.text.line(format!("{name} = [{}; {words}];", zero.as_shape(shape)));
     }
 
     /// Writes a load, a store or an atomic operation, and gives its result.
@@ -157,7 +157,7 @@ impl Writer<'_> {
         let mut first = self.flat_index(variable, indices);
         let filled = variable.dimensions.get(indices.len()..).filter(|rest| !rest.is_empty());
         if let Some(rest) = filled {
-            self.line(format!("for i in 0..{}u32 {{", rest.iter().product::<u32>()));
+            self.text.open(format!("for i in 0..{}u32", rest.iter().product::<u32>()));
             first = first.plus(&Term::new("i", UNIFORM).times(element_stride));
         }
         let is_one_lane = indices.len() > variable.dimensions.len();
@@ -175,7 +175,7 @@ impl Writer<'_> {
             results.extend(self.access_word(op, id, index, own));
         }
         if filled.is_some() {
-            self.line("}");
+            self.text.close();
         }
         results
     }
@@ -194,7 +194,7 @@ impl Writer<'_> {
             return names.iter().map(load).collect();
         }
         for (name, word) in names.into_iter().zip(words.iter().cycle()) {
-            self.line(format!("{} = {};", name.text, self.blend(id, word, &name.text)));
+            self.text.line(format!("{} = {};", name.text, self.blend(id, word, &name.text)));
             self.stored.insert(name.text, word.clone());
         }
         Vec::new()
@@ -252,7 +252,7 @@ impl Writer<'_> {
             false => format!("{name}.at_each({})", index.lanes()),
         };
         let [word] = words else { return vec![Term::new(old, self.shapes.of_variable(id))] };
-        self.line(if is_uniform {
+        self.text.line(if is_uniform {
             format!("{name}.put({}, {});", index.text, self.blend(id, word, &old))
         } else {
             let operands = list([&index, word, &self.scopes.mask()], Shape::Varying);
@@ -287,7 +287,7 @@ impl Writer<'_> {
             Spread::WithinElement => format!("store_within::<S, {bytes}, {count}>({one}, {lanes})"),
             _ => format!("store_each::<S, {bytes}, {count}>({each}, {lanes})"),
         };
-        self.line(format!("{memory}.{call};"));
+        self.text.line(format!("{memory}.{call};"));
         Vec::new()
     }
 

@@ -11,6 +11,7 @@ mod operation;
 mod shape;
 mod subgroup;
 mod term;
+mod text;
 mod writer;
 
 use std::collections::HashSet;
@@ -75,15 +76,15 @@ fn run(writer: &mut Writer) -> String {
         });
     });
 
-    writer.line(format!("let subgroups = {size}u32.div_ceil(lane_count::<S>());"));
-    writer.line("let [count0, count1, count2] = job.group_count();");
+    writer.text.line(format!("let subgroups = {size}u32.div_ceil(lane_count::<S>());"));
+    writer.text.line("let [count0, count1, count2] = job.group_count();");
     for index in (0..module.parameters.len()).filter(|&i| inputs.contains(&Input::Parameter(i))) {
-        writer.line(format!("let p{index} = job.parameter({index});"));
+        writer.text.line(format!("let p{index} = job.parameter({index});"));
     }
     writer.bind_memory();
-    let setup = writer.take_text();
+    let setup = writer.text.take();
 
-    writer.line("let first = subgroup * lane_count::<S>();");
+    writer.text.line("let first = subgroup * lane_count::<S>();");
     for axis in 0..3 {
         if inputs.contains(&Input::LocalId(axis)) || inputs.contains(&Input::GlobalId(axis)) {
             writer.define_ids(axis);
@@ -91,7 +92,7 @@ fn run(writer: &mut Writer) -> String {
     }
     writer.shapes.analyse(&module.body);
     writer.kernel_body(format!("present(simd, first, {size})"));
-    let body = writer.take_text();
+    let body = writer.text.take();
     let (parking, workgroup) = writer.parking.workgroup(&body);
     format!("{setup}{parking}for [group0, group1, group2] in groups {{\n{workgroup}}}\n")
 }
@@ -114,6 +115,6 @@ fn function(writer: &mut Writer, number: usize, function: &Function, shapes: &[S
             simd.vectorize(#[inline(always)] move || {{\n{}[{words}] }})
         }}\n",
         result_shape.rust_type(),
-        writer.take_text(),
+        writer.text.take(),
     )
 }

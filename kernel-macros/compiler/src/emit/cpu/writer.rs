@@ -6,6 +6,7 @@ use super::barriers::Parking;
 use super::control::Scopes;
 use super::shape::{Shape, Shapes, UNIFORM};
 use super::term::{Term, word_count, words_of};
+use super::text::Text;
 use crate::ir::*;
 
 pub struct Writer<'m> {
@@ -25,7 +26,7 @@ pub struct Writer<'m> {
     /// keeps the blending of inactive lanes out of a chain of updates.
     pub stored: HashMap<String, Term>,
     values: Vec<Vec<Term>>,
-    text: String,
+    pub text: Text,
     names: usize,
 }
 
@@ -42,18 +43,9 @@ impl<'m> Writer<'m> {
             declared_depths: vec![0; module.variables.len()],
             stored: HashMap::new(),
             values: vec![Vec::new(); module.values.len()],
-            text: String::new(),
+            text: Text::default(),
             names: 0,
         }
-    }
-
-    pub fn line(&mut self, line: impl AsRef<str>) {
-        self.text += line.as_ref();
-        self.text.push('\n');
-    }
-
-    pub fn take_text(&mut self) -> String {
-        std::mem::take(&mut self.text)
     }
 
     pub fn fresh(&mut self, prefix: &str) -> String {
@@ -86,13 +78,12 @@ impl<'m> Writer<'m> {
 
     /// Declares a Rust variable. One that is parked is declared outside the kernel's body.
     pub fn declare(&mut self, name: &Term, initial: &Term, is_parked: bool) {
-        let (text, initial) = (&name.text, initial.as_shape(name.shape));
         if is_parked {
             self.parking.add(name);
-            self.line(format!("{text} = {initial};"));
         } else {
-            self.line(format!("let mut {text} = {initial};"));
+            self.text.declare(&name.text, name.shape.rust_type());
         }
+        self.text.line(format!("{} = {};", name.text, initial.as_shape(name.shape)));
     }
 
     /// Evaluates a term here, unless it is a name or a literal.
@@ -106,15 +97,16 @@ impl<'m> Writer<'m> {
 
     /// Evaluates a term here, also if it names a variable.
     pub fn copy(&mut self, term: &Term) -> Term {
-        let name = self.fresh("v");
-        self.line(format!("let {name} = {};", term.text));
-        Term::new(name, term.shape)
+        let name = Term::new(self.fresh("v"), term.shape);
+        self.declare(&name, term, false);
+        name
     }
 
     /// Evaluates an expression that gives an array of words.
     pub fn unpack(&mut self, array: &str, count: u32, shape: Shape) -> Vec<Term> {
         let terms = Vec::from_iter((0..count).map(|_| Term::new(self.fresh("v"), shape)));
-        self.line(format!("let [{}] = {array};", super::term::list(&terms, shape)));
+        terms.iter().for_each(|term| self.text.declare(&term.text, shape.rust_type()));
+        self.text.line(format!("[{}] = {array};", super::term::list(&terms, shape)));
         terms
     }
 
@@ -137,13 +129,13 @@ impl<'m> Writer<'m> {
             [Term::new("first", Shape::Linear(1)), Term::constant(below), Term::constant(length)]
                 .map(|term| term.as_shape(shape));
         let local = Term::new(input_name(Input::LocalId(axis)), shape);
-        self.line(format!(
+        self.text.line(format!(
             "let [{}] = u32s::rem([u32s::div([{index}, {below_term}])[0], {length_term}]);",
             local.text
         ));
         let global =
             Term::new(input_name(Input::GroupId(axis)), UNIFORM).times(length).plus(&local);
-        self.line(format!("let {} = {};", input_name(Input::GlobalId(axis)), global.text));
+        self.text.line(format!("let {} = {};", input_name(Input::GlobalId(axis)), global.text));
     }
 }
 

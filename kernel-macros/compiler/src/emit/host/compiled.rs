@@ -82,7 +82,7 @@ fn cpu_code(name: &Ident, shaders: &[Shader], runtime: &TokenStream) -> TokenStr
         #runtime::__private::with_cpu_device! {
             // Clippy would spend long on it, with nothing to tell the user.
             #[cfg(not(clippy))]
-            #[allow(unused, non_local_definitions, unreachable_pub, missing_docs, missing_debug_implementations)]
+            #[allow(unused, non_local_definitions, unreachable_pub)]
             const _: () = {
                 #modules
                 #[doc(hidden)]

@@ -236,7 +236,7 @@ fn bindings(
                 let mut #words = #runtime::__private::Words::new();
                 #(#runtime::DeviceValue::write_device_words(&self.#values, &mut #words);)*
                 let #cpu_code = const { #runtime::__private::select_cpu_code(Compiled::CPU_CODE, Compiled::KEYS, &[#(#keys),*]) };
-                #runtime::__private::launch(#device, Self::KERNEL, #cpu_code, #grid, &[#(#buffers),*], #words.finish(Self::KERNEL)?)
+                #runtime::__private::launch(#device, Self::KERNEL, #cpu_code, #grid, &mut [#(#buffers),*], #words.finish(Self::KERNEL)?)
             }
         }
     }
