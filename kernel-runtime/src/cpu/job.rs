@@ -26,6 +26,7 @@ pub trait Program {
 #[derive(Clone, Copy)]
 pub struct CpuCode {
     run: fn(&Job<'_>, Groups),
+    #[cfg_attr(target_arch = "wasm32", expect(dead_code))]
     stack_bytes: usize,
     pub(super) steps: u64,
     pub(super) has_loops: bool,
