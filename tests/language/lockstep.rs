@@ -6,7 +6,7 @@ use kernel_runtime::prelude::*;
 #[device]
 fn wander(notes: &mut [u32; 5], mut value: u32) -> u32 {
     for step in value % 3..value % 7 {
-        if (value + step) % 4 == 0 {
+        if (value + step).is_multiple_of(4) {
             continue;
         }
         notes[(value + step) as usize % 5] += step;

@@ -43,7 +43,7 @@ fn stampede(links: &mut [u32], bytes: &mut [[u8; 4]]) {
     let mut at = local_index();
     for round in 0..200 {
         let next = links[at] as usize;
-        links[local_index()] = (global_id().x * 2_654_435_761 >> (round % 32)) as u32;
+        links[local_index()] = ((global_id().x * 2_654_435_761) >> (round % 32)) as u32;
         links[next] = at as u32;
         bytes[next % 40][at % 5] += 1;
         bytes[local_index()] = bytes[at];
