@@ -146,3 +146,40 @@ fn adjacent_places_of_any_width_reach_the_edges() -> Result<(), Error> {
     check_shift(|n| [n, !n].map(f32::from))?;
     check_shift(|n| [n, !n, n + 1, n / 2].map(u32::from))
 }
+
+#[device]
+fn leaves_on_both_sides(uniform: u32, own: u32, y: &mut u32) {
+    if uniform > 1 {
+        if uniform > 3 {
+            return;
+        }
+        *y = 10;
+    }
+    barrier();
+    if own > 2 {
+        if own > 4 {
+            return;
+        }
+        *y += 2;
+    }
+    *y += 3;
+}
+
+#[kernel(workgroup_size = 8)]
+fn exits(uniform: u32, y: &mut [u32]) {
+    leaves_on_both_sides(uniform, local_index() as u32, &mut y[local_index()]);
+    barrier();
+    y[local_index()] += 100;
+}
+
+#[test]
+fn a_helper_may_return_apart_after_its_last_barrier() -> Result<(), Error> {
+    let device = device_or_skip!();
+    for uniform in [0, 2, 4] {
+        let (mut y, mut expected) = (device.zeros(8)?, [0; 8]);
+        exits::launch(&device, Grid::groups(1), uniform, &mut y)?;
+        (0..).zip(&mut expected).for_each(|(own, y)| leaves_on_both_sides(uniform, own, y));
+        assert_eq!(y.to_vec()?, expected.map(|y| y + 100));
+    }
+    Ok(())
+}

@@ -9,29 +9,49 @@ use crate::ir::*;
 const MOST_ABSORBED: usize = 24;
 
 /// Replaces each labelled block by `if` and `else` where that will do, and else by a loop of one pass.
-pub fn remove_blocks(block: &mut Block) {
+pub fn remove_blocks(module: &mut Module, block: &mut Block) {
     for mut statement in mem::take(block) {
-        statement.blocks_mut().for_each(remove_blocks);
-        let Statement::Block { label, mut body } = statement else {
-            block.push(statement);
-            continue;
-        };
-        let mut exits = 0;
-        each_statement(&body, &mut |inner| exits += usize::from(is_break(inner, label)));
-        if exits <= MOST_ABSORBED {
-            absorb(&mut body, label);
+        statement.blocks_mut().for_each(|inner| remove_blocks(module, inner));
+        match statement {
+            Statement::Block { label, body } => block.extend(without_label(module, label, body)),
+            other => block.push(other),
         }
-        let Some(first) = first_exit(&body, label) else {
-            block.append(&mut body);
-            continue;
-        };
-        let mut rest = body.split_off(first);
-        if completes(&rest) {
-            rest.push(Statement::Break(label));
-        }
-        block.append(&mut body);
-        block.push(Statement::Loop { label, counter: None, body: rest, site: Site::default() });
     }
+}
+
+fn without_label(module: &mut Module, label: Label, mut body: Block) -> Block {
+    let mut exits = 0;
+    each_statement(&body, &mut |inner| exits += usize::from(is_break(inner, label)));
+    if exits <= MOST_ABSORBED {
+        absorb(&mut body, label);
+    }
+    let Some(first) = first_exit(&body, label) else { return body };
+    let mut rest = body.split_off(first);
+    separate_tail(module, label, &mut rest);
+    if completes(&rest) {
+        rest.push(Statement::Break(label));
+    }
+    body.push(Statement::Loop { label, counter: None, body: rest, site: Site::default() });
+    body
+}
+
+/// Gives the exits after the last barrier a target of their own. They may diverge, and in one loop
+/// with the barrier they would seem to come before it on the next pass.
+fn separate_tail(module: &mut Module, label: Label, block: &mut Block) {
+    let is_collective = |any: &Statement| matches!(any, Statement::Do(it) if it.op.is_collective());
+    let Some(last) = block.iter().rposition(|statement| statement.any(&is_collective)) else {
+        return;
+    };
+    let (mut tail, own) = (block.split_off(last + 1), module.new_label());
+    if let (true, Statement::If { then, otherwise, .. }) = (tail.is_empty(), &mut block[last]) {
+        return [then, otherwise].into_iter().for_each(|arm| separate_tail(module, label, arm));
+    }
+    each_statement_mut(&mut tail, &mut |statement| {
+        if is_break(statement, label) {
+            *statement = Statement::Break(own);
+        }
+    });
+    block.extend(without_label(module, own, tail));
 }
 
 fn is_break(statement: &Statement, label: Label) -> bool {

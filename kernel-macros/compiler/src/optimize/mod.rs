@@ -20,7 +20,7 @@ pub fn optimize(module: &mut Module) {
 }
 
 fn optimize_body(module: &mut Module, body: &mut Block, mut result: Option<&mut Operand>) {
-    exits::remove_blocks(body);
+    exits::remove_blocks(module, body);
     registers::split_arrays(module, body);
     registers::forward_stores(module, body, result.as_deref_mut());
     dead::remove(module, body, result.copied());
