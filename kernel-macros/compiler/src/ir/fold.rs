@@ -15,6 +15,9 @@ pub fn fold(op: Op, operands: &[Operand], ty: Type) -> Option<Operand> {
     match (op, operands) {
         (_, &[Operand::Constant(a)]) => unary(op, a, scalar).map(Operand::from),
         (_, &[Operand::Constant(a), Operand::Constant(b)]) => binary(op, a, b).map(Operand::from),
+        (Op::Math(Math::MulAdd), &[a, b, c]) => {
+            mul_add([a.constant()?, b.constant()?, c.constant()?], scalar).map(Operand::from)
+        }
         (Op::Binary(op), &[a, b]) => identity(op, a, b),
         _ => None,
     }
@@ -44,6 +47,16 @@ fn unary(op: Op, a: Constant, scalar: Scalar) -> Option<Constant> {
         (Op::Math(Math::ReverseBits), false) => integer((a.bits as u32).reverse_bits().into()),
         _ => return None,
     })
+}
+
+fn mul_add(terms: [Constant; 3], scalar: Scalar) -> Option<Constant> {
+    let [a, b, c] = terms.map(Constant::float);
+    let result = match scalar {
+        Scalar::F32 => (a as f32).mul_add(b as f32, c as f32).into(),
+        Scalar::F64 => a.mul_add(b, c),
+        _ => return None,
+    };
+    Some(Constant::from_float(scalar, result))
 }
 
 fn binary(op: Op, a: Constant, b: Constant) -> Option<Constant> {
