@@ -48,12 +48,28 @@ pub enum Error {
         message: String,
     },
 
-    /// Memory ran out.
-    #[error("out of memory while allocating {bytes} bytes")]
+    /// Memory ran out, or the budget did.
+    #[error("out of memory while allocating {bytes} bytes: {reason}")]
     #[non_exhaustive]
     OutOfMemory {
         /// The size of the request.
         bytes: u64,
+        /// Whose memory it was.
+        reason: String,
+    },
+
+    /// Hand-written WGSL has a mistake.
+    #[error("{shader}:{line}:{column}: {message}")]
+    #[non_exhaustive]
+    Wgsl {
+        /// The name under which it was loaded.
+        shader: String,
+        /// The line of the mistake, from 1.
+        line: u32,
+        /// Its column in characters, from 1.
+        column: u32,
+        /// What is wrong, and the line itself.
+        message: String,
     },
 
     /// The driver refused to compile a kernel.
@@ -61,7 +77,7 @@ pub enum Error {
     #[non_exhaustive]
     Compilation {
         /// The kernel's name.
-        kernel: &'static str,
+        kernel: String,
         /// The driver's message.
         message: String,
     },
@@ -94,6 +110,10 @@ impl Error {
     /// Makes an [`Error::Unsupported`], for a library that has no kernel for a device.
     pub fn unsupported(operation: impl Into<String>, message: impl Into<String>) -> Self {
         Self::Unsupported { operation: operation.into(), message: message.into() }
+    }
+
+    pub(crate) fn out_of_host_memory(bytes: u64) -> Self {
+        Self::OutOfMemory { bytes, reason: "the host has no more".into() }
     }
 }
 

@@ -1,5 +1,7 @@
 //! How many invocations a launch runs.
 
+use crate::{IntoView, View};
+
 /// Far more than any buffer can give work to, so a larger grid is a mistake in its arithmetic.
 const MAX_INVOCATIONS: u128 = 1 << 36;
 
@@ -27,6 +29,24 @@ impl Grid {
         Self { unit: Unit::Groups, size: size.axes() }
     }
 
+    /// As much of this grid as `size` asks for when the launch runs, so an earlier kernel can
+    /// decide it.
+    ///
+    /// `size` has one to three elements, for x, y and z. They count threads or workgroups, as this
+    /// grid does. An axis is never longer than in this grid, and one that `size` leaves out is as
+    /// long. [`group_count`](crate::group_count) gives the size that ran.
+    pub fn indirect<'a>(self, size: impl IntoView<'a, u32>) -> IndirectGrid<'a> {
+        IndirectGrid { most: self, size: size.into_view() }
+    }
+
+    /// How much of a size along each axis makes one workgroup.
+    pub(crate) fn divisor(self, workgroup_size: [u32; 3]) -> [u32; 3] {
+        match self.unit {
+            Unit::Threads => workgroup_size.map(|width| width.max(1)),
+            Unit::Groups => [1; 3],
+        }
+    }
+
     pub(crate) fn is_empty(self) -> bool {
         self.size.contains(&0)
     }
@@ -35,12 +55,10 @@ impl Grid {
     pub(crate) fn group_count(self, workgroup_size: [u32; 3]) -> Result<[u32; 3], String> {
         let mut count = [0; 3];
         let mut total = 1;
+        let divisor = self.divisor(workgroup_size);
         for (axis, name) in ["x", "y", "z"].into_iter().enumerate() {
             let width = workgroup_size[axis].max(1);
-            let groups = match self.unit {
-                Unit::Threads => self.size[axis].div_ceil(width as usize),
-                Unit::Groups => self.size[axis],
-            };
+            let groups = self.size[axis].div_ceil(divisor[axis] as usize);
             let invocations = groups as u128 * u128::from(width);
             count[axis] =
                 u32::try_from(groups).ok().filter(|_| invocations <= 1 << 32).ok_or_else(|| {
@@ -58,6 +76,39 @@ impl Grid {
             ));
         }
         Ok(count)
+    }
+}
+
+/// A grid whose size is in a buffer. [`Grid::indirect`] makes one.
+#[derive(Clone, Copy, Debug)]
+pub struct IndirectGrid<'a> {
+    most: Grid,
+    size: View<'a, u32>,
+}
+
+/// What a launch runs over: a [`Grid`] or an [`IndirectGrid`].
+#[diagnostic::on_unimplemented(
+    message = "expected a grid, found `{Self}`",
+    label = "this is the size of the launch",
+    note = "pass `Grid::threads(n)` or `Grid::groups(n)`"
+)]
+pub trait AnyGrid {
+    /// The largest size, and the buffer that may ask for less.
+    #[doc(hidden)]
+    fn parts(&self) -> (Grid, Option<View<'_, u32>>);
+}
+
+impl AnyGrid for Grid {
+    #[inline]
+    fn parts(&self) -> (Grid, Option<View<'_, u32>>) {
+        (*self, None)
+    }
+}
+
+impl AnyGrid for IndirectGrid<'_> {
+    #[inline]
+    fn parts(&self) -> (Grid, Option<View<'_, u32>>) {
+        (self.most, Some(self.size))
     }
 }
 

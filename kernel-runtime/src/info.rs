@@ -3,9 +3,9 @@
 use std::fmt;
 use std::ops::RangeInclusive;
 
-use crate::Features;
+use crate::{ElementType, Features};
 
-/// The description of a device. `Display` gives one line, for a log or a banner.
+/// The description of a device. `{}` prints one line, for a log or a banner, and `{:#}` a report.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct DeviceInfo {
@@ -24,6 +24,11 @@ pub struct DeviceInfo {
     pub subgroup_size: Option<RangeInclusive<u32>>,
     /// The largest requests that the device accepts.
     pub limits: Limits,
+    /// The iterations after which the driver silently ends an invocation's loops, if it does.
+    /// Results are wrong beyond them.
+    pub loop_cap: Option<u32>,
+    /// Whether a profile has the device's own timestamps, and not the host's wall time.
+    pub has_timestamps: bool,
     /// Why this device was opened and no other, for a person to read.
     pub reason: String,
 }
@@ -64,6 +69,46 @@ pub struct Limits {
     pub max_groups_per_dispatch: u32,
 }
 
+impl Limits {
+    pub(crate) fn allow_kernels(&self) -> bool {
+        self.max_groups_per_dispatch > 0 && self.max_buffers > 0
+    }
+}
+
+impl DeviceInfo {
+    /// The scalars that kernels can compute with. A buffer can hold the others too.
+    pub fn element_types(&self) -> impl Iterator<Item = ElementType> + use<> {
+        let features = self.features;
+        ElementType::ALL.into_iter().filter(move |ty| features.contains(ty.features()))
+    }
+
+    fn report(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let limits = &self.limits;
+        let types = Vec::from_iter(self.element_types().map(ElementType::name));
+        let subgroups = match &self.subgroup_size {
+            Some(sizes) if sizes.start() == sizes.end() => sizes.start().to_string(),
+            Some(sizes) => format!("{} to {}", sizes.start(), sizes.end()),
+            None => "none".into(),
+        };
+        let workgroup = format!(
+            "{} invocations, within {:?}, and {} bytes of shared memory",
+            limits.max_workgroup_invocations, limits.max_workgroup_size, limits.max_shared_bytes
+        );
+        let arguments = format!("{}, of {} bytes", limits.max_buffers, limits.max_binding_bytes);
+        let clock = if self.has_timestamps { "timestamps" } else { "wall time" };
+        let rows = [
+            ("features", self.features.to_string()),
+            ("element types", types.join(", ")),
+            ("subgroup size", subgroups),
+            ("buffer", format!("{} bytes", limits.max_buffer_bytes)),
+            ("buffer arguments", arguments),
+            ("workgroup", workgroup),
+            ("profiles", clock.into()),
+        ];
+        rows.iter().try_for_each(|(name, value)| write!(f, "\n  {name:18}{value}"))
+    }
+}
+
 impl fmt::Display for DeviceInfo {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let name = match self.name.as_str() {
@@ -74,7 +119,11 @@ impl fmt::Display for DeviceInfo {
         if !self.driver.is_empty() {
             write!(f, ", {}", self.driver)?;
         }
-        f.write_str(")")
+        if let Some(cap) = self.loop_cap {
+            write!(f, "; cuts loops short after {cap} iterations")?;
+        }
+        f.write_str(")")?;
+        if f.alternate() { self.report(f) } else { Ok(()) }
     }
 }
 

@@ -1,13 +1,61 @@
 //! The static description of a compiled kernel.
 
 use std::fmt;
+use std::ops::{Deref, Range};
+use std::sync::Arc;
 
-use crate::{DeviceInfo, DeviceKind, Features};
+use crate::{DeviceInfo, DeviceKind, Error, Features};
 
 /// One compiled instance of a kernel, and what it needs from a device.
 pub struct Kernel {
-    pub(crate) parts: KernelParts,
+    source: Source,
 }
+
+enum Source {
+    Generated(KernelParts),
+    HandWritten(HandWritten),
+}
+
+/// A shader that was loaded at run time, and adapted to the interface of the generated ones.
+pub(crate) struct HandWritten {
+    pub name: String,
+    pub wgsl: String,
+    pub entry_point: String,
+    pub workgroup_size: [u32; 3],
+    pub shared_bytes: u32,
+    /// The name of each storage variable, and whether it is writable.
+    pub buffers: Vec<(String, bool)>,
+    /// The bytes of a launch's record that each uniform variable sees. Their bindings follow the
+    /// buffers'.
+    pub uniforms: Vec<Range<u64>>,
+}
+
+/// A kernel that lives as long as this does. Its address keys the pipeline cache.
+#[derive(Clone)]
+pub(crate) enum KernelRef {
+    Static(&'static Kernel),
+    Loaded(Arc<Kernel>),
+}
+
+impl Deref for KernelRef {
+    type Target = Kernel;
+
+    fn deref(&self) -> &Kernel {
+        match self {
+            Self::Static(kernel) => kernel,
+            Self::Loaded(kernel) => kernel,
+        }
+    }
+}
+
+/// A launch's record begins with `group_base` and `group_count`.
+pub(crate) const HEADER_WORDS: usize = 6;
+
+/// No device aligns a binding to more bytes than this.
+pub(crate) const RECORD_STEP: u64 = 256;
+
+/// The uniform bindings that WebGPU lets one dispatch move, with that of the header.
+pub(crate) const MAX_UNIFORMS: usize = 8;
 
 /// What the compiler knows about a kernel.
 pub struct KernelParts {
@@ -26,53 +74,102 @@ pub struct KernelParts {
     /// The features that `wgsl` needs.
     pub features: Features,
     /// The buffer parameters, in the order of their bindings.
-    pub buffers: &'static [BufferSlot],
+    pub buffers: &'static [BufferSlot<'static>],
     /// The size of the other parameters, in 4-byte words.
     pub parameter_words: u32,
 }
 
 /// One buffer parameter of a kernel.
-pub struct BufferSlot {
+#[derive(Clone, Copy)]
+pub struct BufferSlot<'a> {
     /// The parameter's name.
-    pub name: &'static str,
+    pub name: &'a str,
     /// Whether it is bound as `read_write`.
     pub writable: bool,
 }
 
 /// Makes a kernel. Store it in a `static`: its address keys the pipeline cache.
 pub const fn kernel(parts: KernelParts) -> Kernel {
-    Kernel { parts }
+    Kernel { source: Source::Generated(parts) }
+}
+
+/// The field that both kinds of kernel have.
+macro_rules! either {
+    ($kernel:ident.$($field:tt)+) => {
+        match &$kernel.source {
+            Source::Generated(parts) => parts.$($field)+,
+            Source::HandWritten(parts) => parts.$($field)+,
+        }
+    };
 }
 
 impl Kernel {
     /// The kernel's name.
-    pub const fn name(&self) -> &'static str {
-        self.parts.name
+    pub const fn name(&self) -> &str {
+        match &self.source {
+            Source::Generated(parts) => parts.name,
+            Source::HandWritten(parts) => parts.name.as_str(),
+        }
     }
 
     /// The kernel as standard WGSL.
-    pub const fn wgsl(&self) -> &'static str {
-        self.parts.wgsl
+    pub const fn wgsl(&self) -> &str {
+        match &self.source {
+            Source::Generated(parts) => parts.wgsl,
+            Source::HandWritten(parts) => parts.wgsl.as_str(),
+        }
     }
 
     /// Invocations in a workgroup along x, y and z.
     pub const fn workgroup_size(&self) -> [u32; 3] {
-        self.parts.workgroup_size
+        either!(self.workgroup_size)
     }
 
     /// Bytes of workgroup memory that it uses.
     pub const fn shared_bytes(&self) -> u32 {
-        self.parts.shared_bytes
+        either!(self.shared_bytes)
     }
 
     /// How many buffers it takes.
     pub const fn buffer_count(&self) -> usize {
-        self.parts.buffers.len()
+        either!(self.buffers.len())
     }
 
     /// The features that a device needs to run it.
     pub const fn features(&self) -> Features {
-        self.parts.features
+        match &self.source {
+            Source::Generated(parts) => parts.features,
+            // It was validated with those of its own device.
+            Source::HandWritten(_) => Features::NONE,
+        }
+    }
+
+    pub(crate) fn loaded(parts: HandWritten) -> Self {
+        Self { source: Source::HandWritten(parts) }
+    }
+
+    pub(crate) fn generated(&self) -> Option<&KernelParts> {
+        match &self.source {
+            Source::Generated(parts) => Some(parts),
+            Source::HandWritten(_) => None,
+        }
+    }
+
+    pub(crate) fn hand_written(&self) -> Option<&HandWritten> {
+        match &self.source {
+            Source::Generated(_) => None,
+            Source::HandWritten(parts) => Some(parts),
+        }
+    }
+
+    pub(crate) fn slot(&self, index: usize) -> BufferSlot<'_> {
+        match &self.source {
+            Source::Generated(parts) => parts.buffers[index],
+            Source::HandWritten(parts) => {
+                let (name, writable) = &parts.buffers[index];
+                BufferSlot { name, writable: *writable }
+            }
+        }
     }
 
     /// Invocations in a workgroup.
@@ -107,8 +204,20 @@ impl Kernel {
             along("invocations along y of a workgroup", 1),
             along("invocations along z of a workgroup", 2),
         ];
-        let lacks_code = device.kind == DeviceKind::Cpu && !self.parts.has_cpu_code;
-        needs.into_iter().flatten().next().or(lacks_code.then_some(Need::Gpu))
+        let lacks_code = match &self.source {
+            _ if device.kind != DeviceKind::Cpu => None,
+            Source::Generated(parts) => (!parts.has_cpu_code).then_some(Need::Gpu),
+            Source::HandWritten(_) => Some(Need::Driver),
+        };
+        needs.into_iter().flatten().next().or(lacks_code)
+    }
+
+    /// Refuses a kernel that has an unmet need.
+    pub(crate) fn check_needs(&self, device: &DeviceInfo) -> Result<(), Error> {
+        match self.unmet_need(device) {
+            Some(need) => Err(Error::unsupported(self.name(), format!("{need}, on {device}"))),
+            None => Ok(()),
+        }
     }
 }
 
@@ -127,6 +236,7 @@ impl fmt::Debug for Kernel {
 pub(crate) enum Need {
     Features(Features),
     Gpu,
+    Driver,
     Amount { what: &'static str, needed: u64, limit: u32 },
 }
 
@@ -137,6 +247,7 @@ impl fmt::Display for Need {
                 write!(f, "the kernel needs {missing}, which the device lacks")
             }
             Self::Gpu => f.write_str("the kernel needs a GPU, because its `cpu` option is false"),
+            Self::Driver => f.write_str("hand-written WGSL needs a device from `Device::gpu`"),
             Self::Amount { what, needed, limit } => {
                 write!(f, "the kernel needs {needed} {what}, over the device's limit of {limit}")
             }

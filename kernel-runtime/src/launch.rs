@@ -1,18 +1,26 @@
 //! The checks on a launch that are the same for every back end.
 
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
 use crate::__private::CpuCode;
-use crate::backend::Launch;
-use crate::memory::Region;
+use crate::backend::{Command, Indirect, Launch, Span};
+use crate::kernel::KernelRef;
+use crate::memory::{Block, Region};
 use crate::{Device, Element, Error, Grid, Kernel, View, ViewMut};
 
 /// The compiler refuses a kernel that has more.
 pub(crate) const MAX_PARAMETER_WORDS: usize = 256;
 
+/// A grid, and the buffer that holds its size if it is indirect.
+pub(crate) type GridParts<'a> = (Grid, Option<View<'a, u32>>);
+
 /// A view with its element type erased.
 #[derive(Debug)]
 pub struct BufferArgument<'a> {
     pub(crate) region: Region<'a>,
-    writable: bool,
+    pub(crate) writable: bool,
 }
 
 /// Passes a view to a read-only parameter.
@@ -36,55 +44,107 @@ pub fn launch(
     device: &Device,
     kernel: &'static Kernel,
     cpu_code: Option<CpuCode>,
-    grid: Grid,
+    grid: GridParts<'_>,
     buffers: &mut [BufferArgument<'_>],
     parameters: &[u32],
 ) -> Result<(), Error> {
-    let invalid = |message| Error::invalid_argument(kernel.name(), message);
-    check_buffers(device, kernel, buffers).map_err(invalid)?;
-    check_parameters(kernel, parameters).map_err(invalid)?;
-    if grid.is_empty() {
-        return Ok(());
-    }
-    device.backend().launch(&Launch {
-        kernel,
-        cpu_code,
-        group_count: grid.group_count(kernel.workgroup_size()).map_err(invalid)?,
-        buffers,
-        parameters,
-    })
+    Request { device, kernel: KernelRef::Static(kernel), cpu_code, grid, buffers, parameters }
+        .submit()
 }
 
-fn check_buffers(
-    device: &Device,
-    kernel: &Kernel,
-    buffers: &[BufferArgument<'_>],
-) -> Result<(), String> {
-    let (expected, given) = (kernel.buffer_count(), buffers.len());
-    if given != expected {
-        return Err(format!("expected {expected} buffers, but got {given}"));
-    }
-    for (slot, buffer) in kernel.parts.buffers.iter().zip(buffers) {
-        let name = slot.name;
-        if buffer.region.device != device {
-            return Err(format!("argument `{name}` belongs to another device"));
-        }
-        if slot.writable && !buffer.writable {
-            return Err(format!("argument `{name}` must be writable"));
-        }
-    }
-    Ok(())
+/// A launch as the program asked for it.
+pub(crate) struct Request<'a> {
+    pub device: &'a Device,
+    pub kernel: KernelRef,
+    pub cpu_code: Option<CpuCode>,
+    pub grid: GridParts<'a>,
+    pub buffers: &'a [BufferArgument<'a>],
+    pub parameters: &'a [u32],
 }
 
-fn check_parameters(kernel: &Kernel, parameters: &[u32]) -> Result<(), String> {
-    let (expected, given) = (kernel.parts.parameter_words as usize, parameters.len());
-    if given != expected {
-        return Err(format!("expected {expected} words of parameters, but got {given}"));
+impl<'a> Request<'a> {
+    #[inline]
+    pub fn submit(self) -> Result<(), Error> {
+        match self.check(&mut Spans::new())? {
+            Some(launch) => self.device.submit(Command::Launch(launch), self.blocks()),
+            None => self.device.backend().check(),
+        }
     }
-    if given > MAX_PARAMETER_WORDS {
-        return Err(format!(
-            "the parameters take {given} words, over the limit of {MAX_PARAMETER_WORDS}"
-        ));
+
+    /// The launch for a back end, unless the grid is empty.
+    #[inline]
+    pub fn check<'s>(&'s self, spans: &'s mut Spans) -> Result<Option<Launch<'s>>, Error> {
+        let invalid = |message| Error::invalid_argument(self.kernel.name(), message);
+        self.check_buffers().map_err(invalid)?;
+        self.check_parameters().map_err(invalid)?;
+        let ((grid, size), workgroup_size) = (self.grid, self.kernel.workgroup_size());
+        let indirect = match size {
+            Some(size) => Some(Indirect {
+                size: self.check_size(size).map_err(invalid)?,
+                divisor: grid.divisor(workgroup_size),
+            }),
+            None => None,
+        };
+        if grid.is_empty() {
+            return Ok(None);
+        }
+        self.buffers.iter().for_each(|buffer| spans.push(buffer.region.span()));
+        Ok(Some(Launch {
+            kernel: self.kernel.clone(),
+            cpu_code: self.cpu_code,
+            group_count: grid.group_count(workgroup_size).map_err(invalid)?,
+            indirect,
+            buffers: spans.as_slice().into(),
+            parameters: self.parameters.into(),
+        }))
     }
-    Ok(())
+
+    pub fn blocks(&self) -> impl Iterator<Item = &'a Arc<Block>> {
+        let regions = self.buffers.iter().map(|buffer| buffer.region);
+        regions.chain(self.grid.1.map(|size| size.region)).filter_map(|region| region.block)
+    }
+
+    fn check_buffers(&self) -> Result<(), String> {
+        let (expected, given) = (self.kernel.buffer_count(), self.buffers.len());
+        if given != expected {
+            return Err(format!("expected {expected} buffers, but got {given}"));
+        }
+        for (index, buffer) in self.buffers.iter().enumerate() {
+            let slot = self.kernel.slot(index);
+            if buffer.region.device != self.device {
+                return Err(format!("argument `{}` belongs to another device", slot.name));
+            }
+            if slot.writable && !buffer.writable {
+                return Err(format!("argument `{}` must be writable", slot.name));
+            }
+        }
+        Ok(())
+    }
+
+    fn check_parameters(&self) -> Result<(), String> {
+        let Some(parts) = self.kernel.generated() else { return Ok(()) };
+        let (expected, given) = (parts.parameter_words as usize, self.parameters.len());
+        if given != expected {
+            return Err(format!("expected {expected} words of parameters, but got {given}"));
+        }
+        if given > MAX_PARAMETER_WORDS {
+            return Err(format!(
+                "the parameters take {given} words, over the limit of {MAX_PARAMETER_WORDS}"
+            ));
+        }
+        Ok(())
+    }
+
+    fn check_size(&self, size: View<'_, u32>) -> Result<Span, String> {
+        match size.len() {
+            _ if size.device() != self.device => {
+                Err("the indirect grid's size belongs to another device".into())
+            }
+            1..=3 => Ok(size.region.span()),
+            len => Err(format!("an indirect grid's size has 1 to 3 elements, but this has {len}")),
+        }
+    }
 }
+
+/// Room for the arguments of most kernels, with no allocation.
+pub(crate) type Spans = SmallVec<[Span; 12]>;

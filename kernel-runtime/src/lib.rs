@@ -15,6 +15,9 @@
 //! # }
 //! ```
 
+// In a browser a device belongs to one thread.
+#![cfg_attr(target_arch = "wasm32", allow(clippy::arc_with_non_send_sync))]
+
 // The macros name this crate, also when it uses them itself.
 extern crate self as kernel_runtime;
 
@@ -28,26 +31,34 @@ mod gpu;
 mod grid;
 mod info;
 mod instances;
+mod interop;
 mod kernel;
 mod lang;
 mod launch;
 mod memory;
 mod pool;
 pub mod prelude;
+mod profile;
+mod record;
+mod shader;
 
 #[doc(hidden)]
 #[path = "private.rs"]
 pub mod __private;
 
-pub use device::Device;
+pub use device::{Adapter, Device};
 pub use error::Error;
 pub use features::Features;
-pub use grid::{Grid, GridSize};
+pub use grid::{AnyGrid, Grid, GridSize, IndirectGrid};
 pub use half::{bf16, f16};
 pub use info::{DeviceInfo, DeviceKind, Limits};
+pub use interop::Dispatch;
 pub use kernel::Kernel;
 pub use kernel_macros::{device, kernel};
 pub use lang::*;
-pub use memory::{Buffer, Element, IntoView, IntoViewMut, View, ViewMut};
+pub use memory::{Buffer, Element, ElementType, IntoView, IntoViewMut, View, ViewMut};
 pub use pool::MemoryStats;
+pub use profile::{Event, EventKind, Operation, Profile, Profiler, Total, Work};
+pub use record::Recording;
+pub use shader::{Shader, ShaderBindings};
 pub use wgpu;

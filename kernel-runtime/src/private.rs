@@ -1,7 +1,9 @@
 //! What generated code calls. It is no part of the public API, and may change in any release.
 
+pub use crate::interop::bind;
 pub use crate::kernel::{BufferSlot, KernelParts, kernel};
 pub use crate::launch::{BufferArgument, launch, readable, writable};
+pub use crate::memory::Scalars;
 pub use bytemuck::{Pod, Zeroable};
 pub use kernel_macros::{DeviceData, DeviceDataWithPod, link};
 

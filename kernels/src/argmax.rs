@@ -4,6 +4,7 @@ use kernel_runtime::prelude::*;
 
 use crate::Tensor;
 use crate::rows::{Pass, Rows, Team, group_max, launch_team, run_passes};
+use crate::work::work;
 
 const NAME: &str = "argmax";
 
@@ -63,6 +64,8 @@ pub fn argmax(x: &Tensor<f32>, axis: isize) -> Result<Tensor<u32>, Error> {
         let message = format!("axis {axis} of {:?} is empty, so it has no maximum", x.shape());
         return Err(Error::invalid_argument(NAME, message));
     }
+    let indices = (x.len() / x.shape()[axis]) as u64 * 4;
+    let _operation = x.device().operation(NAME, || work(&[x.len()], [x.bytes(), indices]));
     run(Team::choose(x.device(), x.shape()[axis]), x, axis)
 }
 

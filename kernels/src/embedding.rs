@@ -3,6 +3,7 @@
 use kernel_runtime::prelude::*;
 
 use crate::Tensor;
+use crate::work::work;
 
 const NAME: &str = "embedding";
 
@@ -40,8 +41,11 @@ pub fn embedding<T: Float>(ids: &Tensor<u32>, weight: &Tensor<T>) -> Result<Tens
         let message = format!("the weight is {:?}, but must be [rows, width]", weight.shape());
         return Err(Error::invalid_argument(NAME, message));
     };
-    let (device, ids) = (weight.device(), ids.contiguous()?);
-    let mut y = Tensor::output(NAME, device, &[ids.shape(), &[width]].concat())?;
+    let device = weight.device();
+    let mut y = Tensor::<f32>::output(NAME, device, &[ids.shape(), &[width]].concat())?;
+    let rows_read = y.len() as u64 * size_of::<T>() as u64;
+    let _operation = device.operation(NAME, || work(&[0], [ids.bytes(), rows_read, y.bytes()]));
+    let ids = ids.contiguous()?;
     let (grid, table) = (Grid::threads(y.len()), weight.storage()?);
     look_up::launch::<T>(
         device,

@@ -15,6 +15,7 @@ mod softmax;
 mod tensor;
 #[cfg(test)]
 mod testing;
+mod work;
 
 pub use argmax::argmax;
 pub use attention::{Attention, attention};

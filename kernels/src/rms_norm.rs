@@ -4,6 +4,7 @@ use kernel_runtime::prelude::*;
 
 use crate::Tensor;
 use crate::rows::{Pass, Rows, Team, group_sum, launch_team, run_passes};
+use crate::work::work;
 
 const NAME: &str = "rms_norm";
 
@@ -53,6 +54,9 @@ pub fn rms_norm(x: &Tensor<f32>, weight: &Tensor<f32>, eps: f32) -> Result<Tenso
         let message = format!("eps is {eps}, but must be finite and not negative");
         return Err(Error::invalid_argument(NAME, message));
     }
+    let _operation = x
+        .device()
+        .operation(NAME, || work(&[4, x.len()], [x.bytes(), weight.bytes(), x.len() as u64 * 4]));
     run(Team::choose(x.device(), weight.len()), x, &weight.contiguous()?, eps)
 }
 

@@ -4,6 +4,7 @@ use kernel_runtime::prelude::*;
 
 use crate::Tensor;
 use crate::rows::{Pass, Rows, Team, group_max, group_sum, launch_team, run_passes};
+use crate::work::work;
 
 /// A summary is `[max, sum]`, where `sum` is that of `exp(x - max)`.
 #[kernel(
@@ -54,6 +55,8 @@ fn softmax_rows<const GROUP: usize, const SUBGROUPS: bool>(
 /// If there is no such axis.
 pub fn softmax(x: &Tensor<f32>, axis: isize) -> Result<Tensor<f32>, Error> {
     let axis = x.layout().axis("softmax", axis)?;
+    let _operation =
+        x.device().operation("softmax", || work(&[5, x.len()], [x.bytes(), x.len() as u64 * 4]));
     run(Team::choose(x.device(), x.shape()[axis]), x, axis)
 }
 

@@ -111,7 +111,7 @@ fn views_are_read_where_they_lie() -> Result<(), Error> {
         x.reshape(&[8, 2, 36])?.narrow(2, 8, 8)?.transpose(0, 1)?,
     ];
     for (a, b) in views.iter().flat_map(|a| views.iter().map(move |b| (a, b))) {
-        let requests = || device.memory_stats().allocations + device.memory_stats().reuses;
+        let requests = || device.memory_stats().allocations + device.memory_stats().hits;
         let before = requests();
         matmul(a, b)?;
         let panels = u64::from(device.info().kind == kernel_runtime::DeviceKind::Cpu);

@@ -1,11 +1,8 @@
-use std::env;
-use std::process::Command;
-
 use kernel_runtime::prelude::*;
 use kernel_runtime::{DeviceKind, wgpu};
 use kernel_tests::{device, fresh_device, gpu};
 
-use crate::support::{Outcome, assert_error, open_wgpu, or_skip};
+use crate::support::{Outcome, assert_error, open_wgpu, or_skip, output_of};
 
 #[test]
 fn a_device_equals_only_its_clones() -> Outcome {
@@ -37,14 +34,9 @@ fn print_the_default_device() {
 
 #[track_caller]
 fn assert_opening_prints(variables: &[(&str, &str)], text: &str) {
-    let output = Command::new(env::current_exe().unwrap())
-        .args(["print_the_default_device", "--ignored", "--nocapture"])
-        .env_remove("KERNEL_DEVICE")
-        .envs(variables.iter().copied())
-        .output()
-        .unwrap();
-    let printed = String::from_utf8_lossy(&output.stdout);
-    assert!(output.status.success() && printed.contains(text), "{output:?}");
+    let printed =
+        output_of("print_the_default_device", &[&[("KERNEL_DEVICE", "")], variables].concat());
+    assert!(printed.contains(text), "{printed}");
 }
 
 #[test]

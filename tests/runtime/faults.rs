@@ -1,10 +1,10 @@
 use kernel_runtime::__private::{KernelParts, kernel};
-use kernel_runtime::Kernel;
 use kernel_runtime::prelude::*;
-use kernel_tests::{fresh_gpu, gpu};
+use kernel_runtime::{Kernel, wgpu};
+use kernel_tests::{fresh_device, fresh_gpu, gpu};
 
 use crate::shaders::{IDLE, run};
-use crate::support::{Outcome, add, assert_error, open_wgpu, or_skip, small_device};
+use crate::support::{Outcome, add, assert_error, or_skip, small_device};
 
 #[test]
 fn a_refused_kernel_fails_each_launch_and_spares_the_device() -> Outcome {
@@ -47,28 +47,36 @@ fn after_a_failed_submission_nothing_can_be_read() -> Outcome {
 }
 
 #[test]
-fn after_a_loss_every_call_fails() -> Outcome {
-    for launches in [0, 1, 250] {
-        let (raw, queue) = or_skip!(open_wgpu(Default::default()));
-        let device = Device::from_wgpu(raw.clone(), queue)?;
-        let (x, mut y) = (device.upload(&[1; 4096])?, device.zeros(4096)?);
-        y.to_vec()?;
-        for _ in 0..launches {
-            add(&x, &mut y, 1)?;
-        }
-        raw.destroy();
-        assert_error(y.to_vec(), &["lost"]);
-        assert_error(device.sync(), &["lost"]);
-        assert_error(pollster::block_on(y.to_vec_async()), &["lost"]);
-        assert_error(add(&x, &mut y, 1), &["lost"]);
-        assert_error(y.write(&[0; 4096]), &["lost"]);
-        assert_error(device.zeros::<u32>(1), &["lost"]);
-    }
+fn an_error_returned_from_main_is_readable() {
+    let error = Error::invalid_argument("matmul", "3 columns against 4 rows");
+    assert_eq!(format!("{error:?}"), "matmul: 3 columns against 4 rows");
+}
+
+#[test]
+fn an_error_of_the_programs_own_calls_is_returned_once() -> Outcome {
+    let device = or_skip!(fresh_gpu());
+    let x = device.upload(&[1u32])?;
+    let _ = device.as_wgpu().unwrap().0.create_buffer(&wgpu::BufferDescriptor {
+        label: Some("unusable"),
+        size: 4,
+        usage: wgpu::BufferUsages::empty(),
+        mapped_at_creation: false,
+    });
+    assert_error(x.to_vec(), &["own wgpu calls", "unusable"]);
+    assert_eq!(x.to_vec()?, [1]);
     Ok(())
 }
 
 #[test]
-fn an_error_returned_from_main_is_readable() {
-    let error = Error::invalid_argument("matmul", "3 columns against 4 rows");
-    assert_eq!(format!("{error:?}"), "matmul: 3 columns against 4 rows");
+fn warming_up_compiles_and_changes_nothing() -> Outcome {
+    static BROKEN: Kernel = kernel(KernelParts { name: "broken", wgsl: "fn main( {", ..IDLE });
+    let device = or_skip!(fresh_device());
+    let (x, mut y) = (device.upload(&[1])?, device.zeros(1)?);
+    add(&x, &mut y, 1)?;
+    device.warm_up(add::INSTANCES)?;
+    pollster::block_on(device.warm_up_async(&[add::KERNEL]))?;
+    assert_error(device.warm_up(&[&BROKEN]), &["broken"]);
+    assert_error(pollster::block_on(device.warm_up_async(&[&BROKEN])), &["broken"]);
+    assert_eq!(y.to_vec()?, [2]);
+    Ok(())
 }

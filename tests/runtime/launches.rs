@@ -32,7 +32,7 @@ fn sum_first(a: View<[u32; 4]>, b: View<[u32; 4]>, out: &mut Buffer<[u32; 4]>) -
         writable(spare.view_mut()),
         writable(out.view_mut()),
     ];
-    launch(a.device(), &SUM_FIRST, None, Grid::groups(1), &mut buffers, &[])
+    launch(a.device(), &SUM_FIRST, None, (Grid::groups(1), None), &mut buffers, &[])
 }
 
 #[test]
@@ -71,7 +71,7 @@ fn the_most_parameters_arrive_in_every_launch() -> Outcome {
     let mut out = device.zeros::<u32>(300)?;
     for i in 0..300 {
         let mut buffers = [writable(out.slice_mut(i..=i)?)];
-        launch(&device, &LAST_WORD, None, Grid::groups(1), &mut buffers, &[i as u32; 256])?;
+        launch(&device, &LAST_WORD, None, (Grid::groups(1), None), &mut buffers, &[i as u32; 256])?;
     }
     assert_eq!(out.to_vec()?, count_to(300));
     Ok(())
@@ -134,7 +134,7 @@ fn arguments_must_match_the_kernel() -> Outcome {
     let device = or_skip!(gpu());
     let (x, mut y) = (device.zeros::<u32>(1)?, device.zeros::<u32>(1)?);
     let attempt = |buffers: &mut [_], parameters: &[u32]| {
-        launch(&device, add::KERNEL, None, Grid::groups(1), buffers, parameters)
+        launch(&device, add::KERNEL, None, (Grid::groups(1), None), buffers, parameters)
     };
     let mut read_only = [readable(x.view()), readable(x.view())];
     let mut right = [readable(x.view()), writable(y.view_mut())];

@@ -1,5 +1,6 @@
 //! Devices, buffers and launches.
 
+mod adapters;
 mod buffers;
 mod concurrency;
 mod cpu;
@@ -7,10 +8,18 @@ mod devices;
 mod faults;
 mod grids;
 mod heap;
+mod indirect;
+mod interop;
 mod launches;
 mod limits;
+mod loss;
 mod ordering;
 mod pool;
+mod profiles;
+mod recordings;
 mod shaders;
+mod soak;
 mod support;
+mod transfers;
 mod views;
+mod wgsl;

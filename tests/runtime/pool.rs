@@ -1,6 +1,7 @@
+use kernel_runtime::{DeviceKind, Error};
 use kernel_tests::fresh_device;
 
-use crate::support::{Outcome, add, count_to, or_skip};
+use crate::support::{Outcome, add, assert_error, count_to, or_skip, output_of};
 
 #[test]
 fn a_steady_loop_allocates_only_in_its_first_round() -> Outcome {
@@ -11,7 +12,7 @@ fn a_steady_loop_allocates_only_in_its_first_round() -> Outcome {
         assert_eq!(device.memory_stats().live_bytes, 4096);
     }
     let stats = device.memory_stats();
-    assert_eq!((stats.allocations, stats.reuses), (2, 98));
+    assert_eq!((stats.allocations, stats.hits), (2, 98));
     assert_eq!((stats.live_bytes, stats.pooled_bytes), (0, 8192));
     assert_eq!(stats.peak_bytes, 8192);
     Ok(())
@@ -22,9 +23,9 @@ fn nothing_stale_shows_in_a_reused_block() -> Outcome {
     let device = or_skip!(fresh_device());
     for len in [1, 3, 255, 100_001] {
         drop(device.upload(&vec![0xffu8; len + 1])?);
-        let reuses = device.memory_stats().reuses;
+        let hits = device.memory_stats().hits;
         assert!(device.zeros::<u8>(len)?.to_vec()? == vec![0; len]);
-        assert_eq!(device.memory_stats().reuses, reuses + 1);
+        assert_eq!(device.memory_stats().hits, hits + 1);
     }
     Ok(())
 }
@@ -59,4 +60,115 @@ fn more_combinations_than_the_bind_group_cache_holds() -> Outcome {
         assert_eq!(output.to_vec()?, count_to(70));
     }
     Ok(())
+}
+
+#[test]
+fn transfers_in_a_steady_loop_allocate_nothing() -> Outcome {
+    let device = or_skip!(fresh_device());
+    let (data, mut back) = (count_to(1 << 20), vec![0; 1 << 20]);
+    let mut counts = Vec::new();
+    for round in 0..6 {
+        let mut y = device.zeros(data.len())?;
+        add(&device.upload(&data)?, &mut y, round)?;
+        y.read_into(&mut back)?;
+        assert_eq!(back[77], 77 + round);
+        let stats = device.memory_stats();
+        counts.push((stats.allocations, stats.staging_allocations, stats.staging_bytes));
+    }
+    assert_eq!(counts[1..], [counts[0]; 5]);
+    Ok(())
+}
+
+#[test]
+fn uploads_that_nothing_waits_for_take_bounded_staging() -> Outcome {
+    let device = or_skip!(fresh_device());
+    let (data, mut x) = (vec![1u8; 3 << 20], device.empty(3 << 20)?);
+    for _ in 0..100 {
+        x.write(&data)?;
+    }
+    device.upload(&vec![1u8; 120 << 20])?;
+    assert!(device.memory_stats().staging_bytes <= 80 << 20, "{:?}", device.memory_stats());
+    Ok(())
+}
+
+#[test]
+fn the_budget_frees_the_pool_before_it_refuses() -> Outcome {
+    let device = or_skip!(fresh_device());
+    device.set_memory_budget(Some(10_240));
+    let kept = device.upload(&[7u8; 4096])?;
+    drop(device.zeros::<u8>(5120)?);
+    let other_size = device.zeros::<u8>(6144)?;
+    assert_eq!(device.memory_stats().pooled_bytes, 0);
+    assert_error(
+        device.zeros::<u8>(1),
+        &["out of memory", "10240 bytes are in use", "budget is 10240"],
+    );
+
+    drop(other_size);
+    device.set_memory_budget(Some(1000));
+    let stats = device.memory_stats();
+    assert_eq!((stats.live_bytes, stats.pooled_bytes, stats.budget_bytes), (4096, 0, Some(1000)));
+    assert_eq!(kept.to_vec()?, [7; 4096]);
+    drop(kept);
+    assert_error(device.zeros::<u8>(4096), &["budget is 1000"]);
+    device.set_memory_budget(None);
+    assert_eq!(device.zeros::<u8>(20_000)?.to_vec()?, [0; 20_000]);
+    Ok(())
+}
+
+#[test]
+fn trimming_frees_what_is_idle_and_spares_queued_work() -> Outcome {
+    let device = or_skip!(fresh_device());
+    device.upload(&vec![0u8; 5 << 20])?.to_vec()?;
+    let mut y = device.zeros(3)?;
+    add(&device.upload(&[1, 2, 3])?, &mut y, 1)?;
+    device.trim();
+    let stats = device.memory_stats();
+    assert_eq!((stats.live_bytes, stats.pooled_bytes), (256, 0));
+    assert!(stats.staging_bytes <= 1 << 20, "{stats:?}");
+    assert_eq!(y.to_vec()?, [2, 3, 4]);
+    Ok(())
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+#[ignore = "another test runs it in a process of its own, whose memory it limits"]
+fn exhaust_the_address_space() -> Outcome {
+    const BLOCK: usize = 96 << 20;
+    let device = or_skip!(fresh_device());
+    if device.info().kind != DeviceKind::Cpu && !device.info().name.contains("SwiftShader") {
+        println!("skipped: this driver's memory is not limited with the process's");
+        return Ok(());
+    }
+    let kept = device.upload(&[7u8])?;
+    kept.to_vec()?;
+    let limit = format!("--as={}", crate::soak::process_bytes("VmSize") + 6 * BLOCK);
+    let pid = format!("--pid={}", std::process::id());
+    assert!(std::process::Command::new("prlimit").args([pid, limit]).status().unwrap().success());
+
+    let mut held = Vec::new();
+    let error = loop {
+        match device.empty::<u8>(BLOCK) {
+            Ok(buffer) if held.len() < 8 => held.push(buffer),
+            result => break result.unwrap_err(),
+        }
+    };
+    assert!(matches!(error, Error::OutOfMemory { .. }) && !held.is_empty(), "{error}");
+    // These are now pooled, and none has the size that comes next.
+    drop(held);
+    device.empty::<u8>(BLOCK + BLOCK / 4)?;
+    assert_eq!((device.memory_stats().pooled_bytes, kept.to_vec()?), (120 << 20, vec![7]));
+    Ok(())
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn when_memory_runs_out_the_pool_is_emptied_and_the_device_survives() {
+    let printed = output_of("exhaust_the_address_space", &[]);
+    if printed.contains("skipped") {
+        // The CPU device is on every machine.
+        let printed = output_of("exhaust_the_address_space", &[("KERNEL_DEVICE", "cpu")]);
+        assert!(printed.contains("1 passed") && !printed.contains("skipped"), "{printed}");
+    }
+    assert!(printed.contains("1 passed"), "{printed}");
 }

@@ -20,11 +20,11 @@ macro_rules! wgsl {
 }
 pub(crate) use wgsl;
 
-pub const fn input(name: &'static str) -> BufferSlot {
+pub const fn input(name: &'static str) -> BufferSlot<'static> {
     BufferSlot { name, writable: false }
 }
 
-pub const fn output(name: &'static str) -> BufferSlot {
+pub const fn output(name: &'static str) -> BufferSlot<'static> {
     BufferSlot { name, writable: true }
 }
 
@@ -44,5 +44,5 @@ pub const IDLE: KernelParts = KernelParts {
 /// Launches a kernel whose only parameter is one output.
 pub fn run<'a>(kernel: &'static Kernel, grid: Grid, out: impl IntoViewMut<'a, u32>) -> Outcome {
     let out = out.into_view_mut();
-    launch(out.device(), kernel, None, grid, &mut [writable(out)], &[])
+    launch(out.device(), kernel, None, (grid, None), &mut [writable(out)], &[])
 }

@@ -1,4 +1,6 @@
+use std::env;
 use std::fmt::Debug;
+use std::process::Command;
 
 use kernel_runtime::prelude::*;
 use kernel_runtime::{IntoView, IntoViewMut, wgpu};
@@ -43,6 +45,23 @@ pub fn small_device() -> Option<Device> {
         ..Default::default()
     })?;
     Some(Device::from_wgpu(device, queue).unwrap())
+}
+
+/// The default device and, where there is an adapter, one with small limits.
+pub fn devices() -> impl Iterator<Item = Device> {
+    kernel_tests::device().into_iter().chain(small_device())
+}
+
+/// Runs an ignored test in a process of its own, and returns what it printed.
+#[track_caller]
+pub fn output_of(test: &str, variables: &[(&str, &str)]) -> String {
+    let output = Command::new(env::current_exe().unwrap())
+        .args([test, "--ignored", "--nocapture"])
+        .envs(variables.iter().copied())
+        .output()
+        .unwrap();
+    assert!(output.status.success(), "{output:?}");
+    String::from_utf8_lossy(&output.stdout).into()
 }
 
 pub fn count_to(len: usize) -> Vec<u32> {

@@ -39,6 +39,16 @@ pub fn fresh_gpu() -> Option<Device> {
     or_skip(Device::gpu())
 }
 
+/// Passes on something that only some machines have, and reports the test as skipped without it.
+///
+/// # Panics
+///
+/// If it is missing and the variable `CI` is set.
+pub fn required<T>(found: Option<T>, what: &str) -> Option<T> {
+    assert!(found.is_some() || env::var_os("CI").is_none(), "the test needs {what}");
+    found.or_else(|| skip(&format!("it needs {what}")))
+}
+
 fn or_skip(device: Result<Device, Error>) -> Option<Device> {
     match device {
         Ok(device) => Some(device),
@@ -47,7 +57,7 @@ fn or_skip(device: Result<Device, Error>) -> Option<Device> {
     }
 }
 
-fn skip(reason: &str) -> Option<Device> {
+fn skip<T>(reason: &str) -> Option<T> {
     let line = format!("skipped {}: {reason}\n", thread::current().name().unwrap_or("a test"));
     // Not `eprintln!`, whose output the harness hides when a test passes.
     let _ = io::stderr().write_all(line.as_bytes());

@@ -5,5 +5,5 @@ mod devices;
 mod random;
 
 pub use compare::assert_close;
-pub use devices::{device, fresh_device, fresh_gpu, gpu};
+pub use devices::{device, fresh_device, fresh_gpu, gpu, required};
 pub use random::{random, widen};

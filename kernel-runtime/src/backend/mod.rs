@@ -3,62 +3,84 @@
 //! Callers have checked ranges, ownership and the shape of a launch. A back end owes them one
 //! thing: every operation behaves as if it ran to its end before the next one began.
 
+mod command;
+
+use std::any::Any;
 use std::pin::Pin;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crate::__private::CpuCode;
-use crate::launch::BufferArgument;
-use crate::{DeviceInfo, Error, Kernel, MemoryStats};
+pub(crate) use command::{Command, Indirect, Launch, Span};
 
-pub(crate) trait Backend: wgpu::WasmNotSendSync {
+use crate::kernel::KernelRef;
+use crate::pool::Allocation;
+use crate::profile::{Label, Timeline};
+use crate::{DeviceInfo, Error, MemoryStats};
+
+pub(crate) trait Backend: Any + wgpu::WasmNotSendSync {
     fn info(&self) -> &DeviceInfo;
+
+    /// Fails if the device is known to have failed.
+    fn check(&self) -> Result<(), Error>;
+
+    fn destroy(&self);
 
     fn memory_stats(&self) -> MemoryStats;
 
-    /// `bytes` is neither 0 nor over the device's limit.
-    fn allocate(&self, bytes: u64, contents: Contents) -> Result<Allocation, Error>;
+    fn set_budget(&self, bytes: Option<u64>);
+
+    fn trim(&self);
+
+    /// `bytes` is neither 0 nor over the device's limit. The block holds whole words.
+    fn allocate(&self, bytes: u64) -> Result<(Allocation, Contents), Error>;
 
     /// Work that is already queued may still use the allocation.
     fn release(&self, allocation: Allocation);
 
-    /// Writes at any byte offset, and leaves the neighbouring bytes as they are.
-    fn write(&self, allocation: Allocation, offset: u64, data: &[u8]) -> Result<(), Error>;
+    /// Queues whatever the kernel's first launch would need beyond the others.
+    fn warm_up(&self, kernel: &KernelRef) -> Result<(), Error>;
 
-    /// Must refuse a kernel that has an unmet need on this device.
-    fn launch(&self, launch: &Launch<'_>) -> Result<(), Error>;
+    /// Refuses what [`Backend::run`] would refuse, and changes no buffer.
+    fn validate(&self, command: &Command<'_>) -> Result<(), Error>;
+
+    /// The caller borrows each buffer of the command, and exclusively if it is written. A command
+    /// with a label is timed.
+    fn run(&self, command: &Command<'_>, label: Option<Label>) -> Result<(), Error>;
+
+    /// The caller keeps the buffers alive, but borrows none. `labels` is empty, or has one for
+    /// each command.
+    fn replay(
+        &self,
+        commands: &[Command<'_>],
+        labels: Vec<Label>,
+        cache: &ReplayCache,
+    ) -> Result<(), Error>;
+
+    /// Hands all queued work to the driver.
+    fn flush(&self) -> Result<(), Error>;
 
     /// Reads at any byte offset. Must fail if any earlier operation was lost.
     fn read<'a>(
         &'a self,
-        allocation: Allocation,
-        offset: u64,
+        from: Span,
         into: &'a mut [u8],
+        label: Option<Label>,
         wait: Wait,
     ) -> Task<'a>;
 
     /// Ends when all earlier operations have. Must fail if any of them was lost.
     fn sync(&self, wait: Wait) -> Task<'_>;
+
+    fn start_timing(&self) -> Result<(), Error>;
+
+    /// Stops at once. The task waits for the times, and may be dropped.
+    fn stop_timing(&self, wait: Wait) -> Task<'_, Timeline>;
 }
 
-/// Names a block of one back end's memory. Older blocks order first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Allocation(pub u64);
-
-/// What a new buffer must hold.
+/// What a block holds when it is handed out.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Contents {
     Zeros,
-    Unspecified,
-}
-
-/// One run of a kernel over a grid that is not empty.
-pub(crate) struct Launch<'a> {
-    pub kernel: &'static Kernel,
-    #[cfg_attr(not(feature = "cpu"), expect(dead_code))]
-    pub cpu_code: Option<CpuCode>,
-    pub group_count: [u32; 3],
-    pub buffers: &'a [BufferArgument<'a>],
-    pub parameters: &'a [u32],
+    Stale,
 }
 
 /// How a [`Task`] waits for the device.
@@ -72,12 +94,21 @@ pub(crate) enum Wait {
 }
 
 #[cfg(not(target_arch = "wasm32"))]
-pub(crate) type Task<'a> = Pin<Box<dyn Future<Output = Result<(), Error>> + Send + 'a>>;
+pub(crate) type Task<'a, T = ()> = Pin<Box<dyn Future<Output = Result<T, Error>> + Send + 'a>>;
 #[cfg(target_arch = "wasm32")]
-pub(crate) type Task<'a> = Pin<Box<dyn Future<Output = Result<(), Error>> + 'a>>;
+pub(crate) type Task<'a, T = ()> = Pin<Box<dyn Future<Output = Result<T, Error>> + 'a>>;
 
-/// Keys are ids and addresses that the runtime made, so a fast fixed hash is safe.
-pub(crate) type FastMap<K, V> = std::collections::HashMap<K, V, foldhash::fast::FixedState>;
+/// What a back end has worked out about one recording.
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) type ReplayCache = Mutex<Option<Box<dyn Any + Send>>>;
+#[cfg(target_arch = "wasm32")]
+pub(crate) type ReplayCache = Mutex<Option<Box<dyn Any>>>;
+
+/// A GPU's copies move whole words.
+pub(crate) const WORD: u64 = wgpu::COPY_BUFFER_ALIGNMENT;
+
+/// Larger transfers go in pieces, which bounds the memory that they need on the way.
+pub(crate) const TRANSFER_PIECE: usize = 16 << 20;
 
 /// Ignores poisoning: buffers take the lock when they drop, which must work while unwinding.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

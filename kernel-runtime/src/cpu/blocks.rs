@@ -1,7 +1,7 @@
 //! The host memory behind buffers.
 
-use crate::backend::{Allocation, FastMap};
-use crate::pool::{Pool, size_class};
+use crate::backend::{Contents, Span};
+use crate::pool::{Allocation, FastMap, Pool, size_class};
 use crate::{Error, Limits, MemoryStats};
 
 /// A cache line, and the widest vector.
@@ -14,13 +14,30 @@ pub(super) struct Bytes {
     pub len: usize,
 }
 
+impl Bytes {
+    /// # Safety
+    ///
+    /// While the slice lives, the block must too, and nothing may write these bytes.
+    pub unsafe fn as_slice<'a>(self) -> &'a [u8] {
+        // SAFETY: the bytes are initialised and in one block, and the caller promises the rest.
+        unsafe { std::slice::from_raw_parts(self.start, self.len) }
+    }
+
+    /// # Safety
+    ///
+    /// While the slice lives, the block must too, and nothing else may use these bytes.
+    pub unsafe fn as_mut_slice<'a>(self) -> &'a mut [u8] {
+        // SAFETY: as for `as_slice`.
+        unsafe { std::slice::from_raw_parts_mut(self.start, self.len) }
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Blocks {
     /// Each has [`ALIGNMENT`] spare bytes, because an aligned allocation would be zeroed by hand
     /// and not by fresh pages.
     blocks: FastMap<Allocation, Vec<u8>>,
     pool: Pool,
-    made: u64,
 }
 
 impl Blocks {
@@ -28,38 +45,49 @@ impl Blocks {
         self.pool.stats()
     }
 
-    /// A block of at least `bytes`, and whether it is new and so holds zeros.
-    pub fn allocate(&mut self, bytes: u64, limits: &Limits) -> Result<(Allocation, bool), Error> {
+    pub fn allocate(
+        &mut self,
+        bytes: u64,
+        limits: &Limits,
+    ) -> Result<(Allocation, Contents), Error> {
         let size = size_class(bytes, limits);
         if let Some(allocation) = self.pool.reuse(size) {
-            return Ok((allocation, false));
+            return Ok((allocation, Contents::Stale));
         }
-        let surplus = self.pool.make_room(size);
+        let surplus = self.pool.make_room(size)?;
         self.free(surplus);
         let attempt = || bytemuck::try_zeroed_vec(size as usize + ALIGNMENT);
         let block = attempt().or_else(|()| {
-            let idle = self.pool.shrink_to(0);
-            self.free(idle);
-            attempt().map_err(|()| Error::OutOfMemory { bytes })
+            self.trim();
+            attempt().map_err(|()| Error::out_of_host_memory(size))
         })?;
-        self.made += 1;
-        self.blocks.insert(Allocation(self.made), block);
-        self.pool.add_new(size);
-        Ok((Allocation(self.made), true))
+        let allocation = self.pool.add_new(size);
+        self.blocks.insert(allocation, block);
+        Ok((allocation, Contents::Zeros))
     }
 
     pub fn release(&mut self, allocation: Allocation) {
-        let size = self.blocks[&allocation].len() - ALIGNMENT;
-        self.pool.release(allocation, size as u64);
+        self.pool.release(allocation);
     }
 
-    pub fn bytes(&mut self, allocation: Allocation, offset: u64, len: usize) -> Bytes {
+    pub fn set_budget(&mut self, bytes: Option<u64>) {
+        let surplus = self.pool.set_budget(bytes);
+        self.free(surplus);
+    }
+
+    pub fn trim(&mut self) {
+        let idle = self.pool.shrink_to(0);
+        self.free(idle);
+    }
+
+    /// The span must not be empty.
+    pub fn bytes(&mut self, Span { allocation, offset, bytes, .. }: Span) -> Bytes {
         let block = self.blocks.get_mut(&allocation).expect("a buffer's block exists");
-        assert!(offset + len as u64 <= (block.len() - ALIGNMENT) as u64, "a view is in its block");
+        assert!(offset + bytes <= (block.len() - ALIGNMENT) as u64, "a view is in its block");
         // This makes no reference to the contents, which other threads may be using.
         let start = block.as_mut_ptr();
         let padding = start.addr().wrapping_neg() % ALIGNMENT;
-        Bytes { start: start.wrapping_add(padding + offset as usize), len }
+        Bytes { start: start.wrapping_add(padding + offset as usize), len: bytes as usize }
     }
 
     fn free(&mut self, allocations: Vec<Allocation>) {

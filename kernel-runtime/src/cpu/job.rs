@@ -99,8 +99,13 @@ impl<'a> Job<'a> {
     ///
     /// While the job lives, each argument's bytes must stay valid, and nothing else may write them.
     /// Nothing else, and no other argument, may read those of a writable one.
-    pub(super) unsafe fn new(level: Level, launch: &Launch<'a>, arguments: &'a [Argument]) -> Self {
-        let Launch { kernel, group_count, parameters, .. } = *launch;
+    pub(super) unsafe fn new(
+        level: Level,
+        launch: &'a Launch<'_>,
+        group_count: [u32; 3],
+        arguments: &'a [Argument],
+    ) -> Self {
+        let Launch { kernel, parameters, .. } = launch;
         Self {
             level,
             group_count,

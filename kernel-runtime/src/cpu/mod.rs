@@ -1,27 +1,29 @@
 //! The back end that runs kernels as native code. `docs/cpu.md` has its safety argument.
 //!
-//! Every call is done when it returns. The lock guards only the table of blocks, so launches from
-//! several threads run at once.
+//! Every call is done when it returns, and calls from several threads run at once.
 
 mod blocks;
 pub mod code;
+mod execute;
 mod helpers;
 mod job;
 mod level;
 mod schedule;
 
 use std::future::ready;
-use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, PoisonError, RwLock};
 
-use smallvec::SmallVec;
+use web_time::Instant;
 
-use blocks::{Blocks, Bytes};
+use blocks::Blocks;
 pub use job::CpuCode;
-use job::{Argument, Job};
 use level::Level;
 
-use crate::backend::{Allocation, Backend, Contents, Launch, Task, Wait, lock};
-use crate::launch::BufferArgument;
+use crate::backend::{Backend, Command, Contents, ReplayCache, Span, Task, Wait, lock};
+use crate::kernel::KernelRef;
+use crate::pool::Allocation;
+use crate::profile::{Label, Timeline};
 use crate::{DeviceInfo, DeviceKind, Error, Features, Limits, MemoryStats};
 
 const LIMITS: Limits = Limits {
@@ -38,6 +40,11 @@ pub(crate) struct Cpu {
     info: DeviceInfo,
     level: Level,
     blocks: Mutex<Blocks>,
+    /// Other calls borrow their buffers, and share this. A replay borrows none, so it runs alone.
+    access: RwLock<()>,
+    is_destroyed: AtomicBool,
+    /// The times so far, and their origin.
+    timing: Mutex<Option<(Timeline, Instant)>>,
 }
 
 impl Cpu {
@@ -51,13 +58,31 @@ impl Cpu {
             features: Features::SUBGROUPS | Features::F64 | Features::INT64,
             subgroup_size: Some(level.lanes()..=level.lanes()),
             limits: LIMITS,
+            loop_cap: None,
+            has_timestamps: false,
             reason,
         };
-        Ok(Self { info, level, blocks: Mutex::default() })
+        let (blocks, access, is_destroyed, timing) = Default::default();
+        Ok(Self { info, level, blocks, access, is_destroyed, timing })
     }
 
-    fn bytes(&self, allocation: Allocation, offset: u64, len: usize) -> Bytes {
-        lock(&self.blocks).bytes(allocation, offset, len)
+    #[inline]
+    fn timed(
+        &self,
+        label: Option<Label>,
+        work: impl FnOnce() -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        self.check()?;
+        let Some(label) = label else { return work() };
+        let start = Instant::now();
+        work()?;
+        let end = Instant::now();
+        if let Some((timeline, origin)) = &mut *lock(&self.timing)
+            && timeline.admit(label)
+        {
+            timeline.times.push(start - *origin..end - *origin);
+        }
+        Ok(())
     }
 }
 
@@ -66,72 +91,105 @@ impl Backend for Cpu {
         &self.info
     }
 
+    fn check(&self) -> Result<(), Error> {
+        match self.is_destroyed.load(Ordering::Relaxed) {
+            true => Err(Error::DeviceLost { reason: "it was destroyed".into() }),
+            false => Ok(()),
+        }
+    }
+
+    fn destroy(&self) {
+        self.is_destroyed.store(true, Ordering::Relaxed);
+        self.trim();
+    }
+
     fn memory_stats(&self) -> MemoryStats {
         lock(&self.blocks).stats()
     }
 
-    fn allocate(&self, bytes: u64, contents: Contents) -> Result<Allocation, Error> {
-        let (allocation, is_new) = lock(&self.blocks).allocate(bytes, &LIMITS)?;
-        if contents == Contents::Zeros && !is_new {
-            let target = self.bytes(allocation, 0, bytes as usize);
-            // SAFETY: the bytes lie in a block that no buffer owns yet.
-            unsafe { target.start.write_bytes(0, target.len) };
-        }
-        Ok(allocation)
+    fn set_budget(&self, bytes: Option<u64>) {
+        lock(&self.blocks).set_budget(bytes);
+    }
+
+    fn trim(&self) {
+        lock(&self.blocks).trim();
+    }
+
+    fn allocate(&self, bytes: u64) -> Result<(Allocation, Contents), Error> {
+        self.check()?;
+        lock(&self.blocks).allocate(bytes, &LIMITS)
     }
 
     fn release(&self, allocation: Allocation) {
         lock(&self.blocks).release(allocation);
     }
 
-    fn write(&self, allocation: Allocation, offset: u64, data: &[u8]) -> Result<(), Error> {
-        let target = self.bytes(allocation, offset, data.len());
-        // SAFETY: the bytes lie in a block whose buffer the caller has borrowed exclusively.
-        unsafe { target.start.copy_from_nonoverlapping(data.as_ptr(), target.len) };
-        Ok(())
+    fn warm_up(&self, kernel: &KernelRef) -> Result<(), Error> {
+        self.check()?;
+        kernel.check_needs(&self.info)
     }
 
-    fn launch(&self, launch: &Launch<'_>) -> Result<(), Error> {
-        let refuse = |message: String| Error::unsupported(launch.kernel.name(), message);
-        if let Some(need) = launch.kernel.unmet_need(&self.info) {
-            return Err(refuse(need.to_string()));
+    fn validate(&self, command: &Command<'_>) -> Result<(), Error> {
+        self.check()?;
+        match command {
+            Command::Launch(launch) => self.code_for(launch).map(drop),
+            _ => Ok(()),
         }
-        let code = launch.cpu_code.ok_or_else(|| refuse("the launch has no CPU code".into()))?;
-        let mut arguments = SmallVec::<[Argument; 8]>::new();
-        let mut blocks = lock(&self.blocks);
-        for (BufferArgument { region, .. }, slot) in
-            launch.buffers.iter().zip(launch.kernel.parts.buffers)
-        {
-            let (name, len, limit) = (slot.name, region.bytes(), LIMITS.max_binding_bytes);
-            if len > limit {
-                return Err(refuse(format!(
-                    "argument `{name}` has {len} bytes, over the device's limit of {limit}"
-                )));
-            }
-            let bytes = region.occupied().map(|id| blocks.bytes(id, region.offset, len as usize));
-            arguments.push(Argument { bytes, is_writable: slot.writable });
+    }
+
+    fn run(&self, command: &Command<'_>, label: Option<Label>) -> Result<(), Error> {
+        let _shared = self.access.read().unwrap_or_else(PoisonError::into_inner);
+        // SAFETY: the caller borrows the buffers, and no replay is running.
+        self.timed(label, || unsafe { self.execute(command) })
+    }
+
+    fn replay(
+        &self,
+        commands: &[Command<'_>],
+        labels: Vec<Label>,
+        _: &ReplayCache,
+    ) -> Result<(), Error> {
+        let _alone = self.access.write().unwrap_or_else(PoisonError::into_inner);
+        let mut labels = labels.into_iter();
+        for command in commands {
+            // SAFETY: the caller keeps the blocks, and nothing else runs. The borrows under which
+            // the command was recorded kept its outputs apart from its other buffers.
+            self.timed(labels.next(), || unsafe { self.execute(command) })?;
         }
-        drop(blocks);
-        // SAFETY: the launch borrows each argument's buffer, and a writable one exclusively.
-        let job = unsafe { Job::new(self.level, launch, &arguments) };
-        schedule::run(code, &job);
-        Ok(())
+        self.check()
+    }
+
+    fn flush(&self) -> Result<(), Error> {
+        self.check()
     }
 
     fn read<'a>(
         &'a self,
-        allocation: Allocation,
-        offset: u64,
+        from: Span,
         into: &'a mut [u8],
+        label: Option<Label>,
         _: Wait,
     ) -> Task<'a> {
-        let source = self.bytes(allocation, offset, into.len());
-        // SAFETY: the bytes lie in a block whose buffer the caller has borrowed, so none writes it.
-        unsafe { source.start.copy_to_nonoverlapping(into.as_mut_ptr(), source.len) };
-        Box::pin(ready(Ok(())))
+        let _shared = self.access.read().unwrap_or_else(PoisonError::into_inner);
+        Box::pin(ready(self.timed(label, || {
+            let source = lock(&self.blocks).bytes(from);
+            // SAFETY: the caller borrows the buffer and no replay is running, so nothing writes it.
+            into.copy_from_slice(unsafe { source.as_slice() });
+            Ok(())
+        })))
     }
 
     fn sync(&self, _: Wait) -> Task<'_> {
-        Box::pin(ready(Ok(())))
+        Box::pin(ready(self.check()))
+    }
+
+    fn start_timing(&self) -> Result<(), Error> {
+        *lock(&self.timing) = Some((Timeline::default(), Instant::now()));
+        self.check()
+    }
+
+    fn stop_timing(&self, _: Wait) -> Task<'_, Timeline> {
+        let timeline = lock(&self.timing).take().map(|(timeline, _)| timeline);
+        Box::pin(ready(self.check().map(|()| timeline.unwrap_or_default())))
     }
 }

@@ -1,11 +1,18 @@
 //! The handle through which a program reaches a device.
 
-use std::sync::Arc;
-use std::{env, fmt};
+mod open;
+mod warm_up;
 
-use crate::backend::{Backend, Contents, Wait};
-use crate::gpu::{Adapters, Gpu};
-use crate::{Buffer, DeviceInfo, Element, Error, Kernel, MemoryStats};
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+
+pub use open::Adapter;
+
+use crate::backend::{Backend, Command, Wait};
+use crate::memory::{Block, Initial};
+use crate::profile::Label;
+use crate::{Buffer, DeviceInfo, Element, Error, Kernel, MemoryStats, record};
 
 /// Something that holds buffers and runs kernels.
 ///
@@ -13,96 +20,20 @@ use crate::{Buffer, DeviceInfo, Element, Error, Kernel, MemoryStats};
 /// device can be shared between threads.
 #[derive(Clone)]
 pub struct Device {
-    backend: Arc<dyn Backend>,
+    pub(crate) shared: Arc<Shared>,
+}
+
+pub(crate) struct Shared {
+    backend: Box<dyn Backend>,
+    /// How many recordings are being made, on any thread.
+    pub recorders: AtomicUsize,
+    pub is_profiling: AtomicBool,
 }
 
 impl Device {
-    /// Opens the best device: a hardware GPU, else the CPU. [`DeviceInfo::reason`] says why.
-    ///
-    /// The environment variable `KERNEL_DEVICE` may be `auto` (the default), `gpu` for
-    /// [`Device::gpu`], or `cpu` for [`Device::cpu`]. Without the `cpu` feature, `auto` takes a
-    /// software adapter too.
-    ///
-    /// # Errors
-    ///
-    /// If `KERNEL_DEVICE` has any other value, or as for the device that it names.
-    #[cfg(not(target_arch = "wasm32"))]
-    pub fn new() -> Result<Self, Error> {
-        pollster::block_on(Self::new_async())
-    }
-
-    /// The async form of [`Device::new`].
-    ///
-    /// # Errors
-    ///
-    /// As for [`Device::new`].
-    pub async fn new_async() -> Result<Self, Error> {
-        const VARIABLE: &str = "KERNEL_DEVICE";
-        let choice = env::var_os(VARIABLE).unwrap_or_default();
-        let is_set = |value| format!("{VARIABLE} is `{value}`");
-        match &*choice.to_string_lossy() {
-            "" | "auto" => Self::open_best().await,
-            "gpu" => Self::open_gpu(Adapters::Any, is_set("gpu")).await,
-            "cpu" => Self::open_cpu(is_set("cpu")),
-            other => Err(Error::InvalidSetting {
-                variable: VARIABLE,
-                value: other.to_owned(),
-                expected: "`auto`, `gpu` or `cpu`".to_owned(),
-            }),
-        }
-    }
-
-    /// Opens the host's processor, which needs no driver. It runs kernels as vectorised native
-    /// code, on rayon's threads.
-    ///
-    /// The environment variable `KERNEL_SIMD` picks a lower instruction set than the best, such as
-    /// `avx2` or `scalar`.
-    ///
-    /// # Errors
-    ///
-    /// If the machine lacks that instruction set, or the `cpu` feature is off.
-    pub fn cpu() -> Result<Self, Error> {
-        Self::open_cpu("the program asked for the CPU".into())
-    }
-
-    /// Opens the best wgpu adapter, which may be a software one, with its full limits.
-    ///
-    /// It honours wgpu's environment variables, such as `WGPU_BACKEND`, `WGPU_ADAPTER_NAME` and
-    /// `WGPU_POWER_PREF`.
-    ///
-    /// # Errors
-    ///
-    /// If no adapter can run compute shaders, none matches `WGPU_ADAPTER_NAME`, or the driver
-    /// refuses to open it.
-    #[cfg(not(target_arch = "wasm32"))]
-    pub fn gpu() -> Result<Self, Error> {
-        pollster::block_on(Self::gpu_async())
-    }
-
-    /// The async form of [`Device::gpu`].
-    ///
-    /// # Errors
-    ///
-    /// As for [`Device::gpu`].
-    pub async fn gpu_async() -> Result<Self, Error> {
-        Self::open_gpu(Adapters::Any, "the program asked for a wgpu adapter".into()).await
-    }
-
-    /// Runs kernels on a wgpu device that the program already has, with the features and limits
-    /// that it was opened with. Its error and device-lost handlers are left as they are.
-    ///
-    /// Cooperative matrices are not offered, because only the adapter knows their shapes.
-    ///
-    /// # Errors
-    ///
-    /// If `queue` belongs to another device, or the limits allow no compute shaders.
-    pub fn from_wgpu(device: wgpu::Device, queue: wgpu::Queue) -> Result<Self, Error> {
-        Gpu::adopt(device, queue).map(Self::from_backend)
-    }
-
     /// The device's name, kind, features and limits.
     pub fn info(&self) -> &DeviceInfo {
-        self.backend.info()
+        self.backend().info()
     }
 
     /// Whether the device has the features that `kernel` needs, and room for it in its limits.
@@ -116,9 +47,7 @@ impl Device {
     ///
     /// As for [`Device::zeros`].
     pub fn upload<T: Element>(&self, data: &[T]) -> Result<Buffer<T>, Error> {
-        let mut buffer = Buffer::new(self, "upload", data.len(), Contents::Unspecified)?;
-        buffer.write(data)?;
-        Ok(buffer)
+        Buffer::new(self, "upload", data.len(), Initial::Data(bytemuck::cast_slice(data)))
     }
 
     /// Makes a buffer of `len` zeros.
@@ -128,7 +57,7 @@ impl Device {
     /// If it is over [`Limits::max_buffer_bytes`](crate::Limits::max_buffer_bytes), memory runs
     /// out, or the device has failed.
     pub fn zeros<T: Element>(&self, len: usize) -> Result<Buffer<T>, Error> {
-        Buffer::new(self, "zeros", len, Contents::Zeros)
+        Buffer::new(self, "zeros", len, Initial::Zeros)
     }
 
     /// Makes a buffer of `len` unspecified values, for an output that a kernel overwrites.
@@ -139,7 +68,19 @@ impl Device {
     ///
     /// As for [`Device::zeros`].
     pub fn empty<T: Element>(&self, len: usize) -> Result<Buffer<T>, Error> {
-        Buffer::new(self, "empty", len, Contents::Unspecified)
+        Buffer::new(self, "empty", len, Initial::Anything)
+    }
+
+    /// Hands all queued work to the driver, and does not wait for it.
+    ///
+    /// Call it before your own `wgpu::Queue` touches a shared buffer, or to let the device start
+    /// while the host does something else.
+    ///
+    /// # Errors
+    ///
+    /// If the driver refuses the work, or the device has failed.
+    pub fn flush(&self) -> Result<(), Error> {
+        self.backend().flush()
     }
 
     /// Waits until all earlier launches and writes are done.
@@ -149,7 +90,8 @@ impl Device {
     /// If any of them failed, or the device was lost.
     #[cfg(not(target_arch = "wasm32"))]
     pub fn sync(&self) -> Result<(), Error> {
-        pollster::block_on(self.backend.sync(Wait::Block))
+        self.refuse_in_recording("`sync`")?;
+        pollster::block_on(self.backend().sync(Wait::Block))
     }
 
     /// The async form of [`Device::sync`].
@@ -158,49 +100,72 @@ impl Device {
     ///
     /// As for [`Device::sync`].
     pub async fn sync_async(&self) -> Result<(), Error> {
-        self.backend.sync(Wait::Yield).await
+        self.refuse_in_recording("`sync`")?;
+        self.backend().sync(Wait::Yield).await
     }
 
     /// How much memory buffers take, and how well the pool reuses it.
     pub fn memory_stats(&self) -> MemoryStats {
-        self.backend.memory_stats()
+        self.backend().memory_stats()
+    }
+
+    /// Limits the bytes of buffers, live and pooled together. `None`, the default, lifts the limit.
+    ///
+    /// Pooled memory is freed to keep within it. A new buffer that still does not fit is an
+    /// [`Error::OutOfMemory`]. Buffers that exist already are not affected.
+    pub fn set_memory_budget(&self, bytes: Option<u64>) {
+        self.backend().set_budget(bytes);
+    }
+
+    /// Gives the pooled memory, and the staging memory that is idle, back to the driver.
+    pub fn trim(&self) {
+        self.backend().trim();
+    }
+
+    /// Loses the device on purpose: from now on every call that can fail does, on all threads.
+    ///
+    /// It also destroys a device that came from [`Device::from_wgpu`]. Unlike wgpu's own `destroy`,
+    /// which panics while a buffer is mapped, it is safe while other threads transfer data.
+    pub fn destroy(&self) {
+        self.backend().destroy();
     }
 
     pub(crate) fn backend(&self) -> &dyn Backend {
-        &*self.backend
+        &*self.shared.backend
     }
 
-    async fn open_best() -> Result<Self, Error> {
-        let wanted = if cfg!(feature = "cpu") { Adapters::Hardware } else { Adapters::Any };
-        match Self::open_gpu(wanted, "it is the best adapter".into()).await {
-            Err(error @ Error::InvalidSetting { .. }) => Err(error),
-            Err(error) if wanted == Adapters::Hardware => Self::open_cpu(match error {
-                Error::NoDevice { reason } => reason,
-                error => error.to_string(),
-            }),
-            result => result,
+    pub(crate) fn is_profiling(&self) -> bool {
+        self.shared.is_profiling.load(Ordering::Relaxed)
+    }
+
+    /// Runs a command, or adds it to this thread's recording. `blocks` are all that it uses.
+    #[inline]
+    pub(crate) fn submit<'b>(
+        &self,
+        command: Command<'_>,
+        blocks: impl IntoIterator<Item = &'b Arc<Block>>,
+    ) -> Result<(), Error> {
+        if self.is_recording() {
+            record::add(self, command, blocks)
+        } else {
+            self.run_now(&command)
         }
     }
 
-    async fn open_gpu(wanted: Adapters, reason: String) -> Result<Self, Error> {
-        Gpu::open(wanted, reason).await.map(Self::from_backend)
+    #[inline]
+    pub(crate) fn run_now(&self, command: &Command<'_>) -> Result<(), Error> {
+        self.backend().run(command, self.is_profiling().then(|| Label::of(command)))
     }
 
-    fn open_cpu(reason: String) -> Result<Self, Error> {
-        #[cfg(feature = "cpu")]
-        return crate::cpu::Cpu::open(reason).map(Self::from_backend);
-        #[cfg(not(feature = "cpu"))]
-        Err(Error::NoDevice { reason: format!("{reason}, but the `cpu` feature is off") })
-    }
-
-    fn from_backend(backend: impl Backend + 'static) -> Self {
-        Self { backend: Arc::new(backend) }
+    fn from_backend(backend: impl Backend) -> Self {
+        let (recorders, is_profiling) = Default::default();
+        Self { shared: Arc::new(Shared { backend: Box::new(backend), recorders, is_profiling }) }
     }
 }
 
 impl PartialEq for Device {
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.backend, &other.backend)
+        Arc::ptr_eq(&self.shared, &other.shared)
     }
 }
 

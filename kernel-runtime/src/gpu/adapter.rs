@@ -2,48 +2,78 @@
 
 use std::env;
 
-use super::describe::{SCALAR_FEATURES, matrix_features};
-use crate::{Error, Features};
+use super::context::Context;
+use super::describe::{SCALAR_FEATURES, describe_adapter, describe_device, matrix_features};
+use super::{Gpu, loop_cap};
+use crate::backend::Wait;
+use crate::{DeviceInfo, DeviceKind, Error, Features};
+
+const NAME_VARIABLE: &str = "WGPU_ADAPTER_NAME";
 
 /// Which adapters will do, unless the environment names one.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Adapters {
+pub(crate) enum Wanted {
     Any,
+    Uncapped,
     Hardware,
 }
 
-/// The device, its queue, and its matrix shapes, which only the adapter can tell.
-pub(super) async fn open(wanted: Adapters) -> Result<(wgpu::Device, wgpu::Queue, Features), Error> {
-    let adapter = choose(wanted).await?;
-    let matrices = matrix_features(&adapter);
-    let wanted =
-        SCALAR_FEATURES.iter().fold(wgpu::Features::empty(), |all, &(_, feature)| all | feature);
-    let mut descriptor = wgpu::DeviceDescriptor {
-        label: Some("kernel-runtime"),
-        required_features: adapter.features() & wanted,
-        required_limits: adapter.limits(),
-        ..Default::default()
-    };
-    if matrices != Features::NONE {
-        descriptor.required_features |= wgpu::Features::EXPERIMENTAL_COOPERATIVE_MATRIX;
-        // SAFETY: the token accepts that wgpu's experimental features may have bugs. We enable
-        // only cooperative matrices, and refuse kernels with a shape that the adapter does not
-        // list.
-        descriptor.experimental_features = unsafe { wgpu::ExperimentalFeatures::enabled() };
+/// The adapters that can run kernels. A software one is opened for a moment, to find its loop cap.
+pub(crate) async fn list(reason: &str) -> Vec<(wgpu::Adapter, DeviceInfo)> {
+    let mut listed = Vec::new();
+    for adapter in instance().enumerate_adapters(wgpu::Backends::all()).await {
+        let info = match describe_adapter(&adapter, reason) {
+            info if !can_compute(&adapter) || !info.limits.allow_kernels() => continue,
+            info if info.kind != DeviceKind::Software => info,
+            _ => match Gpu::open_quietly(&adapter, reason).await {
+                Ok(gpu) => gpu.context.info,
+                Err(_) => continue,
+            },
+        };
+        listed.push((adapter, info));
     }
-    match adapter.request_device(&descriptor).await {
-        Ok((device, queue)) => Ok((device, queue, matrices)),
-        Err(error) => Err(Error::Driver {
-            activity: "opening the device",
-            message: format!("{}: {error}", adapter.get_info().name),
-        }),
-    }
+    listed
 }
 
-async fn choose(wanted: Adapters) -> Result<wgpu::Adapter, Error> {
-    let descriptor = wgpu::InstanceDescriptor::new_without_display_handle_from_env();
-    let instance = wgpu::Instance::new(descriptor);
-    // wgpu ranks software adapters last.
+/// Opens the best adapter that works. One with a loop cap is the last resort.
+pub(crate) async fn choose(mut wanted: Wanted, reason: &str) -> Result<Gpu, Error> {
+    let mut candidates = ranked().await?;
+    if let Some(name) = env::var_os(NAME_VARIABLE).filter(|name| !name.is_empty()) {
+        keep_named(&mut candidates, &name.to_string_lossy())?;
+        wanted = Wanted::Any;
+    }
+    let (mut last_resort, mut first_refusal) = (None, None);
+    for adapter in candidates {
+        let wgpu::AdapterInfo { name, device_type, .. } = adapter.get_info();
+        let passed_over =
+            |why: &str| Error::NoDevice { reason: format!("the best adapter, {name}, {why}") };
+        let refusal = if wanted == Wanted::Hardware && device_type == wgpu::DeviceType::Cpu {
+            passed_over("is not hardware")
+        } else if !can_compute(&adapter) {
+            passed_over("has no compute shaders")
+        } else {
+            match Gpu::open_quietly(&adapter, reason).await {
+                Ok(gpu) if gpu.context.info.loop_cap.is_none() => return Ok(gpu),
+                Ok(gpu) => {
+                    last_resort = last_resort.or((wanted == Wanted::Any).then_some(gpu));
+                    passed_over("cuts long loops short")
+                }
+                Err(error) => error,
+            }
+        };
+        first_refusal.get_or_insert(refusal);
+    }
+    let refusal = || first_refusal.expect("there was a candidate");
+    last_resort.inspect(|gpu| loop_cap::warn(&gpu.context.info)).ok_or_else(refusal)
+}
+
+fn instance() -> wgpu::Instance {
+    wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env())
+}
+
+/// wgpu's choice, which is software only if all are, and then the others.
+async fn ranked() -> Result<Vec<wgpu::Adapter>, Error> {
+    let instance = instance();
     let options = wgpu::RequestAdapterOptions {
         power_preference: wgpu::PowerPreference::from_env()
             .unwrap_or(wgpu::PowerPreference::HighPerformance),
@@ -51,27 +81,20 @@ async fn choose(wanted: Adapters) -> Result<wgpu::Adapter, Error> {
     };
     let best = instance.request_adapter(&options).await;
     let best = best.map_err(|error| Error::NoDevice { reason: format!("no adapter: {error}") })?;
-    let wgpu::AdapterInfo { name, device_type, .. } = best.get_info();
-    match env::var_os(NAME_VARIABLE).filter(|name| !name.is_empty()) {
-        Some(name) => find_by_name(&instance, &name.to_string_lossy()).await,
-        None if wanted == Adapters::Hardware && device_type == wgpu::DeviceType::Cpu => {
-            Err(Error::NoDevice { reason: format!("the best adapter, {name}, is not hardware") })
-        }
-        None => Ok(best),
-    }
+    let mut adapters = instance.enumerate_adapters(wgpu::Backends::all()).await;
+    adapters.retain(|other| other.get_info() != best.get_info());
+    adapters.sort_by_key(|other| other.get_info().device_type == wgpu::DeviceType::Cpu);
+    adapters.insert(0, best);
+    Ok(adapters)
 }
 
-const NAME_VARIABLE: &str = "WGPU_ADAPTER_NAME";
-
 /// Matches as wgpu's own helper does, but that one panics when nothing matches.
-async fn find_by_name(instance: &wgpu::Instance, wanted: &str) -> Result<wgpu::Adapter, Error> {
-    let mut names = Vec::new();
-    for adapter in instance.enumerate_adapters(wgpu::Backends::all()).await {
-        let name = adapter.get_info().name;
-        if name.to_lowercase().contains(&wanted.to_lowercase()) {
-            return Ok(adapter);
-        }
-        names.push(name);
+fn keep_named(adapters: &mut Vec<wgpu::Adapter>, wanted: &str) -> Result<(), Error> {
+    let names = Vec::from_iter(adapters.iter().map(|adapter| adapter.get_info().name));
+    adapters
+        .retain(|adapter| adapter.get_info().name.to_lowercase().contains(&wanted.to_lowercase()));
+    if !adapters.is_empty() {
+        return Ok(());
     }
     Err(Error::InvalidSetting {
         variable: NAME_VARIABLE,
@@ -80,9 +103,65 @@ async fn find_by_name(instance: &wgpu::Instance, wanted: &str) -> Result<wgpu::A
     })
 }
 
+fn can_compute(adapter: &wgpu::Adapter) -> bool {
+    adapter.get_downlevel_capabilities().flags.contains(wgpu::DownlevelFlags::COMPUTE_SHADERS)
+}
+
+impl Gpu {
+    pub async fn open(adapter: &wgpu::Adapter, reason: &str) -> Result<Self, Error> {
+        Self::open_quietly(adapter, reason).await.inspect(|gpu| loop_cap::warn(&gpu.context.info))
+    }
+
+    pub fn adopt(device: wgpu::Device, queue: wgpu::Queue) -> Result<Self, Error> {
+        if !belong_together(&device, &queue) {
+            let message = "the queue belongs to another device";
+            return Err(Error::invalid_argument("from_wgpu", message));
+        }
+        let info = describe_device(&device, "the program gave it");
+        // A browser cannot wait here, and its software driver has no cap.
+        #[cfg(not(target_arch = "wasm32"))]
+        let info = pollster::block_on(loop_cap::probe(&device, &queue, info, Wait::Block))?;
+        loop_cap::warn(&info);
+        Self::new(Context::new(device, queue, info)?)
+    }
+
+    async fn open_quietly(adapter: &wgpu::Adapter, reason: &str) -> Result<Self, Error> {
+        let info = describe_adapter(adapter, reason);
+        let (device, queue) = request_device(adapter).await.map_err(|error| Error::Driver {
+            activity: "opening the device",
+            message: format!("{}: {error}", info.name),
+        })?;
+        let info = loop_cap::probe(&device, &queue, info, Wait::Yield).await?;
+        let context = Context::new(device, queue, info)?;
+        context.faults.listen_to(&context.device);
+        Self::new(context)
+    }
+}
+
+async fn request_device(
+    adapter: &wgpu::Adapter,
+) -> Result<(wgpu::Device, wgpu::Queue), wgpu::RequestDeviceError> {
+    let timing = wgpu::Features::TIMESTAMP_QUERY | wgpu::Features::TIMESTAMP_QUERY_INSIDE_ENCODERS;
+    let wanted = SCALAR_FEATURES.iter().fold(timing, |all, &(_, feature)| all | feature);
+    let mut descriptor = wgpu::DeviceDescriptor {
+        label: Some("kernel-runtime"),
+        required_features: adapter.features() & wanted,
+        required_limits: adapter.limits(),
+        ..Default::default()
+    };
+    if matrix_features(adapter) != Features::NONE {
+        descriptor.required_features |= wgpu::Features::EXPERIMENTAL_COOPERATIVE_MATRIX;
+        // SAFETY: the token accepts that wgpu's experimental features may have bugs. We enable
+        // only cooperative matrices, and refuse kernels with a shape that the adapter does not
+        // list.
+        descriptor.experimental_features = unsafe { wgpu::ExperimentalFeatures::enabled() };
+    }
+    adapter.request_device(&descriptor).await
+}
+
 /// Not by `Device::queue`, which panics here if the device's own queue was dropped.
 #[cfg(not(target_arch = "wasm32"))]
-pub(super) fn belong_together(device: &wgpu::Device, queue: &wgpu::Queue) -> bool {
+fn belong_together(device: &wgpu::Device, queue: &wgpu::Queue) -> bool {
     use wgpu::wgc::resource::ParentDevice;
 
     match (device.as_core(), queue.as_core()) {
@@ -93,6 +172,6 @@ pub(super) fn belong_together(device: &wgpu::Device, queue: &wgpu::Queue) -> boo
 }
 
 #[cfg(target_arch = "wasm32")]
-pub(super) fn belong_together(device: &wgpu::Device, queue: &wgpu::Queue) -> bool {
+fn belong_together(device: &wgpu::Device, queue: &wgpu::Queue) -> bool {
     device.queue() == *queue
 }

@@ -1,164 +1,132 @@
-//! The list of commands that the next submission will hold.
+//! The commands that the next submission will hold.
 
-use wgpu::BufferUsages;
-
-use super::WORD;
 use super::context::Context;
+use super::encode::{Entry, Transfer, encode};
+use super::uploads::Uploads;
 use crate::Error;
+use crate::backend::WORD;
+use crate::pool::Allocation;
 
-/// More would save little on submissions, and leave the device idle for longer.
-const MAX_COMMANDS: usize = 100;
+/// The first batch is short, so that an idle device starts soon.
+pub(super) const FIRST_COMMANDS: usize = 100;
+
+/// Each batch that fills up lets the next hold this many times as much. A submission costs as much
+/// as hundreds of launches, and the host records a launch several times faster than a device runs it.
+const GROWTH: usize = 4;
+const MAX_COMMANDS: usize = 1600;
 
 /// Ends a batch early when its launches are large: Windows resets a GPU that stays busy with
 /// one submission for two seconds.
-const MAX_INVOCATIONS: u64 = 1 << 26;
+pub(super) const MAX_INVOCATIONS: u64 = 1 << 26;
 
-/// wgpu holds on to the staging memory of a queue write until it is submitted.
-const MAX_QUEUED_BYTES: u64 = 16 << 20;
+pub(super) const RECORD_BYTES: u64 = 256 << 10;
 
-/// A batch is full once it has used half of this, so the next record always fits.
-const UNIFORM_BYTES: u64 = 128 << 10;
+/// A batch with less room than this is full, so the records of the next dispatch always fit.
+pub(super) const LARGEST_RECORD: u64 = 32 << 10;
 
-pub(super) struct Dispatch {
-    pub pipeline: wgpu::ComputePipeline,
-    pub bind_group: wgpu::BindGroup,
-    pub uniform_offset: u32,
-    pub groups: [u32; 3],
+/// Commands, and the records from which their launches read parameters.
+pub(super) struct List {
+    /// The block that `data` is for.
+    pub records: Allocation,
+    /// Whether that block outlives the list, so that its bind groups are worth keeping.
+    pub is_lasting: bool,
+    pub data: Vec<u8>,
+    pub entries: Vec<Entry>,
+    /// Dispatches and transfers. Timestamps do not count, so they never end a batch.
+    pub commands: usize,
+    pub invocations: u64,
+    alignment: usize,
 }
 
-pub(super) enum Transfer {
-    Clear { buffer: wgpu::Buffer, bytes: u64 },
-    Copy { from: wgpu::Buffer, from_offset: u64, to: wgpu::Buffer, to_offset: u64, bytes: u64 },
-}
-
-enum Command {
-    Dispatch(Dispatch),
-    Transfer(Transfer),
-}
-
-pub(super) struct Batch {
-    number: u64,
-    /// Transfers that run before all of `commands`, and so do not split the compute pass.
-    early: Vec<Transfer>,
-    commands: Vec<Command>,
-    invocations: u64,
-    queue_writes: usize,
-    queued_bytes: u64,
-    /// Launch parameters and small writes. Every batch starts again at offset 0: the queue
-    /// orders its upload after the batch before it.
-    uniforms: wgpu::Buffer,
-    uniform_data: Vec<u8>,
-    uniform_alignment: usize,
-}
-
-impl Batch {
-    pub fn new(context: &Context) -> Result<Self, Error> {
-        let usage = BufferUsages::UNIFORM | BufferUsages::COPY_DST | BufferUsages::COPY_SRC;
+impl List {
+    pub fn new(context: &Context, records: Allocation, is_lasting: bool) -> Self {
         let alignment = context.device.limits().min_uniform_buffer_offset_alignment;
-        Ok(Self {
-            number: 0,
-            early: Vec::new(),
-            commands: Vec::with_capacity(MAX_COMMANDS + 1),
-            invocations: 0,
-            queue_writes: 0,
-            queued_bytes: 0,
-            uniforms: context.create_buffer("launch parameters", UNIFORM_BYTES, usage)?,
-            uniform_data: Vec::with_capacity(UNIFORM_BYTES as usize),
-            uniform_alignment: alignment.max(WORD as u32) as usize,
-        })
+        let (data, entries, commands, invocations) = Default::default();
+        let alignment = alignment.max(WORD as u32) as usize;
+        Self { records, is_lasting, data, entries, commands, invocations, alignment }
     }
 
-    /// How many batches came before this one.
-    pub fn number(&self) -> u64 {
-        self.number
+    #[inline]
+    pub fn push(&mut self, command: Entry) {
+        self.entries.push(command);
+        self.commands += 1;
     }
 
-    pub fn uniforms(&self) -> &wgpu::Buffer {
-        &self.uniforms
-    }
-
-    pub fn is_full(&self) -> bool {
-        self.early.len() + self.commands.len() + self.queue_writes >= MAX_COMMANDS
-            || self.invocations >= MAX_INVOCATIONS
-            || self.queued_bytes >= MAX_QUEUED_BYTES
-            || self.uniform_data.len() as u64 >= UNIFORM_BYTES / 2
-    }
-
-    /// Adds whole words to the uniform buffer, and returns their offset in it.
-    pub fn push_uniforms(&mut self, words: &[u8]) -> u32 {
-        let data = &mut self.uniform_data;
-        let offset = data.len().next_multiple_of(self.uniform_alignment);
-        data.resize(offset, 0);
-        data.extend_from_slice(words);
+    /// Pads the data to where a record can start, and returns that offset.
+    pub fn begin_record(&mut self) -> u32 {
+        let offset = self.data.len().next_multiple_of(self.alignment);
+        self.data.resize(offset, 0);
         offset as u32
     }
 
-    pub fn push_dispatch(&mut self, dispatch: Dispatch, workgroup_invocations: u64) {
-        let groups: u64 = dispatch.groups.map(u64::from).iter().product();
-        self.invocations += groups * workgroup_invocations;
-        self.commands.push(Command::Dispatch(dispatch));
+    pub fn push_words(&mut self, words: &[u32]) {
+        self.data.extend_from_slice(bytemuck::cast_slice(words));
+    }
+}
+
+pub(super) struct Batch {
+    /// How many batches came before this one.
+    pub number: u64,
+    /// Every batch starts its records at offset 0: their upload comes after the batch before it.
+    pub list: List,
+    pub records: wgpu::Buffer,
+    /// Transfers that run before all of `list`, and so do not split the compute pass.
+    pub early: Vec<Transfer>,
+    pub uploads: Uploads,
+    capacity: usize,
+}
+
+impl Batch {
+    pub fn new(context: &Context, name: Allocation, records: wgpu::Buffer) -> Result<Self, Error> {
+        let mut list = List::new(context, name, true);
+        list.data.reserve(RECORD_BYTES as usize);
+        list.entries.reserve(FIRST_COMMANDS + 1);
+        let uploads = Uploads::new(context)?;
+        Ok(Self { number: 0, list, records, early: Vec::new(), uploads, capacity: FIRST_COMMANDS })
     }
 
-    pub fn push_transfer(&mut self, transfer: Transfer) {
-        self.commands.push(Command::Transfer(transfer));
+    pub fn is_empty(&self) -> bool {
+        self.early.is_empty() && self.list.entries.is_empty()
     }
 
-    /// For a transfer whose target no command of this batch has used yet.
-    pub fn push_early_transfer(&mut self, transfer: Transfer) {
-        self.early.push(transfer);
-    }
-
-    /// Counts a write that went straight to the queue, and leaves with this batch.
-    pub fn count_queue_write(&mut self, bytes: u64) {
-        self.queue_writes += 1;
-        self.queued_bytes += bytes;
+    pub fn is_full(&self) -> bool {
+        self.early.len() + self.list.commands >= self.capacity
+            || self.list.invocations >= MAX_INVOCATIONS
+            || self.list.data.len() as u64 > RECORD_BYTES - LARGEST_RECORD
+            || self.uploads.is_full()
     }
 
     /// Encodes and submits the commands, and begins the next batch.
-    pub fn submit(&mut self, context: &Context) -> Option<wgpu::SubmissionIndex> {
-        let Context { device, queue, .. } = context;
-        if !self.uniform_data.is_empty() {
-            queue.write_buffer(&self.uniforms, 0, &self.uniform_data);
-        }
-        let mut encoder = device.create_command_encoder(&Default::default());
-        for transfer in self.early.drain(..) {
-            transfer.encode(&mut encoder);
-        }
-        encode(&self.commands, &mut encoder);
-        self.commands.clear();
-        self.uniform_data.clear();
-        (self.invocations, self.queue_writes, self.queued_bytes) = (0, 0, 0);
+    pub fn submit(&mut self, context: &Context) -> Result<Option<wgpu::SubmissionIndex>, Error> {
+        // A batch that leaves before it is full is one that the program waits for.
+        self.capacity = match self.is_full() {
+            true => MAX_COMMANDS.min(GROWTH * self.capacity),
+            false => FIRST_COMMANDS,
+        };
+        let submission = self.encode_and_submit(context);
+        self.early.clear();
+        self.list.entries.clear();
+        self.list.data.clear();
+        (self.list.invocations, self.list.commands) = (0, 0);
         self.number += 1;
-        queue.submit([encoder.finish()])
+        submission.map_err(|error| context.faults.fail(error))
     }
-}
 
-/// Puts each run of dispatches in one pass.
-fn encode(mut commands: &[Command], encoder: &mut wgpu::CommandEncoder) {
-    while let [first, rest @ ..] = commands {
-        if let Command::Transfer(transfer) = first {
-            transfer.encode(encoder);
-            commands = rest;
-            continue;
-        }
-        let mut pass = encoder.begin_compute_pass(&Default::default());
-        while let [Command::Dispatch(dispatch), rest @ ..] = commands {
-            let [x, y, z] = dispatch.groups;
-            pass.set_pipeline(&dispatch.pipeline);
-            pass.set_bind_group(0, &dispatch.bind_group, &[dispatch.uniform_offset]);
-            pass.dispatch_workgroups(x, y, z);
-            commands = rest;
-        }
-    }
-}
-
-impl Transfer {
-    fn encode(&self, encoder: &mut wgpu::CommandEncoder) {
-        match self {
-            Self::Clear { buffer, bytes } => encoder.clear_buffer(buffer, 0, Some(*bytes)),
-            Self::Copy { from, from_offset, to, to_offset, bytes } => {
-                encoder.copy_buffer_to_buffer(from, *from_offset, to, *to_offset, *bytes)
-            }
-        }
+    fn encode_and_submit(
+        &mut self,
+        context: &Context,
+    ) -> Result<Option<wgpu::SubmissionIndex>, Error> {
+        let Context { device, queue, .. } = context;
+        context.check()?;
+        let records = self.uploads.stage_records(context, &self.list.data, &self.records)?;
+        context.commit("submitting work", || {
+            self.uploads.unmap(context);
+            let mut encoder = device.create_command_encoder(&Default::default());
+            records.iter().chain(&self.early).for_each(|transfer| transfer.encode(&mut encoder));
+            encode(&self.list.entries, &mut encoder, device);
+            let submission = context.with_callbacks(|| queue.submit([encoder.finish()]));
+            self.uploads.recall(context);
+            submission
+        })
     }
 }

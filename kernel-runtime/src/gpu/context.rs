@@ -1,8 +1,13 @@
-//! The parts of a device that never change, and so need no lock.
+//! The parts of a device that need no lock, or have their own.
 
-use super::describe::{BINDING_UNIT, describe};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard};
+
+use super::describe::BINDING_UNIT;
 use super::faults::{Activity, Faults};
-use crate::{DeviceInfo, Error, Features};
+use crate::backend::lock;
+use crate::pool::{Allocation, Pool};
+use crate::{DeviceInfo, Error};
 
 pub(super) struct Context {
     pub device: wgpu::Device,
@@ -13,34 +18,94 @@ pub(super) struct Context {
     pub storage_alignment: u64,
     /// The browser compiles WGSL itself, and does not number submissions.
     pub in_browser: bool,
+    /// Shared by those who have a view of mapped memory, during which `destroy` would panic.
+    pub mapping: RwLock<()>,
+    /// Apart from the state, so that dropping a buffer never waits for a submission.
+    pool: Mutex<Pool>,
+    /// Blocks that nothing owns any more, until the state lets go of them.
+    abandoned: Mutex<Vec<Allocation>>,
+    /// The thread that holds the state while wgpu may call the program back, or 0.
+    calling_back: AtomicUsize,
+    /// Tells of a loss at once, also where the handler for that is the program's.
+    #[cfg(not(target_arch = "wasm32"))]
+    core: Option<std::sync::Arc<wgpu::wgc::device::Device>>,
 }
 
 impl Context {
-    pub fn new(
-        device: wgpu::Device,
-        queue: wgpu::Queue,
-        matrices: Features,
-        reason: String,
-    ) -> Result<Self, Error> {
-        let info = describe(&device, matrices, reason);
-        if info.limits.max_groups_per_dispatch == 0 || info.limits.max_buffers == 0 {
+    pub fn new(device: wgpu::Device, queue: wgpu::Queue, info: DeviceInfo) -> Result<Self, Error> {
+        if !info.limits.allow_kernels() {
             let reason = format!("the limits of {info} allow no compute shaders");
             return Err(Error::NoDevice { reason });
         }
         let alignment = device.limits().min_storage_buffer_offset_alignment;
+        let (faults, mapping, pool, abandoned, calling_back) = Default::default();
         Ok(Self {
             storage_alignment: BINDING_UNIT.max(alignment.into()),
             in_browser: device.adapter_info().backend == wgpu::Backend::BrowserWebGpu,
-            faults: Faults::default(),
+            #[cfg(not(target_arch = "wasm32"))]
+            core: device.as_core(),
             device,
             queue,
             info,
+            faults,
+            mapping,
+            pool,
+            abandoned,
+            calling_back,
         })
+    }
+
+    /// Fails if the device is known to have failed.
+    #[inline]
+    pub fn check(&self) -> Result<(), Error> {
+        #[cfg(not(target_arch = "wasm32"))]
+        if self.core.as_ref().is_some_and(|core| !core.is_valid()) {
+            return Err(self.faults.lose("it was reset, removed or destroyed"));
+        }
+        self.faults.check()
+    }
+
+    pub fn pool(&self) -> MutexGuard<'_, Pool> {
+        lock(&self.pool)
+    }
+
+    pub fn abandon(&self, allocations: impl IntoIterator<Item = Allocation>) {
+        lock(&self.abandoned).extend(allocations);
+    }
+
+    pub fn take_abandoned(&self) -> Vec<Allocation> {
+        std::mem::take(&mut *lock(&self.abandoned))
+    }
+
+    pub fn begin_mapped_access(&self) -> RwLockReadGuard<'_, ()> {
+        self.mapping.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// For a submission or a poll by the thread that holds the state.
+    pub fn with_callbacks<T>(&self, calls: impl FnOnce() -> T) -> T {
+        struct Reset<'a>(&'a AtomicUsize);
+
+        impl Drop for Reset<'_> {
+            fn drop(&mut self) {
+                self.0.store(0, Ordering::Relaxed);
+            }
+        }
+
+        self.calling_back.store(this_thread(), Ordering::Relaxed);
+        let _reset = Reset(&self.calling_back);
+        calls()
+    }
+
+    /// Whether taking the state would wait for this thread itself.
+    pub fn is_in_callback(&self) -> bool {
+        self.calling_back.load(Ordering::Relaxed) == this_thread()
     }
 
     /// Runs wgpu calls, and returns their error. A browser's comes later, at a read.
     pub fn attempt<T>(&self, activity: Activity, calls: impl FnOnce() -> T) -> Result<T, Error> {
-        self.faults.capture(&self.device, activity, calls)
+        let result = self.faults.capture(&self.device, activity, calls);
+        // Error scopes do not see a loss, and it explains what they do see.
+        self.check().and(result)
     }
 
     /// Like [`Self::attempt`], for calls whose failure leaves buffers with the wrong contents.
@@ -48,6 +113,7 @@ impl Context {
         self.attempt(Activity::Other(what), calls).map_err(|error| self.faults.fail(error))
     }
 
+    /// A buffer that the host can write starts out mapped.
     pub fn create_buffer(
         &self,
         label: &str,
@@ -59,8 +125,13 @@ impl Context {
                 label: Some(label),
                 size,
                 usage,
-                mapped_at_creation: false,
+                mapped_at_creation: usage.contains(wgpu::BufferUsages::MAP_WRITE),
             })
         })
     }
+}
+
+fn this_thread() -> usize {
+    thread_local!(static MARK: u8 = const { 0 });
+    MARK.with(|mark| std::ptr::from_ref(mark).addr())
 }

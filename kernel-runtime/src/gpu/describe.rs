@@ -14,12 +14,27 @@ pub(super) const SCALAR_FEATURES: [(Features, wgpu::Features); 4] = [
 /// A shader may read any buffer as an array of 16-byte vectors.
 pub(super) const BINDING_UNIT: u64 = 16;
 
-pub(super) fn describe(device: &wgpu::Device, matrices: Features, reason: String) -> DeviceInfo {
-    let adapter = device.adapter_info();
+/// The device that opening the adapter gives, but for its loop cap.
+pub(super) fn describe_adapter(adapter: &wgpu::Adapter, reason: &str) -> DeviceInfo {
+    let info = describe(adapter.get_info(), adapter.features(), &adapter.limits(), reason);
+    DeviceInfo { features: info.features | matrix_features(adapter), ..info }
+}
+
+/// It has no matrices, whose shapes only the adapter can tell.
+pub(super) fn describe_device(device: &wgpu::Device, reason: &str) -> DeviceInfo {
+    describe(device.adapter_info(), device.features(), &device.limits(), reason)
+}
+
+fn describe(
+    adapter: wgpu::AdapterInfo,
+    offered: wgpu::Features,
+    their_limits: &wgpu::Limits,
+    reason: &str,
+) -> DeviceInfo {
     let features = SCALAR_FEATURES
         .into_iter()
-        .filter(|&(_, theirs)| device.features().contains(theirs))
-        .fold(matrices, |all, (ours, _)| all | ours);
+        .filter(|&(_, theirs)| offered.contains(theirs))
+        .fold(Features::NONE, |all, (ours, _)| all | ours);
     let subgroup_size = match (adapter.subgroup_min_size, adapter.subgroup_max_size) {
         // A browser may not tell. These are WGSL's own bounds.
         (0, _) | (_, 0) => 4..=128,
@@ -38,8 +53,10 @@ pub(super) fn describe(device: &wgpu::Device, matrices: Features, reason: String
         driver: driver.trim().to_owned(),
         features,
         subgroup_size: features.contains(Features::SUBGROUPS).then_some(subgroup_size),
-        limits: limits(&device.limits()),
-        reason,
+        limits: limits(their_limits),
+        loop_cap: None,
+        has_timestamps: offered.contains(wgpu::Features::TIMESTAMP_QUERY),
+        reason: reason.to_owned(),
     }
 }
 

@@ -7,15 +7,15 @@ use std::task::{self, Poll, Wake, Waker};
 
 use wgpu::ErrorFilter;
 
-use super::lock;
 use crate::Error;
-use crate::backend::Task;
+use crate::backend::{Task, lock};
+use crate::kernel::KernelRef;
 
 /// What the runtime was doing, to word an error by.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(super) enum Activity {
     Allocating(u64),
-    Compiling(&'static str),
+    Compiling(KernelRef),
     Other(&'static str),
 }
 
@@ -24,10 +24,15 @@ impl Activity {
         let message = error.to_string().trim_end().to_owned();
         match (self, error) {
             (Self::Allocating(bytes), wgpu::Error::OutOfMemory { .. }) => {
-                Error::OutOfMemory { bytes }
+                Error::OutOfMemory { bytes, reason: "the driver has no more".into() }
             }
             (Self::Allocating(_), _) => Self::Other("allocating a buffer").explain(error),
-            (Self::Compiling(kernel), _) => Error::Compilation { kernel, message },
+            (Self::Compiling(_), wgpu::Error::OutOfMemory { .. }) => {
+                Error::Driver { activity: "compiling a kernel", message }
+            }
+            (Self::Compiling(kernel), _) => {
+                Error::Compilation { kernel: kernel.name().into(), message }
+            }
             (Self::Other(activity), _) => Error::Driver { activity, message },
         }
     }
@@ -37,6 +42,8 @@ impl Activity {
 pub(super) struct Faults {
     /// The first error that lost some work. From then on, no buffer can be trusted.
     failure: Arc<OnceLock<Error>>,
+    /// The first error of the program's own wgpu calls that is not reported yet.
+    stray: Arc<Mutex<Option<Error>>>,
     deferred: Mutex<Deferred>,
     readers: Arc<Readers>,
 }
@@ -62,9 +69,12 @@ impl Wake for Readers {
 impl Faults {
     /// Takes over the handlers of a device that the runtime opened itself.
     pub fn listen_to(&self, device: &wgpu::Device) {
-        let failure = self.failure.clone();
+        let stray = self.stray.clone();
+        // The runtime's calls are all in error scopes.
         device.on_uncaptured_error(Arc::new(move |error| {
-            failure.get_or_init(|| Activity::Other("running queued work").explain(&error));
+            let error = Activity::Other("running the program's own wgpu calls").explain(&error);
+            log::error!("{error}");
+            lock(&stray).get_or_insert(error);
         }));
         let failure = self.failure.clone();
         device.set_device_lost_callback(move |kind, message| {
@@ -75,6 +85,10 @@ impl Faults {
     /// Fails if the device is known to have failed.
     pub fn check(&self) -> Result<(), Error> {
         self.failure.get().cloned().map_or(Ok(()), Err)
+    }
+
+    pub fn take_stray(&self) -> Result<(), Error> {
+        lock(&self.stray).take().map_or(Ok(()), Err)
     }
 
     /// Marks the device as failed for good. Returns the first failure, which caused the others.
@@ -169,7 +183,7 @@ mod tests {
     use super::*;
 
     fn refusal() -> Error {
-        Error::OutOfMemory { bytes: 1 }
+        Error::out_of_host_memory(1)
     }
 
     #[test]

@@ -7,34 +7,44 @@ mod adapter;
 mod allocate;
 mod batch;
 mod bind_groups;
+mod binder;
+#[cfg(not(target_arch = "wasm32"))]
+mod clamp;
 mod context;
 mod describe;
+mod downloads;
+mod encode;
 mod faults;
-mod launch;
+mod helpers;
+mod loop_cap;
 mod pipelines;
 mod read;
+mod replay;
+mod share;
 mod split;
-mod staging;
 mod state;
+mod stopwatch;
+mod transfer;
+mod uploads;
 mod waiter;
 mod window;
-mod write;
 
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
 
-pub(crate) use adapter::Adapters;
+pub(crate) use adapter::{Wanted, choose, list};
 use context::Context;
+pub(crate) use encode::{Step, encode_steps};
 use state::State;
+use stopwatch::Stopwatch;
 use waiter::Waiter;
 
-use crate::backend::{Allocation, Backend, Contents, FastMap, Launch, Task, Wait, lock};
-use crate::{DeviceInfo, Error, Features, MemoryStats};
-
-/// Copies move whole words.
-const WORD: u64 = wgpu::COPY_BUFFER_ALIGNMENT;
-
-/// Larger transfers go in pieces, which bounds the staging memory that they need.
-const TRANSFER_PIECE: usize = 16 << 20;
+use crate::backend::{
+    Backend, Command, Contents, ReplayCache, Span, TRANSFER_PIECE, Task, Wait, lock,
+};
+use crate::kernel::KernelRef;
+use crate::pool::{Allocation, size_class};
+use crate::profile::{Label, Timeline};
+use crate::{DeviceInfo, Error, MemoryStats};
 
 pub(crate) struct Gpu {
     context: Context,
@@ -43,23 +53,20 @@ pub(crate) struct Gpu {
 }
 
 impl Gpu {
-    pub async fn open(wanted: Adapters, reason: String) -> Result<Self, Error> {
-        let (device, queue, matrices) = adapter::open(wanted).await?;
-        let context = Context::new(device, queue, matrices, reason)?;
-        context.faults.listen_to(&context.device);
-        Self::new(context)
-    }
-
-    pub fn adopt(device: wgpu::Device, queue: wgpu::Queue) -> Result<Self, Error> {
-        if !adapter::belong_together(&device, &queue) {
-            let message = "the queue belongs to another device";
-            return Err(Error::invalid_argument("from_wgpu", message));
-        }
-        Self::new(Context::new(device, queue, Features::NONE, "the program gave it".into())?)
-    }
-
     fn new(context: Context) -> Result<Self, Error> {
         Ok(Self { state: Mutex::new(State::new(&context)?), waiter: Waiter::default(), context })
+    }
+
+    fn lock(&self) -> Result<MutexGuard<'_, State>, Error> {
+        match self.state.try_lock() {
+            Ok(state) => Ok(state),
+            Err(TryLockError::Poisoned(poisoned)) => Ok(poisoned.into_inner()),
+            Err(TryLockError::WouldBlock) if self.context.is_in_callback() => {
+                let message = "it may drop buffers, but cannot use the device that calls it";
+                Err(Error::invalid_argument("a wgpu callback", message))
+            }
+            Err(TryLockError::WouldBlock) => Ok(lock(&self.state)),
+        }
     }
 
     /// Runs `record` under the lock, then waits if the device has fallen too far behind.
@@ -67,8 +74,33 @@ impl Gpu {
         &self,
         record: impl FnOnce(&mut State, &Context) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        let mut state = lock(&self.state);
-        self.context.faults.check()?;
+        self.record_in(self.lock()?, record)
+    }
+
+    /// As [`Self::record`], once the kernel is compiled. Other threads go on meanwhile.
+    fn record_with<T>(
+        &self,
+        kernel: &KernelRef,
+        record: impl FnOnce(&mut State, &Context) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let mut state = self.lock()?;
+        if !state.binder.pipelines.knows(kernel) {
+            self.check()?;
+            let layout = state.binder.pipelines.layout(&self.context, kernel)?;
+            drop(state);
+            let compiled = pipelines::compile(&self.context, kernel, layout);
+            state = self.lock()?;
+            state.binder.pipelines.insert(kernel, compiled)?;
+        }
+        self.record_in(state, record)
+    }
+
+    fn record_in<T>(
+        &self,
+        mut state: MutexGuard<'_, State>,
+        record: impl FnOnce(&mut State, &Context) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        self.check()?;
         let result = record(&mut state, &self.context);
         let overdue = state.take_overdue();
         drop(state);
@@ -78,6 +110,13 @@ impl Gpu {
         }
         result
     }
+
+    /// For a call that returns no error. A failure is kept, and the next call reports it.
+    fn tidy(&self, tidy: impl FnOnce(&mut State, &Context) -> Result<(), Error>) {
+        if let Ok(mut state) = self.lock() {
+            let _ = tidy(&mut state, &self.context);
+        }
+    }
 }
 
 impl Backend for Gpu {
@@ -85,53 +124,113 @@ impl Backend for Gpu {
         &self.context.info
     }
 
-    fn memory_stats(&self) -> MemoryStats {
-        lock(&self.state).pool.stats()
+    fn check(&self) -> Result<(), Error> {
+        self.context.check()
     }
 
-    fn allocate(&self, bytes: u64, contents: Contents) -> Result<Allocation, Error> {
-        self.record(|state, context| state.allocate(context, bytes, contents))
+    fn destroy(&self) {
+        self.context.faults.lose("it was destroyed");
+        let _alone = self.context.mapping.write().unwrap_or_else(PoisonError::into_inner);
+        self.context.device.destroy();
+    }
+
+    fn memory_stats(&self) -> MemoryStats {
+        self.context.pool().stats()
+    }
+
+    fn set_budget(&self, bytes: Option<u64>) {
+        let surplus = self.context.pool().set_budget(bytes);
+        self.context.abandon(surplus);
+        self.tidy(State::collect);
+    }
+
+    fn trim(&self) {
+        self.tidy(State::trim);
+    }
+
+    fn allocate(&self, bytes: u64) -> Result<(Allocation, Contents), Error> {
+        self.check()?;
+        let size = size_class(bytes, &self.context.info.limits);
+        if let Some(allocation) = self.context.pool().reuse(size) {
+            return Ok((allocation, Contents::Stale));
+        }
+        // wgpu zeroes new buffers itself.
+        Ok((self.record(|state, context| state.allocate(context, size))?, Contents::Zeros))
     }
 
     fn release(&self, allocation: Allocation) {
-        lock(&self.state).release(allocation);
-    }
-
-    fn write(&self, allocation: Allocation, offset: u64, data: &[u8]) -> Result<(), Error> {
-        let offsets = (offset..).step_by(TRANSFER_PIECE);
-        for (piece, offset) in data.chunks(TRANSFER_PIECE).zip(offsets) {
-            self.record(|state, context| state.write(context, allocation, offset, piece))?;
+        let is_kept = self.context.pool().release(allocation);
+        if !is_kept {
+            self.context.abandon([allocation]);
+            self.tidy(State::collect);
         }
-        Ok(())
     }
 
-    fn launch(&self, launch: &Launch<'_>) -> Result<(), Error> {
-        self.record(|state, context| state.launch(context, launch))
+    fn warm_up(&self, kernel: &KernelRef) -> Result<(), Error> {
+        self.record_with(kernel, |state, context| state.warm_up(context, kernel))
+    }
+
+    fn validate(&self, command: &Command<'_>) -> Result<(), Error> {
+        let validate = |state: &mut State, context: &Context| state.validate(context, command);
+        match command {
+            Command::Launch(launch) => self.record_with(&launch.kernel, validate),
+            _ => self.record(validate),
+        }
+    }
+
+    fn run(&self, command: &Command<'_>, label: Option<Label>) -> Result<(), Error> {
+        match command {
+            Command::Launch(launch) => self
+                .record_with(&launch.kernel, |state, context| state.run(context, command, label)),
+            // Other threads get a turn between the pieces.
+            Command::Write { to, data } if data.len() > TRANSFER_PIECE => {
+                let skips = (0..).step_by(TRANSFER_PIECE);
+                data.chunks(TRANSFER_PIECE).zip(skips).try_for_each(|(piece, skip)| {
+                    let (to, data) = (to.part(skip, TRANSFER_PIECE as u64), piece.into());
+                    let label = label.as_ref().map(|label| label.piece(piece.len()));
+                    self.run(&Command::Write { to, data }, label)
+                })
+            }
+            _ => self.record(|state, context| state.run(context, command, label)),
+        }
+    }
+
+    fn replay(
+        &self,
+        commands: &[Command<'_>],
+        labels: Vec<Label>,
+        cache: &ReplayCache,
+    ) -> Result<(), Error> {
+        self.run_recorded(commands, labels, cache)
+    }
+
+    fn flush(&self) -> Result<(), Error> {
+        self.record(State::flush_if_any)
     }
 
     fn read<'a>(
         &'a self,
-        allocation: Allocation,
-        offset: u64,
+        from: Span,
         into: &'a mut [u8],
+        label: Option<Label>,
         wait: Wait,
     ) -> Task<'a> {
-        Box::pin(async move {
-            let source = lock(&self.state).blocks[&allocation].buffer.clone();
-            let offsets = (offset..).step_by(TRANSFER_PIECE);
-            for (piece, offset) in into.chunks_mut(TRANSFER_PIECE).zip(offsets) {
-                self.read_piece(&source, offset, piece, wait).await?;
-            }
+        Box::pin(self.read_span(from, into, label, wait))
+    }
+
+    fn sync(&self, wait: Wait) -> Task<'_> {
+        Box::pin(self.wait_for_all(wait))
+    }
+
+    fn start_timing(&self) -> Result<(), Error> {
+        self.record(|state, context| {
+            state.stopwatch = Some(Stopwatch::new(context)?);
             Ok(())
         })
     }
 
-    /// A small read, because only mapping tells a finished queue from a lost device without
-    /// taking over the handlers of an adopted one.
-    fn sync(&self, wait: Wait) -> Task<'_> {
-        Box::pin(async move {
-            let source = lock(&self.state).batch.uniforms().clone();
-            self.read_piece(&source, 0, &mut [0], wait).await
-        })
+    fn stop_timing(&self, wait: Wait) -> Task<'_, Timeline> {
+        let stopped = self.lock().and_then(|mut state| state.stop_timing(&self.context));
+        Box::pin(async move { self.collect_times(stopped?, wait).await })
     }
 }

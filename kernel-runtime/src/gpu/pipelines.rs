@@ -2,17 +2,17 @@
 
 use std::borrow::Cow;
 use std::num::NonZeroU64;
+use std::ops::Range;
 use std::pin::pin;
+use std::sync::{Arc, Weak};
 use std::task::{self, Poll, Waker};
 
 use super::context::Context;
 use super::faults::Activity;
-use super::launch::HEADER_WORDS;
-use super::{FastMap, WORD};
+use crate::backend::WORD;
+use crate::kernel::{HEADER_WORDS, KernelRef, RECORD_STEP};
+use crate::pool::FastMap;
 use crate::{Error, Features, Kernel};
-
-/// The uniform binding is rounded up to this, so that more kernels share layouts and bind groups.
-const UNIFORM_STEP: u64 = 256;
 
 pub(super) struct Pipeline {
     pub raw: wgpu::ComputePipeline,
@@ -23,55 +23,96 @@ pub(super) struct Pipeline {
 #[derive(Clone)]
 pub(super) struct Layout {
     pub id: usize,
-    pub uniform_bytes: u64,
+    /// The bytes of a record that each uniform binding sees.
+    pub uniforms: Vec<Range<u64>>,
     pub bind_group: wgpu::BindGroupLayout,
     pipeline: wgpu::PipelineLayout,
 }
 
 #[derive(PartialEq, Eq, Hash)]
 struct Shape {
-    uniform_bytes: u64,
+    uniforms: Vec<Range<u64>>,
     writable: Vec<bool>,
+}
+
+struct Compiled {
+    /// A refusal is kept too, since asking again is slow and futile.
+    pipeline: Result<Pipeline, Error>,
+    /// Keeps another kernel from getting the address of one that was loaded and dropped.
+    loaded: Option<Weak<Kernel>>,
 }
 
 #[derive(Default)]
 pub(super) struct Pipelines {
-    /// By the kernel's address. A refusal is kept too, since asking again is slow and futile.
-    compiled: FastMap<usize, Result<Pipeline, Error>>,
+    /// By the kernel's address.
+    compiled: FastMap<usize, Compiled>,
     layouts: FastMap<Shape, Layout>,
 }
 
+fn address(kernel: &Kernel) -> usize {
+    std::ptr::from_ref(kernel).addr()
+}
+
 impl Pipelines {
-    pub fn get(&mut self, context: &Context, kernel: &'static Kernel) -> Result<&Pipeline, Error> {
-        self.compiled
-            .entry(std::ptr::from_ref(kernel).addr())
-            .or_insert_with(|| compile(context, kernel, &mut self.layouts))
-            .as_ref()
-            .map_err(Error::clone)
+    #[inline]
+    pub fn knows(&self, kernel: &Kernel) -> bool {
+        self.compiled.contains_key(&address(kernel))
+    }
+
+    #[inline]
+    pub fn get(&mut self, context: &Context, kernel: &KernelRef) -> Result<&Pipeline, Error> {
+        if !self.knows(kernel) {
+            let layout = self.layout(context, kernel)?;
+            self.insert(kernel, compile(context, kernel, layout))?;
+        }
+        self.compiled[&address(kernel)].pipeline.as_ref().map_err(Error::clone)
+    }
+
+    /// Returns an error that is not the kernel's own, and so may pass.
+    pub fn insert(
+        &mut self,
+        kernel: &KernelRef,
+        pipeline: Result<Pipeline, Error>,
+    ) -> Result<(), Error> {
+        let pipeline = match pipeline {
+            Ok(_) | Err(Error::Compilation { .. }) => pipeline,
+            Err(error) => return Err(error),
+        };
+        let mut loaded = None;
+        if let KernelRef::Loaded(kernel) = kernel {
+            self.forget_dropped();
+            loaded = Some(Arc::downgrade(kernel));
+        }
+        self.compiled.entry(address(kernel)).or_insert(Compiled { pipeline, loaded });
+        Ok(())
+    }
+
+    pub fn forget_dropped(&mut self) {
+        let is_alive = |kernel: &Weak<Kernel>| kernel.strong_count() > 0;
+        self.compiled.retain(|_, compiled| compiled.loaded.as_ref().is_none_or(is_alive));
+    }
+
+    pub fn layout(&mut self, context: &Context, kernel: &KernelRef) -> Result<Layout, Error> {
+        kernel.check_needs(&context.info)?;
+        let (shape, id) = (Shape::of(kernel), self.layouts.len());
+        if let Some(layout) = self.layouts.get(&shape) {
+            return Ok(layout.clone());
+        }
+        let activity = Activity::Compiling(kernel.clone());
+        let layout = context.attempt(activity, || shape.layout(&context.device, id))?;
+        self.layouts.insert(shape, layout.clone());
+        Ok(layout)
     }
 }
 
-fn compile(
+pub(super) fn compile(
     context: &Context,
-    kernel: &Kernel,
-    layouts: &mut FastMap<Shape, Layout>,
+    kernel: &KernelRef,
+    layout: Layout,
 ) -> Result<Pipeline, Error> {
-    if let Some(need) = kernel.unmet_need(&context.info) {
-        let message = format!("{need}, on {}", context.info);
-        return Err(Error::unsupported(kernel.name(), message));
-    }
-    let (device, activity) = (&context.device, Activity::Compiling(kernel.name()));
-    let shape = Shape::of(kernel);
-    let layout = match layouts.get(&shape) {
-        Some(layout) => layout.clone(),
-        None => {
-            let layout = context.attempt(activity, || shape.layout(device, layouts.len()))?;
-            layouts.insert(shape, layout.clone());
-            layout
-        }
-    };
+    let (device, hand_written) = (&context.device, kernel.hand_written());
     let mut diagnosis = None;
-    let raw = context.attempt(activity, || {
+    let raw = context.attempt(Activity::Compiling(kernel.clone()), || {
         let module = device.create_shader_module(wgpu::ShaderModuleDescriptor {
             label: Some(kernel.name()),
             source: wgpu::ShaderSource::Wgsl(source(context, kernel)),
@@ -81,16 +122,17 @@ fn compile(
             label: Some(kernel.name()),
             layout: Some(&layout.pipeline),
             module: &module,
-            entry_point: Some("main"),
+            entry_point: Some(hand_written.map_or("main", |parts| &parts.entry_point)),
             compilation_options: wgpu::PipelineCompilationOptions {
                 constants: &[],
-                zero_initialize_workgroup_memory: false,
+                // WGSL promises zeros, and our own language does not.
+                zero_initialize_workgroup_memory: hand_written.is_some(),
             },
             cache: None,
         })
     });
     match diagnosis {
-        Some(message) => Err(Error::Compilation { kernel: kernel.name(), message }),
+        Some(message) => Err(Error::Compilation { kernel: kernel.name().into(), message }),
         None => Ok(Pipeline { raw: raw?, layout }),
     }
 }
@@ -108,43 +150,54 @@ fn first_error(module: &wgpu::ShaderModule) -> Option<String> {
         .map(|error| error.message.trim().to_owned())
 }
 
-fn source(context: &Context, kernel: &Kernel) -> Cow<'static, str> {
+fn source<'a>(context: &Context, kernel: &'a Kernel) -> Cow<'a, str> {
     const DIRECTIVE: &str = "enable subgroups;";
-    let wgsl = match kernel.parts.native_f16_wgsl {
+    let wgsl = match kernel.generated().and_then(|parts| parts.native_f16_wgsl) {
         Some(wgsl) if context.info.features.contains(Features::F16) => wgsl,
         _ => kernel.wgsl(),
     };
     // A browser needs the directive, and naga refuses it. Its line stays, for error messages.
-    if context.in_browser || !wgsl.contains(DIRECTIVE) {
+    let wgsl = if context.in_browser || !wgsl.contains(DIRECTIVE) {
         Cow::Borrowed(wgsl)
     } else {
         Cow::Owned(wgsl.replace(DIRECTIVE, ""))
+    };
+    #[cfg(not(target_arch = "wasm32"))]
+    if context.device.adapter_info().backend == wgpu::Backend::Gl {
+        return super::clamp::clamp_indices(&wgsl).map_or(wgsl, Cow::Owned);
     }
+    wgsl
 }
 
 impl Shape {
     fn of(kernel: &Kernel) -> Self {
-        let slots = kernel.parts.buffers;
-        let words = HEADER_WORDS + 2 * slots.len() + kernel.parts.parameter_words as usize;
+        let slots = 0..kernel.buffer_count();
+        let own_words =
+            kernel.generated().map(|parts| 2 * slots.len() + parts.parameter_words as usize);
+        let words = HEADER_WORDS + own_words.unwrap_or(0);
+        // Rounded up, so that more kernels share layouts and bind groups.
+        let record = 0..(words as u64 * WORD).next_multiple_of(RECORD_STEP);
+        let others = kernel.hand_written().into_iter().flat_map(|parts| parts.uniforms.clone());
         Self {
-            uniform_bytes: (words as u64 * WORD).next_multiple_of(UNIFORM_STEP),
-            writable: slots.iter().map(|slot| slot.writable).collect(),
+            uniforms: std::iter::once(record).chain(others).collect(),
+            writable: slots.map(|slot| kernel.slot(slot).writable).collect(),
         }
     }
 
     fn layout(&self, device: &wgpu::Device, id: usize) -> Layout {
-        let uniforms = wgpu::BindingType::Buffer {
+        let mut uniforms = self.uniforms.iter().map(|part| wgpu::BindingType::Buffer {
             ty: wgpu::BufferBindingType::Uniform,
             has_dynamic_offset: true,
-            min_binding_size: NonZeroU64::new(self.uniform_bytes),
-        };
+            min_binding_size: NonZeroU64::new(part.end - part.start),
+        });
         let storage = |&writable: &bool| wgpu::BindingType::Buffer {
             ty: wgpu::BufferBindingType::Storage { read_only: !writable },
             has_dynamic_offset: false,
             min_binding_size: None,
         };
-        let entries: Vec<_> = std::iter::once(uniforms)
+        let entries: Vec<_> = (uniforms.next().into_iter())
             .chain(self.writable.iter().map(storage))
+            .chain(uniforms)
             .zip(0..)
             .map(|(ty, binding)| wgpu::BindGroupLayoutEntry {
                 binding,
@@ -161,6 +214,6 @@ impl Shape {
             bind_group_layouts: &[Some(&bind_group)],
             ..Default::default()
         });
-        Layout { id, uniform_bytes: self.uniform_bytes, bind_group, pipeline }
+        Layout { id, uniforms: self.uniforms.clone(), bind_group, pipeline }
     }
 }

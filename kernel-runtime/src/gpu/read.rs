@@ -3,38 +3,81 @@
 use futures_channel::oneshot;
 use wgpu::BufferUsages;
 
-use super::batch::Transfer;
+use super::Gpu;
+use super::context::Context;
+use super::downloads::Downloads;
+use super::encode::{Entry, Transfer};
 use super::faults::Activity;
-use super::staging::Staging;
-use super::{Gpu, WORD, lock};
+use super::state::State;
 use crate::Error;
-use crate::backend::Wait;
+use crate::backend::{Span, TRANSFER_PIECE, WORD, Wait};
+use crate::profile::Label;
+
+/// A staging buffer in use. If its read fails or is cancelled, it is never reused.
+struct Lease<'a> {
+    context: &'a Context,
+    buffer: wgpu::Buffer,
+    is_returned: bool,
+}
+
+impl Drop for Lease<'_> {
+    fn drop(&mut self) {
+        if !self.is_returned {
+            self.context.pool().remove_staging(self.buffer.size());
+        }
+    }
+}
 
 impl Gpu {
-    /// If the future is dropped midway, its staging buffer is dropped too, and never reused.
+    pub(super) async fn read_span(
+        &self,
+        from: Span,
+        into: &mut [u8],
+        label: Option<Label>,
+        wait: Wait,
+    ) -> Result<(), Error> {
+        // With the bytes around it that make whole words, a piece still fits its staging.
+        let step = TRANSFER_PIECE - (from.offset % WORD).next_multiple_of(WORD) as usize;
+        for (piece, offset) in into.chunks_mut(step).zip((from.offset..).step_by(step)) {
+            let source = |state: &State| {
+                state.usable(from.allocation, BufferUsages::COPY_SRC, "read").cloned()
+            };
+            let label = label.as_ref().map(|label| label.piece(piece.len()));
+            self.read_piece(source, offset, piece, label, wait).await?;
+        }
+        Ok(())
+    }
+
+    /// A small read, because only mapping tells a finished queue from a lost device without
+    /// taking over the handlers of an adopted one.
+    pub(super) async fn wait_for_all(&self, wait: Wait) -> Result<(), Error> {
+        self.read_piece(|state| Ok(state.batch.records.clone()), 0, &mut [0], None, wait).await
+    }
+
     pub(super) async fn read_piece(
         &self,
-        source: &wgpu::Buffer,
+        source: impl FnOnce(&State) -> Result<wgpu::Buffer, Error>,
         offset: u64,
         into: &mut [u8],
+        label: Option<Label>,
         wait: Wait,
     ) -> Result<(), Error> {
         let (context, faults) = (&self.context, &self.context.faults);
         let skip = offset % WORD;
         let bytes = (skip + into.len() as u64).next_multiple_of(WORD);
-        let (staging, submission) = self.submit_copy(source, offset - skip, bytes)?;
+        let (mut staging, submission) = self.submit_copy(source, offset - skip, bytes, label)?;
 
         let activity = Activity::Other("reading a buffer");
         let (done, mapped) = oneshot::channel();
-        context.attempt(activity, || {
-            staging.map_async(wgpu::MapMode::Read, ..bytes, |result| {
+        context.attempt(activity.clone(), || {
+            staging.buffer.map_async(wgpu::MapMode::Read, ..bytes, |result| {
                 // Nobody listens if the read was cancelled.
                 let _ = done.send(result);
             });
         })?;
         self.waiter.until(context, submission, wait).await;
         // After a failed wait, the callback may never run.
-        faults.check()?;
+        context.check()?;
         let mapped = mapped.await;
         // Mapping works even if the submission was refused, and would show an earlier read.
         faults.settle().await?;
@@ -42,37 +85,44 @@ impl Gpu {
             return Err(faults.lose("a buffer could not be mapped for reading"));
         }
 
-        let view = staging.get_mapped_range(..bytes);
+        let access = context.begin_mapped_access();
+        let view = staging.buffer.get_mapped_range(..bytes);
         let view = view.map_err(|error| faults.lose(error.to_string()))?;
         into.copy_from_slice(&view[skip as usize..][..into.len()]);
-        drop(view);
-        context.attempt(activity, || staging.unmap())?;
-        lock(&self.state).staging.put(staging);
-        Ok(())
+        drop((view, access));
+        context.attempt(activity, || staging.buffer.unmap())?;
+        self.lock()?.downloads.put(context, staging.buffer.clone());
+        staging.is_returned = true;
+        faults.take_stray()
     }
 
     /// Submits all recorded work, followed by a copy into a staging buffer.
     fn submit_copy(
         &self,
-        source: &wgpu::Buffer,
-        offset: u64,
+        source: impl FnOnce(&State) -> Result<wgpu::Buffer, Error>,
+        from_offset: u64,
         bytes: u64,
-    ) -> Result<(wgpu::Buffer, Option<wgpu::SubmissionIndex>), Error> {
-        let (context, mut state) = (&self.context, lock(&self.state));
-        context.faults.check()?;
-        let size = Staging::size_for(bytes, context.info.limits.max_buffer_bytes);
+        label: Option<Label>,
+    ) -> Result<(Lease<'_>, Option<wgpu::SubmissionIndex>), Error> {
+        let (context, mut state) = (&self.context, self.lock()?);
+        context.check()?;
+        let from = source(&state)?;
+        let size = Downloads::size_for(bytes, context.info.limits.max_buffer_bytes);
         let usage = BufferUsages::MAP_READ | BufferUsages::COPY_DST;
-        let staging = match state.staging.take(size) {
-            Some(staging) => staging,
-            None => state.create_buffer(context, "read-back", size, usage)?,
+        let buffer = match state.downloads.take(size) {
+            Some(buffer) => buffer,
+            None => {
+                let buffer = state.create_buffer(context, "download", size, usage)?;
+                context.pool().add_staging(size);
+                buffer
+            }
         };
-        state.batch.push_transfer(Transfer::Copy {
-            from: source.clone(),
-            from_offset: offset,
-            to: staging.clone(),
-            to_offset: 0,
-            bytes,
-        });
+        let copy = Transfer::Copy { from, from_offset, to: buffer.clone(), to_offset: 0, bytes };
+        let staging = Lease { context, buffer, is_returned: false };
+        state.timed(context, label, |state| {
+            state.batch.list.push(Entry::Transfer(copy));
+            Ok(())
+        })?;
         let submission = state.flush(context)?;
         // The read waits for a later submission than the overdue one.
         state.take_overdue();

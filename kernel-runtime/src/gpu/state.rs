@@ -2,75 +2,107 @@
 
 use std::collections::VecDeque;
 
-use super::FastMap;
-use super::allocate::{Block, Placeholder};
-use super::batch::{Batch, Transfer};
-use super::bind_groups::{BindGroups, Binding};
+use super::batch::{Batch, RECORD_BYTES};
+use super::binder::{Binder, RECORD_USAGE};
 use super::context::Context;
-use super::pipelines::Pipelines;
-use super::staging::Staging;
+use super::downloads::Downloads;
+use super::split::{Piece, split};
+use super::stopwatch::Stopwatch;
+use super::waiter;
 use crate::Error;
-use crate::backend::Allocation;
-use crate::pool::Pool;
+use crate::backend::{Command, Launch, Span, WORD};
+use crate::kernel::KernelRef;
+use crate::pool::Allocation;
+use crate::profile::Label;
 
 /// Enough that the device never idles while the host records, and few enough to bound memory.
 const MAX_IN_FLIGHT: usize = 4;
 
 pub(super) struct State {
-    pub pool: Pool,
-    /// Every block that exists, in use or pooled.
-    pub blocks: FastMap<Allocation, Block>,
-    pub blocks_made: u64,
-    pub placeholders: FastMap<Placeholder, Allocation>,
-    pub staging: Staging,
-    pub pipelines: Pipelines,
-    pub bind_groups: BindGroups,
+    pub binder: Binder,
     pub batch: Batch,
-    /// Scratch space for one launch, kept so that a launch allocates nothing.
-    pub bindings: Vec<Binding>,
-    pub arguments: Vec<u32>,
+    pub downloads: Downloads,
+    pub stopwatch: Option<Stopwatch>,
     in_flight: VecDeque<wgpu::SubmissionIndex>,
 }
 
 impl State {
     pub fn new(context: &Context) -> Result<Self, Error> {
+        let mut binder = Binder::default();
+        let records = context.create_buffer("launch parameters", RECORD_BYTES, RECORD_USAGE)?;
+        let name = binder.add_unpooled(context, records.clone());
+        let (downloads, stopwatch, in_flight) = Default::default();
         Ok(Self {
-            pool: Pool::default(),
-            blocks: FastMap::default(),
-            blocks_made: 0,
-            placeholders: FastMap::default(),
-            staging: Staging::default(),
-            pipelines: Pipelines::default(),
-            bind_groups: BindGroups::default(),
-            batch: Batch::new(context)?,
-            bindings: Vec::new(),
-            arguments: Vec::new(),
-            in_flight: VecDeque::new(),
+            binder,
+            batch: Batch::new(context, name, records)?,
+            downloads,
+            stopwatch,
+            in_flight,
         })
+    }
+
+    #[inline]
+    pub fn run(
+        &mut self,
+        context: &Context,
+        command: &Command<'_>,
+        label: Option<Label>,
+    ) -> Result<(), Error> {
+        // A launch checks itself as it goes, but a refused one must not become an event.
+        if label.is_some() || !matches!(command, Command::Launch(_)) {
+            self.validate(context, command)?;
+        }
+        self.timed(context, label, |state| match command {
+            Command::Launch(launch) => state.launch(context, launch),
+            Command::Write { to, data } => state.write(context, *to, data),
+            Command::Fill { to, element } => state.fill(context, *to, element),
+            Command::Copy { from, to } => state.copy(context, *from, *to),
+        })?;
+        self.flush_if_full(context)
+    }
+
+    pub fn validate(&mut self, context: &Context, command: &Command<'_>) -> Result<(), Error> {
+        match command {
+            Command::Launch(launch) => self.binder.validate(context, &self.batch.list, launch),
+            _ => self.check_transfer(command),
+        }
+    }
+
+    pub fn launch(&mut self, context: &Context, launch: &Launch<'_>) -> Result<(), Error> {
+        for piece in split(launch.group_count, context.info.limits.max_groups_per_dispatch) {
+            self.flush_if_full(context)?;
+            self.binder.push(context, &mut self.batch.list, launch, piece)?;
+            // For every piece, since a flush may fall between two of them.
+            for span in launch.buffers.iter().chain(launch.indirect.as_ref().map(|i| &i.size)) {
+                self.touch(span.allocation);
+            }
+        }
+        Ok(())
+    }
+
+    /// Dispatches no workgroups, since some drivers put off most of the compiling until then.
+    pub fn warm_up(&mut self, context: &Context, kernel: &KernelRef) -> Result<(), Error> {
+        let Some(parts) = kernel.generated() else {
+            return self.binder.pipelines.get(context, kernel).map(drop);
+        };
+        let empty =
+            Span { allocation: Allocation::default(), offset: 0, bytes: 0, element_size: WORD };
+        let buffers = vec![empty; parts.buffers.len()];
+        let parameters = vec![0; parts.parameter_words as usize];
+        let launch = Launch::direct(kernel.clone(), [0; 3], &buffers, &parameters);
+        let nothing = Piece { base: [0; 3], groups: [0; 3] };
+        self.binder.push(context, &mut self.batch.list, &launch, nothing)?;
+        self.flush_if_full(context)
     }
 
     /// Notes that the batch uses a block. Returns whether it already did.
     pub fn touch(&mut self, allocation: Allocation) -> bool {
-        let batch = Some(self.batch.number());
-        let block = self.blocks.get_mut(&allocation);
+        let batch = Some(self.batch.number);
+        let block = self.binder.blocks.get_mut(&allocation);
         block.is_some_and(|block| std::mem::replace(&mut block.last_batch, batch) == batch)
     }
 
-    /// Records a transfer into a block, ahead of the compute pass where that changes nothing.
-    pub fn transfer(
-        &mut self,
-        context: &Context,
-        target: Allocation,
-        transfer: Transfer,
-    ) -> Result<(), Error> {
-        if self.touch(target) {
-            self.batch.push_transfer(transfer);
-        } else {
-            self.batch.push_early_transfer(transfer);
-        }
-        self.flush_if_full(context)
-    }
-
+    #[inline]
     pub fn flush_if_full(&mut self, context: &Context) -> Result<(), Error> {
         if self.batch.is_full() {
             self.flush(context)?;
@@ -78,20 +110,33 @@ impl State {
         Ok(())
     }
 
+    pub fn flush_if_any(&mut self, context: &Context) -> Result<(), Error> {
+        if !self.batch.is_empty() {
+            self.flush(context)?;
+        }
+        Ok(())
+    }
+
     /// Submits the batch. The index is `None` in a browser.
     pub fn flush(&mut self, context: &Context) -> Result<Option<wgpu::SubmissionIndex>, Error> {
-        let submission = context.commit("submitting work", || self.batch.submit(context))?;
-        // Error scopes do not see a loss.
+        let submission = self.batch.submit(context)?;
         if submission.is_none() && !context.in_browser {
             return Err(context.faults.lose("it refused a submission"));
         }
         self.in_flight.extend(submission.clone());
+        // Most calls wait after they let go of the lock, but one call may fill many batches.
+        if self.in_flight.len() > 2 * MAX_IN_FLIGHT {
+            let overdue = self.take_overdue();
+            context.with_callbacks(|| waiter::block_until(context, overdue));
+        }
+        self.forget(context.take_abandoned());
         Ok(submission)
     }
 
     /// The submission that must end before more work is recorded, if there is one.
+    #[inline]
     pub fn take_overdue(&mut self) -> Option<wgpu::SubmissionIndex> {
-        let excess = self.in_flight.len().saturating_sub(MAX_IN_FLIGHT);
+        let excess = self.in_flight.len().checked_sub(MAX_IN_FLIGHT + 1)? + 1;
         self.in_flight.drain(..excess).next_back()
     }
 }

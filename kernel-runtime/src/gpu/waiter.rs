@@ -2,9 +2,9 @@
 //! in a browser, whose event loop does it.
 
 #[cfg(target_arch = "wasm32")]
-pub(super) use browser::{Waiter, block_until};
+pub(super) use browser::{Waiter, block_until, poll_once};
 #[cfg(not(target_arch = "wasm32"))]
-pub(super) use native::{Waiter, block_until};
+pub(super) use native::{Waiter, block_until, poll_once};
 
 #[cfg(not(target_arch = "wasm32"))]
 mod native {
@@ -67,6 +67,11 @@ mod native {
         report(context, poll(&context.device, submission));
     }
 
+    /// Has wgpu clean up after the submissions that are done.
+    pub(in crate::gpu) fn poll_once(context: &Context) {
+        report(context, poll_as(&context.device, &wgpu::PollType::Poll));
+    }
+
     fn report(context: &Context, result: Result<(), String>) {
         if let Err(reason) = result {
             context.faults.lose(reason);
@@ -74,10 +79,13 @@ mod native {
     }
 
     fn poll(device: &wgpu::Device, submission: Option<SubmissionIndex>) -> Result<(), String> {
+        poll_as(device, &wgpu::PollType::Wait { submission_index: submission, timeout: None })
+    }
+
+    fn poll_as(device: &wgpu::Device, kind: &wgpu::PollType) -> Result<(), String> {
         loop {
-            let wait = wgpu::PollType::Wait { submission_index: submission.clone(), timeout: None };
             // wgpu panics if the driver reports a loss during the wait.
-            return match panic::catch_unwind(AssertUnwindSafe(|| device.poll(wait))) {
+            return match panic::catch_unwind(AssertUnwindSafe(|| device.poll(kind.clone()))) {
                 Ok(Ok(_)) => Ok(()),
                 // GL cannot wait without a limit.
                 Ok(Err(wgpu::PollError::Timeout)) => continue,
@@ -105,4 +113,6 @@ mod browser {
 
     /// A page cannot block, and the browser paces its own queue.
     pub(in crate::gpu) fn block_until(_: &Context, _: Option<SubmissionIndex>) {}
+
+    pub(in crate::gpu) fn poll_once(_: &Context) {}
 }

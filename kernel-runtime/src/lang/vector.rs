@@ -5,6 +5,7 @@ use std::ops::*;
 use kernel_macros::builtin;
 
 use super::value::{Words, combine_ids, id_of};
+use crate::memory::{Scalars, list_repeated};
 use crate::{DeviceValue, Element, Number, bf16, device, f16};
 
 macro_rules! operators {
@@ -279,7 +280,11 @@ macro_rules! vector {
         unsafe impl<T: bytemuck::Zeroable> bytemuck::Zeroable for $vector<T> {}
         // SAFETY: a `repr(C)` struct of fields of one `Pod` type has no padding.
         unsafe impl<T: bytemuck::Pod> bytemuck::Pod for $vector<T> {}
-        impl<T: Number + Element> Element for $vector<T> {}
+        impl<T: Number + Element> Element for $vector<T> {
+            fn list_scalars(offset: usize, scalars: &mut Scalars) {
+                list_repeated::<T>(offset, size_of::<Self>() / size_of::<T>(), scalars);
+            }
+        }
     };
 }
 

@@ -2,10 +2,10 @@ use std::any::type_name;
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::RangeBounds;
+use std::sync::Arc;
 
-use super::Region;
-use crate::backend::{Allocation, Contents};
-use crate::{Device, Element, Error, View, ViewMut};
+use super::{Block, Initial, Region};
+use crate::{Device, Element, Error, IntoView, View, ViewMut};
 
 /// An array of `T` in a device's memory.
 ///
@@ -13,7 +13,7 @@ use crate::{Device, Element, Error, View, ViewMut};
 /// that are already queued still see its contents.
 pub struct Buffer<T: Element> {
     device: Device,
-    allocation: Option<Allocation>,
+    block: Option<Arc<Block>>,
     len: usize,
     element: PhantomData<T>,
 }
@@ -23,7 +23,7 @@ impl<T: Element> Buffer<T> {
         device: &Device,
         operation: &str,
         len: usize,
-        contents: Contents,
+        initial: Initial,
     ) -> Result<Self, Error> {
         let bytes = len as u128 * size_of::<T>() as u128;
         let limit = device.info().limits.max_buffer_bytes;
@@ -35,9 +35,15 @@ impl<T: Element> Buffer<T> {
             );
             return Err(Error::unsupported(operation, message));
         }
-        let allocation =
-            (bytes > 0).then(|| device.backend().allocate(bytes as u64, contents)).transpose()?;
-        Ok(Self { device: device.clone(), allocation, len, element: PhantomData })
+        let block = match bytes {
+            0 => device.backend().check().map(|()| None)?,
+            _ => Some(Block::allocate(device, bytes as u64, initial)?),
+        };
+        Ok(Self::from_block(device, block, len))
+    }
+
+    pub(crate) fn from_block(device: &Device, block: Option<Arc<Block>>, len: usize) -> Self {
+        Self { device: device.clone(), block, len, element: PhantomData }
     }
 
     /// The number of elements.
@@ -89,7 +95,34 @@ impl<T: Element> Buffer<T> {
     ///
     /// If `data` has another length, or the device has failed.
     pub fn write(&mut self, data: &[T]) -> Result<(), Error> {
-        self.region().write(data)
+        self.view_mut().write(data)
+    }
+
+    /// Sets every element to `value`.
+    ///
+    /// # Errors
+    ///
+    /// If the device has failed.
+    pub fn fill(&mut self, value: T) -> Result<(), Error> {
+        self.view_mut().fill(value)
+    }
+
+    /// Replaces all elements with those of `source`, which may be on another device.
+    ///
+    /// # Errors
+    ///
+    /// As for [`ViewMut::copy_from`].
+    pub fn copy_from<'s>(&mut self, source: impl IntoView<'s, T>) -> Result<(), Error> {
+        self.view_mut().copy_from(source)
+    }
+
+    /// The async form of [`Buffer::copy_from`].
+    ///
+    /// # Errors
+    ///
+    /// As for [`ViewMut::copy_from_async`].
+    pub async fn copy_from_async<'s>(&mut self, source: impl IntoView<'s, T>) -> Result<(), Error> {
+        self.view_mut().copy_from_async(source).await
     }
 
     /// Waits for all earlier work, and copies the elements to the host.
@@ -111,21 +144,32 @@ impl<T: Element> Buffer<T> {
         self.view().to_vec_async().await
     }
 
+    /// Waits for all earlier work, and copies the elements into `into`.
+    ///
+    /// # Errors
+    ///
+    /// If `into` has another length, or as for [`View::to_vec`].
+    #[cfg(not(target_arch = "wasm32"))]
+    pub fn read_into(&self, into: &mut [T]) -> Result<(), Error> {
+        self.view().read_into(into)
+    }
+
+    /// The async form of [`Buffer::read_into`].
+    ///
+    /// # Errors
+    ///
+    /// As for [`View::read_into`].
+    pub async fn read_into_async(&self, into: &mut [T]) -> Result<(), Error> {
+        self.view().read_into_async(into).await
+    }
+
     fn region(&self) -> Region<'_> {
         Region {
             device: &self.device,
-            allocation: self.allocation,
+            block: self.block.as_ref(),
             offset: 0,
             element_size: size_of::<T>() as u64,
             len: self.len,
-        }
-    }
-}
-
-impl<T: Element> Drop for Buffer<T> {
-    fn drop(&mut self) {
-        if let Some(allocation) = self.allocation {
-            self.device.backend().release(allocation);
         }
     }
 }

@@ -1,6 +1,8 @@
 use std::ops::{Bound, RangeBounds};
+use std::sync::Arc;
 
-use crate::backend::{Allocation, Wait};
+use super::Block;
+use crate::backend::Span;
 use crate::{Device, Element, Error};
 
 /// A run of elements in a buffer: what both kinds of view are made of.
@@ -8,7 +10,7 @@ use crate::{Device, Element, Error};
 pub(crate) struct Region<'a> {
     pub device: &'a Device,
     /// `None` when the whole buffer has no bytes.
-    pub allocation: Option<Allocation>,
+    pub block: Option<&'a Arc<Block>>,
     /// In bytes, and always a multiple of `element_size`.
     pub offset: u64,
     pub element_size: u64,
@@ -20,9 +22,13 @@ impl Region<'_> {
         self.len as u64 * self.element_size
     }
 
-    /// The allocation, unless the region covers none of it.
-    pub fn occupied(&self) -> Option<Allocation> {
-        self.allocation.filter(|_| self.bytes() > 0)
+    pub fn span(&self) -> Span {
+        Span {
+            allocation: self.block.map(|block| block.allocation).unwrap_or_default(),
+            offset: self.offset,
+            bytes: self.bytes(),
+            element_size: self.element_size,
+        }
     }
 
     pub fn slice(self, range: impl RangeBounds<usize>) -> Result<Self, Error> {
@@ -68,32 +74,5 @@ impl Region<'_> {
             len: usize::try_from(bytes / size).map_err(|_| refuse("too many elements"))?,
             ..self
         })
-    }
-
-    pub fn write<T: Element>(self, data: &[T]) -> Result<(), Error> {
-        if data.len() != self.len {
-            let message = format!("expected {} elements, but got {}", self.len, data.len());
-            return Err(Error::invalid_argument("write", message));
-        }
-        let Some(allocation) = self.occupied() else {
-            return Ok(());
-        };
-        let bytes = bytemuck::cast_slice(data);
-        self.device.backend().write(allocation, self.offset, bytes)
-    }
-
-    pub async fn read<T: Element>(self, wait: Wait) -> Result<Vec<T>, Error> {
-        let mut values = bytemuck::try_zeroed_vec(self.len)
-            .map_err(|()| Error::OutOfMemory { bytes: self.bytes() })?;
-        let backend = self.device.backend();
-        match self.occupied() {
-            Some(allocation) => {
-                let bytes = bytemuck::cast_slice_mut(&mut values);
-                backend.read(allocation, self.offset, bytes, wait).await?;
-            }
-            // Every read reports deferred errors, whatever its size.
-            None => backend.sync(wait).await?,
-        }
-        Ok(values)
     }
 }

@@ -71,6 +71,25 @@ impl<'a, T: Element> View<'a, T> {
     pub async fn to_vec_async(self) -> Result<Vec<T>, Error> {
         self.region.read(Wait::Yield).await
     }
+
+    /// Waits for all earlier work, and copies the elements into `into`.
+    ///
+    /// # Errors
+    ///
+    /// If `into` has another length, or as for [`View::to_vec`].
+    #[cfg(not(target_arch = "wasm32"))]
+    pub fn read_into(self, into: &mut [T]) -> Result<(), Error> {
+        pollster::block_on(self.region.read_into(into, Wait::Block))
+    }
+
+    /// The async form of [`View::read_into`].
+    ///
+    /// # Errors
+    ///
+    /// As for [`View::read_into`].
+    pub async fn read_into_async(self, into: &mut [T]) -> Result<(), Error> {
+        self.region.read_into(into, Wait::Yield).await
+    }
 }
 
 impl<T: Element> fmt::Debug for View<'_, T> {

@@ -4,7 +4,8 @@ use std::marker::PhantomData;
 use std::ops::RangeBounds;
 
 use super::Region;
-use crate::{Device, Element, Error, View};
+use crate::backend::Wait;
+use crate::{Device, Element, Error, IntoView, View};
 
 /// A writable part of a [`Buffer`](crate::Buffer), as `&mut [T]` is of a `Vec<T>`.
 ///
@@ -82,7 +83,45 @@ impl<'a, T: Element> ViewMut<'a, T> {
     ///
     /// If `data` has another length, or the device has failed.
     pub fn write(&mut self, data: &[T]) -> Result<(), Error> {
-        self.region.write(data)
+        self.region.write(bytemuck::cast_slice(data), data.len())
+    }
+
+    /// Sets each of the view's elements to `value`.
+    ///
+    /// # Errors
+    ///
+    /// If the device has failed.
+    pub fn fill(&mut self, value: T) -> Result<(), Error> {
+        self.region.fill(bytemuck::bytes_of(&value))
+    }
+
+    /// Replaces the view's elements with those of `source`.
+    ///
+    /// On one device the copy is queued. From another it goes through the host, and waits for that
+    /// device's earlier work.
+    ///
+    /// # Errors
+    ///
+    /// If `source` has another length, or a device has failed. On `wasm32`, also if it is on
+    /// another device, because only [`ViewMut::copy_from_async`] can wait.
+    pub fn copy_from<'s>(&mut self, source: impl IntoView<'s, T>) -> Result<(), Error> {
+        let source = source.into_view().region;
+        if source.device == self.region.device {
+            return self.region.copy_from(source);
+        }
+        #[cfg(not(target_arch = "wasm32"))]
+        return pollster::block_on(self.region.copy_from_anywhere(source, Wait::Block));
+        #[cfg(target_arch = "wasm32")]
+        Err(Error::unsupported("copy_from", "a copy between devices needs `copy_from_async` here"))
+    }
+
+    /// The async form of [`ViewMut::copy_from`].
+    ///
+    /// # Errors
+    ///
+    /// If `source` has another length, or a device has failed.
+    pub async fn copy_from_async<'s>(&mut self, source: impl IntoView<'s, T>) -> Result<(), Error> {
+        self.region.copy_from_anywhere(source.into_view().region, Wait::Yield).await
     }
 
     /// Waits for all earlier work, and copies the elements to the host.
@@ -102,6 +141,25 @@ impl<'a, T: Element> ViewMut<'a, T> {
     /// As for [`View::to_vec`].
     pub async fn to_vec_async(&self) -> Result<Vec<T>, Error> {
         self.view().to_vec_async().await
+    }
+
+    /// Waits for all earlier work, and copies the elements into `into`.
+    ///
+    /// # Errors
+    ///
+    /// If `into` has another length, or as for [`View::to_vec`].
+    #[cfg(not(target_arch = "wasm32"))]
+    pub fn read_into(&self, into: &mut [T]) -> Result<(), Error> {
+        self.view().read_into(into)
+    }
+
+    /// The async form of [`ViewMut::read_into`].
+    ///
+    /// # Errors
+    ///
+    /// As for [`View::read_into`].
+    pub async fn read_into_async(&self, into: &mut [T]) -> Result<(), Error> {
+        self.view().read_into_async(into).await
     }
 }
 

@@ -15,6 +15,7 @@ use std::f32::consts::LOG2_E;
 use kernel_runtime::prelude::*;
 
 use crate::Tensor;
+use crate::work::work;
 use merge::merge_splits;
 pub use options::Attention;
 use options::Sizes;
@@ -42,6 +43,10 @@ pub fn attention(
     if q.is_empty() || k.is_empty() {
         return Tensor::zeros(q.device(), q.shape());
     }
+    let _operation = q.device().operation(NAME, || {
+        let flops = [4, sizes.batch, sizes.heads, sizes.visible_pairs(&options), sizes.dim];
+        work(&flops, [q.bytes(), k.bytes(), v.bytes(), q.len() as u64 * 4])
+    });
     let variant = Variant::choose(q.device(), sizes.rows());
     let split_len = variant.split_len(sizes.batch * sizes.key_heads, sizes.rows(), sizes.keys);
     run(variant, split_len, sizes, [q, k, v], &options)

@@ -71,6 +71,15 @@ impl Sizes {
         Ok(Self { batch, heads, key_heads, queries, keys, dim })
     }
 
+    /// The pairs of a query and a key that it sees, in one head.
+    pub fn visible_pairs(self, options: &Attention) -> usize {
+        let steps = self.queries.min(self.keys);
+        match options.causal {
+            true => steps.saturating_mul(2 * self.keys - steps + 1) / 2,
+            false => self.queries.saturating_mul(self.keys),
+        }
+    }
+
     /// The queries, of all heads, that read each key head.
     pub fn rows(self) -> usize {
         self.heads / self.key_heads * self.queries

@@ -10,6 +10,7 @@ use kernel_runtime::prelude::*;
 
 use crate::Tensor;
 use crate::tensor::Walk;
+use crate::work::work;
 use broadcast::{Operand, common_shape};
 
 /// Writes this invocation's `W` results.
@@ -75,7 +76,7 @@ fn silu_elements<const W: usize>(walk: Walk, x: &[[f32; W]], y: &mut [[f32; W]])
 
 /// The body of an operation on two tensors. It is a macro because a kernel is not a value.
 macro_rules! binary {
-    ($name:literal, $kernel:ident, $a:ident, $b:ident) => {{
+    ($name:literal, $kernel:ident, flops = $flops:literal, $a:ident, $b:ident) => {{
         fn launch<const W: usize>(
             a: Operand<W>,
             b: Operand<W>,
@@ -87,6 +88,9 @@ macro_rules! binary {
         $a.same_device($name, $b)?;
         let shape = common_shape($name, $a.shape(), $b.shape())?;
         let mut y = Tensor::output($name, $a.device(), &shape)?;
+        let _operation = $a
+            .device()
+            .operation($name, || work(&[$flops, y.len()], [$a.bytes(), $b.bytes(), y.bytes()]));
         let (a, b) = (Operand::new($a, y.layout())?, Operand::new($b, y.layout())?);
         match (a.in_quads(), b.in_quads()) {
             (Some(a), Some(b)) => launch(a, b, y.view_mut()?)?,
@@ -102,7 +106,7 @@ macro_rules! binary {
 ///
 /// If the shapes do not broadcast.
 pub fn add(a: &Tensor<f32>, b: &Tensor<f32>) -> Result<Tensor<f32>, Error> {
-    binary!("add", add_elements, a, b)
+    binary!("add", add_elements, flops = 1, a, b)
 }
 
 /// `a · b` for each element, with broadcasting.
@@ -111,7 +115,7 @@ pub fn add(a: &Tensor<f32>, b: &Tensor<f32>) -> Result<Tensor<f32>, Error> {
 ///
 /// If the shapes do not broadcast.
 pub fn mul(a: &Tensor<f32>, b: &Tensor<f32>) -> Result<Tensor<f32>, Error> {
-    binary!("mul", mul_elements, a, b)
+    binary!("mul", mul_elements, flops = 1, a, b)
 }
 
 /// `silu(gate) · up` in one launch, with broadcasting.
@@ -120,7 +124,7 @@ pub fn mul(a: &Tensor<f32>, b: &Tensor<f32>) -> Result<Tensor<f32>, Error> {
 ///
 /// If the shapes do not broadcast.
 pub fn swiglu(gate: &Tensor<f32>, up: &Tensor<f32>) -> Result<Tensor<f32>, Error> {
-    binary!("swiglu", swiglu_elements, gate, up)
+    binary!("swiglu", swiglu_elements, flops = 5, gate, up)
 }
 
 /// `x · sigmoid(x)`.
@@ -134,6 +138,7 @@ pub fn silu(x: &Tensor<f32>) -> Result<Tensor<f32>, Error> {
         silu_elements::launch::<W>(y.device(), grid, x.walk, x.values, y.cast()?)
     }
     let mut y = Tensor::output("silu", x.device(), x.shape())?;
+    let _operation = x.device().operation("silu", || work(&[4, y.len()], [x.bytes(), y.bytes()]));
     let x = Operand::new(x, y.layout())?;
     match x.in_quads() {
         Some(x) => launch(x, y.view_mut()?)?,

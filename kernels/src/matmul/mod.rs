@@ -23,6 +23,7 @@ mod variant;
 use kernel_runtime::{Element, Error, Float};
 
 use crate::Tensor;
+use crate::work::work;
 use plan::Plan;
 use product::Budget;
 use shape::{Dimensions, Shapes};
@@ -65,7 +66,7 @@ pub fn linear<W: Float>(x: &Tensor<f32>, weight: &Tensor<W>) -> Result<Tensor<f3
 
 /// The product of `a` and of `b` seen as `b_axes`.
 fn multiply<T: Float>(
-    operation: &str,
+    operation: &'static str,
     a: &Tensor<f32>,
     b: &Tensor<T>,
     b_axes: Dimensions,
@@ -81,6 +82,10 @@ fn multiply<T: Float>(
     }
 
     let mut result = Tensor::empty(device, &shapes.output)?;
+    let _operation = device.operation(operation, || {
+        let depth = a.shape()[a.shape().len() - 1];
+        work(&[2, result.len(), depth], [a.bytes(), b.bytes(), result.bytes()])
+    });
     let (a, b, mut c) = (a.storage()?, b.storage()?, result.view_mut()?);
     let budget = Budget::new::<T>(device.info().limits.max_binding_bytes);
     for product in shapes.products() {

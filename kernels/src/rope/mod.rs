@@ -11,6 +11,7 @@ use kernel_runtime::prelude::*;
 
 use crate::Tensor;
 use crate::rows::Rows;
+use crate::work::work;
 pub use options::Rope;
 
 const NAME: &str = "rope";
@@ -80,6 +81,7 @@ pub fn rope(x: &Tensor<f32>, options: Rope) -> Result<Tensor<f32>, Error> {
     if y.is_empty() {
         return Ok(y);
     }
+    let _operation = device.operation(NAME, || work(&[3, y.len()], [x.bytes(), y.bytes()]));
     let (heads, table) = (outer.iter().product::<usize>(), options.table(device, pairs)?);
     rotate::launch(
         device,

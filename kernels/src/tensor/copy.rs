@@ -5,6 +5,7 @@ use std::any::type_name;
 use kernel_runtime::prelude::*;
 
 use super::{Layout, Tensor, Walk};
+use crate::work::work;
 
 #[kernel(workgroup_size = 64, instances((T, W) = [(u8, 1), (u16, 1), (u32, 1), (u32, 2)]))]
 fn copy<T: Element, const W: usize>(
@@ -28,6 +29,36 @@ impl<T: Element> Tensor<T> {
     /// If the copy is over the device's limits, or the device has failed.
     pub fn contiguous(&self) -> Result<Self, Error> {
         if self.is_contiguous() { Ok(self.clone()) } else { self.copy() }
+    }
+
+    /// The tensor on `device`. From another device it is copied through the host, which waits for
+    /// that device's earlier work.
+    ///
+    /// # Errors
+    ///
+    /// If `device` cannot hold it, or either device has failed.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub fn to_device(&self, device: &Device) -> Result<Self, Error> {
+        if self.device() == device {
+            return Ok(self.clone());
+        }
+        let mut copy = Self::empty(device, self.shape())?;
+        copy.view_mut()?.copy_from(self.contiguous()?.view()?)?;
+        Ok(copy)
+    }
+
+    /// The async form of [`Tensor::to_device`].
+    ///
+    /// # Errors
+    ///
+    /// As for [`Tensor::to_device`].
+    pub async fn to_device_async(&self, device: &Device) -> Result<Self, Error> {
+        if self.device() == device {
+            return Ok(self.clone());
+        }
+        let mut copy = Self::empty(device, self.shape())?;
+        copy.view_mut()?.copy_from_async(self.contiguous()?.view()?).await?;
+        Ok(copy)
     }
 
     /// Overwrites the elements from `start` along `axis` with `source`, as PyTorch's
@@ -67,6 +98,8 @@ impl<T: Element> Tensor<T> {
                 return Err(Error::unsupported("copy", message));
             }
         };
+        let written = self.len() as u64 * size_of::<T>() as u64;
+        let _operation = self.device().operation("copy", || work(&[0], [self.bytes(), written]));
         launch(self.len(), [self.layout.walk(), to], self.storage()?.cast()?, target.cast()?)
     }
 }

@@ -158,8 +158,7 @@ impl<T: Element> Tensor<T> {
         let mut buffer = device.empty(layout.len())?;
         if cfg!(test) {
             // NaN in every float type, so that an element which a kernel misses fails the test.
-            let mut bytes = buffer.view_mut().cast::<u8>()?;
-            bytes.write(&vec![0xff; bytes.len()])?;
+            buffer.view_mut().cast::<u8>()?.fill(0xff)?;
         }
         Ok(Self::new(buffer, layout))
     }

@@ -116,6 +116,7 @@ fn element(
     has_pod: bool,
 ) -> TokenStream {
     let types: Vec<_> = fields.iter().map(|field| &field.ty).collect();
+    let members = fields.members();
     let size = quote!(::core::mem::size_of);
     let bounds = quote! {
         where
@@ -133,6 +134,10 @@ fn element(
     });
     quote! {
         #pod
-        impl #runtime::Element for #name #bounds {}
+        impl #runtime::Element for #name #bounds {
+            fn list_scalars(__offset: usize, __scalars: &mut #runtime::__private::Scalars) {
+                #(<#types as #runtime::Element>::list_scalars(__offset + ::core::mem::offset_of!(Self, #members), __scalars);)*
+            }
+        }
     }
 }

@@ -212,6 +212,13 @@ fn bindings(
         name.unraw()
     );
     let [device, grid, words, cpu_code] = ["device", "grid", "words", "cpu_code"].map(hygienic);
+    let write_words = quote! {
+        #[allow(unused_mut)]
+        let mut #words = #runtime::__private::Words::new();
+        #(#runtime::DeviceValue::write_device_words(&self.#values, &mut #words);)*
+    };
+    let grid_parts = quote!(#runtime::AnyGrid::parts(&#grid));
+    let passed = quote!(#grid_parts, &mut [#(#buffers),*], #words.finish(Self::KERNEL)?);
     quote! {
         /// The kernel's arguments, by name.
         pub struct Bindings #declared #bounds {
@@ -231,12 +238,20 @@ fn bindings(
             ///
             /// # Errors
             /// If the device cannot run the kernel, or refuses an argument or the grid.
-            pub fn launch(self, #device: &#runtime::Device, #grid: #runtime::Grid) -> ::core::result::Result<(), #runtime::Error> {
-                #[allow(unused_mut)]
-                let mut #words = #runtime::__private::Words::new();
-                #(#runtime::DeviceValue::write_device_words(&self.#values, &mut #words);)*
+            pub fn launch(self, #device: &#runtime::Device, #grid: impl #runtime::AnyGrid) -> ::core::result::Result<(), #runtime::Error> {
+                #write_words
                 let #cpu_code = const { #runtime::__private::select_cpu_code(Compiled::CPU_CODE, Compiled::KEYS, &[#(#keys),*]) };
-                #runtime::__private::launch(#device, Self::KERNEL, #cpu_code, #grid, &mut [#(#buffers),*], #words.finish(Self::KERNEL)?)
+                #runtime::__private::launch(#device, Self::KERNEL, #cpu_code, #passed)
+            }
+
+            /// Prepares the same launch for a compute pass of your own. Its buffers become shared
+            /// with wgpu, as by `Buffer::to_wgpu`.
+            ///
+            /// # Errors
+            /// If the device is not a wgpu device, or as for `launch`.
+            pub fn bind(self, #device: &#runtime::Device, #grid: impl #runtime::AnyGrid) -> ::core::result::Result<#runtime::Dispatch, #runtime::Error> {
+                #write_words
+                #runtime::__private::bind(#device, Self::KERNEL, #passed)
             }
         }
     }
@@ -260,7 +275,7 @@ fn launch(
         ///
         /// # Errors
         /// If the device cannot run the kernel, or refuses an argument or the grid.
-        pub fn launch #declared (#device: &#runtime::Device, #grid: #runtime::Grid, #(#arguments),*) -> ::core::result::Result<(), #runtime::Error> #bounds {
+        pub fn launch #declared (#device: &#runtime::Device, #grid: impl #runtime::AnyGrid, #(#arguments),*) -> ::core::result::Result<(), #runtime::Error> #bounds {
             // Named here, so that rustc blames an unlisted instance on this function's caller.
             let _ = Bindings #turbofish ::KERNEL;
             Bindings #turbofish { #(#fields,)* #marker }.launch(#device, #grid)

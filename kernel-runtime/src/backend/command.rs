@@ -1,0 +1,101 @@
+//! The work that a device queues, as data. A call borrows its parts, and a recording owns them.
+
+use std::borrow::Cow;
+
+use crate::__private::CpuCode;
+use crate::kernel::KernelRef;
+use crate::pool::Allocation;
+
+/// Each changes the bytes that it names, at any offset, and none of their neighbours.
+#[derive(Clone)]
+pub(crate) enum Command<'a> {
+    Launch(Launch<'a>),
+    /// Where `data` ends inside the last word of `to`, the rest of that word may change.
+    Write {
+        to: Span,
+        data: Cow<'a, [u8]>,
+    },
+    /// `to` holds a whole number of elements.
+    Fill {
+        to: Span,
+        element: Cow<'a, [u8]>,
+    },
+    /// The spans have the same length.
+    Copy {
+        from: Span,
+        to: Span,
+    },
+}
+
+/// A run of elements in one block. Only a launch has empty ones.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Span {
+    /// Means nothing if the span is empty.
+    pub allocation: Allocation,
+    pub offset: u64,
+    pub bytes: u64,
+    pub element_size: u64,
+}
+
+/// One run of a kernel over a grid that is not empty.
+#[derive(Clone)]
+pub(crate) struct Launch<'a> {
+    pub kernel: KernelRef,
+    #[cfg_attr(not(feature = "cpu"), expect(dead_code))]
+    pub cpu_code: Option<CpuCode>,
+    /// With `indirect`, the most that it may ask for.
+    pub group_count: [u32; 3],
+    pub indirect: Option<Indirect>,
+    pub buffers: Cow<'a, [Span]>,
+    pub parameters: Cow<'a, [u32]>,
+}
+
+/// Where a launch finds its size.
+#[derive(Clone, Copy)]
+pub(crate) struct Indirect {
+    /// One to three words, from x on.
+    pub size: Span,
+    /// How much of each size makes one workgroup.
+    pub divisor: [u32; 3],
+}
+
+impl Command<'_> {
+    pub fn into_owned(self) -> Command<'static> {
+        match self {
+            Self::Launch(launch) => Command::Launch(Launch {
+                buffers: launch.buffers.into_owned().into(),
+                parameters: launch.parameters.into_owned().into(),
+                ..launch
+            }),
+            Self::Write { to, data } => Command::Write { to, data: data.into_owned().into() },
+            Self::Fill { to, element } => {
+                Command::Fill { to, element: element.into_owned().into() }
+            }
+            Self::Copy { from, to } => Command::Copy { from, to },
+        }
+    }
+}
+
+impl<'a> Launch<'a> {
+    /// For a kernel of a GPU back end's own.
+    pub fn direct(
+        kernel: KernelRef,
+        group_count: [u32; 3],
+        buffers: &'a [Span],
+        parameters: &'a [u32],
+    ) -> Self {
+        let (buffers, parameters) = (buffers.into(), parameters.into());
+        Self { kernel, cpu_code: None, group_count, indirect: None, buffers, parameters }
+    }
+}
+
+impl Span {
+    /// At most `bytes` of the span, from `skip` bytes in.
+    pub fn part(self, skip: u64, bytes: u64) -> Self {
+        Self { offset: self.offset + skip, bytes: bytes.min(self.bytes - skip), ..self }
+    }
+
+    pub fn end(self) -> u64 {
+        self.offset + self.bytes
+    }
+}

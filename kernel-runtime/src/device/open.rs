@@ -1,0 +1,198 @@
+//! Listing the devices of a machine, and opening one.
+
+use std::{env, fmt};
+
+use crate::gpu::{self, Gpu, Wanted};
+use crate::{Device, DeviceInfo, DeviceKind, Error};
+
+/// A device that could be opened. [`Device::adapters`] lists them.
+#[derive(Clone)]
+pub struct Adapter {
+    info: DeviceInfo,
+    /// `None` for the CPU.
+    raw: Option<wgpu::Adapter>,
+}
+
+const LISTED: &str = "the program chose it from the list";
+
+impl Adapter {
+    /// What [`Device::info`] will say.
+    pub fn info(&self) -> &DeviceInfo {
+        &self.info
+    }
+
+    /// Opens a new device, with the adapter's full limits.
+    ///
+    /// # Errors
+    ///
+    /// If the driver refuses.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub fn open(&self) -> Result<Device, Error> {
+        pollster::block_on(self.open_async())
+    }
+
+    /// The async form of [`Adapter::open`].
+    ///
+    /// # Errors
+    ///
+    /// As for [`Adapter::open`].
+    pub async fn open_async(&self) -> Result<Device, Error> {
+        match &self.raw {
+            Some(raw) => Gpu::open(raw, LISTED).await.map(Device::from_backend),
+            None => Device::open_cpu(LISTED.into()),
+        }
+    }
+}
+
+impl fmt::Debug for Adapter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Adapter({})", self.info)
+    }
+}
+
+impl Device {
+    /// Opens the best device: a hardware GPU, else the CPU. [`DeviceInfo::reason`] says why.
+    ///
+    /// The environment variable `KERNEL_DEVICE` may be `auto` (the default), `gpu` for
+    /// [`Device::gpu`], or `cpu` for [`Device::cpu`]. Without the `cpu` feature, `auto` takes a
+    /// software adapter too, unless it has a [loop cap](DeviceInfo::loop_cap).
+    ///
+    /// # Errors
+    ///
+    /// If `KERNEL_DEVICE` has any other value, or as for the device that it names.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub fn new() -> Result<Self, Error> {
+        pollster::block_on(Self::new_async())
+    }
+
+    /// The async form of [`Device::new`].
+    ///
+    /// # Errors
+    ///
+    /// As for [`Device::new`].
+    pub async fn new_async() -> Result<Self, Error> {
+        const VARIABLE: &str = "KERNEL_DEVICE";
+        let choice = env::var_os(VARIABLE).unwrap_or_default();
+        let is_set = |value| format!("{VARIABLE} is `{value}`");
+        match &*choice.to_string_lossy() {
+            "" | "auto" => Self::open_best().await,
+            "gpu" => Self::open_gpu(Wanted::Any, &is_set("gpu")).await,
+            "cpu" => Self::open_cpu(is_set("cpu")),
+            other => Err(Error::InvalidSetting {
+                variable: VARIABLE,
+                value: other.to_owned(),
+                expected: "`auto`, `gpu` or `cpu`".to_owned(),
+            }),
+        }
+    }
+
+    /// Opens the host's processor, which needs no driver. It runs kernels as vectorised native
+    /// code, on rayon's threads.
+    ///
+    /// The environment variable `KERNEL_SIMD` picks a lower instruction set than the best, such as
+    /// `avx2` or `scalar`.
+    ///
+    /// # Errors
+    ///
+    /// If the machine lacks that instruction set, or the `cpu` feature is off.
+    pub fn cpu() -> Result<Self, Error> {
+        Self::open_cpu("the program asked for the CPU".into())
+    }
+
+    /// Opens the best wgpu adapter, which may be a software one, with its full limits. One with a
+    /// [loop cap](DeviceInfo::loop_cap) is the last resort, and is logged as a warning.
+    ///
+    /// It honours wgpu's environment variables, such as `WGPU_BACKEND`, `WGPU_ADAPTER_NAME` and
+    /// `WGPU_POWER_PREF`.
+    ///
+    /// # Errors
+    ///
+    /// If no adapter can run compute shaders, none matches `WGPU_ADAPTER_NAME`, or the driver
+    /// refuses to open it.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub fn gpu() -> Result<Self, Error> {
+        pollster::block_on(Self::gpu_async())
+    }
+
+    /// The async form of [`Device::gpu`].
+    ///
+    /// # Errors
+    ///
+    /// As for [`Device::gpu`].
+    pub async fn gpu_async() -> Result<Self, Error> {
+        Self::open_gpu(Wanted::Any, "the program asked for a wgpu adapter").await
+    }
+
+    /// Runs kernels on a wgpu device that the program already has, with the features and limits
+    /// that it was opened with. Its error and device-lost handlers are left as they are.
+    ///
+    /// Cooperative matrices are not offered, because only the adapter knows their shapes.
+    ///
+    /// # Errors
+    ///
+    /// If `queue` belongs to another device, or the limits allow no compute shaders.
+    pub fn from_wgpu(device: wgpu::Device, queue: wgpu::Queue) -> Result<Self, Error> {
+        Gpu::adopt(device, queue).map(Self::from_backend)
+    }
+
+    /// Lists what can run kernels here: hardware GPUs, the CPU, software drivers, and last those
+    /// with a [loop cap](DeviceInfo::loop_cap).
+    ///
+    /// One GPU may be listed once for each graphics API. `WGPU_BACKEND` narrows those.
+    ///
+    /// # Errors
+    ///
+    /// If `KERNEL_SIMD` has a bad value.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub fn adapters() -> Result<Vec<Adapter>, Error> {
+        pollster::block_on(Self::adapters_async())
+    }
+
+    /// The async form of [`Device::adapters`].
+    ///
+    /// # Errors
+    ///
+    /// As for [`Device::adapters`].
+    pub async fn adapters_async() -> Result<Vec<Adapter>, Error> {
+        let gpus = gpu::list(LISTED).await.into_iter();
+        let mut adapters = Vec::from_iter(gpus.map(|(raw, info)| Adapter { info, raw: Some(raw) }));
+        if cfg!(feature = "cpu") {
+            let info = Self::open_cpu(LISTED.into())?.info().clone();
+            adapters.push(Adapter { info, raw: None });
+        }
+        adapters.sort_by_key(|Adapter { info, .. }| {
+            let rank = match info.kind {
+                DeviceKind::Discrete => 0,
+                DeviceKind::Integrated => 1,
+                DeviceKind::Other => 2,
+                DeviceKind::Cpu => 3,
+                DeviceKind::Software => 4,
+            };
+            (info.loop_cap.is_some(), rank)
+        });
+        Ok(adapters)
+    }
+
+    async fn open_best() -> Result<Self, Error> {
+        let wanted = if cfg!(feature = "cpu") { Wanted::Hardware } else { Wanted::Uncapped };
+        match Self::open_gpu(wanted, "it is the best adapter").await {
+            Err(error @ Error::InvalidSetting { .. }) => Err(error),
+            Err(error) if wanted == Wanted::Hardware => Self::open_cpu(match error {
+                Error::NoDevice { reason } => reason,
+                error => error.to_string(),
+            }),
+            result => result,
+        }
+    }
+
+    async fn open_gpu(wanted: Wanted, reason: &str) -> Result<Self, Error> {
+        gpu::choose(wanted, reason).await.map(Self::from_backend)
+    }
+
+    fn open_cpu(reason: String) -> Result<Self, Error> {
+        #[cfg(feature = "cpu")]
+        return crate::cpu::Cpu::open(reason).map(Self::from_backend);
+        #[cfg(not(feature = "cpu"))]
+        Err(Error::NoDevice { reason: format!("{reason}, but the `cpu` feature is off") })
+    }
+}

@@ -1,0 +1,53 @@
+//! Compiling kernels ahead of their first launch.
+
+use crate::backend::Wait;
+use crate::kernel::KernelRef;
+use crate::{Device, Error, Kernel};
+
+impl Device {
+    /// Compiles kernels now, so that their first launch is as quick as any other. Other threads can
+    /// use the device meanwhile.
+    ///
+    /// Pass `&[name::KERNEL]`, or a generic kernel's `name::INSTANCES`. For the kernels behind a
+    /// library call, make a [recording](Device::record) of that call.
+    ///
+    /// # Errors
+    ///
+    /// If the device cannot run one of them, or has failed.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub fn warm_up(&self, kernels: &[&'static Kernel]) -> Result<(), Error> {
+        pollster::block_on(self.compile_and_wait(kernels, Wait::Block))
+    }
+
+    /// The async form of [`Device::warm_up`]. Outside the browser it compiles on a new thread.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Device::warm_up`].
+    pub async fn warm_up_async(&self, kernels: &[&'static Kernel]) -> Result<(), Error> {
+        #[cfg(not(target_arch = "wasm32"))]
+        {
+            let (done, outcome) = futures_channel::oneshot::channel();
+            let (device, kernels) = (self.clone(), kernels.to_vec());
+            // Where no thread can start, the job is dropped, and this one does the work.
+            let _ = std::thread::Builder::new().name("kernel-warm-up".into()).spawn(move || {
+                let result = device.warm_up(&kernels);
+                // If this were the last handle, the driver could shut down during exit.
+                drop(device);
+                // Nobody listens if the call was cancelled.
+                let _ = done.send(result);
+            });
+            if let Ok(result) = outcome.await {
+                return result;
+            }
+        }
+        self.compile_and_wait(kernels, Wait::Yield).await
+    }
+
+    async fn compile_and_wait(&self, kernels: &[&'static Kernel], wait: Wait) -> Result<(), Error> {
+        for kernel in kernels {
+            self.backend().warm_up(&KernelRef::Static(kernel))?;
+        }
+        self.backend().sync(wait).await
+    }
+}

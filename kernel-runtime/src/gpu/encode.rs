@@ -1,0 +1,147 @@
+//! A batch's commands, and how they become wgpu's.
+
+use std::sync::Arc;
+
+use crate::kernel::MAX_UNIFORMS;
+
+/// One dispatch.
+#[derive(Clone)]
+pub(crate) struct Step {
+    pub(super) pipeline: wgpu::ComputePipeline,
+    pub(super) bind_group: wgpu::BindGroup,
+    /// Where its record lies. Each of its uniform bindings is moved by as much.
+    pub(super) record_offset: u32,
+    pub(super) uniform_count: u32,
+    pub(super) groups: Groups,
+}
+
+#[derive(Clone)]
+pub(super) enum Groups {
+    Direct([u32; 3]),
+    Indirect(wgpu::Buffer),
+}
+
+pub(super) enum Transfer {
+    Clear { buffer: wgpu::Buffer, offset: u64, bytes: u64 },
+    Copy { from: wgpu::Buffer, from_offset: u64, to: wgpu::Buffer, to_offset: u64, bytes: u64 },
+    Resolve { queries: wgpu::QuerySet, count: u32, to: wgpu::Buffer },
+}
+
+pub(super) struct Timestamp {
+    pub queries: wgpu::QuerySet,
+    pub index: u32,
+}
+
+pub(super) enum Entry {
+    Dispatch(Step),
+    /// Dispatches whose records lie so many bytes further on.
+    Bundle(Arc<[Step]>, u32),
+    Transfer(Transfer),
+    Begin(Timestamp),
+    End(Timestamp),
+}
+
+/// Puts each run of dispatches in one pass, which takes the timestamps on both sides of it.
+pub(super) fn encode(
+    mut entries: &[Entry],
+    encoder: &mut wgpu::CommandEncoder,
+    device: &wgpu::Device,
+) {
+    loop {
+        let (begin, rest) = match entries {
+            [] => return,
+            [Entry::Dispatch(_) | Entry::Bundle(..), ..] => (None, entries),
+            [Entry::Begin(stamp), rest @ ..] if matches!(rest, [Entry::Dispatch(_), ..]) => {
+                (Some(stamp), rest)
+            }
+            [Entry::Begin(stamp) | Entry::End(stamp), rest @ ..] => {
+                stamp.encode(encoder, device);
+                entries = rest;
+                continue;
+            }
+            [Entry::Transfer(transfer), rest @ ..] => {
+                transfer.encode(encoder);
+                entries = rest;
+                continue;
+            }
+        };
+        let count = rest.iter().take_while(|entry| !entry.steps().0.is_empty()).count();
+        let (run, rest) = rest.split_at(count);
+        let (end, rest) = match rest {
+            [Entry::End(stamp), rest @ ..] => (Some(stamp), rest),
+            _ => (None, rest),
+        };
+        let mut pass = begin_pass(encoder, begin, end);
+        encode_steps(run.iter().map(Entry::steps), &mut pass);
+        entries = rest;
+    }
+}
+
+fn begin_pass<'a>(
+    encoder: &'a mut wgpu::CommandEncoder,
+    begin: Option<&Timestamp>,
+    end: Option<&Timestamp>,
+) -> wgpu::ComputePass<'a> {
+    let timestamp_writes = begin.or(end).map(|stamp| wgpu::ComputePassTimestampWrites {
+        query_set: &stamp.queries,
+        beginning_of_pass_write_index: begin.map(|stamp| stamp.index),
+        end_of_pass_write_index: end.map(|stamp| stamp.index),
+    });
+    encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes })
+}
+
+pub(crate) fn encode_steps<'a>(
+    runs: impl Iterator<Item = (&'a [Step], u32)>,
+    pass: &mut wgpu::ComputePass<'_>,
+) {
+    let mut pipeline = None;
+    for (step, shift) in runs.flat_map(|(steps, shift)| steps.iter().map(move |step| (step, shift)))
+    {
+        if pipeline.replace(&step.pipeline) != Some(&step.pipeline) {
+            pass.set_pipeline(&step.pipeline);
+        }
+        let offsets = [step.record_offset + shift; MAX_UNIFORMS];
+        pass.set_bind_group(0, &step.bind_group, &offsets[..step.uniform_count as usize]);
+        match &step.groups {
+            Groups::Direct([x, y, z]) => pass.dispatch_workgroups(*x, *y, *z),
+            Groups::Indirect(size) => pass.dispatch_workgroups_indirect(size, 0),
+        }
+    }
+}
+
+impl Entry {
+    /// Its dispatches, and how far their records are shifted.
+    pub fn steps(&self) -> (&[Step], u32) {
+        match self {
+            Self::Dispatch(step) => (std::slice::from_ref(step), 0),
+            Self::Bundle(steps, shift) => (steps, *shift),
+            _ => (&[], 0),
+        }
+    }
+}
+
+impl Transfer {
+    pub fn encode(&self, encoder: &mut wgpu::CommandEncoder) {
+        match self {
+            Self::Clear { buffer, offset, bytes } => {
+                encoder.clear_buffer(buffer, *offset, Some(*bytes));
+            }
+            Self::Copy { from, from_offset, to, to_offset, bytes } => {
+                encoder.copy_buffer_to_buffer(from, *from_offset, to, *to_offset, *bytes);
+            }
+            Self::Resolve { queries, count, to } => {
+                encoder.resolve_query_set(queries, 0..*count, to, 0);
+            }
+        }
+    }
+}
+
+impl Timestamp {
+    fn encode(&self, encoder: &mut wgpu::CommandEncoder, device: &wgpu::Device) {
+        if device.features().contains(wgpu::Features::TIMESTAMP_QUERY_INSIDE_ENCODERS) {
+            encoder.write_timestamp(&self.queries, self.index);
+        } else {
+            drop(begin_pass(encoder, None, Some(self)));
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! Sharing a device, buffers and launches with a program's own use of wgpu.
+
+use std::any::{Any, type_name};
+use std::fmt;
+
+use crate::gpu::{Gpu, Step, encode_steps};
+use crate::kernel::KernelRef;
+use crate::launch::{BufferArgument, GridParts, Request, Spans};
+use crate::memory::Block;
+use crate::{Buffer, Device, Element, Error, Kernel};
+
+impl Device {
+    /// The wgpu device and queue, unless this is another kind of device.
+    ///
+    /// On a device that the runtime opened, an error that your own calls leave uncaptured is
+    /// returned once, by the next read or [`Device::sync`].
+    pub fn as_wgpu(&self) -> Option<(&wgpu::Device, &wgpu::Queue)> {
+        self.as_gpu().map(Gpu::handles)
+    }
+
+    fn as_gpu(&self) -> Option<&Gpu> {
+        (self.backend() as &dyn Any).downcast_ref()
+    }
+
+    fn expect_gpu(&self, operation: &str) -> Result<&Gpu, Error> {
+        self.as_gpu().ok_or_else(|| {
+            let message = format!("{} is not a wgpu device; `Device::gpu` opens one", self.info());
+            Error::unsupported(operation, message)
+        })
+    }
+}
+
+impl<T: Element> Buffer<T> {
+    /// Uses a wgpu buffer of `device` as it is, with no copy. Dropping this does not destroy it.
+    ///
+    /// It needs the usage `STORAGE`. To be read or copied from, it also needs `COPY_SRC`, and to be
+    /// written, filled or copied to, `COPY_DST`. [`Buffer::to_wgpu`] tells how to order work on it.
+    ///
+    /// # Errors
+    ///
+    /// If its size is not a multiple of 4 and of the size of `T`, it lacks `STORAGE`, or it is
+    /// mapped, destroyed or from another device.
+    pub fn from_wgpu(device: &Device, buffer: wgpu::Buffer) -> Result<Self, Error> {
+        const NAME: &str = "from_wgpu";
+        let gpu = device.expect_gpu(NAME)?;
+        let (bytes, size) = (buffer.size(), size_of::<T>() as u64);
+        let len = bytes.checked_div(size).and_then(|len| usize::try_from(len).ok());
+        let Some(len) = len.filter(|_| bytes.is_multiple_of(size) && bytes.is_multiple_of(4))
+        else {
+            let message = format!(
+                "the buffer has {bytes} bytes, which must be a multiple of 4 and of {size}, \
+                 the size of `{}`",
+                type_name::<T>()
+            );
+            return Err(Error::invalid_argument(NAME, message));
+        };
+        let block = Block::new(device, gpu.adopt_buffer(buffer)?);
+        block.mark_shared();
+        Ok(Self::from_block(device, Some(block), len))
+    }
+
+    /// The wgpu buffer that holds the elements, for your own passes. It has their size, rounded up
+    /// to 4 bytes, and can be a storage, uniform, vertex, index or indirect buffer, or be copied.
+    ///
+    /// The first call moves the elements out of the pool, which never reuses that memory. Each
+    /// call submits the queued work. After more launches or writes, call [`Device::flush`] before
+    /// your own queue touches the buffer.
+    ///
+    /// # Errors
+    ///
+    /// If the device is not a wgpu device, has failed, or runs out of memory.
+    pub fn to_wgpu(&self) -> Result<wgpu::Buffer, Error> {
+        let (gpu, region) = (self.device().expect_gpu("to_wgpu")?, self.view().region);
+        let raw = match region.block {
+            Some(block) => share(gpu, block)?,
+            None => gpu.empty_buffer()?,
+        };
+        self.device().flush()?;
+        Ok(raw)
+    }
+}
+
+fn share(gpu: &Gpu, block: &Block) -> Result<wgpu::Buffer, Error> {
+    block.mark_shared();
+    gpu.share_buffer(block.allocation, block.used_bytes())
+}
+
+/// A launch with all its arguments, for a compute pass of your own. A kernel's `Bindings::bind`
+/// makes one.
+///
+/// It keeps its buffers alive, and can be encoded any number of times.
+#[derive(Clone)]
+#[must_use = "nothing runs until it is encoded"]
+pub struct Dispatch {
+    kernel: &'static Kernel,
+    steps: Vec<Step>,
+}
+
+impl Dispatch {
+    /// Adds the launch to `pass`, whose pipeline and bind group 0 it replaces.
+    pub fn encode(&self, pass: &mut wgpu::ComputePass<'_>) {
+        encode_steps([(&self.steps[..], 0)].into_iter(), pass);
+    }
+}
+
+impl fmt::Debug for Dispatch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Dispatch({})", self.kernel.name())
+    }
+}
+
+/// Prepares one run of `kernel` for the program's own pass, and submits the queued work.
+///
+/// # Errors
+///
+/// If the device is not a wgpu device, or as for [`launch`](crate::launch::launch).
+pub fn bind(
+    device: &Device,
+    kernel: &'static Kernel,
+    grid: GridParts<'_>,
+    buffers: &mut [BufferArgument<'_>],
+    parameters: &[u32],
+) -> Result<Dispatch, Error> {
+    let gpu = device.expect_gpu(kernel.name())?;
+    let (cpu_code, handle) = (None, KernelRef::Static(kernel));
+    let request = Request { device, kernel: handle, cpu_code, grid, buffers, parameters };
+    let mut steps = Vec::new();
+    if let Some(launch) = request.check(&mut Spans::new())? {
+        request.blocks().try_for_each(|block| share(gpu, block).map(drop))?;
+        steps = gpu.bind(&launch)?;
+    }
+    device.flush()?;
+    Ok(Dispatch { kernel, steps })
+}

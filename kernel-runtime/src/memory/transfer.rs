@@ -1,0 +1,79 @@
+//! Moving a region's elements to and from the host, and between buffers.
+
+use super::Region;
+use crate::backend::{Command, TRANSFER_PIECE, Wait};
+use crate::profile::Label;
+use crate::{Element, Error, EventKind};
+
+impl Region<'_> {
+    pub fn write(self, data: &[u8], len: usize) -> Result<(), Error> {
+        self.expect_len("write", len)?;
+        self.change(Command::Write { to: self.span(), data: data.into() }, None)
+    }
+
+    pub fn fill(self, element: &[u8]) -> Result<(), Error> {
+        self.change(Command::Fill { to: self.span(), element: element.into() }, None)
+    }
+
+    /// For a source on the same device.
+    pub fn copy_from(self, source: Region<'_>) -> Result<(), Error> {
+        self.expect_len("copy_from", source.len)?;
+        self.change(Command::Copy { from: source.span(), to: self.span() }, Some(source))
+    }
+
+    pub async fn copy_from_anywhere(self, source: Region<'_>, wait: Wait) -> Result<(), Error> {
+        if source.device == self.device {
+            return self.copy_from(source);
+        }
+        self.expect_len("copy_from", source.len)?;
+        self.device.refuse_in_recording("a copy between devices")?;
+        self.device.backend().check()?;
+        let (source, target) = (source.cast::<u8>()?, self.cast::<u8>()?);
+        let mut piece = zeroed::<u8>(source.len.min(TRANSFER_PIECE))?;
+        for start in (0..source.len.max(1)).step_by(TRANSFER_PIECE) {
+            let range = start..source.len.min(start + TRANSFER_PIECE);
+            let piece = &mut piece[..range.len()];
+            source.slice(range.clone())?.read_into(piece, wait).await?;
+            target.slice(range)?.write(piece, piece.len())?;
+        }
+        Ok(())
+    }
+
+    pub async fn read<T: Element>(self, wait: Wait) -> Result<Vec<T>, Error> {
+        let mut values = zeroed(self.len)?;
+        self.read_into(&mut values, wait).await?;
+        Ok(values)
+    }
+
+    pub async fn read_into<T: Element>(self, into: &mut [T], wait: Wait) -> Result<(), Error> {
+        self.expect_len("read_into", into.len())?;
+        let (device, from) = (self.device, self.span());
+        device.refuse_in_recording("a read")?;
+        // Every read reports deferred errors, whatever its size.
+        if from.bytes == 0 {
+            return device.backend().sync(wait).await;
+        }
+        let label = device.is_profiling().then(|| Label::transfer(EventKind::Download, from.bytes));
+        device.backend().read(from, bytemuck::cast_slice_mut(into), label, wait).await
+    }
+
+    fn change(self, command: Command<'_>, source: Option<Region<'_>>) -> Result<(), Error> {
+        if self.bytes() == 0 {
+            return self.device.backend().check();
+        }
+        self.device.submit(command, self.block.into_iter().chain(source.and_then(|s| s.block)))
+    }
+
+    fn expect_len(self, operation: &str, len: usize) -> Result<(), Error> {
+        if len == self.len {
+            return Ok(());
+        }
+        let message = format!("expected {} elements, but got {len}", self.len);
+        Err(Error::invalid_argument(operation, message))
+    }
+}
+
+fn zeroed<T: Element>(len: usize) -> Result<Vec<T>, Error> {
+    let bytes = len as u64 * size_of::<T>() as u64;
+    bytemuck::try_zeroed_vec(len).map_err(|()| Error::out_of_host_memory(bytes))
+}

@@ -1,0 +1,108 @@
+//! Recording a sequence of launches once, and replaying it.
+
+mod capture;
+
+use std::fmt;
+use std::sync::Arc;
+
+pub(crate) use capture::{add, note_new_block, spare_block};
+
+use crate::backend::{Command, ReplayCache};
+use crate::memory::Block;
+use crate::profile::{Call, Label};
+use crate::{Device, Error};
+use capture::Capture;
+
+/// Launches, writes, fills and copies that can run again and again. [`Device::record`] makes one.
+///
+/// It keeps the memory of every buffer that it uses, also after that buffer is dropped.
+pub struct Recording {
+    device: Device,
+    commands: Vec<Command<'static>>,
+    /// For each command, the operation that it is part of.
+    calls: Vec<Option<Arc<Call>>>,
+    blocks: Vec<Arc<Block>>,
+    cache: ReplayCache,
+}
+
+impl Device {
+    /// Records the work that `calls` queues on this device from this thread, and runs none of it.
+    /// Returns the recording, and what `calls` returned.
+    ///
+    /// Each launch is checked and compiled now. Its grid, its parameters and its choice of buffers
+    /// are fixed, but each replay sees the buffers' contents as they are then. So make the inputs
+    /// first, and write to them between replays. A buffer that `calls` makes is an output or a
+    /// temporary: each replay may overwrite it.
+    ///
+    /// ```
+    /// # use kernel_runtime::prelude::*;
+    /// # let device = Device::new()?;
+    /// let mut input = device.zeros::<u32>(2)?;
+    /// let (step, output) = device.record(|| {
+    ///     let mut output = device.zeros(3)?;
+    ///     output.slice_mut(1..)?.copy_from(&input)?;
+    ///     Ok(output)
+    /// })?;
+    /// input.write(&[7, 8])?;
+    /// step.replay()?;
+    /// assert_eq!(output.to_vec()?, [0, 7, 8]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Those of `calls`. In it, a read, a `sync` or a copy between devices is an error.
+    pub fn record<T>(
+        &self,
+        calls: impl FnOnce() -> Result<T, Error>,
+    ) -> Result<(Recording, T), Error> {
+        self.backend().check()?;
+        let capture = Capture::begin(self);
+        let value = calls()?;
+        Ok((capture.end(), value))
+    }
+
+    pub(crate) fn refuse_in_recording(&self, what: &str) -> Result<(), Error> {
+        if !self.is_recording() {
+            return Ok(());
+        }
+        let message = format!("{what} cannot be recorded, because nothing runs until a replay");
+        Err(Error::invalid_argument("record", message))
+    }
+}
+
+impl Recording {
+    /// Queues the recorded work. In another recording, it becomes part of that one.
+    ///
+    /// # Errors
+    ///
+    /// If the device has failed.
+    pub fn replay(&self) -> Result<(), Error> {
+        let device = &self.device;
+        if device.is_recording() {
+            return capture::add_recording(self);
+        }
+        let mut labels = Vec::new();
+        if device.is_profiling() {
+            let steps = self.commands.iter().zip(Call::repeat(&self.calls));
+            labels.extend(steps.map(|(command, call)| Label { call, ..Label::of(command) }));
+        }
+        device.backend().replay(&self.commands, labels, &self.cache)
+    }
+
+    /// The number of launches, writes, fills and copies.
+    pub fn len(&self) -> usize {
+        self.commands.len()
+    }
+
+    /// Whether nothing was recorded.
+    pub fn is_empty(&self) -> bool {
+        self.commands.is_empty()
+    }
+}
+
+impl fmt::Debug for Recording {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Recording(len {})", self.len())
+    }
+}

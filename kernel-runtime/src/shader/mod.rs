@@ -1,0 +1,99 @@
+//! Hand-written WGSL, loaded at run time.
+//!
+//! `reflect` reads the shader's variables, and `adapt` edits its text to fit the interface of
+//! generated kernels. From then on it is a kernel like any other.
+
+mod adapt;
+mod bindings;
+mod layout;
+mod limits;
+mod reflect;
+mod text;
+
+use std::fmt;
+use std::sync::Arc;
+
+pub use bindings::ShaderBindings;
+
+use crate::kernel::KernelRef;
+use crate::{Device, Error, Kernel};
+use reflect::Interface;
+use text::Text;
+
+/// A compute shader in ordinary WGSL, compiled for one device.
+///
+/// ```no_run
+/// # use kernel_runtime::{Shader, prelude::*};
+/// # let device = Device::gpu()?;
+/// let source = "
+///     @group(0) @binding(0) var<uniform> factor: f32;
+///     @group(0) @binding(1) var<storage, read_write> values: array<f32>;
+///
+///     @compute @workgroup_size(64)
+///     fn scale(@builtin(global_invocation_id) id: vec3u) {
+///         if id.x < arrayLength(&values) { values[id.x] *= factor; }
+///     }";
+/// let scale = Shader::new(&device, "scale.wgsl", source)?;
+/// let mut x = device.upload(&[1.0f32, 2.0])?;
+/// scale.bindings().uniform("factor", 3.0f32).output("values", &mut x).launch(Grid::threads(2))?;
+/// # Ok::<(), Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Shader {
+    device: Device,
+    kernel: Arc<Kernel>,
+    interface: Arc<Interface>,
+}
+
+impl Shader {
+    /// Compiles a shader that has one compute entry point. Errors and profiles call it `name`.
+    ///
+    /// It may have storage buffers and uniforms, in any groups. Each `override` keeps its default.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Wgsl`] for a mistake in the source, or for a texture or a sampler that the entry
+    /// point uses. Others if the shader is over a limit, or the device has no driver.
+    pub fn new(device: &Device, name: &str, source: &str) -> Result<Self, Error> {
+        limits::on_large_stack(|| Self::load(device, name, source, None))
+    }
+
+    /// As [`Shader::new`], for one of several entry points.
+    ///
+    /// # Errors
+    ///
+    /// If no compute entry point has that name, or as for [`Shader::new`].
+    pub fn with_entry_point(
+        device: &Device,
+        name: &str,
+        source: &str,
+        entry_point: &str,
+    ) -> Result<Self, Error> {
+        limits::on_large_stack(|| Self::load(device, name, source, Some(entry_point)))
+    }
+
+    /// Begins a launch, whose arguments are given by the names of the shader's variables.
+    pub fn bindings<'a>(&'a self) -> ShaderBindings<'a> {
+        ShaderBindings::new(self)
+    }
+
+    /// Invocations in a workgroup along x, y and z.
+    pub fn workgroup_size(&self) -> [u32; 3] {
+        self.kernel.workgroup_size()
+    }
+
+    fn load(device: &Device, name: &str, source: &str, entry: Option<&str>) -> Result<Self, Error> {
+        let text = Text::new(name, source)?;
+        limits::check_depth(&text)?;
+        let (module, entry, interface) = reflect::reflect(&text, entry, device.info().features)?;
+        let kernel = Arc::new(Kernel::loaded(adapt::adapt(&text, &module, entry, &interface)));
+        device.backend().warm_up(&KernelRef::Loaded(kernel.clone()))?;
+        Ok(Self { device: device.clone(), kernel, interface: Arc::new(interface) })
+    }
+}
+
+impl fmt::Debug for Shader {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Shader({})", self.kernel.name())
+    }
+}

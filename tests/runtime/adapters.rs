@@ -1,0 +1,116 @@
+use std::path::Path;
+
+use kernel_runtime::prelude::*;
+use kernel_runtime::{DeviceKind, ElementType, Features};
+use kernel_tests::gpu;
+
+use crate::support::{Outcome, add, or_skip, output_of};
+
+#[test]
+fn each_listed_adapter_opens_as_described_and_takes_copies_from_the_others() -> Outcome {
+    let name = or_skip!(gpu()).info().name.clone();
+    let adapters = Device::adapters()?;
+    assert!(adapters.iter().any(|adapter| adapter.info().name == name));
+    let kinds = Vec::from_iter(adapters.iter().map(|adapter| adapter.info().kind));
+    let cpu = kinds.iter().position(|&kind| kind == DeviceKind::Cpu).unwrap();
+    assert!(!kinds[..cpu].contains(&DeviceKind::Software), "{adapters:?}");
+
+    let mut passed = Device::cpu()?.upload(&[0, 10, 20])?;
+    for adapter in &adapters {
+        let device = pollster::block_on(adapter.open_async())?;
+        assert_eq!(device.info(), adapter.info());
+        let (mut x, mut y) = (device.zeros(3)?, device.zeros(3)?);
+        x.copy_from(&passed)?;
+        add(&x, &mut y, 1)?;
+        passed = y;
+    }
+    assert_eq!(passed.to_vec()?, [0, 10, 20].map(|x| x + adapters.len() as u32));
+    Ok(())
+}
+
+#[test]
+fn the_report_has_the_element_types_and_the_limits() -> Outcome {
+    for device in crate::support::devices() {
+        let info = device.info();
+        let types = Vec::from_iter(info.element_types());
+        assert!(types.contains(&ElementType::F16) && types.contains(&ElementType::U8));
+        assert_eq!(types.contains(&ElementType::F64), info.features.contains(Features::F64));
+        let report = format!("{info:#}");
+        assert!(report.starts_with(&info.to_string()), "{report}");
+        assert!(report.contains("f16, bf16, f32"), "{report}");
+        assert!(report.contains(&info.limits.max_buffer_bytes.to_string()), "{report}");
+    }
+    Ok(())
+}
+
+#[test]
+fn the_reported_loop_cap_is_the_true_one() -> Outcome {
+    #[kernel(workgroup_size = 1)]
+    fn total(x: &[u32], sum: &mut [u32]) {
+        sum[0] = x.iter().sum();
+    }
+
+    let device = or_skip!(gpu());
+    let mut sum = device.zeros(1)?;
+    total::launch(&device, Grid::groups(1), &device.upload(&vec![1; 200_000])?, &mut sum)?;
+    assert_eq!(sum.to_vec()?, [device.info().loop_cap.unwrap_or(200_000)]);
+    Ok(())
+}
+
+#[test]
+#[ignore = "other tests run it in a process with its own environment"]
+fn print_the_choices() -> Outcome {
+    struct Print;
+
+    impl log::Log for Print {
+        fn enabled(&self, _: &log::Metadata) -> bool {
+            true
+        }
+
+        fn log(&self, record: &log::Record) {
+            if record.target().starts_with("kernel_runtime") {
+                println!("{}: {}", record.level(), record.args());
+            }
+        }
+
+        fn flush(&self) {}
+    }
+
+    log::set_logger(&Print).unwrap();
+    log::set_max_level(log::LevelFilter::Warn);
+    println!("new: {}", Device::new()?.info());
+    println!("last: {}", Device::adapters()?.last().unwrap().info());
+    println!("gpu: {}", Device::gpu()?.info());
+    Ok(())
+}
+
+#[test]
+fn a_driver_with_a_loop_cap_is_the_last_resort() -> Outcome {
+    let capped = format!("/usr/share/vulkan/icd.d/lvp_icd.{}.json", std::env::consts::ARCH);
+    let swiftshader = "/usr/lib/chromium/vk_swiftshader_icd.json";
+    or_skip!(gpu());
+    let choices = |drivers: &str| {
+        let variables = [("VK_DRIVER_FILES", drivers), ("VK_ICD_FILENAMES", drivers)];
+        let others =
+            [("WGPU_BACKEND", "vulkan"), ("KERNEL_DEVICE", "auto"), ("LD_LIBRARY_PATH", "")];
+        output_of("print_the_choices", &[&variables[..], &others].concat())
+    };
+    let is_installed = Path::new(&capped).exists() && Path::new(swiftshader).exists();
+    let alone =
+        is_installed.then(|| choices(&capped)).filter(|printed| printed.contains("Mesa 22."));
+    let alone = or_skip!(kernel_tests::required(alone, "Debian 12's lavapipe and SwiftShader"));
+
+    let line = |printed: &str, start| {
+        printed.lines().find(|line| line.starts_with(start)).map(String::from)
+    };
+    let cap = "cuts loops short after 65535 iterations";
+    assert!(alone.contains("new: CPU"), "{alone}");
+    assert!(line(&alone, "gpu: ").unwrap().contains(cap), "{alone}");
+    assert!(line(&alone, "WARN: ").unwrap().contains(cap), "{alone}");
+    for drivers in [format!("{capped}:{swiftshader}"), format!("{swiftshader}:{capped}")] {
+        let printed = choices(&drivers);
+        assert!(printed.contains("gpu: SwiftShader") && !printed.contains("WARN"), "{printed}");
+        assert!(line(&printed, "last: ").unwrap().contains(cap), "{printed}");
+    }
+    Ok(())
+}
