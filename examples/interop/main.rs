@@ -1,0 +1,103 @@
+//! Kernels inside a renderer: they move the stars of a galaxy, and a render pass draws the same
+//! buffer. It needs a wgpu adapter, which may be a software one.
+//!
+//! `cargo run --release --example interop -- galaxy.png`
+
+mod renderer;
+
+use std::f32::consts::TAU;
+
+use kernel_runtime::prelude::*;
+use kernel_runtime::wgpu;
+use renderer::{Renderer, SIZE};
+
+const STARS: usize = 200_000;
+const FRAMES: usize = 60;
+
+/// The renderer reads this as a vertex.
+#[device]
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Star {
+    position: Vec2<f32>,
+    colour: Vec3<f32>,
+}
+
+/// A number from 0 to 1 that looks random.
+#[device]
+fn noise(seed: usize) -> f32 {
+    let bits = (seed as u32 ^ 0x9e37_79b9).wrapping_mul(0x85eb_ca6b);
+    let bits = (bits ^ (bits >> 15)).wrapping_mul(0xc2b2_ae35);
+    ((bits ^ (bits >> 13)) >> 8) as f32 / (1 << 24) as f32
+}
+
+/// Scatters the stars along a bar.
+#[kernel(workgroup_size = 64)]
+fn scatter(stars: &mut [Star]) {
+    let i = global_id().x;
+    if i < stars.len() {
+        let radius = 0.95 * noise(3 * i).powi(2);
+        let spread = (noise(3 * i + 1) - 0.5) * noise(3 * i + 2).powi(2);
+        let (sin, cos) = (TAU * (spread + (i % 2) as f32) / 2.0).sin_cos();
+        let colour = vec3(1.0 - 0.7 * radius, 0.7 - 0.1 * radius, 0.4 + 0.9 * radius);
+        stars[i] = Star { position: vec2(cos, sin) * radius, colour };
+    }
+}
+
+/// The inner stars turn faster, which winds the bar into two arms.
+#[kernel(workgroup_size = 64)]
+fn orbit(seconds: f32, stars: &mut [Star]) {
+    let i = global_id().x;
+    if i < stars.len() {
+        let Vec2 { x, y } = stars[i].position;
+        let (sin, cos) = (seconds * 7.0 / (x.hypot(y) + 0.45)).sin_cos();
+        stars[i].position = vec2(x * cos - y * sin, x * sin + y * cos);
+    }
+}
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let path = std::env::args_os().nth(1).unwrap_or("galaxy.png".into());
+
+    // The program has its own device and vertex buffer. The runtime adopts both.
+    let renderer = Renderer::open(size_of::<Star>())?;
+    let vertices = renderer.device.create_buffer(&wgpu::BufferDescriptor {
+        label: Some("stars"),
+        size: (STARS * size_of::<Star>()) as u64,
+        usage: wgpu::BufferUsages::VERTEX | wgpu::BufferUsages::STORAGE,
+        mapped_at_creation: false,
+    });
+    let device = Device::from_wgpu(renderer.device.clone(), renderer.queue.clone())?;
+    let mut stars = Buffer::<Star>::from_wgpu(&device, vertices.clone())?;
+
+    // One kernel runs as usual. The other goes into the program's own compute pass.
+    let grid = Grid::threads(STARS);
+    scatter::launch(&device, grid, &mut stars)?;
+    let step =
+        orbit::Bindings { seconds: 1.0 / 60.0, stars: stars.view_mut() }.bind(&device, grid)?;
+
+    // Our queued work must reach the queue before the program's. `bind` has seen to that, and
+    // after any later launch `device.flush()` would.
+    let mut encoder = renderer.device.create_command_encoder(&Default::default());
+    let mut pass = encoder.begin_compute_pass(&Default::default());
+    (0..FRAMES).for_each(|_| step.encode(&mut pass));
+    drop(pass);
+
+    // The other way round: the renderer copies its picture into a buffer of ours.
+    let pixels = device.empty::<[u8; 4]>(SIZE * SIZE)?;
+    renderer.draw(&mut encoder, &vertices, STARS as u32, &pixels.to_wgpu()?);
+    renderer.queue.submit([encoder.finish()]);
+    let pixels = pixels.to_vec()?;
+
+    let lit = pixels.iter().filter(|[red, _, blue, _]| *red > 8 || *blue > 8).count();
+    if lit < pixels.len() / 10 {
+        return Err(format!("only {lit} pixels show a star").into());
+    }
+    let mut image = Vec::new();
+    let mut png = png::Encoder::new(&mut image, SIZE as u32, SIZE as u32);
+    png.set_color(png::ColorType::Rgba);
+    png.write_header()?.write_image_data(pixels.as_flattened())?;
+    std::fs::write(&path, image)
+        .map_err(|error| format!("cannot write {}: {error}", path.display()))?;
+    println!("drew {STARS} stars into {} on {}", path.display(), device.info());
+    Ok(())
+}
