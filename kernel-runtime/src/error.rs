@@ -72,6 +72,10 @@ pub enum Error {
         message: String,
     },
 
+    /// The checked device found a fault in a kernel, and stopped it there.
+    #[error("{0}")]
+    Checked(Box<crate::checked::Report>),
+
     /// The driver refused to compile a kernel.
     #[error("the driver refused kernel `{kernel}`: {message}")]
     #[non_exhaustive]

@@ -38,7 +38,9 @@ impl Features {
         self.0 & other.0 == other.0
     }
 
-    pub(crate) const fn without(self, other: Self) -> Self {
+    /// The features of this set that are not in `other`.
+    #[must_use]
+    pub const fn without(self, other: Self) -> Self {
         Self(self.0 & !other.0)
     }
 }

@@ -20,6 +20,7 @@ static NOT_COMPILED: Kernel = kernel(KernelParts {
     wgsl: "",
     native_f16_wgsl: None,
     has_cpu_code: false,
+    checked_code: None,
     workgroup_size: [1; 3],
     shared_bytes: 0,
     features: Features::NONE,

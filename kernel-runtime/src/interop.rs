@@ -54,7 +54,7 @@ impl<T: Element> Buffer<T> {
             );
             return Err(Error::invalid_argument(NAME, message));
         };
-        let block = Block::new(device, gpu.adopt_buffer(buffer)?);
+        let block = Block::new(device, gpu.adopt_buffer(buffer)?, bytes);
         block.mark_shared();
         Ok(Self::from_block(device, Some(block), len))
     }
@@ -82,7 +82,7 @@ impl<T: Element> Buffer<T> {
 
 fn share(gpu: &Gpu, block: &Block) -> Result<wgpu::Buffer, Error> {
     block.mark_shared();
-    gpu.share_buffer(block.allocation, block.used_bytes())
+    gpu.share_buffer(block.allocation, block.bytes)
 }
 
 /// A launch with all its arguments, for a compute pass of your own. A kernel's `Bindings::bind`

@@ -67,6 +67,8 @@ pub struct KernelParts {
     pub native_f16_wgsl: Option<&'static str>,
     /// Whether its launches bring code for the CPU device.
     pub has_cpu_code: bool,
+    /// The program for the checked device, and the texts to which it refers.
+    pub checked_code: Option<(&'static str, &'static [&'static str])>,
     /// Invocations in a workgroup along each axis.
     pub workgroup_size: [u32; 3],
     /// Bytes of workgroup memory.

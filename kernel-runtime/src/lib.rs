@@ -22,6 +22,9 @@
 extern crate self as kernel_runtime;
 
 mod backend;
+#[cfg(not(target_arch = "wasm32"))]
+mod background;
+pub mod checked;
 #[cfg(feature = "cpu")]
 mod cpu;
 mod device;
@@ -29,6 +32,8 @@ mod error;
 mod features;
 mod gpu;
 mod grid;
+#[cfg(any(feature = "cpu", feature = "checked"))]
+mod host;
 mod info;
 mod instances;
 mod interop;

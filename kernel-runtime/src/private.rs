@@ -42,3 +42,24 @@ macro_rules! __with_cpu_device {
 macro_rules! __with_cpu_device {
     ($($items:tt)*) => {};
 }
+
+pub use crate::__checked_code as checked_code;
+
+/// Keeps a kernel's checked program if this crate has the checked device.
+#[cfg(feature = "checked")]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __checked_code {
+    ($code:literal, $texts:tt) => {
+        ::core::option::Option::Some(($code, &$texts))
+    };
+}
+
+#[cfg(not(feature = "checked"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __checked_code {
+    ($code:literal, $texts:tt) => {
+        ::core::option::Option::None
+    };
+}

@@ -16,7 +16,7 @@ fn stray<T: Number + Element>(indices: &[u32], x: &[T], y: &mut [T], seen: &mut 
 }
 
 fn check<T: Number + Element>() -> Result<(), Error> {
-    let device = device_or_skip!();
+    let device = unchecked_device_or_skip!();
     let (secret, indices) = (T::from_f32(SECRET.into()), device.upload(&INDICES)?);
     for view in [5..8, 5..5, 0..0, 0..3, 13..16] {
         let mut data = [secret; 16];
@@ -53,7 +53,7 @@ fn stray_parts(
 
 #[test]
 fn inner_indices_and_atomics_stay_in_their_view() -> Result<(), Error> {
-    let device = device_or_skip!();
+    let device = unchecked_device_or_skip!();
     let (secret, indices) = (u32::from(SECRET), device.upload(&INDICES)?);
     let rows = [[SECRET; 3], [0; 3], [SECRET; 3], [SECRET; 3]];
     let lanes = [secret, 0, secret, secret].map(Vec2::splat);
@@ -86,7 +86,7 @@ fn stray_arrays(indices: &[u32], y: &mut [[u32; 4]]) {
 
 #[test]
 fn an_index_stays_in_its_shared_or_local_array() -> Result<(), Error> {
-    let device = device_or_skip!();
+    let device = unchecked_device_or_skip!();
     let secret = u32::from(SECRET);
     let mut y = device.upload(&[[secret; 4]; 8])?;
     stray_arrays::launch(&device, Grid::groups(8), &device.upload(&INDICES)?, &mut y)?;
@@ -109,7 +109,7 @@ fn divide(x: &[i32], y: &mut [i32]) {
 
 #[test]
 fn dividing_by_zero_does_not_stop_a_kernel() -> Result<(), Error> {
-    let device = device_or_skip!();
+    let device = unchecked_device_or_skip!();
     for operands in [[7, 0], [i32::MIN, -1]] {
         let mut y = device.zeros(3)?;
         divide::launch(&device, Grid::groups(1), &device.upload(&operands)?, &mut y)?;

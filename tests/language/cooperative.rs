@@ -46,6 +46,10 @@ fn check<T: Float, const N: usize>(feature: Features) -> Result<(), Error> {
             assert_unsupported(launched, &feature.to_string());
             return Ok(());
         }
+        if size < N * N && kernel_tests::is_checked(&device) {
+            assert!(launched.unwrap_err().to_string().contains("does not fit"));
+            continue;
+        }
         launched?;
         multiply::<T, N>(32, &a[8..], &b, &mut expected[8..8 + size]);
         assert_eq!(z.to_vec()?, expected);

@@ -14,6 +14,16 @@ macro_rules! device_or_skip {
     };
 }
 
+/// For a test of what a faulty kernel does where nothing reports it.
+macro_rules! unchecked_device_or_skip {
+    () => {
+        match device_or_skip!() {
+            device if kernel_tests::is_checked(&device) => Device::cpu()?,
+            device => device,
+        }
+    };
+}
+
 /// One test for each `#[device] fn(u32, u32) -> R`: the device gives the host's results, both for
 /// arguments from a buffer and for constant ones, which the compiler folds.
 macro_rules! agree {

@@ -41,7 +41,7 @@ fn assert_opening_prints(variables: &[(&str, &str)], text: &str) {
 
 #[test]
 fn an_unknown_kind_of_device_lists_the_known_ones() {
-    let text = "KERNEL_DEVICE is \"tpu\", but must be `auto`, `gpu` or `cpu`";
+    let text = "KERNEL_DEVICE is \"tpu\", but must be `auto`, `gpu`, `cpu` or `checked`";
     assert_opening_prints(&[("KERNEL_DEVICE", "tpu")], text);
 }
 

@@ -3,8 +3,8 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
-use kernel_runtime::DeviceKind;
-use kernel_tests::fresh_device;
+use kernel_runtime::{Device, DeviceKind};
+use kernel_tests::{fresh_device, is_checked};
 
 use crate::support::{Outcome, add, or_skip};
 
@@ -31,7 +31,10 @@ static ALLOCATOR: Counting = Counting;
 
 #[test]
 fn warm_launches_on_pooled_buffers_do_not_allocate() -> Outcome {
-    let device = or_skip!(fresh_device());
+    let device = match or_skip!(fresh_device()) {
+        device if is_checked(&device) => Device::cpu()?,
+        device => device,
+    };
     let input = device.zeros(8)?;
     let mut counts = Vec::new();
     for round in 0..4 {

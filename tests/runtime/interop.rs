@@ -191,3 +191,28 @@ fn a_callback_within_a_submission_does_not_hang() -> Outcome {
     assert_error(flushed, &["wgpu callback"]);
     device.sync()
 }
+
+#[test]
+fn a_recordings_output_is_handed_out_at_its_own_size() -> Outcome {
+    let device = or_skip!(gpu());
+    let (_recording, output) = device.record(|| {
+        device.empty(64)?.fill(7u32)?;
+        device.zeros::<u32>(3)
+    })?;
+    assert_eq!(output.to_wgpu()?.size(), 12);
+    Ok(())
+}
+
+#[test]
+fn a_callback_that_panics_loses_no_work() -> Outcome {
+    let device = or_skip!(fresh_gpu());
+    let (x, mut y) = (device.upload(&[1])?, device.zeros(1)?);
+    for amount in 0..3 {
+        device.sync()?;
+        device.as_wgpu().unwrap().1.on_submitted_work_done(|| panic!("in a callback"));
+        add(&x, &mut y, amount)?;
+        let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| device.flush()));
+        assert_eq!(y.to_vec()?, [1 + amount]);
+    }
+    Ok(())
+}

@@ -110,6 +110,7 @@ fn the_budget_frees_the_pool_before_it_refuses() -> Outcome {
     assert_eq!((stats.live_bytes, stats.pooled_bytes, stats.budget_bytes), (4096, 0, Some(1000)));
     assert_eq!(kept.to_vec()?, [7; 4096]);
     drop(kept);
+    assert_eq!(device.memory_stats().pooled_bytes, 0);
     assert_error(device.zeros::<u8>(4096), &["budget is 1000"]);
     device.set_memory_budget(None);
     assert_eq!(device.zeros::<u8>(20_000)?.to_vec()?, [0; 20_000]);
@@ -171,4 +172,17 @@ fn when_memory_runs_out_the_pool_is_emptied_and_the_device_survives() {
         assert!(printed.contains("1 passed") && !printed.contains("skipped"), "{printed}");
     }
     assert!(printed.contains("1 passed"), "{printed}");
+}
+
+#[test]
+fn cancelled_reads_leave_the_work_in_flight_bounded() -> Outcome {
+    let device = or_skip!(fresh_device());
+    let (x, mut y) = (device.zeros(1)?, device.zeros(100_000)?);
+    for _ in 0..100 {
+        add(&x, &mut y, 1)?;
+        let read = std::pin::pin!(y.slice(..1)?.to_vec_async());
+        let _ = read.poll(&mut std::task::Context::from_waker(std::task::Waker::noop()));
+    }
+    assert!(device.memory_stats().staging_bytes < 6 << 20, "{:?}", device.memory_stats());
+    device.sync()
 }

@@ -156,3 +156,19 @@ fn a_read_never_sees_half_of_a_replayed_fill() -> Outcome {
         writer.join().unwrap()
     })
 }
+
+#[test]
+fn replays_on_two_threads_do_not_mix_their_temporaries() -> Outcome {
+    let device = or_skip!(device());
+    let mut total = device.zeros(4)?;
+    let (recording, ()) = device.record(|| {
+        let mut next = device.zeros(4)?;
+        add(&total, &mut next, 1)?;
+        next.slice_mut(3..)?.fill(0)?;
+        total.copy_from(&next)
+    })?;
+    let replay = || (0..1000).try_for_each(|_| recording.replay()).unwrap();
+    thread::scope(|scope| drop([scope.spawn(replay), scope.spawn(replay)]));
+    assert_eq!(total.to_vec()?, [2000, 2000, 2000, 0]);
+    Ok(())
+}

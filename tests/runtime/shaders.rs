@@ -34,6 +34,7 @@ pub const IDLE: KernelParts = KernelParts {
     wgsl: "@compute @workgroup_size(1) fn main() {}",
     native_f16_wgsl: None,
     has_cpu_code: false,
+    checked_code: None,
     workgroup_size: [1; 3],
     shared_bytes: 0,
     features: Features::NONE,

@@ -116,6 +116,9 @@ fn futures_can_move_between_threads() -> Outcome {
     let (x, mut y, mut back) = (Device::cpu()?.upload(&[5u32])?, device.zeros(1)?, [0]);
     run(y.copy_from_async(&x))?;
     run(y.read_into_async(&mut back))?;
+    run(device.ready_async())?;
+    let data = count_to(3_000_001);
+    assert!(run(device.upload_async(&data))?.to_vec()? == data);
     run(device.warm_up_async(&[]))?;
     run(Device::adapters_async())?;
     assert_eq!(back, [5]);

@@ -23,14 +23,25 @@ pub fn fresh_device() -> Option<Device> {
     or_skip(Device::new())
 }
 
-/// As [`device`], for a test that needs a wgpu adapter. It also skips if `KERNEL_DEVICE` is `cpu`.
+/// As [`device`], for a test that needs a wgpu adapter. It also skips if `KERNEL_DEVICE` names a
+/// device that has none.
 pub fn gpu() -> Option<Device> {
     static SHARED: OnceLock<Result<Device, Error>> = OnceLock::new();
-    if env::var_os("KERNEL_DEVICE").is_some_and(|kind| kind == "cpu") {
-        return skip("it needs an adapter, and KERNEL_DEVICE is `cpu`");
+    if env::var_os("KERNEL_DEVICE").is_some_and(|kind| kind == "cpu" || kind == "checked") {
+        return skip("it needs an adapter, and KERNEL_DEVICE names another kind of device");
     }
-    let default = device().filter(|device| device.info().kind != DeviceKind::Cpu);
+    let default = device().filter(|device| device.as_wgpu().is_some());
     default.or_else(|| or_skip(SHARED.get_or_init(Device::gpu).clone()))
+}
+
+/// As [`gpu`], but the checked device will do if it plays one.
+pub fn gpu_or_checked() -> Option<Device> {
+    device().filter(|device| device.info().kind != DeviceKind::Cpu).or_else(gpu)
+}
+
+/// Whether a fault in a kernel is an error on this device, and not an unspecified value.
+pub fn is_checked(device: &Device) -> bool {
+    device.info().name == "checked device"
 }
 
 /// As [`fresh_device`], for a test that needs a wgpu adapter.

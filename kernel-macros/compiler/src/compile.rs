@@ -2,7 +2,7 @@
 
 use crate::check::{recursion, requirements, structure, uniformity, validate};
 use crate::diagnostic::{Errors, Result, Span, fail};
-use crate::emit::{cpu, wgsl};
+use crate::emit::{checked, cpu, wgsl};
 use crate::infer::{Instance, Ty, Types};
 use crate::ir::Module;
 use crate::link::bundle::Dependencies;
@@ -79,7 +79,8 @@ fn shader(types: &Types, kernel: &Kernel, instance: &Instance, name: &str) -> Re
         }
         None => true,
     };
-    let finish = |mut module: Module| -> Result<Shader> {
+    let finish = |module: &Module, wants_cpu_code: bool| -> Result<Shader> {
+        let mut module = module.without_checks();
         module.workgroup_size = workgroup_size;
         optimize::optimize(&mut module);
 
@@ -100,6 +101,7 @@ fn shader(types: &Types, kernel: &Kernel, instance: &Instance, name: &str) -> Re
         Ok(Shader {
             name: name.into(),
             cpu_code: has_cpu_code.then(|| cpu::emit(&module)),
+            checked: Default::default(),
             wgsl: wgsl.text,
             native_f16_wgsl: None,
             workgroup_size,
@@ -113,9 +115,12 @@ fn shader(types: &Types, kernel: &Kernel, instance: &Instance, name: &str) -> Re
             parameter_words: module.parameters.len() as u32,
         })
     };
-    let lowered = lower::kernel(types, instance, &kernel.writable)?;
-    let native_f16_wgsl = lowered.native_f16.map(finish).transpose()?.map(|native| native.wgsl);
-    Ok(Shader { native_f16_wgsl, ..finish(lowered.main)? })
+    let lower::Lowered { mut main, native_f16 } = lower::kernel(types, instance, &kernel.writable)?;
+    let native = native_f16.map(|native| finish(&native, false)).transpose()?;
+    let shader = finish(&main, wants_cpu_code)?;
+    optimize::optimize(&mut main);
+    let (native_f16_wgsl, checked) = (native.map(|native| native.wgsl), checked::emit(&main));
+    Ok(Shader { native_f16_wgsl, checked, ..shader })
 }
 
 fn workgroup_size(types: &Types, kernel: &Kernel, instance: &Instance) -> Result<([u32; 3], Span)> {

@@ -23,6 +23,12 @@ impl Span {
         self.first
     }
 
+    /// The file, line and column of the first token, as `Location::caller` would give them.
+    pub(crate) fn place(self) -> (String, usize, usize) {
+        let start = self.first.start();
+        (self.first.file(), start.line, start.column + 1)
+    }
+
     pub(crate) fn call_site() -> Self {
         proc_macro2::Span::call_site().into()
     }

@@ -32,6 +32,8 @@ pub struct Shader {
     pub native_f16_wgsl: Option<String>,
     /// The items of a Rust module, if the instance can run on the CPU device.
     pub cpu_code: Option<String>,
+    /// The same for the checked device.
+    pub checked: CheckedProgram,
     /// Invocations along each axis of a workgroup.
     pub workgroup_size: [u32; 3],
     /// Shared memory, as WebGPU counts it.
@@ -42,4 +44,13 @@ pub struct Shader {
     pub buffers: Vec<(String, bool)>,
     /// The size of the launch parameters, in 4-byte words.
     pub parameter_words: u32,
+}
+
+/// A kernel for the checked device's interpreter.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct CheckedProgram {
+    /// The declarations and the instructions.
+    pub code: String,
+    /// The names, files and messages to which `code` refers.
+    pub texts: Vec<String>,
 }

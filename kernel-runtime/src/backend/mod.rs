@@ -70,6 +70,9 @@ pub(crate) trait Backend: Any + wgpu::WasmNotSendSync {
     /// Ends when all earlier operations have. Must fail if any of them was lost.
     fn sync(&self, wait: Wait) -> Task<'_>;
 
+    /// Ends when one more batch could be submitted with no wait.
+    fn ready(&self) -> Task<'_>;
+
     fn start_timing(&self) -> Result<(), Error>;
 
     /// Stops at once. The task waits for the times, and may be dropped.

@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use fearless_simd::Simd;
 
-use super::blocks::Bytes;
 use super::code::{Contended, Memory, ReadOnly};
 use super::level::{Level, WithSimd};
 use crate::backend::Launch;
+use crate::host::{Argument, Bytes};
 
 /// One instance of a kernel, as the macro writes it.
 pub trait Program {
@@ -73,12 +73,6 @@ impl<P: Program> WithSimd for Call<'_, P> {
             move || P::run(simd, job, groups),
         );
     }
-}
-
-pub(super) struct Argument {
-    /// `None` for an empty view.
-    pub bytes: Option<Bytes>,
-    pub is_writable: bool,
 }
 
 /// One launch.

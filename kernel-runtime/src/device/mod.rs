@@ -50,6 +50,17 @@ impl Device {
         Buffer::new(self, "upload", data.len(), Initial::Data(bytemuck::cast_slice(data)))
     }
 
+    /// The async form of [`Device::upload`], which can wait for a device that has fallen behind.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Device::zeros`].
+    pub async fn upload_async<T: Element>(&self, data: &[T]) -> Result<Buffer<T>, Error> {
+        let mut buffer = Buffer::new(self, "upload", data.len(), Initial::Anything)?;
+        buffer.write_async(data).await?;
+        Ok(buffer)
+    }
+
     /// Makes a buffer of `len` zeros.
     ///
     /// # Errors
@@ -81,6 +92,18 @@ impl Device {
     /// If the driver refuses the work, or the device has failed.
     pub fn flush(&self) -> Result<(), Error> {
         self.backend().flush()
+    }
+
+    /// Waits until the device has room for more work.
+    ///
+    /// A launch, a fill, a copy, a replay or a flush blocks if four batches are in flight and it
+    /// submits another. Async code awaits this first, once for each hundred of those.
+    ///
+    /// # Errors
+    ///
+    /// If the device has failed.
+    pub async fn ready_async(&self) -> Result<(), Error> {
+        self.backend().ready().await
     }
 
     /// Waits until all earlier launches and writes are done.

@@ -3,7 +3,7 @@
 use std::{env, fmt};
 
 use crate::gpu::{self, Gpu, Wanted};
-use crate::{Device, DeviceInfo, DeviceKind, Error};
+use crate::{Device, DeviceInfo, DeviceKind, Error, checked};
 
 /// A device that could be opened. [`Device::adapters`] lists them.
 #[derive(Clone)]
@@ -53,9 +53,9 @@ impl fmt::Debug for Adapter {
 impl Device {
     /// Opens the best device: a hardware GPU, else the CPU. [`DeviceInfo::reason`] says why.
     ///
-    /// The environment variable `KERNEL_DEVICE` may be `auto` (the default), `gpu` for
-    /// [`Device::gpu`], or `cpu` for [`Device::cpu`]. Without the `cpu` feature, `auto` takes a
-    /// software adapter too, unless it has a [loop cap](DeviceInfo::loop_cap).
+    /// The environment variable `KERNEL_DEVICE` may be `auto` (the default), or `gpu`, `cpu` or
+    /// `checked` for the function of that name. Without the `cpu` feature, `auto` takes a software
+    /// adapter too, unless it has a [loop cap](DeviceInfo::loop_cap).
     ///
     /// # Errors
     ///
@@ -78,10 +78,11 @@ impl Device {
             "" | "auto" => Self::open_best().await,
             "gpu" => Self::open_gpu(Wanted::Any, &is_set("gpu")).await,
             "cpu" => Self::open_cpu(is_set("cpu")),
+            "checked" => Self::open_checked(&checked::Options::from_env()?, is_set("checked")),
             other => Err(Error::InvalidSetting {
                 variable: VARIABLE,
                 value: other.to_owned(),
-                expected: "`auto`, `gpu` or `cpu`".to_owned(),
+                expected: "`auto`, `gpu`, `cpu` or `checked`".to_owned(),
             }),
         }
     }
@@ -97,6 +98,25 @@ impl Device {
     /// If the machine lacks that instruction set, or the `cpu` feature is off.
     pub fn cpu() -> Result<Self, Error> {
         Self::open_cpu("the program asked for the CPU".into())
+    }
+
+    /// Opens [the checked device](checked), which finds a kernel's races and bad indices, and needs
+    /// no driver. The environment variable `KERNEL_CHECKED` holds its [options](checked::Options).
+    ///
+    /// # Errors
+    ///
+    /// If that variable has a bad value, or the `checked` feature is off.
+    pub fn checked() -> Result<Self, Error> {
+        Self::checked_with(&checked::Options::from_env()?)
+    }
+
+    /// Opens the checked device with these options, whatever the environment says.
+    ///
+    /// # Errors
+    ///
+    /// If an option has a bad value, or the `checked` feature is off.
+    pub fn checked_with(options: &checked::Options) -> Result<Self, Error> {
+        Self::open_checked(options, "the program asked for the checked device".into())
     }
 
     /// Opens the best wgpu adapter, which may be a software one, with its full limits. One with a
@@ -189,9 +209,19 @@ impl Device {
         gpu::choose(wanted, reason).await.map(Self::from_backend)
     }
 
+    #[cfg(feature = "checked")]
+    fn open_checked(options: &checked::Options, reason: String) -> Result<Self, Error> {
+        checked::open(options, reason).map(Self::from_backend)
+    }
+
+    #[cfg(not(feature = "checked"))]
+    fn open_checked(_: &checked::Options, reason: String) -> Result<Self, Error> {
+        Err(Error::NoDevice { reason: format!("{reason}, but the `checked` feature is off") })
+    }
+
     fn open_cpu(reason: String) -> Result<Self, Error> {
         #[cfg(feature = "cpu")]
-        return crate::cpu::Cpu::open(reason).map(Self::from_backend);
+        return crate::cpu::open(reason).map(Self::from_backend);
         #[cfg(not(feature = "cpu"))]
         Err(Error::NoDevice { reason: format!("{reason}, but the `cpu` feature is off") })
     }

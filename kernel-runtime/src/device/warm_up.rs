@@ -27,20 +27,10 @@ impl Device {
     pub async fn warm_up_async(&self, kernels: &[&'static Kernel]) -> Result<(), Error> {
         #[cfg(not(target_arch = "wasm32"))]
         {
-            let (done, outcome) = futures_channel::oneshot::channel();
             let (device, kernels) = (self.clone(), kernels.to_vec());
-            // Where no thread can start, the job is dropped, and this one does the work.
-            let _ = std::thread::Builder::new().name("kernel-warm-up".into()).spawn(move || {
-                let result = device.warm_up(&kernels);
-                // If this were the last handle, the driver could shut down during exit.
-                drop(device);
-                // Nobody listens if the call was cancelled.
-                let _ = done.send(result);
-            });
-            if let Ok(result) = outcome.await {
-                return result;
-            }
+            crate::background::run(move || device.warm_up(&kernels)).await
         }
+        #[cfg(target_arch = "wasm32")]
         self.compile_and_wait(kernels, Wait::Yield).await
     }
 

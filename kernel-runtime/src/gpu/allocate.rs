@@ -49,7 +49,7 @@ impl State {
             Err(Error::OutOfMemory { .. }) => {
                 self.flush_if_any(context)?;
                 // The driver gets memory back only when the work that uses it is done.
-                context.with_callbacks(|| waiter::block_until(context, None));
+                waiter::block_under_lock(context, None);
                 self.trim(context)?;
                 context.create_buffer(label, size, usage)
             }
@@ -62,7 +62,7 @@ impl State {
         context.abandon(idle);
         self.collect(context)?;
         // wgpu frees memory, and maps the staging of finished batches, only in a poll.
-        context.with_callbacks(|| waiter::poll_once(context));
+        waiter::poll_under_lock(context);
         self.binder.pipelines.forget_dropped();
         self.downloads.shrink_to(context, 0);
         self.batch.uploads.trim(context);

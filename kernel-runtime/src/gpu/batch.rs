@@ -1,7 +1,10 @@
 //! The commands that the next submission will hold.
 
+use std::panic::{self, AssertUnwindSafe};
+
 use super::context::Context;
 use super::encode::{Entry, Transfer, encode};
+use super::turn::with_callbacks;
 use super::uploads::Uploads;
 use crate::Error;
 use crate::backend::WORD;
@@ -103,13 +106,17 @@ impl Batch {
             true => MAX_COMMANDS.min(GROWTH * self.capacity),
             false => FIRST_COMMANDS,
         };
-        let submission = self.encode_and_submit(context);
+        // A callback of the program's may panic, when the work has been submitted already.
+        let submission = panic::catch_unwind(AssertUnwindSafe(|| self.encode_and_submit(context)));
+        let recalled = context.commit("submitting work", || self.uploads.recall(context));
         self.early.clear();
         self.list.entries.clear();
         self.list.data.clear();
         (self.list.invocations, self.list.commands) = (0, 0);
         self.number += 1;
-        submission.map_err(|error| context.faults.fail(error))
+        let submission = submission.unwrap_or_else(|panic| panic::resume_unwind(panic));
+        let submission = submission.map_err(|error| context.faults.fail(error))?;
+        recalled.map(|()| submission)
     }
 
     fn encode_and_submit(
@@ -124,9 +131,7 @@ impl Batch {
             let mut encoder = device.create_command_encoder(&Default::default());
             records.iter().chain(&self.early).for_each(|transfer| transfer.encode(&mut encoder));
             encode(&self.list.entries, &mut encoder, device);
-            let submission = context.with_callbacks(|| queue.submit([encoder.finish()]));
-            self.uploads.recall(context);
-            submission
+            with_callbacks(|| queue.submit([encoder.finish()]))
         })
     }
 }

@@ -1,10 +1,10 @@
 //! The parts of a device that need no lock, or have their own.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard};
 
 use super::describe::BINDING_UNIT;
 use super::faults::{Activity, Faults};
+use super::turn::Turns;
 use crate::backend::lock;
 use crate::pool::{Allocation, Pool};
 use crate::{DeviceInfo, Error};
@@ -14,6 +14,7 @@ pub(super) struct Context {
     pub queue: wgpu::Queue,
     pub info: DeviceInfo,
     pub faults: Faults,
+    pub turns: Turns,
     /// What the start of a storage binding must be a multiple of.
     pub storage_alignment: u64,
     /// The browser compiles WGSL itself, and does not number submissions.
@@ -24,8 +25,6 @@ pub(super) struct Context {
     pool: Mutex<Pool>,
     /// Blocks that nothing owns any more, until the state lets go of them.
     abandoned: Mutex<Vec<Allocation>>,
-    /// The thread that holds the state while wgpu may call the program back, or 0.
-    calling_back: AtomicUsize,
     /// Tells of a loss at once, also where the handler for that is the program's.
     #[cfg(not(target_arch = "wasm32"))]
     core: Option<std::sync::Arc<wgpu::wgc::device::Device>>,
@@ -38,8 +37,9 @@ impl Context {
             return Err(Error::NoDevice { reason });
         }
         let alignment = device.limits().min_storage_buffer_offset_alignment;
-        let (faults, mapping, pool, abandoned, calling_back) = Default::default();
+        let (faults, mapping, pool, abandoned) = Default::default();
         Ok(Self {
+            turns: Turns::new(&device),
             storage_alignment: BINDING_UNIT.max(alignment.into()),
             in_browser: device.adapter_info().backend == wgpu::Backend::BrowserWebGpu,
             #[cfg(not(target_arch = "wasm32"))]
@@ -51,7 +51,6 @@ impl Context {
             mapping,
             pool,
             abandoned,
-            calling_back,
         })
     }
 
@@ -81,29 +80,9 @@ impl Context {
         self.mapping.read().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// For a submission or a poll by the thread that holds the state.
-    pub fn with_callbacks<T>(&self, calls: impl FnOnce() -> T) -> T {
-        struct Reset<'a>(&'a AtomicUsize);
-
-        impl Drop for Reset<'_> {
-            fn drop(&mut self) {
-                self.0.store(0, Ordering::Relaxed);
-            }
-        }
-
-        self.calling_back.store(this_thread(), Ordering::Relaxed);
-        let _reset = Reset(&self.calling_back);
-        calls()
-    }
-
-    /// Whether taking the state would wait for this thread itself.
-    pub fn is_in_callback(&self) -> bool {
-        self.calling_back.load(Ordering::Relaxed) == this_thread()
-    }
-
     /// Runs wgpu calls, and returns their error. A browser's comes later, at a read.
     pub fn attempt<T>(&self, activity: Activity, calls: impl FnOnce() -> T) -> Result<T, Error> {
-        let result = self.faults.capture(&self.device, activity, calls);
+        let result = self.turns.take(|| self.faults.capture(&self.device, activity, calls));
         // Error scopes do not see a loss, and it explains what they do see.
         self.check().and(result)
     }
@@ -129,9 +108,4 @@ impl Context {
             })
         })
     }
-}
-
-fn this_thread() -> usize {
-    thread_local!(static MARK: u8 = const { 0 });
-    MARK.with(|mark| std::ptr::from_ref(mark).addr())
 }

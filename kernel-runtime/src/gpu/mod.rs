@@ -25,6 +25,7 @@ mod split;
 mod state;
 mod stopwatch;
 mod transfer;
+mod turn;
 mod uploads;
 mod waiter;
 mod window;
@@ -61,7 +62,7 @@ impl Gpu {
         match self.state.try_lock() {
             Ok(state) => Ok(state),
             Err(TryLockError::Poisoned(poisoned)) => Ok(poisoned.into_inner()),
-            Err(TryLockError::WouldBlock) if self.context.is_in_callback() => {
+            Err(TryLockError::WouldBlock) if turn::is_in_callback() => {
                 let message = "it may drop buffers, but cannot use the device that calls it";
                 Err(Error::invalid_argument("a wgpu callback", message))
             }
@@ -220,6 +221,10 @@ impl Backend for Gpu {
 
     fn sync(&self, wait: Wait) -> Task<'_> {
         Box::pin(self.wait_for_all(wait))
+    }
+
+    fn ready(&self) -> Task<'_> {
+        Box::pin(self.wait_for_room(Wait::Yield))
     }
 
     fn start_timing(&self) -> Result<(), Error> {

@@ -17,6 +17,8 @@ use crate::profile::Label;
 struct Lease<'a> {
     context: &'a Context,
     buffer: wgpu::Buffer,
+    /// The batch that fills it.
+    batch: u64,
     is_returned: bool,
 }
 
@@ -54,6 +56,15 @@ impl Gpu {
         self.read_piece(|state| Ok(state.batch.records.clone()), 0, &mut [0], None, wait).await
     }
 
+    pub(super) async fn wait_for_room(&self, wait: Wait) -> Result<(), Error> {
+        loop {
+            self.context.check()?;
+            let Some((batch, submission)) = self.lock()?.in_the_way() else { return Ok(()) };
+            self.waiter.until(&self.context, Some(submission), wait).await;
+            self.lock()?.retire(batch);
+        }
+    }
+
     pub(super) async fn read_piece(
         &self,
         source: impl FnOnce(&State) -> Result<wgpu::Buffer, Error>,
@@ -65,6 +76,7 @@ impl Gpu {
         let (context, faults) = (&self.context, &self.context.faults);
         let skip = offset % WORD;
         let bytes = (skip + into.len() as u64).next_multiple_of(WORD);
+        self.wait_for_room(wait).await?;
         let (mut staging, submission) = self.submit_copy(source, offset - skip, bytes, label)?;
 
         let activity = Activity::Other("reading a buffer");
@@ -91,7 +103,9 @@ impl Gpu {
         into.copy_from_slice(&view[skip as usize..][..into.len()]);
         drop((view, access));
         context.attempt(activity, || staging.buffer.unmap())?;
-        self.lock()?.downloads.put(context, staging.buffer.clone());
+        let mut state = self.lock()?;
+        state.retire(staging.batch);
+        state.downloads.put(context, staging.buffer.clone());
         staging.is_returned = true;
         faults.take_stray()
     }
@@ -118,14 +132,12 @@ impl Gpu {
             }
         };
         let copy = Transfer::Copy { from, from_offset, to: buffer.clone(), to_offset: 0, bytes };
-        let staging = Lease { context, buffer, is_returned: false };
+        let mut staging = Lease { context, buffer, batch: 0, is_returned: false };
         state.timed(context, label, |state| {
             state.batch.list.push(Entry::Transfer(copy));
             Ok(())
         })?;
-        let submission = state.flush(context)?;
-        // The read waits for a later submission than the overdue one.
-        state.take_overdue();
-        Ok((staging, submission))
+        staging.batch = state.batch.number;
+        Ok((staging, state.flush(context)?))
     }
 }

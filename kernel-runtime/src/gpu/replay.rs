@@ -38,19 +38,15 @@ impl Gpu {
         labels: Vec<Label>,
         cache: &ReplayCache,
     ) -> Result<(), Error> {
-        let script = self.record(|state, context| state.script(context, commands, cache))?;
         let (is_timed, mut labels) = (!labels.is_empty(), labels.into_iter());
-        // Other threads get a turn between the parts.
-        for (range, bundle) in &script.parts {
-            self.record(|state, context| match bundle {
-                Some(bundle) if !is_timed && script.moves == state.binder.moves => {
-                    state.push_bundle(context, bundle)
-                }
-                _ => (commands[range.clone()].iter())
+        // All under one lock: another replay would overwrite the temporaries.
+        self.record(|state, context| {
+            state.script(context, commands, cache)?.parts.iter().try_for_each(|part| match part {
+                (_, Some(bundle)) if !is_timed => state.push_bundle(context, bundle),
+                (range, _) => (commands[range.clone()].iter())
                     .try_for_each(|command| state.run(context, command, labels.next())),
-            })?;
-        }
-        Ok(())
+            })
+        })
     }
 }
 

@@ -69,6 +69,8 @@ impl Gpu {
                 (&mut state.binder.blocks, context.pool().replace(allocation, bytes));
             let old = blocks.insert(allocation, new);
             blocks.extend(old.map(|old| (renamed, old)));
+            let is_kept = context.pool().release(renamed);
+            context.abandon((!is_kept).then_some(renamed));
             state.binder.moves += 1;
             state.binder.bind_groups.retain(|other| other != allocation);
             state.flush_if_full(context)?;

@@ -23,7 +23,8 @@ pub(super) struct State {
     pub batch: Batch,
     pub downloads: Downloads,
     pub stopwatch: Option<Stopwatch>,
-    in_flight: VecDeque<wgpu::SubmissionIndex>,
+    /// Each with the number of its batch.
+    in_flight: VecDeque<(u64, wgpu::SubmissionIndex)>,
 }
 
 impl State {
@@ -123,11 +124,11 @@ impl State {
         if submission.is_none() && !context.in_browser {
             return Err(context.faults.lose("it refused a submission"));
         }
-        self.in_flight.extend(submission.clone());
+        self.in_flight.extend(submission.clone().map(|index| (self.batch.number - 1, index)));
         // Most calls wait after they let go of the lock, but one call may fill many batches.
         if self.in_flight.len() > 2 * MAX_IN_FLIGHT {
             let overdue = self.take_overdue();
-            context.with_callbacks(|| waiter::block_until(context, overdue));
+            waiter::block_under_lock(context, overdue);
         }
         self.forget(context.take_abandoned());
         Ok(submission)
@@ -137,6 +138,17 @@ impl State {
     #[inline]
     pub fn take_overdue(&mut self) -> Option<wgpu::SubmissionIndex> {
         let excess = self.in_flight.len().checked_sub(MAX_IN_FLIGHT + 1)? + 1;
-        self.in_flight.drain(..excess).next_back()
+        self.in_flight.drain(..excess).next_back().map(|(_, submission)| submission)
+    }
+
+    /// The batch that must end before another can be submitted with no wait. It stays in flight,
+    /// because an async caller may never see its wait through.
+    pub fn in_the_way(&self) -> Option<(u64, wgpu::SubmissionIndex)> {
+        self.in_flight.get(self.in_flight.len().checked_sub(MAX_IN_FLIGHT)?).cloned()
+    }
+
+    /// Notes that this batch is done, and so are those before it.
+    pub fn retire(&mut self, batch: u64) {
+        self.in_flight.retain(|(number, _)| *number > batch);
     }
 }

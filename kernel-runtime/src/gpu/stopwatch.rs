@@ -113,7 +113,7 @@ impl State {
     ) -> Result<(), Error> {
         let finish = |state: &mut Self| {
             state.flush_if_any(context)?;
-            context.with_callbacks(|| waiter::block_until(context, None));
+            waiter::block_under_lock(context, None);
             Ok(())
         };
         finish(self)?;

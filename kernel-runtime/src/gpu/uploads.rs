@@ -4,7 +4,6 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use wgpu::BufferUsages;
 
@@ -21,7 +20,8 @@ const MAX_CHUNKS_IN_A_BATCH: usize = 16;
 
 struct Chunk {
     buffer: wgpu::Buffer,
-    is_writable: Arc<AtomicBool>,
+    /// The callback of its mapping holds the other handle. A panic in another may drop it uncalled.
+    mapping: Arc<()>,
 }
 
 pub(super) struct Uploads {
@@ -85,11 +85,9 @@ impl Uploads {
     pub fn recall(&mut self, context: &Context) {
         for chunk in self.open.drain(..) {
             if !context.in_browser {
-                let is_writable = chunk.is_writable.clone();
-                is_writable.store(false, Ordering::Relaxed);
-                chunk.buffer.map_async(wgpu::MapMode::Write, .., move |result| {
-                    is_writable.store(result.is_ok(), Ordering::Release);
-                });
+                let mapping = chunk.mapping.clone();
+                // If it fails, the next write finds the device lost.
+                chunk.buffer.map_async(wgpu::MapMode::Write, .., move |_| drop(mapping));
             }
             self.waiting.push_back(chunk);
         }
@@ -109,7 +107,7 @@ impl Uploads {
         let chunk = match self.take_writable() {
             Some(chunk) => chunk,
             None => Chunk::new(context).or_else(|error| {
-                context.with_callbacks(|| waiter::block_until(context, None));
+                waiter::block_under_lock(context, None);
                 self.take_writable().ok_or(error)
             })?,
         };
@@ -119,7 +117,7 @@ impl Uploads {
     }
 
     fn take_writable(&mut self) -> Option<Chunk> {
-        self.waiting.pop_front_if(|chunk| chunk.is_writable.load(Ordering::Acquire))
+        self.waiting.pop_front_if(|chunk| Arc::get_mut(&mut chunk.mapping).is_some())
     }
 }
 
@@ -131,7 +129,7 @@ impl Chunk {
         let buffer =
             context.create_buffer("upload", CHUNK_BYTES, source | BufferUsages::COPY_SRC)?;
         context.pool().add_staging(CHUNK_BYTES);
-        Ok(Self { buffer, is_writable: Arc::new(AtomicBool::new(true)) })
+        Ok(Self { buffer, mapping: Arc::default() })
     }
 
     fn stage(

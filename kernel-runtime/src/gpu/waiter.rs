@@ -2,9 +2,9 @@
 //! in a browser, whose event loop does it.
 
 #[cfg(target_arch = "wasm32")]
-pub(super) use browser::{Waiter, block_until, poll_once};
+pub(super) use browser::{Waiter, block_under_lock, block_until, poll_under_lock};
 #[cfg(not(target_arch = "wasm32"))]
-pub(super) use native::{Waiter, block_until, poll_once};
+pub(super) use native::{Waiter, block_under_lock, block_until, poll_under_lock};
 
 #[cfg(not(target_arch = "wasm32"))]
 mod native {
@@ -17,6 +17,7 @@ mod native {
 
     use crate::backend::Wait;
     use crate::gpu::context::Context;
+    use crate::gpu::turn::{Turns, with_callbacks};
 
     type Job = Box<dyn FnOnce() + Send>;
 
@@ -36,9 +37,10 @@ mod native {
         ) {
             if let Wait::Yield = wait {
                 let (done, outcome) = oneshot::channel();
-                let (device, submission) = (context.device.clone(), submission.clone());
+                let (device, turns) = (context.device.clone(), context.turns.clone());
+                let kind = until(submission.clone());
                 let job = Box::new(move || {
-                    let result = poll(&device, submission);
+                    let result = poll(&device, &turns, &kind);
                     // If this were the last handle, the driver could shut down during exit.
                     drop(device);
                     // Nobody listens if the read was cancelled.
@@ -64,12 +66,19 @@ mod native {
 
     /// Blocks until `submission` is done (for `None`, all are), or marks the device as failed.
     pub(in crate::gpu) fn block_until(context: &Context, submission: Option<SubmissionIndex>) {
-        report(context, poll(&context.device, submission));
+        report(context, poll(&context.device, &context.turns, &until(submission)));
+    }
+
+    pub(in crate::gpu) fn block_under_lock(context: &Context, submission: Option<SubmissionIndex>) {
+        with_callbacks(|| block_until(context, submission));
     }
 
     /// Has wgpu clean up after the submissions that are done.
-    pub(in crate::gpu) fn poll_once(context: &Context) {
-        report(context, poll_as(&context.device, &wgpu::PollType::Poll));
+    pub(in crate::gpu) fn poll_under_lock(context: &Context) {
+        report(
+            context,
+            with_callbacks(|| poll(&context.device, &context.turns, &wgpu::PollType::Poll)),
+        );
     }
 
     fn report(context: &Context, result: Result<(), String>) {
@@ -78,20 +87,23 @@ mod native {
         }
     }
 
-    fn poll(device: &wgpu::Device, submission: Option<SubmissionIndex>) -> Result<(), String> {
-        poll_as(device, &wgpu::PollType::Wait { submission_index: submission, timeout: None })
+    fn until(submission_index: Option<SubmissionIndex>) -> wgpu::PollType {
+        wgpu::PollType::Wait { submission_index, timeout: None }
     }
 
-    fn poll_as(device: &wgpu::Device, kind: &wgpu::PollType) -> Result<(), String> {
+    fn poll(device: &wgpu::Device, turns: &Turns, kind: &wgpu::PollType) -> Result<(), String> {
+        let mut panics = 0;
         loop {
-            // wgpu panics if the driver reports a loss during the wait.
-            return match panic::catch_unwind(AssertUnwindSafe(|| device.poll(kind.clone()))) {
-                Ok(Ok(_)) => Ok(()),
+            let call = AssertUnwindSafe(|| turns.take(|| device.poll(kind.clone())));
+            match panic::catch_unwind(call) {
+                Ok(Ok(_)) => return Ok(()),
                 // GL cannot wait without a limit.
-                Ok(Err(wgpu::PollError::Timeout)) => continue,
-                Ok(Err(error)) => Err(error.to_string()),
-                Err(_) => Err("the driver failed during a wait".to_owned()),
-            };
+                Ok(Err(wgpu::PollError::Timeout)) => {}
+                Ok(Err(error)) => return Err(error.to_string()),
+                // A callback of the program's panics once, and wgpu each time after a loss.
+                Err(_) if panics == 0 => panics += 1,
+                Err(_) => return Err("the driver failed during a wait".to_owned()),
+            }
         }
     }
 }
@@ -114,5 +126,7 @@ mod browser {
     /// A page cannot block, and the browser paces its own queue.
     pub(in crate::gpu) fn block_until(_: &Context, _: Option<SubmissionIndex>) {}
 
-    pub(in crate::gpu) fn poll_once(_: &Context) {}
+    pub(in crate::gpu) use block_until as block_under_lock;
+
+    pub(in crate::gpu) fn poll_under_lock(_: &Context) {}
 }

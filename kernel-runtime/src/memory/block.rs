@@ -1,7 +1,7 @@
 //! The memory behind a buffer, and how it gets its first contents.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::backend::{Command, Contents, Span, WORD};
 use crate::pool::Allocation;
@@ -12,8 +12,8 @@ use crate::{Device, Error, record};
 pub(crate) struct Block {
     device: Device,
     pub allocation: Allocation,
-    /// In a recording, one buffer may follow another in the same block.
-    used_bytes: AtomicU64,
+    /// The whole words that its buffer takes.
+    pub bytes: u64,
     /// Whether the program has had wgpu's own handle to it.
     is_shared: AtomicBool,
 }
@@ -27,13 +27,14 @@ pub(crate) enum Initial<'a> {
 }
 
 impl Block {
-    pub fn new(device: &Device, allocation: Allocation) -> Arc<Self> {
-        let (used_bytes, is_shared) = Default::default();
-        Arc::new(Self { device: device.clone(), allocation, used_bytes, is_shared })
+    pub fn new(device: &Device, allocation: Allocation, bytes: u64) -> Arc<Self> {
+        Arc::new(Self { device: device.clone(), allocation, bytes, is_shared: false.into() })
     }
 
     /// A buffer that is made in a recording gets its contents now, and again in each replay.
     pub fn allocate(device: &Device, bytes: u64, initial: Initial) -> Result<Arc<Self>, Error> {
+        // Past the end there are no neighbours to keep, and whole words are faster.
+        let bytes = bytes.next_multiple_of(WORD);
         // An upload may be a table that outlives the call, so no other step may write its block.
         let is_upload = matches!(initial, Initial::Data(_));
         let spare = (!is_upload).then(|| record::spare_block(device, bytes)).flatten();
@@ -41,15 +42,12 @@ impl Block {
             Some(block) => (block, Contents::Stale),
             None => {
                 let (allocation, contents) = device.backend().allocate(bytes)?;
-                let block = Self::new(device, allocation);
-                record::note_new_block(device, &block, bytes);
+                let block = Self::new(device, allocation, bytes);
+                record::note_new_block(device, &block);
                 (block, contents)
             }
         };
-        // Past the end there are no neighbours to keep, and whole words are faster.
-        let (allocation, bytes) = (block.allocation, bytes.next_multiple_of(WORD));
-        block.used_bytes.fetch_max(bytes, Ordering::Relaxed);
-        let to = Span { allocation, offset: 0, bytes, element_size: 1 };
+        let to = Span { allocation: block.allocation, offset: 0, bytes, element_size: 1 };
         let (command, is_done) = match initial {
             Initial::Anything => return Ok(block),
             Initial::Zeros => {
@@ -64,11 +62,6 @@ impl Block {
             record::add(device, command, [&block])?;
         }
         Ok(block)
-    }
-
-    /// The most that any of its buffers has used.
-    pub fn used_bytes(&self) -> u64 {
-        self.used_bytes.load(Ordering::Relaxed)
     }
 
     pub fn is_shared(&self) -> bool {

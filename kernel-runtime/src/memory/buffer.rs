@@ -98,6 +98,15 @@ impl<T: Element> Buffer<T> {
         self.view_mut().write(data)
     }
 
+    /// The async form of [`Buffer::write`], which can wait for a device that has fallen behind.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Buffer::write`]. If it is cancelled, only some elements are replaced.
+    pub async fn write_async(&mut self, data: &[T]) -> Result<(), Error> {
+        self.view_mut().write_async(data).await
+    }
+
     /// Sets every element to `value`.
     ///
     /// # Errors

@@ -5,10 +5,24 @@ use crate::backend::{Command, TRANSFER_PIECE, Wait};
 use crate::profile::Label;
 use crate::{Element, Error, EventKind};
 
+/// Fills at most one batch.
+const ASYNC_PIECE: usize = 4 << 20;
+
 impl Region<'_> {
     pub fn write(self, data: &[u8], len: usize) -> Result<(), Error> {
         self.expect_len("write", len)?;
         self.change(Command::Write { to: self.span(), data: data.into() }, None)
+    }
+
+    pub async fn write_async(self, data: &[u8], len: usize) -> Result<(), Error> {
+        self.expect_len("write", len)?;
+        let bytes = self.cast::<u8>()?;
+        for start in (0..data.len().max(1)).step_by(ASYNC_PIECE) {
+            let range = start..data.len().min(start + ASYNC_PIECE);
+            self.device.ready_async().await?;
+            bytes.slice(range.clone())?.write(&data[range.clone()], range.len())?;
+        }
+        Ok(())
     }
 
     pub fn fill(self, element: &[u8]) -> Result<(), Error> {
@@ -34,7 +48,7 @@ impl Region<'_> {
             let range = start..source.len.min(start + TRANSFER_PIECE);
             let piece = &mut piece[..range.len()];
             source.slice(range.clone())?.read_into(piece, wait).await?;
-            target.slice(range)?.write(piece, piece.len())?;
+            target.slice(range)?.write_async(piece, piece.len()).await?;
         }
         Ok(())
     }

@@ -86,6 +86,15 @@ impl<'a, T: Element> ViewMut<'a, T> {
         self.region.write(bytemuck::cast_slice(data), data.len())
     }
 
+    /// The async form of [`ViewMut::write`], which can wait for a device that has fallen behind.
+    ///
+    /// # Errors
+    ///
+    /// As for [`ViewMut::write`]. If it is cancelled, only some elements are replaced.
+    pub async fn write_async(&mut self, data: &[T]) -> Result<(), Error> {
+        self.region.write_async(bytemuck::cast_slice(data), data.len()).await
+    }
+
     /// Sets each of the view's elements to `value`.
     ///
     /// # Errors

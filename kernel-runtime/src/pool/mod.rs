@@ -94,19 +94,21 @@ impl Pool {
     }
 
     /// Counts a block of `size` that takes over a name, and is never reused. Returns the new name
-    /// of the old block, which is idle.
+    /// of the old block, which is still live.
     pub fn replace(&mut self, allocation: Allocation, size: u64) -> Allocation {
         let renamed = self.add_new(size);
         if let Some(old) = self.live.insert(allocation, Live { size, is_reusable: false }) {
             self.live.insert(renamed, old);
         }
-        self.release(renamed);
         renamed
     }
 
     /// Returns whether the block is kept. If not, the back end must let go of it.
     pub fn release(&mut self, allocation: Allocation) -> bool {
         let Some(Live { size, is_reusable }) = self.live.remove(&allocation) else { return false };
+        let total = self.stats.live_bytes + self.stats.pooled_bytes;
+        let is_reusable =
+            is_reusable && self.stats.budget_bytes.is_none_or(|budget| total <= budget);
         self.stats.live_bytes -= size;
         if is_reusable {
             self.clock += 1;

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 use super::Recording;
 use crate::backend::Command;
 use crate::memory::Block;
-use crate::pool::{Allocation, FastMap, size_class};
+use crate::pool::{Allocation, FastMap};
 use crate::profile::Call;
 use crate::{Device, Error};
 
@@ -116,7 +116,7 @@ pub(super) fn add_recording(recording: &Recording) -> Result<(), Error> {
 /// A block for `bytes` that this thread's recording made, and that no buffer owns any more.
 pub(crate) fn spare_block(device: &Device, bytes: u64) -> Option<Arc<Block>> {
     with_draft(device, |draft| {
-        let own = draft.own_blocks.get(&size_class(bytes, &device.info().limits))?;
+        let own = draft.own_blocks.get(&bytes)?;
         own.iter().rev().find_map(|allocation| {
             let block = draft.blocks.get_mut(allocation)?;
             Arc::get_mut(block).is_some_and(|block| !block.is_shared()).then(|| block.clone())
@@ -124,10 +124,9 @@ pub(crate) fn spare_block(device: &Device, bytes: u64) -> Option<Arc<Block>> {
     })?
 }
 
-pub(crate) fn note_new_block(device: &Device, block: &Arc<Block>, bytes: u64) {
+pub(crate) fn note_new_block(device: &Device, block: &Arc<Block>) {
     with_draft(device, |draft| {
-        let size = size_class(bytes, &device.info().limits);
-        draft.own_blocks.entry(size).or_default().push(block.allocation);
+        draft.own_blocks.entry(block.bytes).or_default().push(block.allocation);
         draft.keep([block]);
     });
 }

@@ -5,6 +5,7 @@
 
 use std::ops::Range;
 
+use naga::common::wgsl::TypeContext;
 use naga::{Binding, BuiltIn, EntryPoint, Expression, Module, TypeInner};
 
 use super::reflect::Interface;
@@ -23,6 +24,7 @@ pub(super) fn adapt(
     let header = unused_prefix(&text.code);
     let mut edits = renumber(text, module, interface);
     edits.extend(correct_ids(text, module, entry, &header));
+    edits.extend(type_overrides(text));
     edits.sort_by_key(|(place, _)| place.start);
 
     let mut wgsl = String::from(if text.enables_subgroups { "enable subgroups;" } else { "" });
@@ -53,6 +55,24 @@ fn unused_prefix(code: &str) -> String {
     let zeros =
         code.split(STEM).skip(1).map(|rest| rest.len() - rest.trim_start_matches('0').len());
     format!("{STEM}{}", "0".repeat(zeros.max().map_or(0, |most| most + 1)))
+}
+
+/// Asks naga which type each would have had as an `override`.
+fn type_overrides(text: &Text<'_>) -> Vec<Edit> {
+    if text.untyped_overrides.is_empty() {
+        return Vec::new();
+    }
+    let (mut code, prefix) = (text.code.clone(), unused_prefix(&text.code));
+    for (index, name) in text.untyped_overrides.iter().enumerate() {
+        code += &format!("\noverride {prefix}_{index} = {};", &text.code[name.clone()]);
+    }
+    let module = naga::front::wgsl::parse_str(&code).unwrap_or_default();
+    let typed = module.overrides.iter().filter_map(|(_, copy)| {
+        let index: usize = copy.name.as_ref()?.rsplit('_').next()?.parse().ok()?;
+        let end = text.untyped_overrides.get(index)?.end;
+        Some((end..end, format!(": {}", module.to_ctx().type_to_string(copy.ty))))
+    });
+    typed.collect()
 }
 
 /// The n-th `@binding` in the text is that of the n-th variable that has one.

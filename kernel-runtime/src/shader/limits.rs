@@ -7,10 +7,6 @@ use crate::Error;
 const MAX_CHAIN: usize = 1000;
 const MAX_DECLARATIONS: usize = 2000;
 
-/// Enough for the limits in an unoptimised build. Only the pages that are touched take memory.
-#[cfg(not(target_arch = "wasm32"))]
-const STACK_BYTES: usize = 256 << 20;
-
 pub(super) fn check_depth(text: &Text<'_>) -> Result<(), Error> {
     // The links of the chain so far: inside the innermost bracket, and outside each bracket.
     let (mut links, mut outside, mut declarations) = (0, Vec::new(), 0);
@@ -41,20 +37,4 @@ pub(super) fn check_depth(text: &Text<'_>) -> Result<(), Error> {
         return Err(text.error(at..at + 1, format!("this reaches the limit of {excess}")));
     }
     Ok(())
-}
-
-#[cfg(not(target_arch = "wasm32"))]
-pub(super) fn on_large_stack<T: Send>(work: impl Fn() -> T + Sync) -> T {
-    std::thread::scope(|scope| {
-        let builder = std::thread::Builder::new().stack_size(STACK_BYTES);
-        match builder.spawn_scoped(scope, &work) {
-            Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-            Err(_) => work(),
-        }
-    })
-}
-
-#[cfg(target_arch = "wasm32")]
-pub(super) fn on_large_stack<T>(work: impl Fn() -> T) -> T {
-    work()
 }

@@ -54,8 +54,18 @@ impl Shader {
     ///
     /// [`Error::Wgsl`] for a mistake in the source, or for a texture or a sampler that the entry
     /// point uses. Others if the shader is over a limit, or the device has no driver.
+    #[cfg(not(target_arch = "wasm32"))]
     pub fn new(device: &Device, name: &str, source: &str) -> Result<Self, Error> {
-        limits::on_large_stack(|| Self::load(device, name, source, None))
+        pollster::block_on(Self::new_async(device, name, source))
+    }
+
+    /// The async form of [`Shader::new`].
+    ///
+    /// # Errors
+    ///
+    /// As for [`Shader::new`].
+    pub async fn new_async(device: &Device, name: &str, source: &str) -> Result<Self, Error> {
+        Self::load_aside(device, name, source, None).await
     }
 
     /// As [`Shader::new`], for one of several entry points.
@@ -63,13 +73,28 @@ impl Shader {
     /// # Errors
     ///
     /// If no compute entry point has that name, or as for [`Shader::new`].
+    #[cfg(not(target_arch = "wasm32"))]
     pub fn with_entry_point(
         device: &Device,
         name: &str,
         source: &str,
         entry_point: &str,
     ) -> Result<Self, Error> {
-        limits::on_large_stack(|| Self::load(device, name, source, Some(entry_point)))
+        pollster::block_on(Self::with_entry_point_async(device, name, source, entry_point))
+    }
+
+    /// The async form of [`Shader::with_entry_point`].
+    ///
+    /// # Errors
+    ///
+    /// As for [`Shader::with_entry_point`].
+    pub async fn with_entry_point_async(
+        device: &Device,
+        name: &str,
+        source: &str,
+        entry_point: &str,
+    ) -> Result<Self, Error> {
+        Self::load_aside(device, name, source, Some(entry_point)).await
     }
 
     /// Begins a launch, whose arguments are given by the names of the shader's variables.
@@ -82,10 +107,27 @@ impl Shader {
         self.kernel.workgroup_size()
     }
 
+    async fn load_aside(
+        device: &Device,
+        name: &str,
+        source: &str,
+        entry: Option<&str>,
+    ) -> Result<Self, Error> {
+        #[cfg(not(target_arch = "wasm32"))]
+        {
+            let (device, name, source) = (device.clone(), name.to_owned(), source.to_owned());
+            let entry = entry.map(String::from);
+            crate::background::run(move || Self::load(&device, &name, &source, entry.as_deref()))
+                .await
+        }
+        #[cfg(target_arch = "wasm32")]
+        Self::load(device, name, source, entry)
+    }
+
     fn load(device: &Device, name: &str, source: &str, entry: Option<&str>) -> Result<Self, Error> {
         let text = Text::new(name, source)?;
         limits::check_depth(&text)?;
-        let (module, entry, interface) = reflect::reflect(&text, entry, device.info().features)?;
+        let (module, entry, interface) = reflect::reflect(&text, entry, device)?;
         let kernel = Arc::new(Kernel::loaded(adapt::adapt(&text, &module, entry, &interface)));
         device.backend().warm_up(&KernelRef::Loaded(kernel.clone()))?;
         Ok(Self { device: device.clone(), kernel, interface: Arc::new(interface) })

@@ -4,14 +4,14 @@ use std::error::Error as _;
 use std::ops::Range;
 
 use naga::common::wgsl::TypeContext;
-use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
+use naga::valid::{Capabilities, ModuleInfo, ValidationError, ValidationFlags, Validator};
 use naga::{AddressSpace, GlobalVariable, Handle, Module, ShaderStage, StorageAccess};
 
 use super::layout::Layout;
 use super::text::Text;
 use crate::backend::WORD;
 use crate::kernel::{HEADER_WORDS, MAX_UNIFORMS, RECORD_STEP};
-use crate::{Error, Features};
+use crate::{Device, Error, Features};
 
 /// In all of a shader's uniforms: the least that a device allows in one.
 const MAX_UNIFORM_BYTES: u64 = 16 << 10;
@@ -51,10 +51,10 @@ impl Interface {
 pub(super) fn reflect(
     text: &Text<'_>,
     entry: Option<&str>,
-    features: Features,
+    device: &Device,
 ) -> Result<(Module, usize, Interface), Error> {
     let module = parse(text)?;
-    let info = validate(text, &module, features)?;
+    let info = validate(text, &module, device)?;
     let entry = find_entry_point(text, &module, entry)?;
     let interface = list_variables(text, &module, &info, entry)?;
     Ok((module, entry, interface))
@@ -74,7 +74,7 @@ fn parse(text: &Text<'_>) -> Result<Module, Error> {
     })
 }
 
-fn validate(text: &Text<'_>, module: &Module, features: Features) -> Result<ModuleInfo, Error> {
+fn validate(text: &Text<'_>, module: &Module, device: &Device) -> Result<ModuleInfo, Error> {
     let mut capabilities = Capabilities::all();
     for (feature, capability) in [
         (Features::F16, Capabilities::SHADER_FLOAT16),
@@ -82,7 +82,18 @@ fn validate(text: &Text<'_>, module: &Module, features: Features) -> Result<Modu
         (Features::INT64, Capabilities::SHADER_INT64),
         (Features::SUBGROUPS, Capabilities::SUBGROUP),
     ] {
-        capabilities.set(capability, features.contains(feature));
+        capabilities.set(capability, device.info().features.contains(feature));
+    }
+    let own = device.as_wgpu().map(|(device, _)| device.features()).unwrap_or_default();
+    for (feature, capability) in [
+        (wgpu::Features::SHADER_INT64_ATOMIC_MIN_MAX, Capabilities::SHADER_INT64_ATOMIC_MIN_MAX),
+        (wgpu::Features::SHADER_INT64_ATOMIC_ALL_OPS, Capabilities::SHADER_INT64_ATOMIC_ALL_OPS),
+        (wgpu::Features::SHADER_FLOAT32_ATOMIC, Capabilities::SHADER_FLOAT32_ATOMIC),
+        (wgpu::Features::SHADER_I16, Capabilities::SHADER_INT16),
+        (wgpu::Features::SUBGROUP_BARRIER, Capabilities::SUBGROUP_BARRIER),
+        (wgpu::Features::EXPERIMENTAL_COOPERATIVE_MATRIX, Capabilities::COOPERATIVE_MATRIX),
+    ] {
+        capabilities.set(capability, own.contains(feature));
     }
     Validator::new(ValidationFlags::all(), capabilities).validate(module).map_err(|error| {
         let causes = std::iter::successors(error.as_inner().source(), |&cause| cause.source());
@@ -90,8 +101,19 @@ fn validate(text: &Text<'_>, module: &Module, features: Features) -> Result<Modu
         let message = Vec::from_iter(std::iter::once(error.as_inner().to_string()).chain(causes));
         // The spans narrow from the function down to the expression.
         let spans = error.spans().map(|(span, _)| place(*span));
-        text.error(spans.min_by_key(Range::len).unwrap_or_default(), message.join(": "))
+        let narrowest = spans.min_by_key(Range::len).or_else(|| match error.as_inner() {
+            ValidationError::Type { handle, .. } => spelling(text, module, *handle),
+            _ => None,
+        });
+        text.error(narrowest.unwrap_or_default(), message.join(": "))
     })
+}
+
+/// naga keeps no place for a type that has no name.
+fn spelling(text: &Text<'_>, module: &Module, ty: Handle<naga::Type>) -> Option<Range<usize>> {
+    let name = module.to_ctx().type_to_string(ty);
+    let whole = text.code.find(&name).map(|start| start..start + name.len());
+    whole.or_else(|| text.find_word(name.split('<').next()?).into_iter().next())
 }
 
 fn find_entry_point(

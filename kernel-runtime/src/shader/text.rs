@@ -15,6 +15,8 @@ pub(super) struct Text<'a> {
     /// `enable subgroups` are blank, and each `override` is a `const`.
     pub code: String,
     pub enables_subgroups: bool,
+    /// The name of each `override` that states no type, which as a `const` would stay abstract.
+    pub untyped_overrides: Vec<Range<usize>>,
 }
 
 impl<'a> Text<'a> {
@@ -26,7 +28,13 @@ impl<'a> Text<'a> {
         }
         // Editors on Windows write a byte order mark.
         let source = source.strip_prefix('\u{feff}').unwrap_or(source);
-        let mut text = Self { name, source, code: source.into(), enables_subgroups: false };
+        let mut text = Self {
+            name,
+            source,
+            code: source.into(),
+            enables_subgroups: false,
+            untyped_overrides: Vec::new(),
+        };
         text.blank_comments()?;
         text.blank_subgroups();
         text.fix_overrides()?;
@@ -134,6 +142,11 @@ impl<'a> Text<'a> {
             let rest = &self.code[keyword.end..];
             if !rest.trim_start_matches(|c| c != '=' && c != ';').starts_with('=') {
                 return Err(self.error(self.statement(&keyword), "an `override` needs a default"));
+            }
+            let head = rest.split('=').next().unwrap_or_default();
+            if !head.contains(':') {
+                let start = keyword.end + head.len() - head.trim_start().len();
+                self.untyped_overrides.push(start..start + head.trim().len());
             }
             self.code.replace_range(keyword, "const   ");
         }

@@ -8,8 +8,8 @@ macro_rules! own {
 
 #[device]
 fn expressions(x: &mut [u32], counter: &AtomicU32) -> Option<u32> {
-    println!("{}", x[0]);
-    assert!(x[0] > 0);
+    if x[0] == 1 { panic!("one") }
+    if x[0] == 2 { unreachable!() }
     x[0] = own!();
     x[1] = "text".len() as u32 + 1u128 as u32;
     x[2] = unsafe { *x.get_unchecked(0) };

@@ -17,6 +17,7 @@ fn a_mistake_has_its_line_and_column() {
         (main("  /* größe */ let x = missing;"), "a.wgsl:3:23: ", "`missing`"),
         (main("  let x = 1 +;"), "a.wgsl:3:14: ", "expected expression"),
         (main("  var x = 1u;\n\tlet y = x + true;"), "a.wgsl:4:", "let y = x + true;"),
+        (format!("{}\nvar<workgroup> a: atomic<f32>;", main("")), "a.wgsl:5:", "FLOAT32_ATOMIC"),
         (main("  /* open"), "a.wgsl:3:3: ", "never ends"),
         (format!("{}\noverride size: u32;", main("")), "a.wgsl:5:1: ", "needs a default"),
         (

@@ -175,3 +175,16 @@ fn optional_features_work_or_are_refused_at_their_line() -> Outcome {
     }
     Ok(())
 }
+
+#[test]
+fn an_override_without_a_type_is_no_abstract_number() -> Outcome {
+    let source = "override near = 16777217.0;
+        @group(0) @binding(0) var<storage, read_write> y: u32;
+        @compute @workgroup_size(1) fn main() { y = 5 + u32(near - 16777216.0); }";
+    let device = or_skip!(gpu());
+    let (shader, mut y) =
+        (pollster::block_on(Shader::new_async(&device, "near", source))?, device.zeros::<u32>(1)?);
+    shader.bindings().output("y", &mut y).launch(Grid::groups(1))?;
+    assert_eq!(y.to_vec()?, [5]);
+    Ok(())
+}

@@ -1,5 +1,6 @@
-//! The back ends: a shader and native code from the IR, and the Rust that launches them.
+//! The back ends: a shader, native code and a checked program, and the Rust that launches them.
 
+pub mod checked;
 pub mod cpu;
 pub mod host;
 pub mod wgsl;

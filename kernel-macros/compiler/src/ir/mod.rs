@@ -5,21 +5,23 @@
 //! 32 bits live in 32-bit registers. Control flow is a tree. A value is defined once, and is in
 //! scope from there to the end of its block; what changes lives in a [`Variable`].
 
+mod check;
 mod constant;
 mod fold;
 mod op;
 mod walk;
 
+pub use check::{Check, Subject, SubjectName};
 pub use constant::Constant;
 pub use fold::fold;
 pub use op::{Access, AtomicOp, Location, Math, Op, Subgroup};
 pub use walk::{each_statement, each_statement_mut};
 
 use crate::diagnostic::Span;
-pub use crate::syntax::ast::BinaryOp;
+pub use crate::syntax::ast::{BinaryOp, Outlet};
 
 /// One instance of a kernel.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Module {
     pub workgroup_size: [u32; 3],
     pub buffers: Vec<Buffer>,
@@ -31,10 +33,11 @@ pub struct Module {
     pub values: Vec<ValueInfo>,
     pub variables: Vec<Variable>,
     pub sites: Vec<SiteInfo>,
+    pub checks: Vec<Check>,
     pub label_count: usize,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Buffer {
     pub name: String,
     pub is_writable: bool,
@@ -42,12 +45,14 @@ pub struct Buffer {
 }
 
 /// A helper that depends on its arguments alone. All others are inlined.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Function {
     pub name: String,
     pub parameters: Vec<ValueId>,
     pub body: Block,
     pub result: Operand,
+    /// Its first call, which is the caller of the sites in its body.
+    pub site: Site,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -100,14 +105,16 @@ pub struct Label(pub usize);
 pub struct Site(pub usize);
 
 /// A place in the user's Rust.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct SiteInfo {
     pub span: Span,
     /// The call that brought this code in, if it is a helper's.
     pub caller: Option<Site>,
+    /// Whether a NaN that is made here may be one that nothing uses.
+    pub is_quiet: bool,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct ValueInfo {
     pub ty: Type,
     /// The user's name for it.
@@ -122,6 +129,8 @@ pub struct Variable {
     /// The lengths of the arrays around the element, outermost first.
     pub dimensions: Vec<u32>,
     pub is_atomic: bool,
+    /// A field of an enum's variant, which is loaded also while another variant is stored.
+    pub is_in_variant: bool,
     pub site: Site,
 }
 
@@ -306,7 +315,16 @@ impl Module {
     /// A private variable that is no array.
     pub fn new_local(&mut self, name: &str, element: Type, site: Site) -> VariableId {
         let (name, space, dimensions) = (name.into(), Space::Private, Vec::new());
-        self.new_variable(Variable { name, space, element, dimensions, is_atomic: false, site })
+        let (is_atomic, is_in_variant) = (false, false);
+        self.new_variable(Variable {
+            name,
+            space,
+            element,
+            dimensions,
+            is_atomic,
+            is_in_variant,
+            site,
+        })
     }
 
     pub fn new_label(&mut self) -> Label {

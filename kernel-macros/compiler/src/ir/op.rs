@@ -45,6 +45,8 @@ pub enum Op {
     MatrixStore(Location),
     /// The left factor, the right factor, the accumulator.
     MatrixAddProduct,
+    /// Those of one of the module's checks.
+    Check(usize),
 }
 
 /// Memory, and the indices that select in it. An index out of range never touches other memory:

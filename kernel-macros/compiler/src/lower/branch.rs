@@ -101,7 +101,7 @@ impl Lowerer<'_, '_> {
             (None, Some(value)) => (branch(then, Block::new()), otherwise, Ok(value)),
             (Some(value), None) => (branch(Block::new(), otherwise), then, Ok(value)),
             (Some(first), Some(second)) if self.are_cheap([&then, &otherwise], &first) => {
-                self.builder.block.extend(then.into_iter().chain(otherwise));
+                self.speculate(condition, [then, otherwise], site);
                 let selected =
                     merge(&[Some(&first), Some(&second)], &mut |operands| match *operands {
                         [Some(first), Some(second)] => {
@@ -149,9 +149,8 @@ impl Lowerer<'_, '_> {
             has_matrix |= matches!(module.type_of(leaf), ir::Type::Matrix(_));
             true
         });
-        !has_matrix
-            && blocks[0].len() + blocks[1].len() <= SELECT_COST
-            && blocks.into_iter().flatten().all(is_cheap)
+        let mut work = blocks.into_iter().flatten().filter(|statement| !statement.only_checks());
+        !has_matrix && work.clone().nth(SELECT_COST).is_none() && work.all(is_cheap)
     }
 
     /// Lowers `body` to run if `condition` holds. Control goes on after it if not.

@@ -141,6 +141,18 @@ impl Lowerer<'_, '_> {
             Body::Intrinsic(name) => return self.intrinsic(name, instance, &arguments),
             Body::Code(body) => body,
         };
+        self.watching_nans(instance, arguments, |lowerer, arguments| {
+            lowerer.call_code(instance, body, arguments)
+        })
+    }
+
+    fn call_code(
+        &mut self,
+        instance: &Instance,
+        body: &Expr,
+        arguments: Vec<Value>,
+    ) -> Flow<Value> {
+        let function = self.types.function(instance.item)?;
         if !function.must_inline
             && let Some(operands) = self.run_time_operands(instance, &arguments)
             && let Some(index) = self.function(instance, &function.parameters, body)?
@@ -233,7 +245,7 @@ impl Lowerer<'_, '_> {
         (self.builder.block, self.builder.knowledge, self.context) = (block, knowledge, context);
 
         let mut size = 0;
-        ir::each_statement(&body, &mut |_| size += 1);
+        ir::each_statement(&body, &mut |statement| size += usize::from(!statement.only_checks()));
         // It may need the kernel's ids or memory, or its caller's constants. If it is simply
         // wrong, inlining it will say so.
         let result = match result {
@@ -242,7 +254,8 @@ impl Lowerer<'_, '_> {
             _ => return Ok(None),
         };
         let name = self.function_name(instance)?;
-        self.builder.module.functions.push(ir::Function { name, parameters, body, result });
+        let site = self.builder.site;
+        self.builder.module.functions.push(ir::Function { name, parameters, body, result, site });
         Ok(Some(self.builder.module.functions.len() - 1))
     }
 

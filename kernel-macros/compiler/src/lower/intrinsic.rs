@@ -24,6 +24,9 @@ impl Lowerer<'_, '_> {
             (_, [Value::Iter(iter)]) if name == "len" => Ok(iter.length.into()),
             (_, [Value::Iter(iter), rest @ ..]) => self.adapt(name, iter, rest.first()),
             ("len", [Value::Reference(sequence)]) => self.length(sequence).map(Value::from),
+            ("element", [Value::Reference(sequence), Value::Leaf(index)]) => {
+                self.index(sequence, *index).map(Value::reference)
+            }
             ("from_fn", [make]) => self.build(&result, |lowerer, index, _| {
                 lowerer.apply(make, vec![Operand::from(index as u32).into()])
             }),

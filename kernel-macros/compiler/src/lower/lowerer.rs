@@ -111,10 +111,11 @@ impl<'t, 'p> Lowerer<'t, 'p> {
         native_f16: bool,
     ) -> Result<Self, Errors> {
         let mut builder = Builder::default();
-        builder
-            .module
-            .sites
-            .push(SiteInfo { span: types.program.item(root.item).span, caller: None });
+        builder.module.sites.push(SiteInfo {
+            span: types.program.item(root.item).span,
+            caller: None,
+            is_quiet: false,
+        });
         Ok(Self {
             types,
             builder,
@@ -166,7 +167,7 @@ impl<'t, 'p> Lowerer<'t, 'p> {
         match self.frame.caller {
             Some(caller) if self.frame.is_builtin => caller,
             caller => {
-                self.builder.module.sites.push(SiteInfo { span, caller });
+                self.builder.module.sites.push(SiteInfo { span, caller, is_quiet: false });
                 Site(self.builder.module.sites.len() - 1)
             }
         }

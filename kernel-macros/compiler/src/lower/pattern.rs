@@ -112,7 +112,7 @@ impl Lowerer<'_, '_> {
         }
         if let Some(name) = &sequence.rest_binding {
             let end = self.builder.binary(BinaryOp::Sub, length, count - before);
-            let rest = self.slice(place, &Operand::from(before).into(), &end.into(), false)?;
+            let rest = self.slice(place, [before.into(), end]);
             parts.push((name, Place { ty: self.type_of(name.id), ..rest }));
         }
         let op = if sequence.rest.is_some() { BinaryOp::Ge } else { BinaryOp::Eq };

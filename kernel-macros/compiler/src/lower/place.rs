@@ -43,12 +43,19 @@ impl Lowerer<'_, '_> {
                 }
             }
             ExprKind::Index(base, index) => {
-                let (base, position) = (lowerer.base(base)?, lowerer.expr(index)?);
+                let (sequence, position) = (lowerer.base(base)?, lowerer.expr(index)?);
                 match (lowerer.type_of(index.id).kind(), &position) {
                     (Some(Builtin::Range { is_inclusive }), Value::Parts(bounds)) => {
-                        lowerer.slice(&base, &bounds[0], &bounds[1], is_inclusive)
+                        let bounds =
+                            lowerer.bounds(&sequence, &bounds[0], &bounds[1], is_inclusive)?;
+                        lowerer.check_range(base, &sequence, bounds)?;
+                        Ok(lowerer.slice(&sequence, bounds))
                     }
-                    _ => lowerer.index(&base, lowerer.leaf(&position)?),
+                    _ => {
+                        let position = lowerer.leaf(&position)?;
+                        lowerer.check_index(base, &sequence, position)?;
+                        lowerer.index(&sequence, position)
+                    }
                 }
             }
             _ => lowerer.temporary(expr),
@@ -179,18 +186,23 @@ impl Lowerer<'_, '_> {
         }
     }
 
-    pub fn slice(
+    /// The start and the end of a range whose bounds may be absent.
+    pub fn bounds(
         &mut self,
         sequence: &Place,
         start: &Value,
         end: &Value,
         is_inclusive: bool,
-    ) -> Flow<Place> {
+    ) -> Flow<[Operand; 2]> {
         let start = if let Value::Leaf(start) = start { *start } else { 0.into() };
         let end = match end {
             Value::Leaf(end) => self.builder.binary(BinaryOp::Add, *end, u32::from(is_inclusive)),
             _ => self.length(sequence)?,
         };
+        Ok([start, end])
+    }
+
+    pub fn slice(&mut self, sequence: &Place, [start, end]: [Operand; 2]) -> Place {
         let length = self.builder.binary(BinaryOp::Sub, end, start);
         let (base, start) = match &sequence.at {
             At::Slice { base, start: outer, .. } => {
@@ -199,7 +211,7 @@ impl Lowerer<'_, '_> {
             whole => (Box::new(whole.clone()), start),
         };
         let ty = Ty::builtin(Builtin::Slice, [sequence.ty.argument(0)]);
-        Ok(Place { ty, at: At::Slice { base, start, length } })
+        Place { ty, at: At::Slice { base, start, length } }
     }
 
     pub fn load(&mut self, place: &Place) -> Flow<Value> {

@@ -125,6 +125,7 @@ impl Lowerer<'_, '_> {
                 element,
                 dimensions,
                 is_atomic,
+                is_in_variant: false,
                 site,
             });
             self.builder.block.extend(is_private.then_some(Statement::Declare(id)));
@@ -151,11 +152,17 @@ impl Lowerer<'_, '_> {
                 &Value::Absent,
             );
         }
-        let mut fields = Vec::new();
+        let (mut fields, first) = (Vec::new(), self.builder.module.variables.len());
         for (index, (field, ty)) in self.types.fields(ty)?.iter().enumerate() {
             let part = if let Value::Parts(parts) = value { parts.get(index) } else { None };
             let part = part.unwrap_or(&Value::Absent);
             fields.push(self.allocate(&format!("{name}_{field}"), ty, space, dimensions, part)?);
+        }
+        if let Head::Data(id) = ty.head
+            && self.types.shape(id)?.is_enum
+        {
+            let after_tag = self.builder.module.variables.iter_mut().skip(first + 1);
+            after_tag.for_each(|variable| variable.is_in_variant = true);
         }
         Ok(At::Fields(fields))
     }

@@ -40,6 +40,8 @@ fn purpose(module: &Module, statement: &Statement, branches: &mut usize) -> Opti
         {
             Some(Thing::Variable(*id))
         }
+        // The function may assert or print.
+        Statement::Do(Instruction { op: Op::Call(_), .. }) if !module.checks.is_empty() => None,
         Statement::Do(instruction) => {
             instruction.result.filter(|_| !instruction.op.has_effect()).map(Thing::Value)
         }

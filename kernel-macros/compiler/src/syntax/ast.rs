@@ -263,6 +263,31 @@ pub enum ExprKind {
     Continue(NodeId),
     Return(Option<Box<Expr>>),
     Closure(std::rc::Rc<Closure>),
+    Message(Box<Message>),
+}
+
+/// What `println!` prints, or what a failed assertion says.
+#[derive(Debug)]
+pub struct Message {
+    pub outlet: Outlet,
+    pub pieces: Vec<Piece>,
+    pub arguments: Vec<Expr>,
+}
+
+/// Where a message goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outlet {
+    Stdout,
+    Stderr,
+    /// Into the report of a failed assertion.
+    Failure,
+}
+
+#[derive(Debug)]
+pub enum Piece {
+    Text(String),
+    /// An argument's index, and what follows the colon in its placeholder.
+    Argument(usize, String),
 }
 
 #[derive(Debug)]

@@ -291,16 +291,15 @@ impl Parser {
     fn macro_call(&mut self, call: &syn::Macro) -> Expr {
         let span = Span::of(&call.path);
         let name = call.path.segments.last().map(|last| text(&last.ident)).unwrap_or_default();
+        if let Some(message) = self.message_macro(&name, call, span) {
+            return message;
+        }
         let instead = match name.as_str() {
             "matches" => return self.matches(call, span),
-            "vec" => "a kernel has no heap; use an array",
-            "print" | "println" | "eprint" | "eprintln" | "dbg" | "format" => {
-                "a kernel cannot print; write the value to a buffer"
-            }
-            "panic" | "unreachable" | "todo" | "unimplemented" | "assert" | "assert_eq"
-            | "assert_ne" | "debug_assert" | "debug_assert_eq" | "debug_assert_ne" => {
-                "a kernel cannot panic; return early, write a flag to a buffer, or assert on \
-                 constants outside the kernel"
+            "vec" | "format" => "a kernel has no heap; use an array",
+            "dbg" => "use `println!`, which prints on the checked device",
+            "panic" | "unreachable" | "todo" | "unimplemented" => {
+                "a kernel cannot panic; use `assert!`, which the checked device reports"
             }
             _ => {
                 "the kernel compiler sees a macro before it is expanded; use a `#[device]` function"

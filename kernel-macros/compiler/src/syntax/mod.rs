@@ -7,6 +7,7 @@ mod data;
 mod expr;
 mod item;
 pub mod kernel;
+mod message;
 mod nesting;
 mod parser;
 mod path;

@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use fearless_simd::Simd;
 
-use super::super::blocks::Bytes;
 use super::racy;
+use crate::host::Bytes;
 
 /// Who else can reach some memory.
 pub trait Sharing: Copy {

@@ -3,8 +3,8 @@
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 
-use crate::Shader;
 use crate::syntax::kernel::{Argument, Options};
+use crate::{CheckedProgram, Shader};
 
 /// The shaders, and for each the generic arguments that select it.
 pub fn constants(
@@ -50,6 +50,7 @@ fn parts(shader: &Shader, runtime: &TokenStream) -> TokenStream {
         Some(wgsl) => quote!(::core::option::Option::Some(#wgsl)),
         None => quote!(::core::option::Option::None),
     };
+    let CheckedProgram { code, texts } = &shader.checked;
     let has_cpu_code = shader.cpu_code.is_some();
     let features = shader.features.iter().map(|feature| format_ident!("{feature}"));
     let buffers = shader.buffers.iter().map(|(name, writable)| quote!(#runtime::__private::BufferSlot { name: #name, writable: #writable }));
@@ -59,6 +60,7 @@ fn parts(shader: &Shader, runtime: &TokenStream) -> TokenStream {
             wgsl: #wgsl,
             native_f16_wgsl: #native,
             has_cpu_code: #has_cpu_code,
+            checked_code: #runtime::__private::checked_code!(#code, [#(#texts),*]),
             workgroup_size: [#x, #y, #z],
             shared_bytes: #shared_bytes,
             features: #runtime::Features::NONE #(.union(#runtime::Features::#features))*,

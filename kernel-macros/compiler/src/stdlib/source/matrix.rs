@@ -9,7 +9,9 @@ impl<const ROLE: usize, T, const N: usize> Matrix<ROLE, T, N> {
 
     fn fits(memory: &[T], stride: usize) -> bool {
         let reach = Self::reach(memory);
-        reach >= N && stride <= (reach - N) / (N - 1)
+        let fits = reach >= N && stride <= (reach - N) / (N - 1);
+        assert!(fits, "a tile of {N} rows with a stride of {stride} does not fit in {reach} elements");
+        fits
     }
 
     fn load(source: &[T], stride: usize) -> Self {

@@ -14,7 +14,8 @@ impl<T> [T] {
     fn is_empty(&self) -> bool { self.len() == 0 }
     fn iter(&self) -> Iter<&T> { self }
     fn iter_mut(&mut self) -> Iter<&mut T> { self }
-    fn get(&self, index: usize) -> Option<&T> { (index < self.len()).then_some(&self[index]) }
+    fn unchecked_element(&self, index: usize) -> &T { intrinsic!(element) }
+    fn get(&self, index: usize) -> Option<&T> { (index < self.len()).then_some(self.unchecked_element(index)) }
     fn get_mut(&mut self, index: usize) -> Option<&mut T> { self.get(index) }
     fn first(&self) -> Option<&T> { self.get(0) }
     fn last(&self) -> Option<&T> { self.get(self.len() - 1) }
@@ -23,10 +24,14 @@ impl<T> [T] {
     fn swap(&mut self, a: usize, b: usize) { mem::swap(&mut self[a], &mut self[b]); }
     fn contains(&self, wanted: &T) -> bool { self.iter().any(|element| *element == *wanted) }
     fn fill(&mut self, value: T) { self.iter_mut().for_each(|element| *element = value); }
-    fn copy_from_slice(&mut self, source: &[T]) { self.iter_mut().zip(source).for_each(|(to, from)| *to = *from); }
     fn reverse(&mut self) { (0..self.len() / 2).for_each(|i| self.swap(i, self.len() - 1 - i)); }
     fn chunks_exact(&self, size: usize) -> Iter<&[T]> { (0..self.len() / size).map(|i| &self[i * size..][..size]) }
     fn chunks_exact_mut(&mut self, size: usize) -> Iter<&mut [T]> { self.chunks_exact(size) }
+
+    fn copy_from_slice(&mut self, source: &[T]) {
+        assert!(self.len() == source.len(), "cannot copy {} elements to {}", source.len(), self.len());
+        self.iter_mut().zip(source).for_each(|(to, from)| *to = *from);
+    }
 }
 
 impl<T, const N: usize> [T; N] {

@@ -9,7 +9,7 @@ const ALIGNMENT: usize = 64;
 
 /// Initialised bytes within one block. They stay valid until the block is released.
 #[derive(Clone, Copy)]
-pub(super) struct Bytes {
+pub(crate) struct Bytes {
     pub start: *mut u8,
     pub len: usize,
 }
@@ -67,7 +67,9 @@ impl Blocks {
     }
 
     pub fn release(&mut self, allocation: Allocation) {
-        self.pool.release(allocation);
+        if !self.pool.release(allocation) {
+            self.blocks.remove(&allocation);
+        }
     }
 
     pub fn set_budget(&mut self, bytes: Option<u64>) {

@@ -2,12 +2,11 @@
 
 use smallvec::SmallVec;
 
-use super::job::{Argument, Job};
-use super::{Cpu, CpuCode, LIMITS, schedule};
+use super::{Argument, Engine, Host};
 use crate::Error;
 use crate::backend::{Command, Launch, lock};
 
-impl Cpu {
+impl<E: Engine> Host<E> {
     /// # Safety
     ///
     /// The command's blocks must stay alive, and nothing else may write them or use one that it
@@ -30,9 +29,8 @@ impl Cpu {
         Ok(())
     }
 
-    /// The launch's code, if this device can run it.
-    pub(super) fn code_for(&self, launch: &Launch<'_>) -> Result<CpuCode, Error> {
-        let (kernel, limit) = (&*launch.kernel, LIMITS.max_binding_bytes);
+    pub(super) fn check_launch(&self, launch: &Launch<'_>) -> Result<(), Error> {
+        let (kernel, limit) = (&*launch.kernel, self.info.limits.max_binding_bytes);
         let refuse = |message: String| Error::unsupported(kernel.name(), message);
         kernel.check_needs(&self.info)?;
         if let Some(slot) = launch.buffers.iter().position(|span| span.bytes > limit) {
@@ -41,14 +39,14 @@ impl Cpu {
                 "argument `{name}` has {len} bytes, over the device's limit of {limit}"
             )));
         }
-        launch.cpu_code.ok_or_else(|| refuse("the launch has no CPU code".into()))
+        self.engine.accept(kernel)
     }
 
     /// # Safety
     ///
     /// As for [`Self::execute`].
     unsafe fn launch(&self, launch: &Launch<'_>) -> Result<(), Error> {
-        let code = self.code_for(launch)?;
+        self.check_launch(launch)?;
         let mut blocks = lock(&self.blocks);
         let mut group_count = launch.group_count;
         if let Some(indirect) = launch.indirect {
@@ -67,10 +65,8 @@ impl Cpu {
             arguments.push(Argument { bytes, is_writable: launch.kernel.slot(slot).writable });
         }
         drop(blocks);
-        // SAFETY: the caller's contract is that of the job.
-        let job = unsafe { Job::new(self.level, launch, group_count, &arguments) };
-        schedule::run(code, &job);
-        Ok(())
+        // SAFETY: the caller's contract is that of the engine.
+        unsafe { self.engine.run(launch, group_count, &arguments) }
     }
 }
 

@@ -1,0 +1,67 @@
+//! What only the checked device runs. No result depends on it, so the other back ends never see it.
+
+use super::{Block, Module, Op, Statement, VariableId};
+use crate::scalar::Scalar;
+use crate::syntax::ast::Outlet;
+
+/// Each comment lists the operands.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Check {
+    /// An index, and the length that it must be under.
+    Index(Subject),
+    /// A start, an end, and the length that they must lie within.
+    Range(Subject),
+    /// A float, and those that it was made of. It must be a NaN only if one of them is.
+    Nan,
+    /// None. Adds text to the invocation's message.
+    Text(String),
+    /// A scalar, to add to the message by this specification of `format!`.
+    Show(Scalar, String),
+    /// None. Ends the message.
+    Finish(Outlet),
+}
+
+/// What is indexed.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Subject {
+    pub name: SubjectName,
+    /// Whether it is a slice or an inner array of what has that name.
+    pub is_part: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum SubjectName {
+    Buffer(usize),
+    Variable(VariableId),
+    /// A value that is in no memory, by the name of its local if it has one.
+    Local(String),
+}
+
+impl Statement {
+    /// Whether it is a check, or a branch around nothing but checks.
+    pub fn only_checks(&self) -> bool {
+        match self {
+            Self::Do(instruction) => matches!(instruction.op, Op::Check(_)),
+            Self::If { then, otherwise, .. } => {
+                then.len() + otherwise.len() > 0
+                    && then.iter().chain(otherwise).all(Self::only_checks)
+            }
+            _ => false,
+        }
+    }
+}
+
+impl Module {
+    pub fn without_checks(&self) -> Self {
+        fn strip(block: &mut Block) {
+            block.retain(|statement| !statement.only_checks());
+            block.iter_mut().flat_map(Statement::blocks_mut).for_each(strip);
+        }
+
+        let mut module = self.clone();
+        module.checks = Vec::new();
+        module.functions.iter_mut().for_each(|function| strip(&mut function.body));
+        strip(&mut module.body);
+        module
+    }
+}

@@ -1,0 +1,37 @@
+//! The checked device: it finds a kernel's races, bad indices and slow accesses, with no GPU.
+//!
+//! Open it with [`Device::checked`](crate::Device::checked), or set `KERNEL_DEVICE=checked` for a
+//! program that calls `Device::new`. A launch that goes wrong returns a [`Report`].
+//!
+//! ```
+//! use kernel_runtime::checked::Fault;
+//! use kernel_runtime::prelude::*;
+//!
+//! #[kernel(workgroup_size = 64)]
+//! fn count(total: &mut [u32]) {
+//!     total[0] += 1;
+//! }
+//!
+//! # fn main() -> Result<(), Error> {
+//! let device = Device::checked()?;
+//! let result = count::launch(&device, Grid::groups(1), &mut device.zeros(1)?);
+//! let Err(Error::Checked(report)) = result else { panic!("it races") };
+//! assert_eq!(report.fault, Fault::Race);
+//! println!("{report}");
+//! # Ok(())
+//! # }
+//! ```
+
+#[cfg(feature = "checked")]
+mod engine;
+#[cfg(feature = "checked")]
+mod machine;
+mod options;
+mod report;
+mod traffic;
+
+#[cfg(feature = "checked")]
+pub(crate) use engine::open;
+pub use options::Options;
+pub use report::{Fault, Location, Point, Report};
+pub use traffic::{Access, LineTraffic, Space, Traffic};

@@ -1,0 +1,161 @@
+//! What the checked device plays, and what it looks for.
+
+use std::env;
+use std::str::FromStr;
+
+use crate::{DeviceKind, Error, Features};
+
+const VARIABLE: &str = "KERNEL_CHECKED";
+
+const WORDS: &str = "a list with commas, of `subgroup=N` (4 to 128) or `subgroup=none`, \
+    `kind=discrete|integrated|software|cpu|other`, `matrices=8|16|none`, `no-f16`, `no-f64`, \
+    `no-int64`, `default-limits`, `nans`, `steps=N` and `ignore-barrier=FILE:LINE`";
+
+const MATRICES_8: Features =
+    Features::COOPERATIVE_MATRIX_F32_8.union(Features::COOPERATIVE_MATRIX_F16_8);
+const MATRICES_16: Features =
+    Features::COOPERATIVE_MATRIX_F32_16.union(Features::COOPERATIVE_MATRIX_F16_16);
+const MATRICES: Features = MATRICES_8.union(MATRICES_16);
+
+/// The hardware that the checked device plays, and what it looks for.
+///
+/// By default it is a discrete GPU with subgroups of 32 and every feature. Each option also has a
+/// word, for `str::parse` and for the environment variable `KERNEL_CHECKED`, as in
+/// `subgroup=4,no-f16,nans`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(not(feature = "checked"), allow(dead_code))]
+pub struct Options {
+    pub(super) subgroup_size: u32,
+    pub(super) kind: DeviceKind,
+    removed: Features,
+    pub(super) has_default_limits: bool,
+    pub(super) reports_nans: bool,
+    pub(super) step_limit: u64,
+    pub(super) ignored_barrier: Option<(String, u32)>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            subgroup_size: 32,
+            kind: DeviceKind::Discrete,
+            removed: Features::NONE,
+            has_default_limits: false,
+            reports_nans: false,
+            step_limit: 20_000_000,
+            ignored_barrier: None,
+        }
+    }
+}
+
+impl Options {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Plays subgroups of this size, a power of two from 4 to 128. The word is `subgroup=N`.
+    #[must_use]
+    pub fn subgroup_size(self, size: u32) -> Self {
+        Self { subgroup_size: size, ..self }
+    }
+
+    /// Plays this class of device, by which a library picks its variants. The word is `kind=NAME`.
+    #[must_use]
+    pub fn kind(self, kind: DeviceKind) -> Self {
+        Self { kind, ..self }
+    }
+
+    /// Plays a device that lacks these features, and the matrices that need them. The words are
+    /// `subgroup=none`, `no-f16`, `no-f64`, `no-int64` and `matrices=8`, `16` or `none`.
+    #[must_use]
+    pub fn without(self, features: Features) -> Self {
+        Self { removed: self.removed | features, ..self }
+    }
+
+    /// Plays the limits that WebGPU grants by default. The word is `default-limits`.
+    #[must_use]
+    pub fn default_limits(self) -> Self {
+        Self { has_default_limits: true, ..self }
+    }
+
+    /// Also reports the first operation that makes a NaN out of numbers. The word is `nans`.
+    #[must_use]
+    pub fn report_nans(self) -> Self {
+        Self { reports_nans: true, ..self }
+    }
+
+    /// Stops a workgroup after so many instructions, and not 20,000,000. The word is `steps=N`.
+    #[must_use]
+    pub fn step_limit(self, steps: u64) -> Self {
+        Self { step_limit: steps, ..self }
+    }
+
+    /// Runs as if the barrier on this line were not there, to find out whether it is needed. `file`
+    /// may be the end of a path. The word is `ignore-barrier=FILE:LINE`.
+    #[must_use]
+    pub fn ignore_barrier(self, file: &str, line: u32) -> Self {
+        Self { ignored_barrier: Some((file.into(), line)), ..self }
+    }
+
+    pub(crate) fn from_env() -> Result<Self, Error> {
+        env::var_os(VARIABLE).unwrap_or_default().to_string_lossy().parse()
+    }
+
+    #[cfg(feature = "checked")]
+    pub(super) fn features(&self) -> Features {
+        let halves = Features::COOPERATIVE_MATRIX_F16_8 | Features::COOPERATIVE_MATRIX_F16_16;
+        let scalars = Features::SUBGROUPS | Features::F16 | Features::F64 | Features::INT64;
+        let offered = if self.kind == DeviceKind::Cpu { scalars } else { scalars | MATRICES };
+        [(Features::SUBGROUPS, MATRICES), (Features::F16, halves)]
+            .into_iter()
+            .filter(|&(needed, _)| self.removed.contains(needed))
+            .fold(offered, |all, (_, lost)| all.without(lost))
+            .without(self.removed)
+    }
+
+    pub(super) fn has_valid_subgroups(&self) -> bool {
+        self.subgroup_size.is_power_of_two() && (4..=128).contains(&self.subgroup_size)
+    }
+
+    fn with_word(self, word: &str) -> Option<Self> {
+        Some(match word.split_once('=').unwrap_or((word, "")) {
+            ("subgroup", "none") => self.without(Features::SUBGROUPS),
+            ("subgroup", size) => {
+                Some(self.subgroup_size(size.parse().ok()?)).filter(Self::has_valid_subgroups)?
+            }
+            ("kind", "discrete") => self.kind(DeviceKind::Discrete),
+            ("kind", "integrated") => self.kind(DeviceKind::Integrated),
+            ("kind", "software") => self.kind(DeviceKind::Software),
+            ("kind", "cpu") => self.kind(DeviceKind::Cpu),
+            ("kind", "other") => self.kind(DeviceKind::Other),
+            ("matrices", "8") => self.without(MATRICES_16),
+            ("matrices", "16") => self.without(MATRICES_8),
+            ("matrices", "none") => self.without(MATRICES),
+            ("no-f16", "") => self.without(Features::F16),
+            ("no-f64", "") => self.without(Features::F64),
+            ("no-int64", "") => self.without(Features::INT64),
+            ("default-limits", "") => self.default_limits(),
+            ("nans", "") => self.report_nans(),
+            ("steps", steps) => self.step_limit(steps.replace('_', "").parse().ok()?),
+            ("ignore-barrier", place) => {
+                let (file, line) = place.rsplit_once(':')?;
+                self.ignore_barrier(file, line.parse().ok()?)
+            }
+            _ => return None,
+        })
+    }
+}
+
+impl FromStr for Options {
+    type Err = Error;
+
+    fn from_str(words: &str) -> Result<Self, Error> {
+        let mut list = words.split(',').map(str::trim).filter(|word| !word.is_empty());
+        list.try_fold(Self::new(), Self::with_word).ok_or_else(|| Error::InvalidSetting {
+            variable: VARIABLE,
+            value: words.into(),
+            expected: WORDS.into(),
+        })
+    }
+}

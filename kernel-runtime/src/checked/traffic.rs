@@ -1,0 +1,143 @@
+//! How well a launch uses memory.
+
+use std::fmt;
+
+use super::Location;
+use crate::{Device, Error};
+
+/// What one launch moved and computed. `Display` prints it as a table.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Traffic {
+    /// The kernel's name.
+    pub kernel: String,
+    /// Bytes that the invocations read from buffers, counted each time.
+    pub bytes_read: u64,
+    /// Bytes that they wrote to buffers.
+    pub bytes_written: u64,
+    /// Floating-point operations. A multiply-add is two.
+    pub flops: u64,
+    /// Integer and logical operations.
+    pub integer_operations: u64,
+    /// An entry for each line, memory and kind of access, in the order of the source.
+    pub lines: Vec<LineTraffic>,
+}
+
+/// The accesses of one kind that one line of source makes to one buffer or shared array.
+///
+/// A request is one such access by one subgroup.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct LineTraffic {
+    /// The first such access on the line.
+    pub location: Location,
+    /// The name of the buffer or the array.
+    pub memory: String,
+    /// Which of the two it is.
+    pub space: Space,
+    /// The kind of access.
+    pub access: Access,
+    /// How many requests there were.
+    pub requests: u64,
+    /// The distinct bytes of each request, added up.
+    pub bytes: u64,
+    /// For a buffer, the 32-byte sectors that the requests touched. For shared memory, the passes
+    /// that they took, where a pass serves one 4-byte word from each of 32 banks.
+    pub cost: u64,
+    /// The least that so many bytes could have cost.
+    pub least_cost: u64,
+}
+
+/// Where memory lies on a GPU.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Space {
+    /// In a buffer.
+    Global,
+    /// In `shared()`.
+    Shared,
+}
+
+/// What is done to memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Access {
+    /// A load.
+    Read,
+    /// A store.
+    Write,
+    /// Any operation of an atomic.
+    Atomic,
+}
+
+impl LineTraffic {
+    /// The cost over the least, so 1 is the best. For shared memory, the ways of the bank conflict.
+    pub fn excess(&self) -> f64 {
+        self.cost as f64 / self.least_cost as f64
+    }
+}
+
+impl Device {
+    /// Counts the traffic of each launch on this device while `calls` runs. Returns the counts in
+    /// the order of the launches, and what `calls` returned.
+    ///
+    /// # Errors
+    ///
+    /// If this is not the checked device, it is counting already, or as for `calls`.
+    pub fn traffic<T>(
+        &self,
+        calls: impl FnOnce() -> Result<T, Error>,
+    ) -> Result<(Vec<Traffic>, T), Error> {
+        #[cfg(feature = "checked")]
+        if let Some(engine) = super::engine::of(self) {
+            return engine.count(calls);
+        }
+        drop(calls);
+        let message = format!("{} does not count it; `Device::checked` does", self.info());
+        Err(Error::unsupported("traffic", message))
+    }
+}
+
+impl fmt::Display for Traffic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { kernel, bytes_read, bytes_written, flops, integer_operations, .. } = self;
+        write!(
+            f,
+            "kernel `{kernel}`: {bytes_read} bytes read, {bytes_written} written, {flops} float and \
+             {integer_operations} integer operations"
+        )?;
+        let rows = Vec::from_iter(self.lines.iter().map(|line| {
+            let place = format!("{}:{}", line.location.file, line.location.line);
+            (place, format!("{} `{}`", line.access, line.memory), line)
+        }));
+        let place_width = rows.iter().map(|row| row.0.chars().count()).max().unwrap_or(0);
+        let access_width = rows.iter().map(|row| row.1.chars().count()).max().unwrap_or(0);
+        for (place, access, line) in rows {
+            let each = |count: u64| count as f64 / line.requests as f64;
+            let (cost, least, excess) = (each(line.cost), each(line.least_cost), line.excess());
+            write!(
+                f,
+                "\n  {place:place_width$}  {access:access_width$} {:>9} requests, ",
+                line.requests
+            )?;
+            match line.space {
+                Space::Global => write!(f, "{cost:.1} sectors each, where {least:.1} would do")?,
+                Space::Shared if line.cost == line.least_cost => {
+                    f.write_str("no bank conflicts")?
+                }
+                Space::Shared => write!(f, "{excess:.1}-way bank conflicts")?,
+            }
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Access {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Read => "read",
+            Self::Write => "write",
+            Self::Atomic => "atomic",
+        })
+    }
+}
