@@ -5,6 +5,8 @@
 
 mod argmax;
 mod attention;
+#[cfg(test)]
+mod barriers;
 mod elementwise;
 mod embedding;
 mod matmul;

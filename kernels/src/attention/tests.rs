@@ -1,4 +1,4 @@
-use kernel_tests::{assert_close, device, gpu, widen};
+use kernel_tests::{assert_close, device, gpu_or_checked, widen};
 
 use super::*;
 use crate::testing::{sample, softmax_f64};
@@ -36,7 +36,8 @@ fn check(variant: Variant, inputs @ [q, k, v]: [&Tensor; 3]) -> Result<(), Error
 }
 
 fn check_variant(variant: Variant) -> Result<(), Error> {
-    let Some(device) = (if let Variant::Cpu = variant { device() } else { gpu() }) else {
+    let Some(device) = (if let Variant::Cpu = variant { device() } else { gpu_or_checked() })
+    else {
         return Ok(());
     };
     for [batch, heads, key_heads, queries, keys, dim] in [

@@ -1,7 +1,7 @@
 //! Every instance of every kernel, whichever the device would pick, and the cutting of products.
 
 use kernel_runtime::prelude::*;
-use kernel_tests::{assert_close, device, gpu};
+use kernel_tests::{assert_close, device, gpu_or_checked};
 
 use super::plan::Plan;
 use super::product::{A, Axis, B, Budget, C, Product};
@@ -118,7 +118,11 @@ fn check_type<T: Float>(device: &Device, variant: Variant, across: bool) -> Resu
 }
 
 fn check(variant: Variant) -> Result<(), Error> {
-    let device = if variant == Variant::Cpu { Some(Device::cpu()?) } else { gpu() };
+    let device = match device() {
+        Some(device) if variant.runs_on(device.info()) => Some(device),
+        _ if variant == Variant::Cpu => Some(Device::cpu()?),
+        _ => gpu_or_checked(),
+    };
     let Some(device) = device.filter(|device| variant.runs_on(device.info())) else {
         return Ok(());
     };

@@ -1,4 +1,6 @@
 //! Reductions over a workgroup of `GROUP` invocations, a power of two. Each gets the result.
+//!
+//! Each call has its own shared memory. So only one in a loop needs a `barrier()` after it.
 
 use kernel_runtime::prelude::*;
 
@@ -36,7 +38,6 @@ fn across_subgroups<T: Number + Element, const GROUP: usize>(
         }
         barrier();
         value = (1..subgroup::count()).fold(slots[0], |all, i| combine(all, slots[i]));
-        barrier();
     }
     value
 }
@@ -55,7 +56,5 @@ fn by_tree<T: Number + Element, const GROUP: usize>(value: T, combine: impl Fn(T
         step /= 2;
     }
     barrier();
-    let result = slots[0];
-    barrier();
-    result
+    slots[0]
 }
