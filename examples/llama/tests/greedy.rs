@@ -7,9 +7,10 @@ use kernels::Device;
 use llama::{Config, Model, Result, Source, Tokenizer, Weights};
 
 /// How many tokens of each prompt and of each continuation the device has time for.
-/// SwiftShader is over ten times slower than lavapipe, so it only starts on the short prompts.
+/// Two devices are over ten times slower than lavapipe, so they only start on the short prompts.
 fn budget(device: &Device) -> (usize, usize) {
-    if device.info().name.contains("SwiftShader") { (8, 4) } else { (usize::MAX, usize::MAX) }
+    let is_slow = ["SwiftShader", "checked"].iter().any(|name| device.info().name.contains(name));
+    if is_slow { (8, 4) } else { (usize::MAX, usize::MAX) }
 }
 
 #[test]
