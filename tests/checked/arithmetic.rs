@@ -67,6 +67,7 @@ fn compute(case: u32, a: f32, b: f32, y: &mut [f32]) {
                 0.0
             }
         }
+        13 => b + if a < 0.0 { f32::INFINITY * 0.0 } else { 0.0 }, // 13
         _ => a.tanh() + a.powf(b) + a.hypot(b) + a.atan2(b) + a.exp_m1() + a.cbrt().abs().min(1.0),
     };
 }
@@ -104,6 +105,12 @@ fn on_request_the_operation_that_makes_a_nan_is_found() -> Outcome {
         expect(Fault::Nan, launch(&device, 0, inf, inf)).message,
         "`sub` makes one out of inf and inf"
     );
+    assert_eq!(
+        expect(Fault::Nan, launch(&device, 4, -2.0, 0.5)).message,
+        "`powf` makes one out of -2.0 and 0.5"
+    );
+    // The compiler folds this one.
+    assert_marked(expect(Fault::Nan, launch(&device, 13, -1.0, 0.0)).at.location, "13");
     launch(&device, 10, -inf, -inf)?;
     [(-3.0, 2.0), (inf, inf), (0.0, 0.0), (100.0, -1.0)]
         .into_iter()
@@ -132,4 +139,22 @@ fn a_loop_that_never_ends_is_stopped_and_named() -> Outcome {
     assert!(crate::support::source_at(report.at.location).starts_with("while n != 1"), "{report}");
     assert!(report.at.local_id == [1, 0, 0] && report.message.contains("100000"), "{report}");
     device.sync()
+}
+
+#[test]
+fn an_endless_loop_is_blamed_and_not_one_around_it_that_ran_more_often() -> Outcome {
+    #[kernel(workgroup_size = 1)]
+    fn wait(rounds: u32, x: &mut [u32]) {
+        for round in 0..rounds {
+            while round == 900 && x[0] == 0 {
+                (1..x.len()).for_each(|i| x[i] += 1);
+            }
+        }
+    }
+
+    let device = Device::checked_with(&"steps=100_000".parse()?)?;
+    let result = wait::launch(&device, Grid::groups(1), 1000, &mut device.zeros(200)?);
+    let report = expect(Fault::StepLimit, result);
+    assert!(crate::support::source_at(report.at.location).starts_with("while round"), "{report}");
+    Ok(())
 }

@@ -115,6 +115,11 @@ fn assertions_and_printing_leave_the_shader_as_it_was() {
             if i < y.len() {
                 println!("{} in a subgroup of {}", x[i + 1] as f64, subgroup::size());
                 debug_assert!(x[i].is_finite());
+                assert!(x.iter().all(|value| *value >= 0.0) && x[..i].iter().any(|x| *x > 1.0));
+                assert!(match i {
+                    0 => x[0] > 0.0,
+                    _ => (0..i).map(|j| x[j]).sum::<f32>() > 0.0,
+                });
                 y[i] = 2.0 * x[i];
             }
         }

@@ -263,3 +263,28 @@ fn random_accesses_race_exactly_when_the_definition_says_so() -> Outcome {
     assert!((300..2700).contains(&races), "{races}");
     Ok(())
 }
+
+#[test]
+fn a_field_of_a_shared_array_is_named_as_the_kernel_writes_it() -> Outcome {
+    #[device]
+    #[derive(Clone, Copy)]
+    struct Bin {
+        count: u32,
+        sums: [f32; 2],
+    }
+
+    #[kernel(workgroup_size = 2)]
+    fn fill(y: &mut [f32]) {
+        let bins: &mut [Bin; 4] = shared();
+        bins[local_index()].count = 1;
+        bins[3].sums[1] = y[0];
+        barrier();
+        y[1 + local_index()] = bins[3].sums[1] + bins[local_index()].count as f32;
+    }
+
+    let device = checked();
+    let report = expect(Fault::Race, fill::launch(&device, Grid::groups(1), &mut device.zeros(3)?));
+    assert!(report.message.starts_with("`bins[3].sums[1]`:"), "{report}");
+    assert_eq!((report.memory.as_deref(), report.index), (Some("bins.sums"), vec![3, 1]));
+    Ok(())
+}

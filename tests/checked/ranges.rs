@@ -44,6 +44,7 @@ fn stray(case: u32, last: usize, x: &[u32], rows: &[Row], counts: &[AtomicU32], 
         9 => x[3 - i],                                  // 9
         10 => vec4(x[0], 1, 2, 3)[i],                   // 10
         11 => x.split_at(i + 1).0.len() as u32,         // 11
+        12 => x[..=3 - i].len() as u32,                 // 12
         _ => x.get(i).copied().unwrap_or(0) + x.last().map_or(0, |last| *last),
     };
     counts[0].fetch_add(value, Ordering::Relaxed);
@@ -69,10 +70,11 @@ fn each_kind_of_bad_index_is_found_at_its_line() -> Outcome {
         "index 4 is not within a part of `rows`, of length 4",
         "index 4 is not within `counts`, of length 4",
         "index 2 is not within a part of `x`, of length 2",
-        "range 4..5 is not within `x`, of length 4",
+        "index 4 is not within `x`, of length 4",
         "index 4294967295 (that is, -1) is not within `x`, of length 4",
         "index 4 is not within an array, of length 4",
         "range 0..5 is not within `x`, of length 4",
+        "index 4294967295 (that is, -1) is not within `x`, of length 4",
     ];
     for (case, message) in (0..).zip(expected) {
         run(case, 3)?;

@@ -1,7 +1,7 @@
 //! The checked device as an engine for the host's memory.
 
 use std::any::Any;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Once};
 
 use super::machine::{self, Bytes, Job, Program};
 use super::{Options, Traffic};
@@ -37,6 +37,8 @@ pub(crate) struct Interpreter {
     programs: Mutex<FastMap<usize, Arc<Program>>>,
     /// `None` unless it is being counted.
     traffic: Mutex<Option<Vec<Traffic>>>,
+    /// Runs when a barrier is first ignored.
+    has_ignored: Once,
 }
 
 pub(crate) fn open(options: &Options, reason: String) -> Result<Host<Interpreter>, Error> {
@@ -59,7 +61,8 @@ pub(crate) fn open(options: &Options, reason: String) -> Result<Host<Interpreter
         reason,
     };
     let (programs, traffic) = Default::default();
-    Ok(Host::new(info, Interpreter { options: options.clone(), programs, traffic }))
+    let (options, has_ignored) = (options.clone(), Once::new());
+    Ok(Host::new(info, Interpreter { options, programs, traffic, has_ignored }))
 }
 
 pub(super) fn of(device: &Device) -> Option<&Interpreter> {
@@ -129,7 +132,8 @@ impl Engine for Interpreter {
             });
         let (program, counts_traffic) =
             (&*self.program(&launch.kernel)?, lock(&self.traffic).is_some());
-        let job = Job { program, launch, groups, options: &self.options, counts_traffic };
+        let Self { options, has_ignored, .. } = self;
+        let job = Job { program, launch, groups, options, counts_traffic, has_ignored };
         let traffic = machine::run(job, buffers).map_err(Error::Checked)?;
         if let Some(all) = &mut *lock(&self.traffic) {
             all.extend(traffic);

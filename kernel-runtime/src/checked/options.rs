@@ -92,7 +92,8 @@ impl Options {
     }
 
     /// Runs as if the barrier on this line were not there, to find out whether it is needed. `file`
-    /// may be the end of a path. The word is `ignore-barrier=FILE:LINE`.
+    /// may be the end of a path. The first time that it is met, a line on stderr says so. The word is
+    /// `ignore-barrier=FILE:LINE`.
     #[must_use]
     pub fn ignore_barrier(self, file: &str, line: u32) -> Self {
         Self { ignored_barrier: Some((file.into(), line)), ..self }

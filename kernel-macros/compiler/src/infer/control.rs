@@ -70,6 +70,10 @@ impl Checker<'_, '_> {
                 self.known(&ty, expr.span).argument(0)
             }
             ExprKind::Closure(closure) => self.closure(closure, hint),
+            ExprKind::ForChecks { body, .. } => {
+                self.expect(body, &Ty::unit());
+                Ty::unit()
+            }
             ExprKind::Message(message) => {
                 message.arguments.iter().for_each(|argument| _ = self.expr(argument, None));
                 Ty::unit()

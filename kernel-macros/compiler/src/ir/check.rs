@@ -11,8 +11,9 @@ pub enum Check {
     Index(Subject),
     /// A start, an end, and the length that they must lie within.
     Range(Subject),
-    /// A float, and those that it was made of. It must be a NaN only if one of them is.
-    Nan,
+    /// A float, and those that it was made of. It must be a NaN only if one of them is. It has the
+    /// operation's name.
+    Nan(String),
     /// None. Adds text to the invocation's message.
     Text(String),
     /// A scalar, to add to the message by this specification of `format!`.
@@ -37,11 +38,34 @@ pub enum SubjectName {
     Local(String),
 }
 
+/// How the user's Rust reaches a variable, which may be one field of an array's elements.
+#[derive(Clone, Debug, Default)]
+pub struct Spelling {
+    /// The local's name, if there is one.
+    pub root: String,
+    /// Each is `[]` or a field, such as `.x`.
+    pub steps: Vec<String>,
+}
+
+impl Spelling {
+    /// The name of the outermost array, or `None` if it has none.
+    pub fn array(&self) -> Option<String> {
+        let fields = self.steps.iter().take_while(|step| *step != "[]").map(String::as_str);
+        (!self.root.is_empty()).then(|| self.root.clone() + &String::from_iter(fields))
+    }
+}
+
 impl Statement {
-    /// Whether it is a check, or a branch around nothing but checks.
+    /// Whether it is a check, or a branch that serves nothing but checks.
     pub fn only_checks(&self) -> bool {
         match self {
             Self::Do(instruction) => matches!(instruction.op, Op::Check(_)),
+            Self::If { then, .. }
+                if let Some(Self::Do(first)) = then.first()
+                    && first.op == Op::ForChecks =>
+            {
+                true
+            }
             Self::If { then, otherwise, .. } => {
                 then.len() + otherwise.len() > 0
                     && then.iter().chain(otherwise).all(Self::only_checks)

@@ -11,7 +11,7 @@ mod fold;
 mod op;
 mod walk;
 
-pub use check::{Check, Subject, SubjectName};
+pub use check::{Check, Spelling, Subject, SubjectName};
 pub use constant::Constant;
 pub use fold::fold;
 pub use op::{Access, AtomicOp, Location, Math, Op, Subgroup};
@@ -124,6 +124,7 @@ pub struct ValueInfo {
 #[derive(Clone, Debug)]
 pub struct Variable {
     pub name: String,
+    pub spelling: Spelling,
     pub space: Space,
     pub element: Type,
     /// The lengths of the arrays around the element, outermost first.
@@ -318,6 +319,7 @@ impl Module {
         let (is_atomic, is_in_variant) = (false, false);
         self.new_variable(Variable {
             name,
+            spelling: Spelling::default(),
             space,
             element,
             dimensions,

@@ -47,6 +47,8 @@ pub enum Op {
     MatrixAddProduct,
     /// Those of one of the module's checks.
     Check(usize),
+    /// None. It begins a branch whose code serves only its checks, and is dropped with them.
+    ForChecks,
 }
 
 /// Memory, and the indices that select in it. An index out of range never touches other memory:

@@ -1,9 +1,11 @@
-//! The checks on indices and on NaNs, which only the checked device runs.
+//! The checks on indices, NaNs and assertions, which only the checked device runs.
 
-use super::lowerer::{Context, Flow, Lowerer};
+use super::lowerer::{Context, Flow, Lowerer, Stop};
 use super::value::{At, Place, Value};
 use crate::infer::Instance;
-use crate::ir::{self, Block, Check, Op, Operand, Site, SiteInfo, Subject, SubjectName};
+use crate::ir::{
+    self, AtomicOp, Block, Check, Op, Operand, Outlet, Site, SiteInfo, Subject, SubjectName,
+};
 use crate::syntax::ast::{Expr, ExprKind};
 
 impl Lowerer<'_, '_> {
@@ -70,7 +72,9 @@ impl Lowerer<'_, '_> {
                 };
                 (name, is_part || *start != 0.into() || capacity != Some(*length))
             }
-            // Each field has a variable, and none has the array's own name.
+            At::Fields(fields) if let Some(first) = fields.first() => {
+                return self.subject(base, first);
+            }
             At::Fields(_) | At::Value(_) => match base.kind {
                 ExprKind::Local(local) if !self.frame.is_builtin => {
                     let name = &self.types.function(self.frame.item)?.locals[local.0].name;
@@ -119,10 +123,71 @@ impl Lowerer<'_, '_> {
                 && self.builder.type_of(*made).scalar().is_float()
                 && made.constant().is_none_or(|constant| constant.float().is_nan())
             {
-                self.check(Check::Nan, &[&[*made], &floats[..]].concat());
+                let name = self.types.program.item(instance.item).name.clone();
+                self.check(Check::Nan(name), &[&[*made], &floats[..]].concat());
             }
         }
         Ok(result)
+    }
+
+    /// A folded operation leaves no instruction that could be watched.
+    pub fn check_folded(&mut self, name: impl FnOnce() -> String, made: Operand, from: &[Operand]) {
+        let is_nan =
+            made.constant().is_some_and(|made| made.scalar.is_float() && made.float().is_nan());
+        if is_nan && !self.builder.module.sites[self.builder.site.0].is_quiet {
+            self.check(Check::Nan(name()), &[&[made], from].concat());
+        }
+    }
+
+    /// An assertion or a print. Unless it has effects of its own, only the checked device runs any of it.
+    pub fn for_checks(&mut self, body: &Expr, is_constant: bool) -> Flow<Value> {
+        let module = &self.builder.module;
+        let (own_variables, own_labels) = (module.variables.len(), module.label_count);
+        let (block, value) = self.nested(|lowerer| lowerer.expr(body))?;
+        if is_constant {
+            self.refuse_failure(&block)?;
+        }
+        let has_effect = |statement: &ir::Statement| match statement {
+            ir::Statement::Do(ir::Instruction { op: Op::Atomic(AtomicOp::Load, _), .. }) => false,
+            ir::Statement::Do(ir::Instruction { op, .. }) => {
+                op.has_effect() && op.variable().is_none_or(|variable| variable.0 < own_variables)
+            }
+            ir::Statement::Break(label) | ir::Statement::Continue(label) => label.0 < own_labels,
+            statement => matches!(statement, ir::Statement::Return),
+        };
+        if value.is_none() || block.iter().any(|statement| statement.any(&has_effect)) {
+            self.builder.block.extend(block);
+        } else if !block.is_empty() {
+            let (result, operands, site) = (None, Vec::new(), self.builder.site);
+            let mark =
+                ir::Statement::Do(ir::Instruction { result, op: Op::ForChecks, operands, site });
+            let (then, otherwise) = ([mark].into_iter().chain(block).collect(), Block::new());
+            self.builder.block.push(ir::Statement::If {
+                condition: true.into(),
+                then,
+                otherwise,
+                site,
+            });
+        }
+        value.ok_or(Stop::Diverged)
+    }
+
+    /// rustc never makes an instance of a kernel, so it does not evaluate its `const` blocks.
+    fn refuse_failure(&self, block: &Block) -> Flow<()> {
+        let mut message = String::new();
+        for statement in block {
+            let ir::Statement::Do(ir::Instruction { op: Op::Check(index), .. }) = statement else {
+                continue;
+            };
+            match &self.builder.module.checks[*index] {
+                Check::Text(text) => message += text,
+                Check::Finish(Outlet::Failure) => {
+                    return self.fail(format!("this assertion fails: {message}"));
+                }
+                _ => {}
+            }
+        }
+        Ok(())
     }
 
     /// Appends both sides of a branch, but keeps their checks under its condition.
@@ -136,7 +201,7 @@ impl Lowerer<'_, '_> {
                 }
                 if let ir::Statement::Do(ir::Instruction {
                     result: Some(made),
-                    op: Op::Binary(_),
+                    op: Op::Binary(op),
                     operands,
                     site,
                 }) = &mut statement
@@ -144,7 +209,7 @@ impl Lowerer<'_, '_> {
                     && !self.builder.module.sites[site.0].is_quiet
                 {
                     let operands = [&[Operand::Value(*made)], &operands[..]].concat();
-                    checks.push(self.check_statement(Check::Nan, operands, *site));
+                    checks.push(self.check_statement(Check::Nan(op.method()), operands, *site));
                     *site = self.quiet(*site);
                 }
                 self.builder.block.push(statement);

@@ -121,6 +121,7 @@ impl Lowerer<'_, '_> {
             ExprKind::Break(target, value) => self
                 .optional(value.as_deref())
                 .and_then(|value| self.exit(Exit::Break(*target), value)),
+            ExprKind::ForChecks { body, is_constant } => self.for_checks(body, *is_constant),
             ExprKind::Message(message) => self.message(message),
             ExprKind::Try(attempt) => self.try_expr(attempt),
             ExprKind::Continue(target) => self.exit(Exit::Continue(*target), Value::unit()),

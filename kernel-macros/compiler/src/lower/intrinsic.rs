@@ -125,6 +125,7 @@ impl Lowerer<'_, '_> {
                     (_, Some(op)) => self.subgroup(op, scalar, operands, ty)?,
                     _ => return self.ill_typed(),
                 };
+                self.check_folded(|| name.into(), value, operands);
                 let may_overflow = subgroup.is_some() || math == Some(Math::Abs);
                 Ok(if may_overflow { self.wrap(scalar, value) } else { value })
             }

@@ -171,6 +171,7 @@ impl Lowerer<'_, '_> {
             }
             _ => self.builder.binary(op, a, b),
         };
+        self.check_folded(|| op.method(), result, &[a, b]);
         Ok(if matches!(op, Add | Sub | Mul | Div | Shl) {
             self.wrap(scalar, result)
         } else {

@@ -46,6 +46,10 @@ impl Lowerer<'_, '_> {
                 let (sequence, position) = (lowerer.base(base)?, lowerer.expr(index)?);
                 match (lowerer.type_of(index.id).kind(), &position) {
                     (Some(Builtin::Range { is_inclusive }), Value::Parts(bounds)) => {
+                        if let (true, Value::Leaf(last)) = (is_inclusive, &bounds[1]) {
+                            // One more than it may wrap to 0.
+                            lowerer.check_index(base, &sequence, *last)?;
+                        }
                         let bounds =
                             lowerer.bounds(&sequence, &bounds[0], &bounds[1], is_inclusive)?;
                         lowerer.check_range(base, &sequence, bounds)?;

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::lowerer::{Flow, Lowerer, is_compile_time};
 use super::value::{At, Place, Value};
 use crate::infer::{Head, Ty};
-use crate::ir::{self, Constant, Operand, Space, Statement, Variable};
+use crate::ir::{self, Constant, Operand, Space, Spelling, Statement, Variable};
 use crate::scalar::Scalar;
 use crate::syntax::ast::{Builtin, LocalId};
 
@@ -56,22 +56,30 @@ impl Lowerer<'_, '_> {
                     self.name(&format!("{name}_{field}"), ty, part)?;
                 }
             }
-            Value::Reference(place) => self.name_shared(name, &place.at),
+            Value::Reference(place) => self.name_shared(name, &place.at, 0),
             _ => {}
         }
         Ok(())
     }
 
     /// `shared()` makes its variables before their `let` is seen.
-    fn name_shared(&mut self, name: &str, at: &At) {
+    ///
+    /// `depth` counts the fields from the named place down to `at`.
+    fn name_shared(&mut self, name: &str, at: &At, depth: usize) {
         match at {
             At::Variable { id, .. } => {
                 let variable = &mut self.builder.module.variables[id.0];
                 if variable.space == Space::Shared && variable.is_anonymous() {
                     variable.name.insert_str(0, name.trim_start_matches('_'));
+                    let Spelling { root, steps } = &mut variable.spelling;
+                    let above = steps.iter().filter(|step| *step != "[]").count() - depth;
+                    let above = steps.iter().take(above).take_while(|step| *step != "[]").count();
+                    (*root, _) = (name.into(), steps.drain(..above));
                 }
             }
-            At::Fields(fields) => fields.iter().for_each(|field| self.name_shared(name, field)),
+            At::Fields(fields) => {
+                fields.iter().for_each(|field| self.name_shared(name, field, depth + 1))
+            }
             _ => {}
         }
     }
@@ -79,7 +87,9 @@ impl Lowerer<'_, '_> {
     /// A new private variable that holds `value`.
     pub fn variable(&mut self, name: &str, ty: Ty, value: &Value) -> Flow<Place> {
         self.check_size(&ty)?;
+        let first = self.builder.module.variables.len();
         let place = Place { at: self.allocate(name, &ty, &Space::Private, &[], value)?, ty };
+        self.spellings_from(first).for_each(|spelling| spelling.root = name.into());
         self.store_parts(&place, value, true)?;
         Ok(place)
     }
@@ -97,6 +107,10 @@ impl Lowerer<'_, '_> {
             }
             _ => Ok(place),
         }
+    }
+
+    fn spellings_from(&mut self, first: usize) -> impl Iterator<Item = &mut Spelling> {
+        self.builder.module.variables[first..].iter_mut().map(|variable| &mut variable.spelling)
     }
 
     fn allocate(
@@ -126,6 +140,7 @@ impl Lowerer<'_, '_> {
                 dimensions,
                 is_atomic,
                 is_in_variant: false,
+                spelling: Spelling::default(),
                 site,
             });
             self.builder.block.extend(is_private.then_some(Statement::Declare(id)));
@@ -144,19 +159,20 @@ impl Lowerer<'_, '_> {
         if let Some(length) = ty.length() {
             // WGSL has no empty arrays.
             let length = u32::try_from(length.max(1)).unwrap_or(u32::MAX);
-            return self.allocate(
-                name,
-                &ty.argument(0),
-                space,
-                &[dimensions, &[length]].concat(),
-                &Value::Absent,
-            );
+            let (inner, first) =
+                ([dimensions, &[length]].concat(), self.builder.module.variables.len());
+            let at = self.allocate(name, &ty.argument(0), space, &inner, &Value::Absent)?;
+            self.spellings_from(first).for_each(|spelling| spelling.steps.insert(0, "[]".into()));
+            return Ok(at);
         }
         let (mut fields, first) = (Vec::new(), self.builder.module.variables.len());
         for (index, (field, ty)) in self.types.fields(ty)?.iter().enumerate() {
             let part = if let Value::Parts(parts) = value { parts.get(index) } else { None };
             let part = part.unwrap_or(&Value::Absent);
+            let own = self.builder.module.variables.len();
             fields.push(self.allocate(&format!("{name}_{field}"), ty, space, dimensions, part)?);
+            self.spellings_from(own)
+                .for_each(|spelling| spelling.steps.insert(0, format!(".{field}")));
         }
         if let Head::Data(id) = ty.head
             && self.types.shape(id)?.is_enum

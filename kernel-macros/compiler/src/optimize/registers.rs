@@ -143,10 +143,14 @@ impl Forwarder<'_> {
                 self.replaced.extend(self.held.get(&id).map(|value| (result, *value)));
             }
             (op, operands, Some(result)) => {
-                self.replaced.extend(
-                    fold(op, operands, self.module.values[result.0].ty)
-                        .map(|value| (result, value)),
-                );
+                let folded = fold(op, operands, self.module.values[result.0].ty);
+                // The checked device must see a NaN being made.
+                let is_watched = folded.and_then(Operand::constant).is_some_and(|made| {
+                    made.scalar.is_float()
+                        && made.float().is_nan()
+                        && !self.module.checks.is_empty()
+                });
+                self.replaced.extend(folded.filter(|_| !is_watched).map(|value| (result, value)));
             }
             _ => {}
         }

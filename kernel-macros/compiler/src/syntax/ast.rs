@@ -263,6 +263,12 @@ pub enum ExprKind {
     Continue(NodeId),
     Return(Option<Box<Expr>>),
     Closure(std::rc::Rc<Closure>),
+    /// A macro that asserts or prints.
+    ForChecks {
+        body: Box<Expr>,
+        /// Whether it is in a `const` block.
+        is_constant: bool,
+    },
     Message(Box<Message>),
 }
 

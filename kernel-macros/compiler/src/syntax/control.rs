@@ -37,7 +37,12 @@ impl Parser {
     pub fn control_flow(&mut self, expr: &syn::Expr) -> Expr {
         match expr {
             syn::Expr::Block(block) => self.block(&block.block, block.label.as_ref()),
-            syn::Expr::Const(block) => self.block(&block.block, None),
+            syn::Expr::Const(block) => {
+                let outer = mem::replace(&mut self.body.is_constant, true);
+                let block = self.block(&block.block, None);
+                self.body.is_constant = outer;
+                block
+            }
             syn::Expr::If(branch) => self.if_expr(branch),
             syn::Expr::Match(choice) => self.match_expr(choice),
             syn::Expr::Loop(repeat) => self.loop_expr(repeat),

@@ -26,7 +26,12 @@ impl Parser {
             true => self.assertion(name, call, &arguments, span),
             false => self.message(name, arguments, span),
         });
-        Some(converted.unwrap_or_else(|error| self.refuse(error.span(), error.to_string())))
+        let body = converted.unwrap_or_else(|error| self.refuse(error.span(), error.to_string()));
+        if name == FAIL {
+            return Some(body);
+        }
+        let is_constant = self.body.is_constant;
+        Some(self.new_expr(span, ExprKind::ForChecks { body: body.into(), is_constant }))
     }
 
     fn assertion(
@@ -46,10 +51,10 @@ impl Parser {
         let expansion = match (operator, arguments) {
             (None, [condition]) => {
                 let source = source_of(call).replace('{', "{{").replace('}', "}}");
-                quote_spanned!(at=> if #condition {} else { #fail!(#source); })
+                quote_spanned!(at=> if !(#condition) { #fail!(#source); })
             }
             (None, [condition, message @ ..]) => {
-                quote_spanned!(at=> if #condition {} else { #fail!(#(#message),*); })
+                quote_spanned!(at=> if !(#condition) { #fail!(#(#message),*); })
             }
             (Some(operator), [left, right, message @ ..]) => {
                 let (own, rest) = match message {
@@ -96,7 +101,10 @@ impl Parser {
 fn source_of(call: &syn::Macro) -> String {
     let written = call.delimiter.span().join().source_text();
     let inside = written.as_deref().and_then(|text| text.strip_prefix('(')?.strip_suffix(')'));
-    let source = inside.map_or_else(|| call.tokens.to_string(), String::from);
+    // In a `macro_rules!`, the source still has its variables.
+    let source = inside
+        .filter(|text| !text.contains('$'))
+        .map_or_else(|| call.tokens.to_string(), String::from);
     Vec::from_iter(source.split_whitespace()).join(" ").trim_end_matches(',').into()
 }
 

@@ -56,6 +56,8 @@ pub struct BodyState {
     pub targets: Vec<Target>,
     /// Locals below this index belong outside the innermost `move` closure.
     pub moved_locals: usize,
+    /// Whether the current expression is in a `const` block.
+    pub is_constant: bool,
     /// How many alternatives of `|` patterns have bound names so far.
     pub binding_alternatives: usize,
     visible: HashMap<String, Vec<(LocalId, proc_macro2::Span)>>,

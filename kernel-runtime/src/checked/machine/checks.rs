@@ -40,10 +40,10 @@ impl Machine<'_> {
                     ));
                 }
             }
-            Check::Nan(ref floats) if self.job.options.reports_nans => {
-                self.check_nan("this", floats, lanes)?
+            Check::Nan(name, ref floats) if self.job.options.reports_nans => {
+                self.check_nan(name, floats, lanes)?
             }
-            Check::Nan(_) => {}
+            Check::Nan(..) => {}
             Check::Text(text) => lanes.iter().for_each(|&lane| self.output.add(lane, text)),
             Check::Show { ty, format, slot } => {
                 for &lane in lanes {
@@ -86,7 +86,7 @@ impl Machine<'_> {
                 let arguments =
                     floats[1..].iter().map(bits).map(|(bits, scalar)| scalar.show(bits));
                 return Err(self.made_nan(
-                    operation,
+                    &format!("`{operation}`"),
                     &Vec::from_iter(arguments).join(" and "),
                     lane,
                 ));

@@ -11,6 +11,8 @@ pub struct OpenLoop {
     site: Site,
     /// How many calls are open around it.
     depth: usize,
+    /// The step at which it was entered.
+    start: u64,
     iterations: u64,
     broken: Lanes,
     continued: Lanes,
@@ -74,7 +76,14 @@ impl Machine<'_> {
     fn repeat(&mut self, body: &Block, next: &Block, lanes: &mut Lanes) -> Outcome {
         let (site, depth, index) = (self.site, self.calls.len(), self.loops.len());
         let (broken, continued) = Default::default();
-        self.loops.push(OpenLoop { site, depth, iterations: 0, broken, continued });
+        self.loops.push(OpenLoop {
+            site,
+            depth,
+            start: self.steps,
+            iterations: 0,
+            broken,
+            continued,
+        });
         while let Some(&lane) = lanes.first() {
             if self.steps > self.job.options.step_limit {
                 return self.stop_looping(lane);
@@ -90,9 +99,10 @@ impl Machine<'_> {
         Ok(())
     }
 
-    /// Blames the open loop that has run longest, since one inside it may be harmless.
+    /// Blames the innermost loop that has taken half the steps, since one inside it may be harmless.
     fn stop_looping(&mut self, lane: usize) -> Outcome {
-        let longest = self.loops.iter().max_by_key(|open| open.iterations);
+        let longest = self.loops.iter().rfind(|open| open.start < self.steps / 2);
+        let longest = longest.or(self.loops.first());
         let (site, depth, iterations) =
             longest.map_or((0, 0, 0), |open| (open.site, open.depth, open.iterations));
         self.site = site;
@@ -167,7 +177,7 @@ impl Machine<'_> {
             let slots =
                 [compute.to].into_iter().chain(compute.from).take(1 + compute.operand_count);
             let floats = Vec::from_iter(slots.map(|slot| (slot, compute.scalar)));
-            self.check_nan(&format!("`{}`", compute.name), &floats, lanes)?;
+            self.check_nan(compute.name, &floats, lanes)?;
         }
         Ok(())
     }
@@ -177,6 +187,10 @@ impl Machine<'_> {
         let is_ignored = self.job.options.ignored_barrier.as_ref().is_some_and(|(file, line)| {
             location.line == *line && Path::new(location.file).ends_with(file)
         });
+        if is_ignored {
+            // Else a mistyped line would look like a barrier that is not needed.
+            self.job.has_ignored.call_once(|| eprintln!("ignoring the barrier at {location}"));
+        }
         self.epoch = self.epoch.wrapping_add((!is_ignored).into());
     }
 }

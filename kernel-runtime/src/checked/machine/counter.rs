@@ -55,14 +55,14 @@ impl Counter {
     pub fn finish(self, job: Job<'_>, memories: &[Memory<'_>]) -> Traffic {
         let mut lines = BTreeMap::new();
         for ((site, memory, space, access), [requests, bytes, cost, least_cost]) in self.sums {
-            let (location, name) = (job.program.sites[site as usize].0, memories[memory].name);
+            let (location, name) = (job.program.sites[site as usize].0, memories[memory].name());
             let line = lines
-                .entry((location.file, location.line, access, space, name))
+                .entry((location.file, location.line, access, space, name.clone()))
                 .or_insert_with(|| {
                     let (requests, bytes, cost, least_cost) = Default::default();
                     LineTraffic {
                         location,
-                        memory: name.into(),
+                        memory: name,
                         space,
                         access,
                         requests,

@@ -34,11 +34,11 @@ impl Machine<'_> {
         action: &'static str,
         lane: usize,
     ) -> Box<Report> {
-        let (name, index) = (self.memories[memory].name, self.index_of(memory, address));
-        let place = format!(
-            "`{name}{}`",
-            String::from_iter(index.iter().map(|index| format!("[{index}]")))
-        );
+        let (target, index) = (&self.memories[memory], self.index_of(memory, address));
+        let mut parts = target.spelling.split("[]");
+        let root = parts.next().unwrap_or_default();
+        let steps = index.iter().map(|at| format!("[{at}]{}", parts.next().unwrap_or_default()));
+        let place = format!("`{root}{}`", String::from_iter(steps));
         let (fault, message, earlier) = match clash {
             Clash::Unwritten => (Fault::Unwritten, format!("nothing has written {place}"), None),
             Clash::BeforeFirstStore(store) => {
@@ -56,7 +56,7 @@ impl Machine<'_> {
             }
         };
         let report = self.report(fault, message, action, lane);
-        Box::new(Report { memory: Some(name.into()), index, earlier, ..*report })
+        Box::new(Report { memory: Some(target.name()), index, earlier, ..*report })
     }
 
     fn index_of(&self, memory: usize, address: u64) -> Vec<u64> {

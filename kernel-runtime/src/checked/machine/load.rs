@@ -216,8 +216,9 @@ impl Loader {
                 }
             }
             "nan" => {
-                let floats = self.terms()?.into_iter();
+                let (name, floats) = (self.text()?, self.terms()?.into_iter());
                 Check::Nan(
+                    name,
                     floats.map(|(slot, bytes)| (slot, Scalar::float(bytes as usize))).collect(),
                 )
             }

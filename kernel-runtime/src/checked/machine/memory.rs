@@ -12,7 +12,8 @@ pub enum Bytes<'a> {
 }
 
 pub struct Memory<'a> {
-    pub name: &'a str,
+    /// As the kernel reaches it. That of a shared array has `[]` where each index goes.
+    pub spelling: &'a str,
     /// `None` for a table, which a GPU keeps with the code.
     pub space: Option<Space>,
     /// Where a view starts in its buffer.
@@ -40,9 +41,13 @@ impl<'a> Memory<'a> {
                 Bytes::Lent(bytes) => Some(Shadow::new(bytes.len(), declaration)),
                 Bytes::Own(bytes) => Some(Shadow::new(bytes.len(), declaration)),
             };
-            Self { name, space, start, bytes, shadow }
+            Self { spelling: name, space, start, bytes, shadow }
         });
         memories.collect()
+    }
+
+    pub fn name(&self) -> String {
+        self.spelling.replace("[]", "")
     }
 
     #[inline]

@@ -18,6 +18,8 @@ mod registers;
 mod scalar;
 mod shadow;
 
+use std::sync::Once;
+
 pub use memory::Bytes;
 pub use program::Program;
 
@@ -42,6 +44,7 @@ pub struct Job<'a> {
     pub groups: [u32; 3],
     pub options: &'a Options,
     pub counts_traffic: bool,
+    pub has_ignored: &'a Once,
 }
 
 struct Machine<'a> {

@@ -161,7 +161,7 @@ pub enum Check {
         length: Slot,
     },
     /// A result, and then its arguments.
-    Nan(Vec<(Slot, Scalar)>),
+    Nan(&'static str, Vec<(Slot, Scalar)>),
     Text(&'static str),
     Show {
         ty: &'static str,

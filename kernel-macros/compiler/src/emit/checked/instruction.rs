@@ -54,6 +54,7 @@ impl Writer<'_> {
                     .for_each(|(to, from)| write_line!(self.code, "copy {to} {from} 1"));
             }
             Op::Call(index) => self.call(index, to, &from),
+            Op::ForChecks => {}
             Op::Barrier => self.code.push_str("barrier\n"),
             Op::Subgroup(op) => {
                 let (name, ty) = (op.intrinsic(), type_name(types[0].scalar()));
@@ -111,11 +112,15 @@ impl Writer<'_> {
             Check::Range(subject) => {
                 format!("range {} {} {} {}", self.subject(subject), from[0], from[1], from[2])
             }
-            Check::Nan => String::from_iter((0..width(types[0])).map(|lane| {
+            Check::Nan(name) => String::from_iter((0..width(types[0])).map(|lane| {
                 let float = |(slot, ty): (&usize, &Type)| {
                     format!(" {} {}", slot + lane % width(*ty), ty.scalar().bits() / 8)
                 };
-                format!("nan{}\n", String::from_iter(from.iter().zip(types).map(float)))
+                format!(
+                    "nan {}{}\n",
+                    self.text(name),
+                    String::from_iter(from.iter().zip(types).map(float))
+                )
             })),
             Check::Text(text) => format!("text {}", self.text(text)),
             Check::Show(scalar, format) => {
@@ -130,11 +135,12 @@ impl Writer<'_> {
 
     fn subject(&mut self, Subject { name, is_part }: &Subject) -> String {
         let name = match name {
-            SubjectName::Buffer(buffer) => &self.module.buffers[*buffer].name,
-            SubjectName::Variable(id) if self.module.variables[id.0].is_anonymous() => "",
-            SubjectName::Variable(id) => &self.module.variables[id.0].name,
-            SubjectName::Local(name) => name,
+            SubjectName::Buffer(buffer) => self.module.buffers[*buffer].name.clone(),
+            SubjectName::Variable(id) => {
+                self.module.variables[id.0].spelling.array().unwrap_or_default()
+            }
+            SubjectName::Local(name) => name.clone(),
         };
-        format!("{} {}", self.text(name), u8::from(*is_part))
+        format!("{} {}", self.text(&name), u8::from(*is_part))
     }
 }

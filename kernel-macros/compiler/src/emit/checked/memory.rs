@@ -118,7 +118,8 @@ impl Writer<'_> {
         if let Some(&number) = self.memories.get(&id) {
             return number;
         }
-        let variable @ Variable { name, element, dimensions, .. } = &self.module.variables[id.0];
+        let variable @ Variable { spelling, element, dimensions, .. } =
+            &self.module.variables[id.0];
         let line = if let Space::Constant(scalars) = &variable.space {
             let padding = if width(*element) == 3 { " 0" } else { "" };
             let bits = |lanes: &[Constant]| {
@@ -127,7 +128,8 @@ impl Writer<'_> {
             let scalars = String::from_iter(scalars.chunks(width(*element)).map(bits));
             format!("table {}{scalars}", scalar_bytes(element.scalar()))
         } else {
-            let name = self.text(if name.is_empty() { "shared()" } else { name });
+            let root = if spelling.root.is_empty() { "shared()" } else { &spelling.root };
+            let name = self.text(&format!("{root}{}", spelling.steps.concat()));
             let stride = element_bytes(*element);
             let bytes = dimensions
                 .iter()

@@ -7,7 +7,7 @@
 //! ```text
 //! site TEXT line column caller     the next site, from 1; 0 stands for the call that is running
 //! buffer element_bytes             the next memory; the launch's buffers come first
-//! shared TEXT is_in_variant bytes element_bytes dimension..
+//! shared TEXT is_in_variant bytes element_bytes dimension..        TEXT has `[]` for each dimension
 //! table scalar_bytes scalar..
 //! constant slot bits
 //! input slot name index
@@ -22,7 +22,7 @@
 //! subgroup NAME TYPE to from lane
 //! load_tile | store_tile  memory scalar_bytes size slot stride by_rows TERMS
 //! add_product factor_bytes size to left right sum
-//! index TEXT is_part index length | range TEXT is_part start end length | nan (slot bytes)..
+//! index TEXT is_part index length | range TEXT is_part start end length | nan TEXT (slot bytes)..
 //! text TEXT | show TYPE TEXT slot | stdout | stderr | fail
 //! barrier | break | continue | return | call function
 //! if slot .. else .. end | loop .. next .. end | function .. end
