@@ -13,7 +13,8 @@ fn multiply<T: Float, const N: usize>(depth: usize, a: &[T], b: &[T], c: &mut [f
     for k in (0..depth).step_by(N) {
         sum = sum.add_product(Left::load(&a[k..], depth), Right::load_transposed(&b[k..], depth));
     }
-    sum.store(c, N);
+    // A stride that is known only at run time.
+    sum.store(c, depth * N / 32);
 }
 
 // One subgroup is all that is needed. A wider one runs partly filled.

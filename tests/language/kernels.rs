@@ -130,3 +130,23 @@ fn a_grid_may_pass_the_dispatch_limit() -> Result<(), Error> {
     assert_eq!(visits[280_002..], [0; 8]);
     Ok(())
 }
+
+mod beside_a_type {
+    use kernel_runtime::prelude::*;
+
+    pub struct N;
+
+    #[kernel(workgroup_size = 1, instances(N = [2]))]
+    pub fn fill<const N: usize>(y: &mut [u32]) {
+        y[0] = N as u32;
+    }
+}
+
+#[test]
+fn a_const_parameter_may_have_the_name_of_a_type() -> Result<(), Error> {
+    let (device, _) = (device_or_skip!(), beside_a_type::N);
+    let mut y = device.zeros(1)?;
+    beside_a_type::fill::launch::<2>(&device, Grid::groups(1), &mut y)?;
+    assert_eq!(y.to_vec()?, [2]);
+    Ok(())
+}

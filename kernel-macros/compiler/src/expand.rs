@@ -44,10 +44,15 @@ pub fn kernel(runtime: &TokenStream, options: TokenStream, item: TokenStream) ->
         start_chain(runtime, &name, &unit, quote!(kernel(#options)), syn::Item::Fn(function))
     });
     let chain = chain.unwrap_or_else(ToTokens::into_token_stream);
-    // The function is only there to be checked: nothing on the host can call it.
+    // The function is only there to be checked: nothing on the host can call it. rustdoc needs no
+    // shaders.
     quote! {
         #module
-        const _: () = { #checked #chain };
+        const _: () = {
+            #checked
+            #[cfg(not(any(doc, doctest)))]
+            const _: () = { #chain };
+        };
     }
 }
 

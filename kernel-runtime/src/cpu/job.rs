@@ -36,7 +36,7 @@ impl CpuCode {
     /// The code of `P`, for each instruction set.
     pub const fn of<P: Program>() -> Self {
         Self {
-            run: |job, groups| job.level.dispatch(Call::<P> { job, groups, program: [] }),
+            run: enter::<P>,
             stack_bytes: P::STACK_BYTES,
             steps: P::STEPS,
             has_loops: P::HAS_LOOPS,
@@ -55,6 +55,12 @@ impl CpuCode {
             stacker::maybe_grow(stack_bytes, stack_bytes, run);
         }
     }
+}
+
+/// Never inlined, so that rustc reuses the machine code of a dependency that names the same program.
+#[inline(never)]
+fn enter<P: Program>(job: &Job<'_>, groups: Groups) {
+    job.level.dispatch(Call::<P> { job, groups, program: [] });
 }
 
 struct Call<'a, P> {

@@ -1,85 +1,104 @@
 //! Removes what cannot change a kernel's results.
 
-use std::collections::{HashMap, HashSet};
-
 use crate::ir::*;
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Thing {
-    Value(ValueId),
-    Variable(VariableId),
-    /// The statement that is visited at this position.
-    Branch(usize),
-}
+/// A value, a variable or a branch, numbered in that order after [`ALWAYS`].
+type Thing = usize;
 
-/// What each thing needs. Under `None` is what is needed in any case.
-type Needs = HashMap<Option<Thing>, Vec<Thing>>;
+/// What the statements serve that must stay in any case.
+const ALWAYS: Thing = 0;
+
+/// Numbers the things. It must meet the statements in the same order each time.
+struct Things<'m> {
+    module: &'m Module,
+    branches: usize,
+}
 
 pub fn remove(module: &Module, body: &mut Block, result: Option<Operand>) {
-    let mut needs = Needs::new();
-    needs.entry(None).or_default().extend(result.and_then(as_thing));
-    collect(module, body, None, &mut 0, &mut needs);
-    let (mut live, mut waiting) = (HashSet::new(), needs.remove(&None).unwrap_or_default());
+    let mut things = Things { module, branches: 0 };
+    let mut needs = vec![Vec::new(); things.count()];
+    needs[ALWAYS].extend(result.and_then(value));
+    things.collect(body, ALWAYS, &mut needs);
+    let (mut live, mut waiting) = (vec![false; needs.len()], vec![ALWAYS]);
     while let Some(thing) = waiting.pop() {
-        live.insert(thing);
-        waiting.extend(needs.remove(&Some(thing)).unwrap_or_default());
+        live[thing] = true;
+        waiting.append(&mut needs[thing]);
     }
-    sweep(module, body, &mut 0, &live);
+    Things { module, branches: 0 }.sweep(body, &live);
 }
 
-fn as_thing(operand: Operand) -> Option<Thing> {
-    if let Operand::Value(value) = operand { Some(Thing::Value(value)) } else { None }
+fn value(operand: Operand) -> Option<Thing> {
+    if let Operand::Value(value) = operand { Some(1 + value.0) } else { None }
 }
 
-/// The thing that a statement serves, or `None` if it must stay. Counts the branches.
-fn purpose(module: &Module, statement: &Statement, branches: &mut usize) -> Option<Thing> {
-    match statement {
-        Statement::Declare(id) => Some(Thing::Variable(*id)),
-        Statement::Do(Instruction { op: Op::Store(Location::Variable(id)), .. })
-            if module.variables[id.0].space == Space::Private =>
-        {
-            Some(Thing::Variable(*id))
-        }
-        // The function may assert or print.
-        Statement::Do(Instruction { op: Op::Call(_), .. }) if !module.checks.is_empty() => None,
-        Statement::Do(instruction) => {
-            instruction.result.filter(|_| !instruction.op.has_effect()).map(Thing::Value)
-        }
-        Statement::If { .. } | Statement::Loop { counter: Some(_), .. } => {
-            *branches += 1;
-            Some(Thing::Branch(*branches))
-        }
-        _ => None,
+impl Things<'_> {
+    fn count(&self) -> usize {
+        1 + self.module.values.len() + self.module.variables.len() + self.branches
     }
-}
 
-fn collect(
-    module: &Module,
-    block: &Block,
-    around: Option<Thing>,
-    branches: &mut usize,
-    needs: &mut Needs,
-) {
-    for statement in block {
-        let purpose = purpose(module, statement, branches);
-        let needed = needs.entry(purpose).or_default();
-        needed.extend(around);
-        statement.each_operand(|operand| needed.extend(as_thing(operand)));
-        if let Statement::Do(instruction) = statement {
-            needed.extend(instruction.op.variable().map(Thing::Variable));
-        }
-        for inner in statement.blocks() {
-            collect(module, inner, purpose, branches, needs);
+    fn variable(&self, id: VariableId) -> Thing {
+        1 + self.module.values.len() + id.0
+    }
+
+    /// The thing that a statement serves.
+    fn purpose(&mut self, statement: &Statement) -> Thing {
+        match statement {
+            Statement::Declare(id) => self.variable(*id),
+            Statement::Do(Instruction { op: Op::Store(Location::Variable(id)), .. })
+                if self.module.variables[id.0].space == Space::Private =>
+            {
+                self.variable(*id)
+            }
+            // The function may assert or print.
+            Statement::Do(Instruction { op: Op::Call(_), .. })
+                if !self.module.checks.is_empty() =>
+            {
+                ALWAYS
+            }
+            Statement::Do(Instruction { op, result: Some(result), .. }) if !op.has_effect() => {
+                1 + result.0
+            }
+            Statement::If { .. } | Statement::Loop { counter: Some(_), .. } => {
+                self.branches += 1;
+                self.count() - 1
+            }
+            _ => ALWAYS,
         }
     }
-}
 
-fn sweep(module: &Module, block: &mut Block, branches: &mut usize, live: &HashSet<Thing>) {
-    block.retain_mut(|statement| {
-        let purpose = purpose(module, statement, branches);
-        statement.blocks_mut().for_each(|inner| sweep(module, inner, branches, live));
-        purpose.is_none_or(|thing| live.contains(&thing))
-    });
+    /// Notes what each thing needs.
+    fn collect(&mut self, block: &Block, around: Thing, needs: &mut Vec<Vec<Thing>>) {
+        for statement in block {
+            let purpose = self.purpose(statement);
+            if purpose == needs.len() {
+                needs.push(Vec::new());
+            }
+            let needed = &mut needs[purpose];
+            needed.push(around);
+            statement.each_operand(|operand| {
+                if let Some(thing) = value(operand) {
+                    needed.push(thing);
+                }
+            });
+            match statement {
+                Statement::Do(Instruction { op, .. }) if let Some(id) = op.variable() => {
+                    needed.push(self.variable(id));
+                }
+                Statement::Do(_) => {}
+                _ => statement.blocks().for_each(|inner| self.collect(inner, purpose, needs)),
+            }
+        }
+    }
+
+    fn sweep(&mut self, block: &mut Block, live: &[bool]) {
+        block.retain_mut(|statement| {
+            let purpose = self.purpose(statement);
+            if !matches!(statement, Statement::Do(_)) {
+                statement.blocks_mut().for_each(|inner| self.sweep(inner, live));
+            }
+            live[purpose]
+        });
+    }
 }
 
 /// Removes the functions that nothing calls.

@@ -122,8 +122,8 @@ pub fn module(function: &syn::ItemFn, runtime: &TokenStream) -> Result<TokenStre
         .for_each(|parameter| parameter.bounds.push(syn::parse_quote!(#runtime::DeviceValue)));
     let bounds = parameters.iter().filter_map(|parameter| parameter.bound.clone());
     generics.make_where_clause().predicates.extend(bounds);
-    let (_, arguments, _) = signature.generics.split_for_impl();
-    let turbofish = arguments.as_turbofish();
+    let arguments = arguments(&signature.generics);
+    let turbofish = quote!(::#arguments);
     if parameters.iter().any(|parameter| parameter.buffer.is_some()) {
         generics.params.insert(0, syn::parse_quote!('a));
     }
@@ -142,11 +142,11 @@ pub fn module(function: &syn::ItemFn, runtime: &TokenStream) -> Result<TokenStre
         }
     });
     let bindings = bindings(name, &generics, &parameters, &keys, runtime);
-    let launch = launch(&generics, &quote!(#turbofish), &parameters, runtime);
+    let launch = launch(&generics, &turbofish, &parameters, runtime);
     Ok(quote! {
         #(#docs)*
         #(#[doc = #title])*
-        #[allow(dead_code, unreachable_pub, unused_imports, private_bounds, private_interfaces, non_snake_case, missing_debug_implementations)]
+        #[allow(dead_code, unreachable_pub, unused_imports, unused_braces, private_bounds, private_interfaces, non_snake_case, missing_debug_implementations)]
         #[allow(clippy::all, clippy::pedantic, clippy::nursery)]
         #visibility mod #name {
             use super::*;
@@ -163,6 +163,16 @@ pub fn module(function: &syn::ItemFn, runtime: &TokenStream) -> Result<TokenStre
             #launch
         }
     })
+}
+
+/// The parameters as arguments. Without braces, a constant would mean a type of the same name.
+fn arguments(generics: &syn::Generics) -> TokenStream {
+    let arguments = generics.params.iter().map(|parameter| match parameter {
+        syn::GenericParam::Lifetime(syn::LifetimeParam { lifetime, .. }) => quote!(#lifetime),
+        syn::GenericParam::Type(syn::TypeParam { ident, .. }) => quote!(#ident),
+        syn::GenericParam::Const(syn::ConstParam { ident, .. }) => quote!({ #ident }),
+    });
+    quote!(<#(#arguments),*>)
 }
 
 /// The type parameters that no field mentions, which Rust requires a field for.
@@ -191,7 +201,7 @@ fn bindings(
     keys: &[TokenStream],
     runtime: &TokenStream,
 ) -> TokenStream {
-    let (declared, arguments, bounds) = generics.split_for_impl();
+    let ((declared, _, bounds), arguments) = (generics.split_for_impl(), arguments(generics));
     let fields = parameters
         .iter()
         .map(|Parameter { name, field, doc, .. }| quote!(#[doc = #doc] pub #name: #field,));

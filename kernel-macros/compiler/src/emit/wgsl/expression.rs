@@ -70,13 +70,12 @@ fn binary(op: BinaryOp, scalar: Scalar, a: &Expression, b: &Expression) -> Expre
         BinaryOp::Ne if scalar.is_float() => {
             return Expression::new(binary(BinaryOp::Eq, scalar, a, b).negation(), Unary);
         }
-        BinaryOp::BitAnd if scalar == Scalar::Bool => ("&&", Loose),
-        BinaryOp::BitOr if scalar == Scalar::Bool => ("||", Loose),
         BinaryOp::Add => ("+", Sum),
         BinaryOp::Sub => ("-", Sum),
         BinaryOp::Mul => ("*", Product),
         BinaryOp::Div => ("/", Product),
         BinaryOp::Rem => ("%", Product),
+        // Also for `bool`s: `&&` is a branch, and SwiftShader takes minutes over some dozens of those.
         BinaryOp::BitAnd => ("&", Loose),
         BinaryOp::BitOr => ("|", Loose),
         BinaryOp::BitXor => ("^", Loose),

@@ -167,9 +167,14 @@ impl Writer<'_, '_> {
         let statement = match op {
             Op::Store(Location::Variable(id)) => return self.store(id, operands),
             Op::MatrixStore(location) => {
-                let mut arguments = self.pointer_and_rest(location, operands);
-                arguments.rotate_right(1);
-                call("coopStoreT", &arguments)
+                let arguments = self.pointer_and_rest(location, operands);
+                let [place, stride, tile] = [0, 1, 2].map(|index| &arguments[index].text);
+                self.flush_values();
+                // naga 31 computes this call's arguments after the call, unless they have names.
+                return self.line(format!(
+                    "{{ let _tile = {tile}; let _place = {place}; let _stride = {stride}; \
+                     coopStoreT(_tile, _place, _stride); }}"
+                ));
             }
             Op::Barrier => {
                 if self.globals.orders_buffers {
