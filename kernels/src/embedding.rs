@@ -1,33 +1,82 @@
-//! Looking up rows of a table.
+//! Looking up rows of a table, and the table's gradient.
 
 use kernel_runtime::prelude::*;
 
-use crate::Tensor;
-use crate::work::work;
+use crate::call::{Call, pooled};
+use crate::{Real, Tensor};
 
-const NAME: &str = "embedding";
+/// The backward pass takes this many ids in one launch, and compares each with all of those.
+#[device]
+const CHUNK: usize = 512;
 
+/// The id `zero_id` gives zeros.
 #[kernel(workgroup_size = 64, instances(T = [f32, f16, bf16]))]
-fn look_up<T: Float>(
+pub(crate) fn look_up<T: Float>(
     shape: [usize; 2],
     strides: [usize; 2],
+    zero_id: Option<u32>,
     ids: &[u32],
     table: &[T],
-    y: &mut [f32],
+    y: &mut [T],
 ) {
-    let ([rows, width], i) = (shape, global_id().x);
-    if i < y.len() {
-        let (row, column) = (ids[i / width] as usize, i % width);
-        y[i] = if row < rows {
-            table[row * strides[0] + column * strides[1]].to_f32()
+    let ([rows, width], column, id) = (shape, global_id().x, ids[group_id().y]);
+    if column < width {
+        y[group_id().y * width + column] = if (id as usize) < rows {
+            table[id as usize * strides[0] + column * strides[1]]
         } else {
-            f32::NAN
+            T::from_f32(if zero_id == Some(id) { 0.0 } else { f32::NAN })
         };
     }
 }
 
-/// The rows of `weight` that `ids` name, as `f32`. The result has the shape of `ids`, and then
-/// the width of a row. `weight` is of `f32`, `f16` or `bf16`.
+/// A position's place among those of its chunk that have the same id.
+#[device]
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(crate) struct Link {
+    earlier: u32,
+    /// The position of the next, or 0.
+    next: u32,
+}
+
+#[kernel(workgroup_size = 64)]
+pub(crate) fn link_equal_ids(ids: &[u32], links: &mut [Link]) {
+    let (own, first) = (global_id().x, group_id().x * 64 / CHUNK * CHUNK);
+    if own < ids.len() {
+        let (id, mut link) = (ids[own], Link { earlier: 0, next: 0 });
+        for other in (first..ids.len().min(first + CHUNK)).rev() {
+            let is_equal = ids[other] == id;
+            link.earlier += u32::from(is_equal && other < own);
+            link.next = if is_equal && other > own { other as u32 } else { link.next };
+        }
+        links[own] = link;
+    }
+}
+
+/// The first position with an id adds up all of its chunk's, so the order is the same in every run.
+#[kernel(workgroup_size = 64, instances(T = [f32, f16, bf16]))]
+pub(crate) fn add_to_rows<T: Float>(
+    shape: [usize; 2],
+    first: usize,
+    ids: &[u32],
+    links: &[Link],
+    grad: &[T],
+    table: &mut [f32],
+) {
+    let ([rows, width], column, mut position) = (shape, global_id().x, first + group_id().y);
+    let row = ids[position] as usize;
+    if column < width && row < rows && links[position].earlier == 0 {
+        let mut sum = grad[position * width + column].to_f32();
+        while links[position].next != 0 {
+            position = links[position].next as usize;
+            sum += grad[position * width + column].to_f32();
+        }
+        table[row * width + column] += sum;
+    }
+}
+
+/// The rows of `weight` that `ids` name. The result has the shape of `ids`, and then the width of
+/// a row.
 ///
 /// An id past the last row gives a row of NaN. It cannot be an error, because the ids are on the
 /// device and the call does not wait for them.
@@ -35,56 +84,89 @@ fn look_up<T: Float>(
 /// # Errors
 ///
 /// If `weight` is not a matrix.
-pub fn embedding<T: Float>(ids: &Tensor<u32>, weight: &Tensor<T>) -> Result<Tensor<f32>, Error> {
-    ids.same_device(NAME, weight)?;
-    let (&[rows, width], &[down, across]) = (weight.shape(), weight.strides()) else {
-        let message = format!("the weight is {:?}, but must be [rows, width]", weight.shape());
-        return Err(Error::invalid_argument(NAME, message));
-    };
-    let device = weight.device();
-    let mut y = Tensor::<f32>::output(NAME, device, &[ids.shape(), &[width]].concat())?;
-    let rows_read = y.len() as u64 * size_of::<T>() as u64;
-    let _operation = device.operation(NAME, || work(&[0], [ids.bytes(), rows_read, y.bytes()]));
-    let ids = ids.contiguous()?;
-    let (grid, table) = (Grid::threads(y.len()), weight.storage()?);
-    look_up::launch::<T>(
-        device,
-        grid,
-        [rows, width],
-        [down, across],
-        ids.view()?,
-        table,
-        y.view_mut()?,
-    )?;
-    Ok(y)
+pub fn embedding<T: Real>(ids: &Tensor<u32>, weight: &Tensor<T>) -> Result<Tensor<T>, Error> {
+    pooled(weight.device(), |y| embedding_into(ids, weight, y))
 }
 
-#[cfg(test)]
-mod tests {
-    use kernel_tests::{assert_close, device, random, widen};
+/// [`embedding`], into your [output](crate#outputs).
+pub fn embedding_into<T: Real>(
+    ids: &Tensor<u32>,
+    weight: &Tensor<T>,
+    y: &mut Tensor<T>,
+) -> Result<(), Error> {
+    gather(Call::new("embedding", weight), ids, weight, None, y)
+}
 
-    use super::*;
+pub(crate) fn gather<T: Real>(
+    call: Call,
+    ids: &Tensor<u32>,
+    table: &Tensor<T>,
+    zero_id: Option<u32>,
+    y: &mut Tensor<T>,
+) -> Result<(), Error> {
+    call.check_device(ids)?;
+    let (&[rows, width], &[down, across]) = (table.shape(), table.strides()) else {
+        return Err(
+            call.refuse(format!("the weight is {:?}, but must be [rows, width]", table.shape()))
+        );
+    };
+    let y = call.output(y, &[ids.shape(), &[width]].concat())?;
+    let _operation = call.profile(|| ([0], [ids.bytes(), y.bytes(), y.bytes()]));
+    let (ids, grid) = (ids.contiguous()?, Grid::threads([width, ids.len()]));
+    let (shape, strides, table) = ([rows, width], [down, across], table.storage()?);
+    look_up::launch::<T>(call.device, grid, shape, strides, zero_id, ids.view()?, table, y.open()?)
+}
 
-    fn check<T: Float>() -> Result<(), Error> {
-        let Some(device) = device() else { return Ok(()) };
-        let values = random::<T>(1, 5 * 67);
-        let table = Tensor::from_slice(&device, &values, &[5, 67])?;
-        let ids = Tensor::from_slice(&device, &[4, 0, 4, 1, 5, u32::MAX], &[2, 3])?;
-        let expected = [4, 0, 4, 1].map(|row| &values[row * 67..][..67]).concat();
-        for table in [table.transpose(0, 1)?.contiguous()?.transpose(0, 1)?, table] {
-            let y = embedding(&ids, &table)?;
-            assert_eq!(y.shape(), [2, 3, 67]);
-            let y = y.to_vec()?;
-            assert_close(&y[..4 * 67], &widen(&expected), 0.0);
-            assert!(y[4 * 67..].iter().all(|value| value.is_nan()));
-        }
-        Ok(())
-    }
+/// The gradient of a weight of `rows` rows, from that of the result of [`embedding`].
+///
+/// Its bits are the same in every run. An id past the last row adds nothing.
+///
+/// # Errors
+///
+/// Unless `grad` has the shape of `ids`, and then one more axis.
+pub fn embedding_backward<T: Real>(
+    grad: &Tensor<T>,
+    ids: &Tensor<u32>,
+    rows: usize,
+) -> Result<Tensor<T>, Error> {
+    pooled(grad.device(), |grad_weight| embedding_backward_into(grad, ids, rows, grad_weight))
+}
 
-    #[test]
-    fn rows_are_exact_and_a_bad_id_gives_nan() -> Result<(), Error> {
-        check::<f32>()?;
-        check::<f16>()?;
-        check::<bf16>()
-    }
+/// [`embedding_backward`], into your [output](crate#outputs).
+pub fn embedding_backward_into<T: Real>(
+    grad: &Tensor<T>,
+    ids: &Tensor<u32>,
+    rows: usize,
+    grad_weight: &mut Tensor<T>,
+) -> Result<(), Error> {
+    let (call, device) = (Call::new("embedding_backward", grad), grad.device());
+    call.check_device(ids)?;
+    let Some((&width, _)) = grad.shape().split_last().filter(|(_, rest)| *rest == ids.shape())
+    else {
+        let (grad, ids) = (grad.shape(), ids.shape());
+        let message = format!("the gradient is {grad:?}, but must be the ids' {ids:?} and a width");
+        return Err(call.refuse(message));
+    };
+    call.check_widened("the result, as `f32`,", &[rows, width])?;
+    let table = call.output(grad_weight, &[rows, width])?;
+    let _operation = call.profile(|| ([grad.len()], [ids.bytes(), grad.bytes(), table.bytes()]));
+    let (ids, grad, mut links) = (ids.contiguous()?, grad.contiguous()?, device.empty(ids.len())?);
+    let (ids, grad) = (ids.view()?, grad.view()?);
+    link_equal_ids::launch(device, Grid::threads(ids.len()), ids, &mut links)?;
+    table.write_as_f32(|mut table| {
+        table.fill(0.0)?;
+        (0..ids.len()).step_by(CHUNK).try_for_each(|first| {
+            let grid = Grid::threads([width, CHUNK.min(ids.len() - first)]);
+            add_to_rows::launch::<T>(
+                device,
+                grid,
+                [rows, width],
+                first,
+                ids,
+                &links,
+                grad,
+                &mut table,
+            )
+        })
+    })
 }

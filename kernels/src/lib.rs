@@ -2,31 +2,73 @@
 //!
 //! Operations take [`Tensor`]s, follow PyTorch's names and conventions, and queue their work on
 //! the tensors' [`Device`]. Only a read waits for it.
+//!
+//! # Outputs
+//!
+//! An operation returns a new tensor, and its `_into` form writes to one of yours. That tensor must
+//! have the result's shape or, as with PyTorch's `out`, no elements. It keeps its buffer if it is
+//! contiguous, aligned to 4 elements and alone on that buffer. Otherwise it gets a new one, since
+//! a write never shows through another tensor. So a view of a part of another tensor is refused.
+//!
+//! # Errors
+//!
+//! Besides the errors that it lists, any operation fails if its tensors are on different devices,
+//! if the device cannot hold one of them, or if the device has failed. A call whose arguments are
+//! refused writes nothing.
 
-mod argmax;
 mod attention;
-#[cfg(test)]
-mod barriers;
+mod call;
+mod cross_entropy;
 mod elementwise;
 mod embedding;
+mod forced;
+mod group;
+mod lora;
 mod matmul;
-mod rms_norm;
+mod norm;
+mod optimizer;
+#[cfg(feature = "cpu")]
+mod prebuilt;
+mod quantized;
+mod real;
+mod reduce;
 mod rope;
 mod rows;
+mod shaders;
 mod softmax;
 mod tensor;
-#[cfg(test)]
-mod testing;
-mod work;
 
-pub use argmax::argmax;
-pub use attention::{Attention, attention};
-pub use elementwise::{add, mul, silu, swiglu};
-pub use embedding::embedding;
+#[doc(hidden)]
+#[path = "private.rs"]
+pub mod __private;
+
+/// The `#[device]` helpers that the library's kernels are made of, for use in your own.
+pub mod helpers {
+    pub use crate::group::{group_max, group_min, group_sum};
+    pub use crate::matmul::{Factor, FactorLayout, accumulate};
+}
+
+pub use attention::{
+    Attention, KvCache, attention, attention_backward, attention_backward_into, attention_into,
+};
+pub use cross_entropy::{
+    CrossEntropy, Reduction, cross_entropy, cross_entropy_backward, cross_entropy_backward_into,
+    cross_entropy_into,
+};
+pub use elementwise::activation::Activation;
+pub use elementwise::arithmetic::*;
+pub use elementwise::nonlinear::*;
+pub use embedding::{embedding, embedding_backward, embedding_backward_into, embedding_into};
 pub use kernel_runtime as runtime;
 pub use kernel_runtime::{Buffer, Device, Element, Error, Float, View, ViewMut, bf16, f16};
-pub use matmul::{linear, matmul};
-pub use rms_norm::rms_norm;
-pub use rope::{Rope, rope};
-pub use softmax::softmax;
-pub use tensor::Tensor;
+pub use lora::*;
+pub use matmul::{Gemm, Weight, linear, linear_into, matmul, matmul_into};
+pub use norm::*;
+pub use optimizer::{Adam, Sgd, adam_step, clip_grad_norm, sgd_step};
+pub use quantized::{Quantization, Quantized};
+pub use real::Real;
+pub use reduce::*;
+pub use rope::{Rope, rope, rope_backward, rope_backward_into, rope_in_place, rope_into};
+pub use shaders::shaders;
+pub use softmax::*;
+pub use tensor::{Tensor, concat, concat_into};

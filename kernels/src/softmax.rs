@@ -1,118 +1,163 @@
-//! Softmax, with the maximum and the sum found together in one reading of the row.
+//! Softmax and its logarithm, forward and backward.
 
 use kernel_runtime::prelude::*;
 
-use crate::Tensor;
-use crate::rows::{Pass, Rows, Team, group_max, group_sum, launch_team, run_passes};
-use crate::work::work;
+use crate::call::{Call, operation};
+use crate::rows::{Pass, Row, Rows, Strides, Writes, launch_team, row_kernel};
+use crate::{Real, Tensor};
 
-/// A summary is `[max, sum]`, where `sum` is that of `exp(x - max)`.
-#[kernel(
-    workgroup_size = GROUP,
-    cpu = GROUP == 16 && SUBGROUPS,
-    instances(GROUP = [8, 16, 64, 256], SUBGROUPS = [false, true])
-)]
-fn softmax_rows<const GROUP: usize, const SUBGROUPS: bool>(
-    pass: Pass,
-    x_rows: Rows,
-    y_rows: Rows,
-    x: &[f32],
-    partials: &mut [[f32; 2]],
-    y: &mut [f32],
-) {
-    let (from, to) = (x_rows.row(group_id().x), y_rows.row(group_id().x));
-    let sum_under = |[max, sum]: [f32; 2], new_max: f32| sum * (max - new_max).exp();
-    let [max, sum] = pass.summarise::<[f32; 2], GROUP>(
-        partials,
-        [f32::MIN, 0.0],
-        |i| {
-            // Not every driver's `exp` passes a NaN on.
-            let logit = x[from.at(i)];
-            [logit, if logit.is_nan() || logit == f32::INFINITY { f32::NAN } else { 1.0 }]
-        },
-        |a, b| {
-            let max = native::max(a[0], b[0]);
-            [max, sum_under(a, max) + sum_under(b, max)]
-        },
-        |own| {
-            let max = group_max::<f32, GROUP, SUBGROUPS>(own[0]);
-            [max, group_sum::<f32, GROUP, SUBGROUPS>(sum_under(own, max))]
-        },
-    );
-    if pass.is_last() {
-        // The greatest logit adds 1, unless all are minus infinity.
-        let scale = if sum > 0.5 { sum.recip() } else { f32::NAN };
-        pass.for_each::<GROUP>(|i| y[to.at(i)] = (x[from.at(i)] - max).exp() * scale);
-    }
-}
-
-/// `exp(x) / Σ exp(x)` along `axis`.
-///
-/// As in PyTorch, `-∞` gives 0, and a row that holds NaN, `+∞` or nothing but `-∞` gives NaN.
-///
-/// # Errors
-///
-/// If there is no such axis.
-pub fn softmax(x: &Tensor<f32>, axis: isize) -> Result<Tensor<f32>, Error> {
-    let axis = x.layout().axis("softmax", axis)?;
-    let _operation =
-        x.device().operation("softmax", || work(&[5, x.len()], [x.bytes(), x.len() as u64 * 4]));
-    run(Team::choose(x.device(), x.shape()[axis]), x, axis)
-}
-
-fn run(team: Team, x: &Tensor<f32>, axis: usize) -> Result<Tensor<f32>, Error> {
-    let device = x.device();
-    let mut y = Tensor::output("softmax", device, x.shape())?;
-    let (x_rows, y_rows) = (Rows::along(x.layout(), axis), Rows::along(y.layout(), axis));
-    run_passes(device, x.layout(), axis, |grid, pass, partials| {
-        let (x, y) = (x.storage()?, y.view_mut()?);
-        launch_team!(team, softmax_rows(device, grid, pass, x_rows, y_rows, x, partials, y))
-    })?;
-    Ok(y)
-}
-
-#[cfg(test)]
-mod tests {
-    use kernel_tests::{assert_close, device, widen};
-
-    use super::*;
-    use crate::testing::{sample, softmax_f64};
-
-    #[test]
-    fn every_team_matches_the_reference() -> Result<(), Error> {
-        let Some(device) = device() else { return Ok(()) };
-        for len in [1, 7, 126, 1031, 8193] {
-            let (x, values) = sample(&device, 1, &[3, len], 9.0);
-            // Scaled so that the mean is 1, which makes the tolerance a relative one.
-            let expected = values.chunks(len).flat_map(softmax_f64).map(|p| p * len as f64);
-            let expected = Vec::from_iter(expected);
-            for team in Team::all(&device) {
-                let by_columns = run(team, &x.transpose(0, 1)?, 0)?.transpose(0, 1)?;
-                for y in [run(team, &x, 1)?, by_columns] {
-                    let actual = Vec::from_iter(y.to_vec()?.iter().map(|p| p * len as f32));
-                    assert_close(&actual, &expected, 1e-5);
-                }
-            }
+row_kernel!(
+    pub(crate) fn softmax_rows<
+        T: Float,
+        const SIZE: usize,
+        const SUBGROUPS: bool,
+        const W: usize,
+    >(
+        pass: Pass,
+        is_log: bool,
+        strides: Strides,
+        x: &[[T; W]],
+        partials: &mut [u32],
+        y: &mut [[T; W]],
+    ) {
+        let mut row = Row::<SIZE, SUBGROUPS, W>::new(pass, partials);
+        let x = row.line(x, strides);
+        let max = row.max(|i| x.at(i));
+        let sum = row.sum(|i| (x.at(i) - max).exp());
+        // Not every driver makes a NaN of ∞ - ∞.
+        let sum = if max.is_finite() { sum } else { f32::NAN };
+        if is_log {
+            let log_sum = sum.ln();
+            row.write(y, |i| x.at(i) - max - log_sum);
+        } else {
+            let scale = sum.recip();
+            row.write(y, |i| (x.at(i) - max).exp() * scale);
         }
-        Ok(())
     }
+);
 
-    #[test]
-    fn every_team_treats_extreme_logits_as_pytorch_does() -> Result<(), Error> {
-        let Some(device) = device() else { return Ok(()) };
-        let inf = f32::INFINITY;
-        let sound =
-            [[-inf, 1.0, 2.0], [-6e4, -60001.0, -7e4], [f32::MIN; 3], [f32::MAX, f32::MIN, 0.0]];
-        let undefined = [[-inf; 3], [0.0, inf, 1.0], [0.0, f32::NAN, 1.0]];
-        let x =
-            Tensor::from_slice(&device, [&sound[..], &undefined].concat().as_flattened(), &[7, 3])?;
-        let expected = Vec::from_iter(sound.iter().flat_map(|row| softmax_f64(&widen(row))));
-        for team in Team::all(&device) {
-            let y = run(team, &x, 1)?.to_vec()?;
-            assert_close(&y[..12], &expected, 1e-6);
-            assert_eq!(y[0], 0.0);
-            assert!(y[12..].iter().all(|p| p.is_nan()), "{team:?}: {y:?}");
-        }
-        Ok(())
+row_kernel!(
+    pub(crate) fn softmax_backward_rows<
+        T: Float,
+        const SIZE: usize,
+        const SUBGROUPS: bool,
+        const W: usize,
+    >(
+        pass: Pass,
+        is_log: bool,
+        strides: [Strides; 2],
+        grad: &[[T; W]],
+        y: &[[T; W]],
+        partials: &mut [u32],
+        grad_x: &mut [[T; W]],
+    ) {
+        let mut row = Row::<SIZE, SUBGROUPS, W>::new(pass, partials);
+        let (grad, y) = (row.line(grad, strides[0]), row.line(y, strides[1]));
+        let sum = row.sum(|i| if is_log { grad.at(i) } else { grad.at(i) * y.at(i) });
+        row.write(grad_x, |i| {
+            let (grad, y) = (grad.at(i), y.at(i));
+            if is_log { grad - y.exp() * sum } else { y * (grad - sum) }
+        });
     }
+);
+
+operation! {
+    /// `exp(x) / Σ exp(x)` along `axis`.
+    ///
+    /// As in PyTorch, `-∞` gives 0, and a row that holds NaN, `+∞` or nothing but `-∞` gives NaN.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such axis.
+    softmax, softmax_into(x; axis: isize) -> y: T = |call| forward(call, false, x, axis, y)
+}
+
+operation! {
+    /// The logarithm of [`softmax`], which stays accurate where that rounds to 0.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such axis.
+    log_softmax, log_softmax_into(x; axis: isize) -> y: T = |call| forward(call, true, x, axis, y)
+}
+
+operation! {
+    /// The gradient of the input of [`softmax`], from its `output` and the gradient of that.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such axis, or the shapes differ.
+    softmax_backward, softmax_backward_into(grad, output; axis: isize) -> grad_x: T =
+        |call| backward(call, false, [grad, output], axis, grad_x)
+}
+
+operation! {
+    /// The gradient of the input of [`log_softmax`], from its `output` and the gradient of that.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such axis, or the shapes differ.
+    log_softmax_backward, log_softmax_backward_into(grad, output; axis: isize) -> grad_x: T =
+        |call| backward(call, true, [grad, output], axis, grad_x)
+}
+
+fn forward<T: Real>(
+    call: Call,
+    is_log: bool,
+    x: &Tensor<T>,
+    axis: isize,
+    y: &mut Tensor<T>,
+) -> Result<(), Error> {
+    let mut rows = Rows::along(call, x.shape(), x.layout().axis(call.name, axis)?);
+    let y = call.output(y, x.shape())?;
+    let _operation = call.profile(|| ([5, x.len()], [x.bytes(), y.bytes()]));
+    let (x, team, mut y) = (rows.input(x)?, rows.team(), y.open()?);
+    rows.run(team, 2, Writes::EachElement, |grid, pass, partials| {
+        let (device, y) = (call.device, y.reborrow());
+        launch_team!(
+            team,
+            softmax_rows::<T>(
+                device,
+                grid,
+                pass,
+                is_log,
+                x.strides,
+                x.view()?,
+                partials,
+                y.cast()?
+            )
+        )
+    })
+}
+
+fn backward<T: Real>(
+    call: Call,
+    is_log: bool,
+    [grad, y]: [&Tensor<T>; 2],
+    axis: isize,
+    grad_x: &mut Tensor<T>,
+) -> Result<(), Error> {
+    let mut rows = Rows::along(call, y.shape(), y.layout().axis(call.name, axis)?);
+    call.check_device(y)?;
+    call.check_shape("the gradient", grad, y.shape())?;
+    let grad_x = call.output(grad_x, y.shape())?;
+    let _operation = call.profile(|| ([4, y.len()], [grad.bytes(), y.bytes(), grad_x.bytes()]));
+    let (grad, y, team, mut grad_x) =
+        (rows.input(grad)?, rows.input(y)?, rows.team(), grad_x.open()?);
+    rows.run(team, 1, Writes::EachElement, |grid, pass, partials| {
+        launch_team!(
+            team,
+            softmax_backward_rows::<T>(
+                call.device,
+                grid,
+                pass,
+                is_log,
+                [grad.strides, y.strides],
+                grad.view()?,
+                y.view()?,
+                partials,
+                grad_x.reborrow().cast()?,
+            )
+        )
+    })
 }

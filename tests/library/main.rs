@@ -1,6 +1,11 @@
-//! The library, through its public API, against plain `f64` references.
+//! The library, against plain `f64` references.
 
+mod extending;
 mod matmul;
 mod operations;
+mod outputs;
+mod pytorch;
+mod refusals;
 mod support;
 mod tensor;
+mod variants;

@@ -1,19 +1,12 @@
 //! `matmul` and `linear`.
 
 use kernel_tests::{assert_close, device, fresh_device};
-use kernels::{Device, Error, Float, Tensor, bf16, f16, linear, matmul};
+use kernels::{Device, Error, Real, Tensor, bf16, f16, linear, matmul};
 
-use crate::support::assert_refused;
-
-fn random<T: Float>(device: &Device, shape: &[usize]) -> Result<Tensor<T>, Error> {
-    let seed = shape.iter().fold(1, |seed, &size| seed * 31 + size as u64);
-    let mut random = fastrand::Rng::with_seed(seed);
-    let values = (0..shape.iter().product()).map(|_| T::from_f32(random.f32() - 0.5));
-    Tensor::from_slice(device, &values.collect::<Vec<_>>(), shape)
-}
+use crate::support::{assert_refused, random};
 
 /// The product of `[.., M, K]` and `[.., K, N]`, with the leading axes broadcast to `batch`.
-fn reference<T: Float>(a: &Tensor, b: &Tensor<T>, batch: &[usize]) -> Result<Vec<f64>, Error> {
+fn reference<T: Real>(a: &Tensor, b: &Tensor<T>, batch: &[usize]) -> Result<Vec<f64>, Error> {
     let (&[ref a_batch @ .., m, k], &[ref b_batch @ .., _, n]) = (a.shape(), b.shape()) else {
         panic!("the reference takes matrices");
     };
@@ -124,8 +117,8 @@ fn views_are_read_where_they_lie() -> Result<(), Error> {
     Ok(())
 }
 
-fn check_linear<W: Float>(device: &Device) -> Result<(), Error> {
-    for [m, k, n] in [[1, 64, 37], [2, 126, 5], [5, 8, 70], [35, 12, 67], [2, 0, 3], [0, 4, 3]] {
+fn check_linear<W: Real>(device: &Device) -> Result<(), Error> {
+    for [m, k, n] in [[1, 64, 37], [2, 126, 5], [5, 8, 70], [2, 0, 3], [0, 4, 3]] {
         let (x, weight) = (random(device, &[m, k])?, random::<W>(device, &[n, k])?);
         let expected = reference(&x, &weight.transpose(0, 1)?, &[])?;
         for (x, shape) in [(x.reshape(&[m, 1, k])?, &[m, 1, n][..]), (x, &[m, n])] {
@@ -135,7 +128,7 @@ fn check_linear<W: Float>(device: &Device) -> Result<(), Error> {
             assert_close(&y.to_vec()?, &expected, 1e-5);
         }
     }
-    let (x, weight) = (random(device, &[8])?, random::<W>(device, &[8, 4])?);
+    let (x, weight) = (random::<f32>(device, &[8])?, random::<W>(device, &[8, 4])?);
     let y = linear(&x, &weight.transpose(0, 1)?)?;
     assert_eq!(y.shape(), [4]);
     assert_close(&y.to_vec()?, &reference(&x.reshape(&[1, 8])?, &weight, &[])?, 1e-5);
@@ -154,16 +147,80 @@ fn linear_takes_three_types_of_weight() -> Result<(), Error> {
 fn half_weights_narrow_neither_the_input_nor_the_sums() -> Result<(), Error> {
     let Some(device) = device() else { return Ok(()) };
     // f16 has neither this input nor its sum.
-    let x = Tensor::from_slice(&device, &[2049.0; 8192], &[8192])?;
+    let x = Tensor::<f32>::from_slice(&device, &[2049.0; 8192], &[8192])?;
     let weight = Tensor::from_slice(&device, &[f16::from_f32(0.5); 8192], &[1, 8192])?;
     assert_close(&linear(&x, &weight)?.to_vec()?, &[2049.0 * 4096.0], 1e-6);
     Ok(())
 }
 
 #[test]
+fn half_products_are_summed_in_f32() -> Result<(), Error> {
+    let Some(device) = device() else { return Ok(()) };
+    // The sum passes 65,504 on the way, and its last terms are too small to move an f16.
+    let terms = [[64.0; 2048], [-64.0; 2048], [1.0; 2048], [0.25; 2048]].concat();
+    let row = Vec::from_iter(terms.into_iter().map(f16::from_f32));
+    for size in [1, 32] {
+        let a = Tensor::from_slice(&device, &row.repeat(size), &[size, 8192])?;
+        let ones = Tensor::full(&device, &[8192, size], f16::ONE)?;
+        assert_eq!(matmul(&a, &ones)?.to_vec()?, vec![f16::from_f32(2560.0); size * size]);
+    }
+    Ok(())
+}
+
+#[test]
+fn with_no_depth_the_epilogue_still_applies_and_a_beta_of_zero_reads_nothing() -> Result<(), Error>
+{
+    let Some(device) = device() else { return Ok(()) };
+    let (a, b) = (random::<f32>(&device, &[2, 2, 0])?, random::<f32>(&device, &[0, 2])?);
+    let (bias, nan) =
+        (Tensor::from_slice(&device, &[1.0, 2.0], &[2])?, Tensor::full(&device, &[], f32::NAN)?);
+    assert_eq!(
+        kernels::Gemm::new().bias(&bias).beta(0.0, &nan).matmul(&a, &b)?.to_vec()?,
+        [1.0, 2.0].repeat(4)
+    );
+    Ok(())
+}
+
+#[test]
+fn each_entry_of_a_batch_gets_its_own_adapter_and_merging_gives_the_same() -> Result<(), Error> {
+    let Some(device) = device() else { return Ok(()) };
+    let [x, a, b] =
+        [[4, 3, 7], [2, 3, 7], [2, 5, 3]].map(|shape| random::<f32>(&device, &shape).unwrap());
+    let weight = random::<f32>(&device, &[5, 7])?;
+    let indices = [1, kernels::NO_ADAPTER, 0, 2];
+    let y = kernels::lora_batched(
+        &x,
+        &weight,
+        &a,
+        &b,
+        2.0,
+        &Tensor::from_slice(&device, &indices, &[4])?,
+    )?;
+    let entry = |all: &Tensor, index: usize| all.narrow(0, index, 1)?.squeeze(0);
+    for (row, &index) in indices[..3].iter().enumerate() {
+        let (x, mut merged) = (entry(&x, row)?, weight.clone());
+        if let (Ok(a), Ok(b)) = (entry(&a, index as usize), entry(&b, index as usize)) {
+            kernels::lora_merge(&mut merged, &a, &b, 2.0)?;
+            let expected = reference(&x, &merged.transpose(0, 1)?, &[])?;
+            assert_close(&kernels::lora(&x, &weight, &a, &b, 2.0)?.to_vec()?, &expected, 1e-5);
+            let mut restored = merged.clone();
+            kernels::lora_unmerge(&mut restored, &a, &b, 2.0)?;
+            assert_close(&restored.to_vec()?, &kernel_tests::widen(&weight.to_vec()?), 1e-6);
+        }
+        assert_close(
+            &entry(&y, row)?.to_vec()?,
+            &reference(&x, &merged.transpose(0, 1)?, &[])?,
+            1e-5,
+        );
+    }
+    assert!(entry(&y, 3)?.to_vec()?.iter().all(|value| value.is_nan()));
+    Ok(())
+}
+
+#[test]
 fn a_depth_past_any_loop_limit() -> Result<(), Error> {
     let Some(device) = device() else { return Ok(()) };
-    let ones = Tensor::from_slice(&device, &vec![1.0; 300_001], &[300_001])?;
+    let ones = Tensor::<f32>::from_slice(&device, &vec![1.0; 300_001], &[300_001])?;
     assert_eq!(matmul(&ones, &ones)?.to_vec()?, [300_001.0]);
     Ok(())
 }

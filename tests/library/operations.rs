@@ -1,9 +1,7 @@
-//! Results at the extremes of size, and refusals. Each variant is tested inside the library.
+//! Results at the extremes of size. Each variant is tested inside the library.
 
 use kernel_tests::{assert_close, device, fresh_device, random};
 use kernels::{Attention, Error, Rope, Tensor};
-
-use crate::support::assert_refused;
 
 #[test]
 fn a_row_of_a_million_is_reduced_whole() -> Result<(), Error> {
@@ -46,12 +44,22 @@ fn an_empty_axis_gives_the_right_shape() -> Result<(), Error> {
             kernels::rope(&x, Rope::new(1e4))?,
             kernels::attention(&x, &x, &x, Attention::new())?,
             kernels::silu(&x)?,
+            kernels::layer_norm(&x, &zeros(&shape[3..])?, &zeros(&shape[3..])?, 1e-5)?,
+            kernels::log_softmax_backward(&x, &x, 1)?,
+            kernels::attention_backward(&x, &x, &x, &x, Attention::new())?[1].clone(),
+            kernels::lora_residual(&x, &zeros(&[2, shape[3]])?, &zeros(&[shape[3], 2])?, 1.0)?,
+            kernels::concat(&[&x], 2)?,
             kernels::add(&x, &x)?,
         ] {
             assert_eq!((y.shape(), y.to_vec()?.len()), (&shape[..], 0));
         }
     }
     assert_eq!(kernels::argmax(&zeros(&[0, 3])?, 1)?.shape(), [0]);
+    assert_eq!(kernels::sum(&zeros(&[0, 3])?, 0)?.to_vec()?, [0.0; 3]);
+    assert!(kernels::mean(&zeros(&[0, 3])?, None)?.to_vec()?[0].is_nan());
+    let [_, grad_weight] =
+        kernels::rms_norm_backward(&zeros(&[0, 3])?, &zeros(&[0, 3])?, &zeros(&[3])?, 1e-5)?;
+    assert_eq!(grad_weight.to_vec()?, [0.0; 3]);
     let ids = Tensor::zeros(&device, &[2])?;
     assert_eq!(kernels::embedding(&ids, &zeros(&[3, 0])?)?.shape(), [2, 0]);
     assert!(kernels::embedding(&ids, &zeros(&[0, 1])?)?.to_vec()?.iter().all(|x| x.is_nan()));
@@ -63,8 +71,8 @@ fn an_empty_axis_gives_the_right_shape() -> Result<(), Error> {
 #[test]
 fn attention_reads_a_cache_where_it_lies() -> Result<(), Error> {
     let Some(device) = fresh_device() else { return Ok(()) };
-    let q = Tensor::zeros(&device, &[1, 4, 1, 64])?;
-    let filled = Tensor::zeros(&device, &[1, 2, 1024, 64])?.narrow(2, 0, 1000)?;
+    let q = Tensor::<f32>::zeros(&device, &[1, 4, 1, 64])?;
+    let filled = Tensor::<f32>::zeros(&device, &[1, 2, 1024, 64])?.narrow(2, 0, 1000)?;
     let before = device.memory_stats().peak_bytes;
     kernels::attention(&q, &filled, &filled, Attention::new().causal())?;
     assert!(device.memory_stats().peak_bytes - before < before / 8);
@@ -72,48 +80,60 @@ fn attention_reads_a_cache_where_it_lies() -> Result<(), Error> {
 }
 
 #[test]
-fn wrong_arguments_are_named() -> Result<(), Error> {
+fn twenty_million_ones_add_up() -> Result<(), Error> {
     let Some(device) = device() else { return Ok(()) };
-    let zeros = |shape: &[usize]| Tensor::<f32>::zeros(&device, shape);
-    let (x, three) = (zeros(&[2, 4])?, zeros(&[3])?);
-    assert_refused(kernels::add(&x, &three), &["add", "[2, 4]", "[3]"]);
-    assert_refused(kernels::mul(&three, &x), &["mul", "[2, 4]", "[3]"]);
-    assert_refused(kernels::softmax(&x, -3), &["softmax", "[2, 4]", "-3"]);
-    assert_refused(kernels::argmax(&zeros(&[2, 0])?, 1), &["argmax", "[2, 0]"]);
-    assert_refused(kernels::rms_norm(&x, &three, 1e-5), &["rms_norm", "[2, 4]", "[3]"]);
-    assert_refused(kernels::rms_norm(&three, &three, f32::NAN), &["rms_norm", "NaN"]);
-    assert_refused(
-        kernels::embedding(&Tensor::zeros(&device, &[1])?, &three),
-        &["embedding", "[3]"],
-    );
-
-    let rope = |options| kernels::rope(&x, options);
-    assert_refused(kernels::rope(&zeros(&[2, 3])?, Rope::new(1e4)), &["rope", "[2, 3]"]);
-    assert_refused(rope(Rope::new(-1.0)), &["rope", "theta is -1"]);
-    assert_refused(rope(Rope::new(1e4).start(usize::MAX)), &["rope", "position"]);
-    assert_refused(rope(Rope::with_inverse_frequencies(&[1.0])), &["rope", "2 pairs"]);
-    assert_refused(rope(Rope::with_inverse_frequencies(&[1.0, f32::NAN])), &["rope", "NaN"]);
-
-    let q = zeros(&[1, 4, 2, 8])?;
-    let attention = |k: &Tensor, v: &Tensor| kernels::attention(&q, k, v, Attention::new());
-    for shape in [&[1, 3, 2, 8][..], &[1, 0, 2, 8], &[2, 4, 2, 8], &[1, 4, 2, 4], &[4, 2, 8]] {
-        let (k, text) = (zeros(shape)?, format!("{shape:?}"));
-        assert_refused(attention(&k, &k), &["attention", "[1, 4, 2, 8]", &text]);
-        assert_refused(attention(&q, &k), &["attention", &text]);
-    }
-    let wide = zeros(&[1, 1, 1, 257])?;
-    let result = kernels::attention(&wide, &wide, &wide, Attention::new());
-    assert!(matches!(result, Err(Error::Unsupported { .. })));
+    let ones = Tensor::full(&device, &[], 1.0f32)?.expand(&[20_000_000])?;
+    // The interpreter would take long, and has no cap on its loops.
+    let len = if kernel_tests::is_checked(&device) { 200_000 } else { ones.len() };
+    assert_eq!(kernels::sum(&ones.narrow(0, 0, len)?.contiguous()?, None)?.to_vec()?, [len as f32]);
     Ok(())
 }
 
 #[test]
-fn tensors_of_two_devices_are_refused() -> Result<(), Error> {
-    let (Some(first), Some(second)) = (device(), fresh_device()) else { return Ok(()) };
-    let (a, b) = (Tensor::zeros(&first, &[1, 2])?, Tensor::zeros(&second, &[1, 2])?);
-    assert_refused(kernels::add(&a, &b), &["add", "different devices"]);
+fn a_sum_has_the_same_bits_in_every_run() -> Result<(), Error> {
+    let Some(device) = device() else { return Ok(()) };
+    let x = Tensor::from_slice(&device, &random::<f32>(1, 90_000), &[900, 100])?;
+    for axis in [None, Some(0), Some(1)] {
+        let first = kernels::sum(&x, axis)?.to_vec()?;
+        for _ in 0..3 {
+            assert_eq!(kernels::sum(&x, axis)?.to_vec()?, first);
+        }
+    }
+    Ok(())
+}
 
-    let options = Rope::new(1e4);
-    kernels::rope(&a, options.clone())?;
-    kernels::rope(&b, options).map(drop)
+#[test]
+fn attention_takes_more_keys_than_a_capped_loop() -> Result<(), Error> {
+    let Some(device) = device() else { return Ok(()) };
+    // With equal scores, each result is the mean of the values.
+    let keys = 70_001;
+    let ramp = Vec::from_iter((0..4 * keys).map(|i| (i / 4) as f32 / keys as f32));
+    let v = Tensor::from_slice(&device, &ramp, &[1, 1, keys, 4])?;
+    for queries in [1, 9] {
+        let q = Tensor::<f32>::zeros(&device, &[1, 1, queries, 4])?;
+        let y = kernels::attention(&q, &v, &v, Attention::new())?;
+        assert_close(&y.to_vec()?, &vec![35_000.0 / keys as f64; 4 * queries], 1e-4);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_cache_grows_shrinks_and_converts() -> Result<(), Error> {
+    let Some(device) = device() else { return Ok(()) };
+    let all = crate::support::random::<kernels::f16>(&device, &[2, 1, 7, 3])?;
+    let mut cache = kernels::KvCache::<f32>::new(&device, [2, 1, 2, 3])?;
+    for (start, len) in [(0, 1), (1, 0), (1, 5), (4, 3)] {
+        let (before, new) = (cache.clone(), all.narrow(2, start, len)?);
+        cache.truncate(start);
+        cache.append(&new, &new)?;
+        for own in [&before, &cache] {
+            let expected = all.narrow(2, 0, own.len())?.to_dtype::<f32>()?.to_vec()?;
+            assert_eq!(
+                [own.keys()?.to_vec()?, own.values()?.to_vec()?],
+                [expected.clone(), expected]
+            );
+        }
+    }
+    assert_eq!(cache.len(), 7);
+    Ok(())
 }

@@ -93,8 +93,43 @@ fn wrong_shapes_are_errors() -> Result<(), Error> {
     assert_refused(x.transpose(0, isize::MIN), &["transpose", "[2, 3]"]);
     assert_refused(x.transpose(2, 0), &["transpose", "axis 2"]);
     assert_refused(x.narrow(1, usize::MAX, 2), &["narrow", "[2, 3]"]);
+    assert_refused(x.permute(&[1, -1]), &["permute", "[1, -1]", "[2, 3]"]);
+    assert_refused(x.expand(&[4, 3]), &["expand", "[2, 3]", "[4, 3]"]);
+    assert_refused(x.unsqueeze(3), &["unsqueeze", "axis 3"]);
     assert_refused(x.reshape(&[4]), &["reshape", "[2, 3]", "[4]"]);
     assert_refused(x.write_at(1, 2, &counting(&device, &[2, 2])?), &["write_at", "2 from 2"]);
     assert_refused(x.write_at(1, 0, &counting(&device, &[1, 2])?), &["write_at", "[1, 2]"]);
+    Ok(())
+}
+
+#[test]
+fn new_and_repeated_axes_are_views() -> Result<(), Error> {
+    let Some(device) = device() else { return Ok(()) };
+    let x = counting(&device, &[2, 3])?.transpose(0, 1)?;
+    let repeated = x.unsqueeze(-2)?.expand(&[1, 3, 2, 2])?.squeeze(0)?;
+    assert_eq!((repeated.shape(), repeated.strides()), (&[3, 2, 2][..], &[1, 0, 3][..]));
+    assert_eq!(repeated.permute(&[1, -1, 0])?.to_vec()?, [0, 1, 2, 3, 4, 5].repeat(2));
+    Ok(())
+}
+
+#[test]
+fn a_tensor_prints_as_rows_and_a_large_one_by_its_edges() -> Result<(), Error> {
+    let Some(device) = device() else { return Ok(()) };
+    let small =
+        Tensor::from_slice(&device, &[1.0, -2.5, 30.0, 0.126].map(bf16::from_f32), &[2, 1, 2])?;
+    assert_eq!(
+        format!("{small:.2}"),
+        "[[[ 1.00, -2.50]],\n\n [[30.00,  0.13]]]\nTensor<bf16>[2, 1, 2]"
+    );
+    let rows = [
+        "[[   0,    1,    2, ...,  597,  598,  599],",
+        " [ 600,  601,  602, ..., 1197, 1198, 1199]]",
+    ];
+    assert_eq!(
+        counting(&device, &[2, 600])?.to_string(),
+        rows.join("\n") + "\nTensor<u32>[2, 600]"
+    );
+    assert_eq!(counting(&device, &[])?.to_string(), "0\nTensor<u32>[]");
+    assert_eq!(counting(&device, &[2, 0])?.to_string(), "[]\nTensor<u32>[2, 0]");
     Ok(())
 }

@@ -1,92 +1,205 @@
-//! Streams a Llama's greedy continuation of a prompt to stdout, and its speed to stderr.
+//! Streams a Llama's continuation of a prompt to stdout, and its speed to stderr.
 
-use std::error::Error;
-use std::fmt::Display;
-use std::io::{self, ErrorKind, IsTerminal, Write};
+mod console;
+
+use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use clap::Parser;
-use kernels::Device;
-use llama::{Config, Model, Source, Tokenizer, Weights};
+use clap::{Parser, ValueEnum};
+use console::{Outcome, note, show};
+use kernels::{Device, Quantization};
+use llama::{Adapter, Cache, Chat, Config, Model, Sampler, Source, Tokenizer, Weights};
 
-/// Continues a text with a Llama, always taking the likeliest token.
+/// Continues a text with a Llama, or chats with one. It takes the likeliest token, unless
+/// --temperature, --top-k or --top-p is given.
 #[derive(Parser)]
-#[command(name = "generate")]
+#[command(name = "generate", allow_negative_numbers = true)]
 struct Arguments {
-    /// The text to continue, as it is, with no chat template
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
-    prompt: String,
+    /// The text to continue or, with --chat, the one message to answer
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, required_unless_present = "chat")]
+    prompt: Option<String>,
 
-    /// The most tokens to add
-    #[arg(long, value_name = "N", default_value_t = 64)]
-    tokens: usize,
+    /// The most tokens to add [default: 64, or 512 for each answer in a chat]
+    #[arg(long, value_name = "N")]
+    tokens: Option<usize>,
 
     /// A model's name on Hugging Face, or its folder
     #[arg(long, value_name = "NAME_OR_FOLDER", default_value = llama::DEFAULT_MODEL)]
     model: String,
+
+    /// A LoRA adapter in PEFT's format
+    #[arg(long, value_name = "DIR")]
+    adapter: Option<String>,
+
+    /// Quantises the decoder's matrices as they are loaded
+    #[arg(long, value_name = "BITS", num_args = 0..=1, default_missing_value = "int8")]
+    quantize: Option<Bits>,
+
+    /// Applies the model's chat template. With no --prompt, answers each line of stdin
+    #[arg(long)]
+    chat: bool,
+
+    /// The chat's system message
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, requires = "chat")]
+    system: Option<String>,
+
+    /// Divides the logits before sampling [default: 1 when sampling]
+    #[arg(long, value_name = "T")]
+    temperature: Option<f32>,
+
+    /// Samples among the K likeliest tokens
+    #[arg(long, value_name = "K")]
+    top_k: Option<usize>,
+
+    /// Samples among the fewest tokens whose probabilities reach P
+    #[arg(long, value_name = "P")]
+    top_p: Option<f32>,
+
+    /// Makes sampling repeatable [default: a random one]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Bits {
+    #[value(alias = "8")]
+    Int8,
+    #[value(alias = "4")]
+    Int4,
+}
+
+impl Arguments {
+    fn sampler(&self) -> llama::Result<Sampler> {
+        let Self { temperature, top_k, top_p, seed, .. } = *self;
+        let usual = if top_k.is_some() || top_p.is_some() { 1.0 } else { 0.0 };
+        let seed = seed.unwrap_or_else(|| fastrand::u64(..));
+        Sampler::new(
+            temperature.unwrap_or(usual),
+            top_k.unwrap_or(usize::MAX),
+            top_p.unwrap_or(1.0),
+            seed,
+        )
+    }
+
+    /// The most tokens to add to `prompt`. By default, no more than the model has room for.
+    fn limit(&self, config: &Config, prompt: &[u32]) -> usize {
+        let room = config.max_positions.saturating_sub(prompt.len()).max(1);
+        self.tokens.unwrap_or(room.min(if self.chat { 512 } else { 64 }))
+    }
+
+    fn quantization(&self) -> Option<Quantization> {
+        self.quantize.map(|bits| match bits {
+            Bits::Int8 => Quantization::Int8,
+            Bits::Int4 => Quantization::Int4,
+        })
+    }
 }
 
 fn main() -> ExitCode {
-    match run(&Arguments::parse()) {
-        Ok(()) => ExitCode::SUCCESS,
-        // The reader has all that it wants, as with `| head`.
-        Err(error) if error.downcast_ref().map(io::Error::kind) == Some(ErrorKind::BrokenPipe) => {
-            ExitCode::SUCCESS
-        }
-        Err(error) => {
-            note(format_args!("error: {error}"));
-            ExitCode::FAILURE
-        }
-    }
+    console::exit(run(&Arguments::parse()))
 }
 
-fn run(arguments: &Arguments) -> Result<(), Box<dyn Error>> {
+fn run(arguments: &Arguments) -> Outcome {
     // Whatever can be refused is, before the weights are downloaded.
-    let source = Source::find(&arguments.model)?;
-    let config = Config::load(&source)?;
-    let tokenizer = Tokenizer::load(&source)?;
-    let prompt = tokenizer.encode(&arguments.prompt)?;
-    config.check_prompt(&prompt, arguments.tokens)?;
+    let (sampler, source) = (arguments.sampler()?, Source::find(&arguments.model)?);
+    let (config, tokenizer) = (Config::load(&source)?, Tokenizer::load(&source)?);
+    let adapter =
+        arguments.adapter.as_ref().map(|name| Adapter::load(&Source::find(name)?, &config));
+    let adapter = adapter.transpose()?;
+    let mut chat = arguments.chat.then(|| Chat::new(&source)).transpose()?;
+    if let (Some(chat), Some(system)) = (&mut chat, &arguments.system) {
+        chat.push("system", system);
+    }
+    let prompt = match (&arguments.prompt, &mut chat) {
+        (Some(text), Some(chat)) => Some(ask(chat, &tokenizer, text)?),
+        (Some(text), None) => Some(tokenizer.encode(text)?),
+        (None, _) => None,
+    };
+    prompt
+        .iter()
+        .try_for_each(|prompt| config.check_prompt(prompt, arguments.limit(&config, prompt)))?;
+
     let device = Device::new()?;
     note(format_args!("device: {}", device.info()));
-    let model = Model::load(&device, config, &Weights::open(&source)?)?;
+    let mut model =
+        Model::load_quantized(&device, config, &Weights::open(&source)?, arguments.quantization())?;
+    adapter.iter().try_for_each(|adapter| model.set_adapter(adapter))?;
     device.sync()?;
 
-    let mut text = tokenizer.stream(&prompt)?;
-    let (start, mut times) = (Instant::now(), Vec::new());
-    for id in model.generate(&prompt, arguments.tokens)? {
-        times.push(start.elapsed());
-        show(&text.push(id?)?)?;
+    let mut writer = Writer { cache: model.new_cache()?, arguments, model, tokenizer, sampler };
+    match (prompt, chat) {
+        (Some(prompt), _) => writer.continue_once(&prompt),
+        (None, chat) => chat.into_iter().try_for_each(|chat| writer.converse(chat)),
     }
-    show(&text.finish()?)?;
-
-    // Stdout holds the continuation alone, so the line ends on stderr.
-    if io::stdout().is_terminal() {
-        note("");
-    }
-    if let Some(&first) = times.first() {
-        report("prompt", prompt.len(), first);
-    }
-    if let [first, .., last] = times[..] {
-        report("decoding", times.len() - 1, last - first);
-    }
-    Ok(())
 }
 
-fn show(text: &str) -> io::Result<()> {
-    let mut stdout = io::stdout();
-    let written = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
-    written.map_err(|cause| io::Error::new(cause.kind(), format!("writing to stdout: {cause}")))
+/// Adds a user's message, and gives the prompt for the answer.
+fn ask(chat: &mut Chat, tokenizer: &Tokenizer, message: &str) -> llama::Result<Vec<u32>> {
+    chat.push("user", message);
+    tokenizer.encode_verbatim(&chat.prompt()?)
+}
+
+struct Writer<'a> {
+    arguments: &'a Arguments,
+    model: Model,
+    tokenizer: Tokenizer,
+    sampler: Sampler,
+    cache: Cache,
+}
+
+impl Writer<'_> {
+    fn continue_once(&mut self, prompt: &[u32]) -> Outcome {
+        let (_, times) = self.write(prompt)?;
+        // Stdout holds the continuation alone, so the line ends on stderr.
+        if io::stdout().is_terminal() {
+            note("");
+        }
+        if let Some(&first) = times.first() {
+            report("prompt", prompt.len(), first);
+        }
+        if let [first, .., last] = times[..] {
+            report("decoding", times.len() - 1, last - first);
+        }
+        Ok(())
+    }
+
+    fn converse(&mut self, mut chat: Chat) -> Outcome {
+        let mut lines = io::stdin().lines();
+        loop {
+            if io::stdin().is_terminal() {
+                let _ = write!(io::stderr(), "> ");
+            }
+            let Some(line) = lines.next() else { return Ok(()) };
+            let line = line.map_err(|cause| format!("reading stdin: {cause}"))?;
+            if !line.trim().is_empty() {
+                let (answer, _) = self.write(&ask(&mut chat, &self.tokenizer, &line)?)?;
+                chat.push("assistant", &answer);
+                show("\n")?;
+            }
+        }
+    }
+
+    /// Shows the continuation as it comes. Gives it, and the time until each of its tokens.
+    fn write(&mut self, prompt: &[u32]) -> Outcome<(String, Vec<Duration>)> {
+        let limit = self.arguments.limit(self.model.config(), prompt);
+        let (mut stream, mut text) = (self.tokenizer.stream(prompt)?, String::new());
+        let mut emit = |piece: String| {
+            text += &piece;
+            show(&piece)
+        };
+        let (start, mut times) = (Instant::now(), Vec::new());
+        for id in self.model.generate_with(prompt, limit, &mut self.sampler, &mut self.cache)? {
+            times.push(start.elapsed());
+            emit(stream.push(id?)?)?;
+        }
+        emit(stream.finish()?)?;
+        Ok((text, times))
+    }
 }
 
 fn report(stage: &str, tokens: usize, time: Duration) {
     let (seconds, unit) = (time.as_secs_f64(), if tokens == 1 { "token" } else { "tokens" });
     let speed = tokens as f64 / seconds;
     note(format_args!("{stage}: {tokens} {unit} in {seconds:.2} s, {speed:.1} tokens/s"));
-}
-
-/// Unlike `eprintln!`, this does not panic if stderr is closed.
-fn note(line: impl Display) {
-    let _ = writeln!(io::stderr(), "{line}");
 }

@@ -55,6 +55,27 @@ pub enum Error {
     #[error("`{name}` in {path} is {found}; only BF16, F16 and F32 are supported")]
     Dtype { path: PathBuf, name: String, found: String },
 
+    #[error("{path} is not an adapter that can be applied here: {cause}")]
+    Adapter { path: PathBuf, cause: String },
+
+    #[error("`{0}` has no chat template: it is probably a base model")]
+    NoChatTemplate(String),
+
+    #[error("the chat template failed: {0}")]
+    ChatTemplate(String),
+
+    #[error("{name} is {value}, but must be {rule}")]
+    Setting { name: &'static str, value: String, rule: String },
+
+    #[error("the text has {0} tokens, but at least 2 are needed: one to read, and one to predict")]
+    TextTooShort(usize),
+
+    #[error("the loss is {loss} at step {step}: lower the learning rate")]
+    Diverged { loss: f32, step: usize },
+
+    #[error("the model gave a logit of {0}: its weights or its adapter are too large")]
+    Overflow(f32),
+
     #[error("the tokenizer failed: {0}")]
     Tokenizer(String),
 
@@ -77,6 +98,20 @@ impl Error {
     /// For `map_err`: attaches the path that an I/O error lacks.
     pub(crate) fn io(path: &Path) -> impl Fn(io::Error) -> Self {
         move |cause| Self::Io { path: path.into(), cause }
+    }
+
+    /// Refuses a setting unless it `holds` to its `rule`.
+    pub(crate) fn require(
+        holds: bool,
+        name: &'static str,
+        value: impl Display,
+        rule: impl Display,
+    ) -> Result<()> {
+        if holds {
+            Ok(())
+        } else {
+            Err(Self::Setting { name, value: value.to_string(), rule: rule.to_string() })
+        }
     }
 
     pub(crate) fn damaged(path: &Path, cause: impl Display) -> Self {

@@ -1,8 +1,9 @@
-//! Greedy decoding.
+//! Decoding, a token at a time.
 
+use std::borrow::BorrowMut;
 use std::{iter, mem};
 
-use crate::{Cache, Model, Result};
+use crate::{Cache, Model, Result, Sampler};
 
 impl Model {
     /// The likeliest token after `prompt`, then the likeliest after that, and so on.
@@ -14,20 +15,30 @@ impl Model {
         prompt: &[u32],
         limit: usize,
     ) -> Result<impl Iterator<Item = Result<u32>>> {
+        self.generate_with(prompt, limit, Sampler::greedy(), self.new_cache()?)
+    }
+
+    /// As [`Model::generate`], with the tokens that `sampler` chooses. What `cache` has read of the
+    /// start of `prompt` is not read again.
+    pub fn generate_with(
+        &self,
+        prompt: &[u32],
+        limit: usize,
+        mut sampler: impl BorrowMut<Sampler>,
+        mut cache: impl BorrowMut<Cache>,
+    ) -> Result<impl Iterator<Item = Result<u32>>> {
         self.config().check_prompt(prompt, limit)?;
-        let (mut cache, mut unread) = (self.new_cache()?, prompt.to_vec());
+        let known = cache.borrow_mut().keep_start_of(&prompt[..prompt.len() - 1]);
+        let mut unread = prompt[known..].to_vec();
         let next = move || {
             if unread.is_empty() {
                 return None;
             }
-            let id = self.likeliest(&mem::take(&mut unread), &mut cache);
+            let logits = self.forward(&mem::take(&mut unread), cache.borrow_mut());
+            let id = logits.and_then(|logits| sampler.borrow_mut().choose(&logits));
             unread.extend(id.iter().filter(|id| !self.config().eos_ids.contains(id)));
             Some(id)
         };
         Ok(iter::from_fn(next).take(limit))
-    }
-
-    fn likeliest(&self, ids: &[u32], cache: &mut Cache) -> Result<u32> {
-        Ok(kernels::argmax(&self.forward(ids, cache)?, -1)?.to_vec()?[0])
     }
 }

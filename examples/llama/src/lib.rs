@@ -1,4 +1,4 @@
-//! A Llama language model on the kernel library.
+//! A Llama language model on the kernel library: inference, and the training of LoRA adapters.
 //!
 //! Load the small files first, so that a bad config or prompt is refused before the weights are
 //! downloaded:
@@ -17,22 +17,30 @@
 //! # Ok::<(), llama::Error>(())
 //! ```
 
+mod adapter;
+mod chat;
 mod config;
 mod error;
 mod files;
 mod generate;
 mod hub;
 mod model;
+mod sampler;
 mod source;
 mod tokenizer;
+mod trainer;
 mod weights;
 
+pub use adapter::{Adapter, AdapterFolder};
+pub use chat::Chat;
 pub use config::{Config, Rope, RopeScaling};
 pub use error::{Error, Result};
 pub use hub::Hub;
 pub use model::{Cache, Model};
+pub use sampler::Sampler;
 pub use source::Source;
 pub use tokenizer::{TextStream, Tokenizer};
+pub use trainer::Trainer;
 pub use weights::{Values, Weights};
 
 /// The model that the examples use unless told otherwise.

@@ -27,6 +27,11 @@ impl Source {
         Ok(Self { name: name.into(), repo: Some(Repo::new(hub, name)?) })
     }
 
+    /// The folder or the name that it was asked for by.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
     /// The path of a file that the model must have, downloaded if need be.
     pub fn file(&self, file: &str) -> Result<PathBuf> {
         self.first_of(&[file])

@@ -4,12 +4,13 @@ mod common;
 
 use common::{cases, ids};
 use kernels::Device;
+use kernels::runtime::DeviceKind;
 use llama::{Config, Model, Result, Source, Tokenizer, Weights};
 
 /// How many tokens of each prompt and of each continuation the device has time for.
-/// Two devices are over ten times slower than lavapipe, so they only start on the short prompts.
+/// A software driver or the interpreter would take minutes, so they only start on the short prompts.
 fn budget(device: &Device) -> (usize, usize) {
-    let is_slow = ["SwiftShader", "checked"].iter().any(|name| device.info().name.contains(name));
+    let is_slow = device.info().kind == DeviceKind::Software || kernel_tests::is_checked(device);
     if is_slow { (8, 4) } else { (usize::MAX, usize::MAX) }
 }
 

@@ -7,18 +7,19 @@ use std::array;
 
 use kernel_runtime::prelude::*;
 
-use super::problem::{Problem, add_weighted, normaliser, weight};
+use super::problem::{Problem, add_weighted, normaliser, weight, widen};
 
 #[device]
 pub const LANES: usize = 8;
 
 /// Each invocation has `ROWS` rows of at most `QUADS` quads.
-#[kernel(workgroup_size = LANES, cpu = false, instances((ROWS, QUADS) = [(2, 16), (1, 32), (1, 64)]))]
-pub fn attend_by_rows<const ROWS: usize, const QUADS: usize>(
+#[kernel(workgroup_size = LANES, cpu = false, instances(T = [f32, f16, bf16], (ROWS, QUADS) = [(2, 16), (1, 32), (1, 64)]))]
+pub fn attend_by_rows<T: Float, const ROWS: usize, const QUADS: usize>(
     problem: Problem,
     q: &[Vec4<f32>],
-    k: &[Vec4<f32>],
-    v: &[Vec4<f32>],
+    k: &[[T; 4]],
+    v: &[[T; 4]],
+    mask: &[f32],
     totals: &mut [[f32; 2]],
     y: &mut [Vec4<f32>],
 ) {
@@ -29,31 +30,31 @@ pub fn attend_by_rows<const ROWS: usize, const QUADS: usize>(
     let within = |c: usize| c.min(problem.quads - 1);
     let queries: [[Vec4<f32>; QUADS]; ROWS] = rows.map(|row| {
         array::from_fn(|c| {
-            q[row.query + within(c)] * if c < problem.quads { problem.scale } else { 0.0 }
+            q[row.query + within(c)] * if c < problem.quads { problem.log2_scale() } else { 0.0 }
         })
     });
 
     let (mut max, mut total) = ([f32::MIN; ROWS], [0.0f32; ROWS]);
     let mut sums = [[Vec4::<f32>::ZERO; QUADS]; ROWS];
-    for key in problem.first_key()..problem.row(first_row + ROWS * LANES - 1).end {
+    for key in problem.row(first_row).start..problem.row(first_row + ROWS * LANES - 1).end {
         let mut dots = [Vec4::<f32>::ZERO; ROWS];
         #[unroll]
         for c in 0..QUADS {
-            let quad = k[key * problem.k.token + within(c)];
+            let quad = widen(k[key * problem.k.token + within(c)]);
             dots = array::from_fn(|r| queries[r][c].mul_add(quad, dots[r]));
         }
         let (mut kept, mut added) = ([0.0f32; ROWS], [0.0f32; ROWS]);
         #[unroll]
         for r in 0..ROWS {
-            let (score, seen) = (dots[r].element_sum(), key < rows[r].end);
-            let new_max = if seen { native::max(max[r], score) } else { max[r] };
-            kept[r] = weight(max[r], new_max);
-            added[r] = if seen { weight(score, new_max) } else { 0.0 };
+            let bias = if mask.is_empty() { 0.0 } else { problem.bias(mask, rows[r], key) };
+            let score = rows[r].seen(key, dots[r].element_sum() + bias);
+            let new_max = native::max(max[r], score);
+            (kept[r], added[r]) = (weight(max[r], new_max), weight(score, new_max));
             (max[r], total[r]) = (new_max, total[r] * kept[r] + added[r]);
         }
         #[unroll]
         for c in 0..QUADS {
-            let quad = v[key * problem.v.token + within(c)];
+            let quad = widen(v[key * problem.v.token + within(c)]);
             #[unroll]
             for r in 0..ROWS {
                 sums[r][c] = add_weighted(sums[r][c] * kept[r], added[r], quad);
@@ -69,7 +70,7 @@ pub fn attend_by_rows<const ROWS: usize, const QUADS: usize>(
                 y[row.result * problem.quads + c] = sums[r][c] * normaliser(total[r]);
             }
         }
-        if row.exists && group_count().z > 1 {
+        if row.exists && !totals.is_empty() {
             totals[row.result] = [max[r], total[r]];
         }
     }

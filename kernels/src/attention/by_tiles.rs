@@ -8,7 +8,7 @@ use std::array;
 
 use kernel_runtime::prelude::*;
 
-use super::problem::{Problem, add_weighted, normaliser, weight};
+use super::problem::{Problem, add_weighted, normaliser, weight, widen};
 
 /// Combines each row's values from all invocations of a line. A barrier must come between calls.
 #[device]
@@ -32,7 +32,7 @@ fn across_line<const X: usize, const Y: usize, const ROWS: usize>(
 #[kernel(
     workgroup_size = [X, Y],
     cpu = false,
-    instances((X, Y, ROWS, KEYS, QUADS) = [
+    instances(T = [f32, f16, bf16], (X, Y, ROWS, KEYS, QUADS) = [
         // Prefill on a GPU.
         (8, 16, 4, 4, 2), (8, 16, 4, 4, 4), (16, 8, 4, 2, 4),
         // Decoding on a GPU.
@@ -42,6 +42,7 @@ fn across_line<const X: usize, const Y: usize, const ROWS: usize>(
     ])
 )]
 pub fn attend_by_tiles<
+    T: Float,
     const X: usize,
     const Y: usize,
     const ROWS: usize,
@@ -50,8 +51,9 @@ pub fn attend_by_tiles<
 >(
     problem: Problem,
     q: &[Vec4<f32>],
-    k: &[Vec4<f32>],
-    v: &[Vec4<f32>],
+    k: &[[T; 4]],
+    v: &[[T; 4]],
+    mask: &[f32],
     totals: &mut [[f32; 2]],
     y: &mut [Vec4<f32>],
 ) {
@@ -61,27 +63,30 @@ pub fn attend_by_tiles<
     let first_row = group_id().x * Y * ROWS;
     let rows: [_; ROWS] = array::from_fn(|r| problem.row(first_row + line * ROWS + r));
     let (k, v) = (&k[problem.head_in(problem.k)..], &v[problem.head_in(problem.v)..]);
-    let end = problem.row(first_row + Y * ROWS - 1).end;
+    let (start, end) = (problem.row(first_row).start, problem.row(first_row + Y * ROWS - 1).end);
 
     let (mut max, mut total) = ([f32::MIN; ROWS], [0.0f32; ROWS]);
     let mut sums = [[Vec4::<f32>::ZERO; ROWS]; QUADS];
-    for block in (problem.first_key()..end).step_by(KEYS * X) {
+    for block in (start..end).step_by(KEYS * X) {
         let keys: [usize; KEYS] = array::from_fn(|j| block + j * X + lane);
         let mut dots = [[0.0f32; ROWS]; KEYS];
         for c in 0..problem.quads {
             let queries = rows.map(|row| q[row.query + c]);
             #[unroll]
             for j in 0..KEYS {
-                let quad = k[keys[j].min(end - 1) * problem.k.token + c];
+                let quad = widen(k[keys[j].min(end - 1) * problem.k.token + c]);
                 dots[j] = array::from_fn(|r| {
                     (0..4).fold(dots[j][r], |dot, i| queries[r][i].mul_add(quad[i], dot))
                 });
             }
         }
 
-        let seen = |j: usize, r: usize| keys[j] < rows[r].end;
-        let score =
-            |j: usize, r: usize| if seen(j, r) { dots[j][r] * problem.scale } else { f32::MIN };
+        let mut scores = dots.map(|dots| dots.map(|dot| dot * problem.log2_scale()));
+        if !mask.is_empty() {
+            let bias = |j: usize, r: usize| problem.bias(mask, rows[r], keys[j]);
+            scores = array::from_fn(|j| array::from_fn(|r| scores[j][r] + bias(j, r)));
+        }
+        let score = |j: usize, r: usize| rows[r].seen(keys[j], scores[j][r]);
         let own_max =
             array::from_fn(|r| (0..KEYS).fold(max[r], |max, j| native::max(max, score(j, r))));
         let new_max = across_line::<X, Y, ROWS>(line, own_max, native::max);
@@ -91,8 +96,7 @@ pub fn attend_by_tiles<
         sums = sums.map(|sums| array::from_fn(|r| sums[r] * kept[r]));
         #[unroll]
         for j in 0..KEYS {
-            let added: [f32; ROWS] =
-                array::from_fn(|r| if seen(j, r) { weight(score(j, r), max[r]) } else { 0.0 });
+            let added: [f32; ROWS] = array::from_fn(|r| weight(score(j, r), max[r]));
             total = array::from_fn(|r| total[r] + added[r]);
             weights[j][lane][line] = added;
         }
@@ -103,7 +107,7 @@ pub fn attend_by_tiles<
             #[unroll]
             for c in 0..QUADS {
                 if c * X + lane < problem.quads {
-                    let quad = v[(block + j) * problem.v.token + c * X + lane];
+                    let quad = widen(v[(block + j) * problem.v.token + c * X + lane]);
                     sums[c] = array::from_fn(|r| add_weighted(sums[c][r], added[r], quad));
                 }
             }
@@ -119,7 +123,7 @@ pub fn attend_by_tiles<
                 y[row.result * problem.quads + c * X + lane] = sums[c][r] * normaliser(total[r]);
             }
         }
-        if row.exists && lane == 0 && group_count().z > 1 {
+        if row.exists && lane == 0 && !totals.is_empty() {
             totals[row.result] = [max[r], total[r]];
         }
     }

@@ -5,13 +5,14 @@ use kernel_runtime::prelude::*;
 use super::problem::{add_weighted, normaliser, weight};
 
 /// For each split and row, `parts` has its mean value, and `totals` its greatest score and its
-/// total weight.
+/// total weight. `merged` gets the same for each whole row, unless it is absent.
 #[kernel(workgroup_size = 64)]
 pub fn merge_splits(
     splits: usize,
     quads: usize,
     totals: &[[f32; 2]],
     parts: &[Vec4<f32>],
+    merged: &mut [[f32; 2]],
     y: &mut [Vec4<f32>],
 ) {
     let i = global_id().x;
@@ -29,4 +30,7 @@ pub fn merge_splits(
         total += share;
     }
     y[i] = sum * normaliser(total);
+    if !merged.is_empty() && i.is_multiple_of(quads) {
+        merged[row] = [max, total];
+    }
 }

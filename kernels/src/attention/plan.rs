@@ -6,14 +6,20 @@ use kernel_runtime::prelude::*;
 use super::by_blocks::{self, attend_by_blocks};
 use super::by_rows::{LANES, attend_by_rows};
 use super::by_tiles::attend_by_tiles;
+use super::inputs::Inputs;
+use super::merge::merge_splits;
 use super::problem::Problem;
+use crate::Real;
+use crate::forced::forced;
 
 /// Up to this many rows for each key head count as decoding.
 const FEW_ROWS: usize = 8;
 /// A shorter split costs more to merge than it gains.
 const SHORTEST_SPLIT: usize = 128;
 
+/// A kernel and its tile.
 #[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
 pub enum Variant {
     GpuPrefill,
     GpuDecode,
@@ -23,7 +29,10 @@ pub enum Variant {
 }
 
 impl Variant {
-    pub fn choose(device: &Device, rows: usize) -> Self {
+    pub(super) fn choose(device: &Device, rows: usize) -> Self {
+        if let Some((variant, _)) = forced(|forced| forced.attention) {
+            return variant;
+        }
         match (device.info().kind, rows <= FEW_ROWS) {
             (DeviceKind::Cpu, _) => Self::Cpu,
             (DeviceKind::Software, true) => Self::SoftwareDecode,
@@ -34,7 +43,10 @@ impl Variant {
     }
 
     /// The keys in each split: few enough that the workgroups fill the device.
-    pub fn split_len(self, key_heads: usize, rows: usize, keys: usize) -> usize {
+    fn split_len(self, key_heads: usize, rows: usize, keys: usize) -> usize {
+        if let Some((_, len)) = forced(|forced| forced.attention) {
+            return len.min(keys);
+        }
         // Some software drivers end an invocation's loops after 65,535 rounds in all.
         let (tile_rows, wanted_groups, longest) = match self {
             Self::GpuPrefill => (64, 256, usize::MAX),
@@ -47,66 +59,54 @@ impl Variant {
         keys.div_ceil(splits).next_multiple_of(SHORTEST_SPLIT).min(longest)
     }
 
-    /// Launches the smallest instance that holds a head, for `key_heads` in all batches.
-    pub fn launch(
+    /// Launches the smallest instance that holds a head.
+    fn launch<K: Real>(
         self,
-        problem: Problem,
-        key_heads: usize,
-        [q, k, v]: [View<Vec4<f32>>; 3],
-        totals: &mut Buffer<[f32; 2]>,
+        (problem, splits): (Problem, usize),
+        inputs: &Inputs<K>,
+        totals: ViewMut<[f32; 2]>,
         y: ViewMut<Vec4<f32>>,
     ) -> Result<(), Error> {
-        let (device, splits) = (q.device(), problem.keys.div_ceil(problem.split_len));
-        let grid =
-            |tile_rows| Grid::groups([problem.rows().div_ceil(tile_rows), key_heads, splits]);
-        macro_rules! by_tiles {
-            ($x:literal, $y:literal, $rows:literal, $keys:literal, $quads:literal) => {
-                attend_by_tiles::launch::<$x, $y, $rows, $keys, $quads>(
-                    device,
-                    grid($y * $rows),
-                    problem,
-                    q,
-                    k,
-                    v,
-                    totals,
-                    y,
-                )
-            };
-        }
-        macro_rules! by_rows {
-            ($rows:literal, $quads:literal) => {
-                attend_by_rows::launch::<$rows, $quads>(
-                    device,
-                    grid(LANES * $rows),
-                    problem,
-                    q,
-                    k,
-                    v,
-                    totals,
-                    y,
-                )
-            };
+        let (device, q, mask) = (y.device(), inputs.q.storage()?.cast()?, inputs.mask.storage()?);
+        let (k, v) = (inputs.k.storage()?.cast()?, inputs.v.storage()?.cast()?);
+        macro_rules! launch {
+            ($kernel:ident $(<$($generic:literal),*>)?, $tile_rows:expr) => {{
+                let grid = Grid::groups([problem.rows().div_ceil($tile_rows), inputs.key_heads, splits]);
+                $kernel::launch::<K, $($($generic),*)?>(device, grid, problem, q, k, v, mask, totals, y)
+            }};
         }
         match (self, problem.quads) {
-            (Self::GpuPrefill, ..=16) => by_tiles!(8, 16, 4, 4, 2),
-            (Self::GpuPrefill, ..=32) => by_tiles!(8, 16, 4, 4, 4),
-            (Self::GpuPrefill, _) => by_tiles!(16, 8, 4, 2, 4),
-            (Self::GpuDecode, _) => by_tiles!(16, 4, 1, 2, 4),
-            (Self::SoftwarePrefill, ..=16) => by_rows!(2, 16),
-            (Self::SoftwarePrefill, ..=32) => by_rows!(1, 32),
-            (Self::SoftwarePrefill, _) => by_rows!(1, 64),
-            (Self::SoftwareDecode, ..=16) => by_tiles!(8, 1, 4, 4, 2),
-            (Self::SoftwareDecode, _) => by_tiles!(8, 1, 4, 4, 8),
-            (Self::Cpu, _) => attend_by_blocks::launch(
-                device,
-                grid(by_blocks::LANES),
-                problem,
-                q,
-                k,
-                v,
-                totals,
-                y,
-            ),
+            (Self::GpuPrefill, ..=16) => launch!(attend_by_tiles<8, 16, 4, 4, 2>, 64),
+            (Self::GpuPrefill, ..=32) => launch!(attend_by_tiles<8, 16, 4, 4, 4>, 64),
+            (Self::GpuPrefill, _) => launch!(attend_by_tiles<16, 8, 4, 2, 4>, 32),
+            (Self::GpuDecode, _) => launch!(attend_by_tiles<16, 4, 1, 2, 4>, 4),
+            (Self::SoftwarePrefill, ..=16) => launch!(attend_by_rows<2, 16>, 2 * LANES),
+            (Self::SoftwarePrefill, ..=32) => launch!(attend_by_rows<1, 32>, LANES),
+            (Self::SoftwarePrefill, _) => launch!(attend_by_rows<1, 64>, LANES),
+            (Self::SoftwareDecode, ..=16) => launch!(attend_by_tiles<8, 1, 4, 4, 2>, 4),
+            (Self::SoftwareDecode, _) => launch!(attend_by_tiles<8, 1, 4, 4, 8>, 4),
+            (Self::Cpu, _) => launch!(attend_by_blocks, by_blocks::LANES),
         }
     }
+}
+
+/// Writes the results and, unless `totals` is absent, each row's greatest score and total weight.
+pub fn attend<K: Real>(
+    inputs: &Inputs<K>,
+    totals: ViewMut<[f32; 2]>,
+    y: ViewMut<Vec4<f32>>,
+) -> Result<(), Error> {
+    let (device, mut problem) = (y.device(), inputs.problem);
+    let (variant, keys) =
+        (Variant::choose(device, problem.rows()), problem.keys - problem.first_seen());
+    problem.split_len = variant.split_len(inputs.key_heads, problem.rows(), keys);
+    let splits = keys.div_ceil(problem.split_len);
+    if splits == 1 {
+        return variant.launch((problem, 1), inputs, totals, y);
+    }
+    let mut parts = device.empty(splits * y.len())?;
+    let mut part_totals = device.empty(parts.len() / problem.quads)?;
+    variant.launch((problem, splits), inputs, part_totals.view_mut(), parts.view_mut())?;
+    let grid = Grid::threads(y.len());
+    merge_splits::launch(device, grid, splits, problem.quads, &part_totals, &parts, totals, y)
 }

@@ -8,22 +8,24 @@ use std::array::from_fn;
 
 use kernel_runtime::prelude::*;
 
-use super::factor::{Factor, Layout};
-use super::tile::{Output, accumulate, store};
+use super::epilogue::Epilogue;
+use super::{Factor, FactorLayout, Output, Spread, Tile, accumulate};
 
-/// Each of `LANES` invocations computes `R` rows by `Q` quads of columns. With one row, this is a GEMV.
+/// Each of `LANES` invocations computes `R` rows by `C` columns, in `Q` quads. With one row,
+/// this is a GEMV.
 ///
-/// With `SHARE`, each lane loads different rows of A and hands them round, which is faster than
-/// all of them loading every row. The workgroup must then be exactly one subgroup.
+/// With more rows than lanes, each lane loads different rows of A and hands them round, which is
+/// faster than all of them loading every row. The workgroup must then be exactly one subgroup.
 #[kernel(
     workgroup_size = LANES,
     cpu = false,
     instances(
         (T, W, ACROSS) = [
             (f32, 1, false), (f16, 1, false), (bf16, 1, false),
-            (f32, 4, false), (f16, 4, false), (bf16, 4, false), (f32, 4, true),
+            (f32, 4, false), (f16, 4, false), (bf16, 4, false),
+            (f32, 4, true), (f16, 4, true), (bf16, 4, true),
         ],
-        (R, Q, LANES, SHARE) = [(1, 1, 16, false), (8, 1, 16, false), (32, 2, 8, true)],
+        (R, Q, C, LANES) = [(1, 1, 4, 16), (8, 1, 4, 16), (32, 2, 8, 8)],
     )
 )]
 pub fn direct<
@@ -32,23 +34,28 @@ pub fn direct<
     const ACROSS: bool,
     const R: usize,
     const Q: usize,
+    const C: usize,
     const LANES: usize,
-    const SHARE: bool,
 >(
-    layouts: [Layout; 2],
-    output: Output,
+    layouts: [FactorLayout; 2],
     a: &[[f32; W]],
     b: &[[T; W]],
+    output: Output,
+    epilogue: Epilogue,
+    addend: &[f32],
+    bias: &[f32],
+    left: &[f32],
+    right: &[f32],
     c: &mut [f32],
 ) {
-    let a = Factor::<f32, W, false>::new(a, layouts[0]);
-    let b = Factor::<T, W, ACROSS>::new(b, layouts[1]);
-    let (row, column) = (group_id().x * R, (group_id().y * LANES + local_id().x) * 4 * Q);
+    let a = Factor::<f32, W, false>::new(a, layouts[0], group_id().z);
+    let b = Factor::<T, W, ACROSS>::new(b, layouts[1], group_id().z);
+    let (row, column) = (group_id().x * R, (group_id().y * LANES + local_id().x) * C);
 
     let mut tile = [[Vec4::ZERO; Q]; R];
-    for depth in (0..layouts[0].depth).step_by(4) {
+    for depth in (0..a.depth()).step_by(4) {
         let block = from_fn(|q| b.block(column + 4 * q, depth));
-        if SHARE {
+        if R > LANES {
             let mine: [[f32; 4]; 4] = from_fn(|i| a.run(row + i * LANES + local_id().x, depth));
             let shared = |i: usize| mine[i / LANES].map(|a| subgroup::broadcast(a, i % LANES));
             accumulate(&mut tile, shared, block);
@@ -56,5 +63,6 @@ pub fn direct<
             accumulate(&mut tile, |i| a.run(row + i, depth), block);
         }
     }
-    store(tile, |i| row + i, |q| column + 4 * q, output, c);
+    let tile = Tile::<R, C>::of_quads(tile, Spread::every(row, 1), Spread::every(column, 1));
+    epilogue.store(tile, output, [addend, bias, left, right], c);
 }

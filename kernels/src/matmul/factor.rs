@@ -1,10 +1,9 @@
 //! Reading the two factors of a product, whatever their strides and element types.
-//!
-//! Both are *lines* that run along K, the *depth*: the rows of A, and the columns of B.
 
 use kernel_runtime::prelude::*;
 
-pub use reader::{Factor, Layout};
+use crate::Tensor;
+pub use reader::{Factor, FactorLayout};
 
 #[device]
 mod reader {
@@ -12,67 +11,100 @@ mod reader {
 
     use kernel_runtime::prelude::*;
 
-    /// The size of a factor, and its strides in buffer elements of `W` values.
+    /// The size and the strides of a [`Factor`], to pass to a kernel.
+    ///
+    /// A factor is made of *lines* that run along K, the *depth*: the rows of the left factor, or
+    /// the columns of the right one.
     #[derive(Clone, Copy, Debug)]
-    pub struct Layout {
-        pub lines: usize,
-        pub depth: usize,
-        pub batch_stride: usize,
-        pub line_stride: usize,
-        pub depth_stride: usize,
+    pub struct FactorLayout {
+        pub(crate) lines: usize,
+        pub(crate) depth: usize,
+        /// If it is not 0, the matrices are consecutive ranges of K of this length.
+        pub(crate) split_len: usize,
+        // In buffer elements, of `W` values each.
+        pub(crate) batch_stride: usize,
+        pub(crate) line_stride: usize,
+        pub(crate) depth_stride: usize,
     }
 
-    /// One matrix of a batch, read `W` values at a time.
+    /// Loads tiles of one matrix of a batch as `f32`, from a buffer of `W` values an element.
     ///
-    /// With a `W` of 1 it may have any size and strides. With 4, the depth is a multiple of 4, and
-    /// the values of an access lie along a line or, if `ACROSS`, in four adjacent lines.
+    /// With a `W` of 1 the matrix may have any size and strides. A `W` of 4 takes a layout from
+    /// [`FactorLayout::along_lines`] or, if `ACROSS`, from [`FactorLayout::across_lines`].
     ///
-    /// Reads past the last line repeat earlier lines, whose products are never stored.
+    /// Lines past the last repeat earlier ones, so a tile needs no check until it is stored.
     pub struct Factor<'a, T, const W: usize, const ACROSS: bool> {
         data: &'a [[T; W]],
         start: usize,
-        layout: Layout,
+        depth: usize,
+        layout: FactorLayout,
     }
 
     impl<'a, T: Float, const W: usize, const ACROSS: bool> Factor<'a, T, W, ACROSS> {
-        /// The matrix that this workgroup multiplies.
-        pub fn new(data: &'a [[T; W]], layout: Layout) -> Self {
-            Self { data, start: group_id().z * layout.batch_stride, layout }
+        /// The matrix of this index, in a tensor's [`storage`](crate::Tensor::storage).
+        pub fn new(data: &'a [[T; W]], layout: FactorLayout, matrix: usize) -> Self {
+            const { assert!(W == 4 || W == 1 && !ACROSS, "a factor's `W` is 4, or 1 if not `ACROSS`") };
+            let depth = match layout.split_len {
+                0 => layout.depth,
+                len => len.min(layout.depth - matrix * len),
+            };
+            Self { data, start: matrix * layout.batch_stride, depth, layout }
+        }
+
+        /// The length of a line.
+        pub fn depth(&self) -> usize {
+            self.depth
         }
 
         /// Four steps of one line, from a `depth` that is a multiple of 4 and inside the matrix.
+        /// Those past its end are zeros.
         pub fn run(&self, line: usize, depth: usize) -> [f32; 4] {
+            if ACROSS {
+                self.across(line, depth).map(|step| step[line % 4])
+            } else {
+                self.along(line, depth)
+            }
+        }
+
+        /// As [`Self::run`], for four lines from a multiple of 4. Each vector is one step.
+        pub fn block(&self, line: usize, depth: usize) -> [Vec4<f32>; 4] {
+            if ACROSS {
+                return self.across(line, depth);
+            }
+            let runs: [[f32; 4]; 4] = from_fn(|i| self.along(line + i, depth));
+            from_fn(|step| runs.map(|run| run[step]).into())
+        }
+
+        /// With a `W` of 4, the steps of one line from `4 * index`.
+        pub(crate) fn quad(&self, line: usize, index: usize) -> [f32; 4] {
+            self.wide(self.line_start(line) + index)
+        }
+
+        /// Unless `ACROSS`, one of the steps of [`Self::run`].
+        pub(crate) fn step(&self, line: usize, depth: usize, step: usize) -> f32 {
+            let start = self.line_start(line);
+            if W == 4 {
+                return self.data[start + depth / 4][step].to_f32();
+            }
+            let inside = (depth + step).min(self.depth - 1);
+            let value = self.data[start + inside * self.layout.depth_stride][0].to_f32();
+            if depth + step < self.depth { value } else { 0.0 }
+        }
+
+        fn along(&self, line: usize, depth: usize) -> [f32; 4] {
             match W {
                 4 => self.quad(line, depth / 4),
                 _ => from_fn(|step| self.step(line, depth, step)),
             }
         }
 
-        /// With a `W` of 4, the steps of one line from `4 * index`.
-        pub fn quad(&self, line: usize, index: usize) -> [f32; 4] {
-            self.wide(self.line_start(line) + index)
-        }
-
-        /// One of the steps of [`Self::run`].
-        pub fn step(&self, line: usize, depth: usize, step: usize) -> f32 {
-            let start = self.line_start(line);
-            if W == 4 {
-                return self.data[start + depth / 4][step].to_f32();
-            }
-            let inside = (depth + step).min(self.layout.depth - 1);
-            let value = self.data[start + inside * self.layout.depth_stride][0].to_f32();
-            if depth + step < self.layout.depth { value } else { 0.0 }
-        }
-
-        /// Four steps of a quad of lines, from a `line` that is a multiple of 4.
-        pub fn block(&self, line: usize, depth: usize) -> [Vec4<f32>; 4] {
-            if ACROSS {
-                let start = self.start + line.min(self.layout.lines - 1) / 4;
-                from_fn(|step| self.wide(start + (depth + step) * self.layout.depth_stride).into())
-            } else {
-                let runs: [[f32; 4]; 4] = from_fn(|i| self.run(line + i, depth));
-                from_fn(|step| runs.map(|run| run[step]).into())
-            }
+        fn across(&self, line: usize, depth: usize) -> [Vec4<f32>; 4] {
+            let start = self.start + line.min(self.layout.lines - 1) / 4;
+            from_fn(|step| {
+                let inside = (depth + step).min(self.depth - 1);
+                let quad = self.wide(start + inside * self.layout.depth_stride).into();
+                if depth + step < self.depth { quad } else { Vec4::ZERO }
+            })
         }
 
         fn line_start(&self, line: usize) -> usize {
@@ -83,5 +115,45 @@ mod reader {
             let values = self.data[index];
             from_fn(|i| values[i].to_f32())
         }
+    }
+}
+
+impl FactorLayout {
+    /// The layout of `[lines, depth]` or `[batch, lines, depth]`. Transpose a right factor first.
+    ///
+    /// # Errors
+    ///
+    /// If the tensor has another number of axes.
+    pub fn of<T: Element>(x: &Tensor<T>) -> Result<Self, Error> {
+        let (lines, depth, [batch_stride, line_stride, depth_stride]) =
+            match (x.shape(), x.strides()) {
+                (&[lines, depth], &[line, step]) => (lines, depth, [0, line, step]),
+                (&[_, lines, depth], &[batch, line, step]) => (lines, depth, [batch, line, step]),
+                (shape, _) => {
+                    let message = format!("the factor is {shape:?}, but must have 2 or 3 axes");
+                    return Err(Error::invalid_argument("FactorLayout::of", message));
+                }
+            };
+        Ok(Self { lines, depth, split_len: 0, batch_stride, line_stride, depth_stride })
+    }
+
+    /// For a buffer whose elements are four values along a line, if the strides allow that.
+    pub fn along_lines(self) -> Option<Self> {
+        self.in_quads(self.depth_stride, [self.line_stride, self.depth])
+    }
+
+    /// For a buffer whose elements are four values from adjacent lines, if the strides allow that.
+    pub fn across_lines(self) -> Option<Self> {
+        self.in_quads(self.line_stride, [self.depth_stride, self.lines])
+    }
+
+    fn in_quads(self, inner_stride: usize, multiples: [usize; 2]) -> Option<Self> {
+        let whole = multiples.iter().chain([&self.batch_stride]).all(|size| size % 4 == 0);
+        (inner_stride == 1 && whole).then_some(Self {
+            batch_stride: self.batch_stride / 4,
+            line_stride: self.line_stride / 4,
+            depth_stride: self.depth_stride / 4,
+            ..self
+        })
     }
 }

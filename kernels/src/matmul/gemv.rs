@@ -2,8 +2,8 @@
 
 use kernel_runtime::prelude::*;
 
-use super::factor::{Factor, Layout};
-use super::tile::{Output, accumulate, store};
+use super::epilogue::Epilogue;
+use super::{Factor, FactorLayout, Output, Spread, Tile, accumulate};
 
 /// The quads of four columns in a workgroup. Two use all of a 32-byte sector of a row of B.
 #[device]
@@ -20,25 +20,31 @@ const PARTS: usize = 128;
     instances(
         (T, W, ACROSS) = [
             (f32, 1, false), (f16, 1, false), (bf16, 1, false),
-            (f32, 4, false), (f16, 4, false), (bf16, 4, false), (f32, 4, true),
+            (f32, 4, false), (f16, 4, false), (bf16, 4, false),
+            (f32, 4, true), (f16, 4, true), (bf16, 4, true),
         ],
         R = [1, 4],
     )
 )]
 pub fn gemv<T: Float, const W: usize, const ACROSS: bool, const R: usize>(
-    layouts: [Layout; 2],
-    output: Output,
+    layouts: [FactorLayout; 2],
     a: &[[f32; W]],
     b: &[[T; W]],
+    output: Output,
+    epilogue: Epilogue,
+    addend: &[f32],
+    bias: &[f32],
+    left: &[f32],
+    right: &[f32],
     c: &mut [f32],
 ) {
-    let a = Factor::<f32, W, false>::new(a, layouts[0]);
-    let b = Factor::<T, W, ACROSS>::new(b, layouts[1]);
+    let a = Factor::<f32, W, false>::new(a, layouts[0], group_id().z);
+    let b = Factor::<T, W, ACROSS>::new(b, layouts[1], group_id().z);
     let (me, part) = (local_index(), local_id().y);
     let (row, column) = (group_id().x * R, (group_id().y * QUADS + local_id().x) * 4);
 
     let mut tile = [[Vec4::ZERO]; R];
-    for depth in (4 * part..layouts[0].depth).step_by(4 * PARTS) {
+    for depth in (4 * part..a.depth()).step_by(4 * PARTS) {
         accumulate(&mut tile, |i| a.run(row + i, depth), [b.block(column, depth)]);
     }
 
@@ -56,6 +62,7 @@ pub fn gemv<T: Float, const W: usize, const ACROSS: bool, const R: usize>(
         half /= 2;
     }
     if part == 0 {
-        store(tile, |i| row + i, |_| column, output, c);
+        let tile = Tile::<R, 4>::of_quads(tile, Spread::every(row, 1), Spread::every(column, 1));
+        epilogue.store(tile, output, [addend, bias, left, right], c);
     }
 }

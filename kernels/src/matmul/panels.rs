@@ -6,9 +6,10 @@ use std::array::from_fn;
 
 use kernel_runtime::prelude::*;
 
-use super::factor::{Factor, Layout};
-use super::product::{A, B, C, Product};
-use super::tile::{Output, place};
+use super::custom::{Custom, Launch, Stage};
+use super::epilogue::{Epilogue, Target, launch_to};
+use super::product::{A, B, Product};
+use super::{Factor, FactorLayout, Output, Spread, Tile};
 
 /// A workgroup packs this many columns, which divides a panel's width.
 #[device]
@@ -26,8 +27,13 @@ const MOST_PACKED: usize = 1 << 20;
 
 /// Widens B to `f32`, and pads its depth with zeros to a multiple of 4.
 #[kernel(workgroup_size = PACKED_COLUMNS, instances(T = [f32, f16, bf16], W = [1, 4]))]
-fn pack<T: Float, const W: usize>(layout: Layout, width: usize, b: &[[T; W]], panels: &mut [f32]) {
-    let b = Factor::<T, W, false>::new(b, layout);
+pub fn pack<T: Float, const W: usize>(
+    layout: FactorLayout,
+    width: usize,
+    b: &[[T; W]],
+    panels: &mut [f32],
+) {
+    let b = Factor::<T, W, false>::new(b, layout, group_id().z);
     let first = (group_id().z * group_count().x + group_id().x) * PACKED_COLUMNS;
     let panel = &mut panels[first / width * width * layout.depth.next_multiple_of(4)..];
     let (column, start) = (first % width + local_id().x, group_id().y * PACKED_STEPS);
@@ -39,16 +45,30 @@ fn pack<T: Float, const W: usize>(layout: Layout, width: usize, b: &[[T; W]], pa
     }
 }
 
-/// A workgroup computes [`ROWS`] rows by `V` vectors of columns, which fills the registers.
 #[kernel(workgroup_size = LANES, instances(W = [1, 4], (LANES, V) = [(16, 4), (8, 2)]))]
-fn multiply<const W: usize, const LANES: usize, const V: usize>(
-    layout: Layout,
-    output: Output,
+pub fn multiply_panels<const W: usize, const LANES: usize, const V: usize>(
+    layout: FactorLayout,
     a: &[[f32; W]],
     panels: &[[[[f32; LANES]; V]; 4]],
+    output: Output,
+    epilogue: Epilogue,
+    addend: &[f32],
+    bias: &[f32],
+    left: &[f32],
+    right: &[f32],
     c: &mut [f32],
 ) {
-    let a = Factor::<f32, W, false>::new(a, layout);
+    epilogue.store(panels_tile(layout, a, panels), output, [addend, bias, left, right], c);
+}
+
+/// A workgroup computes six rows by `V` vectors of columns, which fills the registers.
+#[device]
+pub fn panels_tile<const W: usize, const LANES: usize, const V: usize>(
+    layout: FactorLayout,
+    a: &[[f32; W]],
+    panels: &[[[[f32; LANES]; V]; 4]],
+) -> Tile<ROWS, V> {
+    let a = Factor::<f32, W, false>::new(a, layout, group_id().z);
     let rounds = layout.depth.div_ceil(4);
     let panel = &panels[(group_id().z * group_count().y + group_id().y) * rounds..][..rounds];
     let (row, lane) = (group_id().x * ROWS, local_id().x);
@@ -64,30 +84,22 @@ fn multiply<const W: usize, const LANES: usize, const V: usize>(
             });
         }
     }
-
-    #[unroll]
-    for (i, sums) in tile.into_iter().enumerate() {
-        #[unroll]
-        for (v, sum) in sums.into_iter().enumerate() {
-            let (row, column) = (row + i, (group_id().y * V + v) * LANES + lane);
-            if row < output.rows && column < output.columns {
-                c[place(output, row, column)] = sum;
-            }
-        }
-    }
+    let columns = Spread::every(group_id().y * V * LANES + lane, LANES);
+    Tile { sums: tile, rows: Spread::every(row, 1), columns }
 }
 
-/// Each view is its operand's span.
+/// Each view is its factor's span. With `custom`, A must lie in quads.
 pub fn launch<T: Float>(
     product: &Product,
     a: View<f32>,
     b: View<T>,
-    c: ViewMut<f32>,
+    target: Target,
+    custom: Option<Custom>,
 ) -> Result<(), Error> {
     // The level with 16 lanes has 32 registers, and the one with 8 has 16.
     match a.device().info().subgroup_size == Some(16..=16) {
-        true => in_parts::<T, 16, 4>(product, a, b, c),
-        false => in_parts::<T, 8, 2>(product, a, b, c),
+        true => in_parts::<T, 16, 4>(product, a, b, target, custom),
+        false => in_parts::<T, 8, 2>(product, a, b, target, custom),
     }
 }
 
@@ -95,7 +107,8 @@ fn in_parts<T: Float, const LANES: usize, const V: usize>(
     product: &Product,
     a: View<f32>,
     b: View<T>,
-    mut c: ViewMut<f32>,
+    mut target: Target,
+    custom: Option<Custom>,
 ) -> Result<(), Error> {
     let (device, width, depth) = (a.device(), LANES * V, product.depth.len.next_multiple_of(4));
     let most_panels = (MOST_PACKED / (width * depth)).max(1);
@@ -114,14 +127,22 @@ fn in_parts<T: Float, const LANES: usize, const V: usize>(
             _ => pack::launch::<T, 1>(device, grid, right, width, b.cast()?, &mut panels)?,
         }
 
-        let (panels, c) = (panels.view().cast()?, c.slice_mut(part.span(C))?);
+        let (panels, target) = (panels.view(), target.part(&part)?);
         let grid = Grid::groups([output.rows.div_ceil(ROWS), panel_count, batch]);
-        match (left.along_lines(), a.cast()) {
-            (Some(left), Ok(a)) => {
-                multiply::launch::<4, LANES, V>(device, grid, left, output, a, panels, c)?
+        match (left.along_lines(), a.cast(), custom) {
+            (Some(layout), Ok(a), Some(custom)) => custom(Launch::new(
+                Stage::Panels { lanes: LANES, layout, a, panels },
+                grid,
+                target,
+            )?),
+            (Some(left), Ok(a), None) => {
+                launch_to!(target, multiply_panels::<4, LANES, V>(grid, left, a, panels.cast()?))
             }
-            _ => multiply::launch::<1, LANES, V>(device, grid, left, output, a.cast()?, panels, c)?,
-        }
+            _ => launch_to!(
+                target,
+                multiply_panels::<1, LANES, V>(grid, left, a.cast()?, panels.cast()?)
+            ),
+        }?;
     }
     Ok(())
 }

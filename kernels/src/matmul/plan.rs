@@ -2,51 +2,119 @@
 
 use kernel_runtime::prelude::*;
 
-use super::product::{A, B, Budget, C, Product};
-use super::tile::{Output, place};
-use super::variant::Variant;
+use super::custom::{Custom, Launch, Stage};
+use super::epilogue::{Epilogue, Target, launch_to};
+use super::parts::{self, finish_parts};
+use super::product::{Budget, C, EXTRAS, FIRST_EXTRA, Product};
+use crate::Real;
+use crate::real::is_f32;
 
-/// Two factors, and the largest piece of their product that one launch takes.
+/// Two factors, and the kernels that multiply them.
+pub trait Factors {
+    /// Of the left and the right one, or 0 if it needs no cutting to fit a binding.
+    fn element_bytes(&self) -> [usize; 2];
+
+    /// How the kernel for this product works.
+    fn route(&self, product: &Product) -> Route;
+
+    /// Writes a product that is within the budget. With `custom`, the route must allow that.
+    fn launch(
+        &self,
+        product: &Product,
+        target: Target,
+        custom: Option<Custom>,
+    ) -> Result<(), Error>;
+}
+
 #[derive(Clone, Copy)]
-pub struct Plan<'a, T: Float> {
-    pub a: View<'a, f32>,
-    pub b: View<'a, T>,
+pub struct Route {
+    /// The ranges of K to compute side by side, because the output alone would not fill the device.
+    pub splits: usize,
+    /// If it is over 1, the kernel has no epilogue, and writes whole blocks of this size.
+    pub padding: usize,
+    pub takes_custom: bool,
+}
+
+impl Route {
+    pub const DIRECT: Self = Self { splits: 1, padding: 1, takes_custom: false };
+
+    /// The splits that bring a launch of `groups` workgroups near to `wanted`.
+    pub fn splits(product: &Product, groups: usize, wanted: usize) -> usize {
+        const SHORTEST: usize = 1024;
+        if product.batch.len > 1 {
+            1
+        } else {
+            (wanted / groups).min(product.depth.len / SHORTEST).max(1)
+        }
+    }
+}
+
+pub struct Plan<'a> {
+    pub factors: &'a dyn Factors,
+    pub epilogue: Epilogue,
+    pub extras: [View<'a, f32>; EXTRAS],
+    pub custom: Option<Custom<'a>>,
     pub budget: Budget,
 }
 
-impl<T: Float> Plan<'_, T> {
+impl Plan<'_> {
     /// Writes the product to its place in `c`.
-    pub fn run(self, product: Product, c: &mut ViewMut<f32>) -> Result<(), Error> {
-        for (index, slab) in product.slabs(self.budget).enumerate() {
-            self.slab(slab, index > 0, c)?;
+    pub fn run<T: Real>(&self, product: Product, c: &mut ViewMut<T>) -> Result<(), Error> {
+        let (steps, route) = (product.slab_depth(self.budget), self.factors.route(&product));
+        let slabs = product.depth.len.div_ceil(steps);
+        let is_direct = is_f32::<T>()
+            && slabs * route.splits * route.padding == 1
+            && (self.custom.is_none() || route.takes_custom);
+        let parts_len =
+            if is_direct { 0 } else { slabs * route.splits * product.padded_len(route.padding) };
+        if let Some(halves) = product.halves(self.budget, steps, parts_len) {
+            return halves.into_iter().try_for_each(|half| self.run(half, c));
         }
-        Ok(())
+        let c = c.slice_mut(product.span(C))?;
+        if is_direct {
+            return self.factors.launch(&product, self.target(&product, c.cast()?)?, self.custom);
+        }
+
+        let mut parts = c.device().empty::<f32>(parts_len)?;
+        let (part_len, mut count) = (product.padded_len(route.padding), 0);
+        for slab in product.packed(route.padding).slabs(steps) {
+            let slab = slab.split(route.splits, part_len);
+            let first = count * part_len;
+            count += slab.splits();
+            let (output, c) = (slab.output(), parts.slice_mut(first..count * part_len)?);
+            let extras = [self.extras[0].slice(..0)?; EXTRAS];
+            self.factors.launch(
+                &slab,
+                Target { output, epilogue: Epilogue::PLAIN, extras, c },
+                None,
+            )?;
+        }
+
+        let [rows, columns] = [product.rows.len, product.columns.len];
+        let sizes =
+            [count, rows.next_multiple_of(route.padding), columns.next_multiple_of(route.padding)];
+        let grid = Grid::threads([columns, rows.div_ceil(parts::ROWS), product.batch.len]);
+        let target = self.target(&product, c)?;
+        match self.custom {
+            Some(custom) => custom(Launch::new(Stage::Parts(sizes, parts.view()), grid, target)?),
+            None => launch_to!(target, finish_parts::<T>(grid, sizes, &parts)),
+        }
     }
 
-    /// Writes a product over a range of K or, if it `adds`, adds it to what `c` holds.
-    fn slab(self, slab: Product, adds: bool, c: &mut ViewMut<f32>) -> Result<(), Error> {
-        if let Some(halves) = slab.halves(self.budget) {
-            return halves.into_iter().try_for_each(|half| self.slab(half, adds, c));
+    fn target<'a, T: Real>(
+        &'a self,
+        product: &Product,
+        c: ViewMut<'a, T>,
+    ) -> Result<Target<'a, T>, Error> {
+        let (epilogue, mut extras) = (self.epilogue, self.extras);
+        let [left, right] =
+            epilogue.rank_strides.map(|step| step * epilogue.rank.saturating_sub(1));
+        for (index, (extra, rest)) in extras.iter_mut().zip([0, 0, left, right]).enumerate() {
+            if !extra.is_empty() {
+                let span = product.span(FIRST_EXTRA + index);
+                *extra = extra.slice(span.start..span.end + rest)?;
+            }
         }
-        let device = self.a.device();
-        let (a, b) = (self.a.slice(slab.span(A))?, self.b.slice(slab.span(B))?);
-        let (variant, c) = (Variant::choose(device.info(), &slab), c.slice_mut(slab.span(C))?);
-        if !adds {
-            return variant.launch(&slab, a, b, c);
-        }
-        // Few products are this deep, so the tiles are spared the code that would read `c`.
-        let mut part = device.empty(c.len())?;
-        variant.launch(&slab, a, b, part.view_mut())?;
-        let grid = Grid::threads([slab.columns.len, slab.rows.len, slab.batch.len]);
-        add::launch(device, grid, slab.output(), &part, c)
-    }
-}
-
-#[kernel(workgroup_size = 64)]
-fn add(output: Output, part: &[f32], c: &mut [f32]) {
-    let (row, column) = (global_id().y, global_id().x);
-    if column < output.columns {
-        let at = place(output, row, column);
-        c[at] += part[at];
+        Ok(Target { output: product.output(), epilogue, extras, c })
     }
 }

@@ -1,6 +1,7 @@
 //! PyTorch's rules for the shapes of a matrix product.
 
-use super::product::{Axis, Product};
+use super::product::{A, Axis, B, EXTRAS, FIRST_EXTRA, OPERANDS, Product};
+use crate::tensor::Layout;
 
 /// The size and stride of each axis of a factor.
 pub type Dimensions = Vec<(usize, usize)>;
@@ -13,6 +14,8 @@ pub struct Shapes {
     rows: Axis,
     columns: Axis,
     depth: Axis,
+    /// Whether the result has an axis for the rows, and one for the columns.
+    has_axes: [bool; 2],
 }
 
 impl Shapes {
@@ -35,9 +38,9 @@ impl Shapes {
         while !(a.is_empty() && b.is_empty()) {
             let (a, b) = (a.pop().unwrap_or((1, 0)), b.pop().unwrap_or((1, 0)));
             let axis = match (a.0, b.0) {
-                (1, len) => Axis::new(len, [0, b.1, stride]),
-                (len, 1) => Axis::new(len, [a.1, 0, stride]),
-                (len, other) if len == other => Axis::new(len, [a.1, b.1, stride]),
+                (1, len) => Axis::new(len, &[0, b.1, stride]),
+                (len, 1) => Axis::new(len, &[a.1, 0, stride]),
+                (len, other) if len == other => Axis::new(len, &[a.1, b.1, stride]),
                 (len, other) => {
                     return Err(format!("the batch sizes {len} and {other} do not broadcast"));
                 }
@@ -50,10 +53,41 @@ impl Shapes {
         Ok(Self {
             output: batches.iter().map(|axis| axis.len).chain(matrix).collect(),
             batches,
-            rows: Axis::new(m.0, [m.1, 0, n.0]),
-            columns: Axis::new(n.0, [0, n.1, 1]),
-            depth: Axis::new(a_depth.0, [a_depth.1, b_depth.1, 0]),
+            has_axes: [row.is_some(), column.is_some()],
+            rows: Axis::new(m.0, &[m.1, 0, n.0]),
+            columns: Axis::new(n.0, &[0, n.1, 1]),
+            depth: Axis::new(a_depth.0, &[a_depth.1, b_depth.1, 0]),
         })
+    }
+
+    pub fn depth(&self) -> usize {
+        self.depth.len
+    }
+
+    /// Whether there are at most `most` columns, and more rows.
+    pub fn is_narrow(&self, most: usize) -> bool {
+        self.columns.len <= most && self.columns.len < self.merged().0.len
+    }
+
+    /// Whether the rows, the columns and the depth are each at least `least`.
+    pub fn is_at_least(&self, least: usize) -> bool {
+        self.columns.len.min(self.depth.len) >= least && self.merged().0.len >= least
+    }
+
+    /// The same output from factors of one element each.
+    pub fn of_zeros(mut self) -> Self {
+        self.output_axes().for_each(|axis| axis.strides[A..=B].fill(0));
+        Self { depth: Axis::UNIT, ..self }
+    }
+
+    /// Adds the strides of the tensors that an epilogue reads, which have the output's shape.
+    pub fn with_extras(mut self, layouts: &[Option<Layout>; EXTRAS]) -> Self {
+        for (index, axis) in self.output_axes().enumerate().filter(|(_, axis)| axis.len > 1) {
+            for (stride, layout) in axis.strides[FIRST_EXTRA..].iter_mut().zip(layouts) {
+                *stride = layout.as_ref().map_or(0, |layout| layout.strides()[index]);
+            }
+        }
+        self
     }
 
     /// Products that fill the output between them. No axis may be empty.
@@ -61,9 +95,25 @@ impl Shapes {
     /// Batch axes merge with one another and with the rows where their strides allow. A launch
     /// takes the longest one that is left, and the others are counted through here.
     pub fn products(&self) -> impl Iterator<Item = Product> + use<> {
+        let (rows, mut outer) = self.merged();
+        outer.sort_by_key(|axis| axis.len);
+        let (batch, columns, depth) = (outer.pop().unwrap_or(Axis::UNIT), self.columns, self.depth);
+
+        (0..outer.iter().map(|axis| axis.len).product()).map(move |mut index: usize| {
+            let mut offsets = [0; OPERANDS];
+            for axis in &outer {
+                offsets = std::array::from_fn(|i| offsets[i] + index % axis.len * axis.strides[i]);
+                index /= axis.len;
+            }
+            Product { offsets, batch, rows, columns, depth, split_len: 0 }
+        })
+    }
+
+    /// The rows, and the batch axes that are left.
+    fn merged(&self) -> (Axis, Vec<Axis>) {
         let (mut rows, mut outer) = (self.rows, Vec::<Axis>::new());
         for &axis in self.batches.iter().rev() {
-            if let Some(merged) = axis.merge(rows).filter(|merged| merged.strides[1] == 0) {
+            if let Some(merged) = axis.merge(rows).filter(|merged| merged.strides[B] == 0) {
                 rows = merged;
             } else if let Some(merged) = outer.last().and_then(|&inner| axis.merge(inner)) {
                 outer.pop();
@@ -72,16 +122,11 @@ impl Shapes {
                 outer.push(axis);
             }
         }
-        outer.sort_by_key(|axis| axis.len);
-        let (batch, columns, depth) = (outer.pop().unwrap_or(Axis::UNIT), self.columns, self.depth);
+        (rows, outer)
+    }
 
-        (0..outer.iter().map(|axis| axis.len).product()).map(move |mut index: usize| {
-            let mut offsets = [0; 3];
-            for axis in &outer {
-                offsets = std::array::from_fn(|i| offsets[i] + index % axis.len * axis.strides[i]);
-                index /= axis.len;
-            }
-            Product { offsets, batch, rows, columns, depth }
-        })
+    fn output_axes(&mut self) -> impl Iterator<Item = &mut Axis> {
+        let matrix = [&mut self.rows, &mut self.columns].into_iter().zip(self.has_axes);
+        self.batches.iter_mut().chain(matrix.filter_map(|(axis, exists)| exists.then_some(axis)))
     }
 }

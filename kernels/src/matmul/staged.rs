@@ -4,8 +4,8 @@ use std::array::from_fn;
 
 use kernel_runtime::prelude::*;
 
-use super::factor::{Factor, Layout};
-use super::tile::{Output, accumulate, store};
+use super::epilogue::Epilogue;
+use super::{Factor, FactorLayout, Output, Spread, Tile, accumulate};
 
 /// The invocations along each side of a workgroup.
 #[device]
@@ -15,30 +15,61 @@ pub const SIDE: usize = 16;
 #[device]
 const SLAB: usize = 512;
 
-/// Each invocation computes `R` rows by as many columns, in `Q` quads.
 #[kernel(
     workgroup_size = [SIDE, SIDE],
     cpu = false,
     instances(
-        (T, W, ACROSS) = [
-            (f32, 1, false), (f16, 1, false), (bf16, 1, false),
-            (f32, 4, false), (f16, 4, false), (bf16, 4, false), (f32, 4, true),
+        (T, W, A_ACROSS, B_ACROSS) = [
+            (f32, 1, false, false), (f16, 1, false, false), (bf16, 1, false, false),
+            (f32, 4, false, false), (f16, 4, false, false), (bf16, 4, false, false),
+            (f32, 4, false, true), (f16, 4, false, true), (bf16, 4, false, true),
+            (f32, 4, true, true),
         ],
         (R, Q) = [(4, 1), (8, 2)],
     )
 )]
-pub fn staged<T: Float, const W: usize, const ACROSS: bool, const R: usize, const Q: usize>(
-    layouts: [Layout; 2],
-    output: Output,
+pub fn staged<
+    T: Float,
+    const W: usize,
+    const A_ACROSS: bool,
+    const B_ACROSS: bool,
+    const R: usize,
+    const Q: usize,
+>(
+    layouts: [FactorLayout; 2],
     a: &[[f32; W]],
     b: &[[T; W]],
+    output: Output,
+    epilogue: Epilogue,
+    addend: &[f32],
+    bias: &[f32],
+    left: &[f32],
+    right: &[f32],
     c: &mut [f32],
 ) {
-    let a = Factor::<f32, W, false>::new(a, layouts[0]);
-    let b = Factor::<T, W, ACROSS>::new(b, layouts[1]);
+    let tile = staged_tile::<T, W, A_ACROSS, B_ACROSS, R, Q>(layouts, a, b);
+    epilogue.store(tile, output, [addend, bias, left, right], c);
+}
+
+/// Each invocation computes `R` rows by as many columns, in `Q` quads.
+#[device]
+pub fn staged_tile<
+    T: Float,
+    const W: usize,
+    const A_ACROSS: bool,
+    const B_ACROSS: bool,
+    const R: usize,
+    const Q: usize,
+>(
+    layouts: [FactorLayout; 2],
+    a: &[[f32; W]],
+    b: &[[T; W]],
+) -> Tile<R, R> {
+    let a = Factor::<f32, W, A_ACROSS>::new(a, layouts[0], group_id().z);
+    let b = Factor::<T, W, B_ACROSS>::new(b, layouts[1], group_id().z);
     let a_slab: &mut [Vec4<f32>; SLAB] = shared();
     let b_slab: &mut [Vec4<f32>; SLAB] = shared();
-    let (quads, depth) = (SIDE * Q, layouts[0].depth);
+    let (quads, depth) = (SIDE * Q, a.depth());
     let steps = SLAB / quads;
     let (row, column) = (group_id().x * SIDE * R, group_id().y * SIDE * R);
 
@@ -71,8 +102,8 @@ pub fn staged<T: Float, const W: usize, const ACROSS: bool, const R: usize, cons
         }
         barrier();
     }
-    let row = |i: usize| row + 4 * row_quad(i / 4) + i % 4;
-    store(tile, row, |q| column + 4 * column_quad(q), output, c);
+    let spread = |first: usize| Spread { first, run: 4, gap: 4 * SIDE };
+    Tile::of_quads(tile, spread(row + 4 * row_quad(0)), spread(column + 4 * column_quad(0)))
 }
 
 /// Writes a block to a slab, or zeros if it lies past the end of K.

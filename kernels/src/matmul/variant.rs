@@ -3,16 +3,21 @@
 use kernel_runtime::prelude::*;
 use kernel_runtime::{DeviceInfo, DeviceKind};
 
-use super::cpu;
+use super::custom::{Custom, Launch, Stage};
 use super::direct::direct;
-use super::factor::Layout;
+use super::epilogue::{Target, launch_to};
 use super::gemv::{QUADS, gemv};
-use super::product::{A, Axis, B, C, Product};
+use super::plan::{Factors, Route};
+use super::product::{A, B, Product};
 use super::staged::{SIDE, staged};
-use super::tile::Output;
+use super::{FactorLayout, cpu};
+use crate::forced::forced;
+use crate::real::is_f32;
+use crate::{Real, Tensor};
 
 /// A kernel and its tile.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
 pub enum Variant {
     DirectRow,
     DirectSmall,
@@ -26,21 +31,18 @@ pub enum Variant {
 }
 
 impl Variant {
-    pub fn choose(device: &DeviceInfo, product: &Product) -> Self {
+    fn choose(device: &DeviceInfo, product: &Product) -> Self {
+        if let Some(variant) = forced(|forced| forced.product) {
+            return variant;
+        }
         let (batch, m, n) = (product.batch.len, product.rows.len, product.columns.len);
-        if device.kind == DeviceKind::Cpu {
-            return Self::Cpu;
-        }
-        if device.kind == DeviceKind::Software {
-            return match m {
-                ..=2 => Self::DirectRow,
-                25.. if Self::SharedRows.runs_on(device) => Self::SharedRows,
-                _ => Self::DirectSmall,
-            };
-        }
-        match m {
-            1 => Self::GemvRow,
-            2..=8 => Self::GemvRows,
+        match (device.kind, m) {
+            (DeviceKind::Cpu, _) => Self::Cpu,
+            (DeviceKind::Software, ..=2) => Self::DirectRow,
+            (DeviceKind::Software, 25..) if Self::SharedRows.runs_on(device) => Self::SharedRows,
+            (DeviceKind::Software, _) => Self::DirectSmall,
+            (_, 1) => Self::GemvRow,
+            (_, ..=8) => Self::GemvRows,
             // Large tiles pay only when there are enough of them to fill a chip.
             _ if m.min(n) > 64 && batch * m.div_ceil(128) * n.div_ceil(128) >= 128 => {
                 Self::StagedLarge
@@ -49,113 +51,168 @@ impl Variant {
         }
     }
 
+    /// Whether the device can run it.
     pub fn runs_on(self, device: &DeviceInfo) -> bool {
         (self == Self::Cpu) == (device.kind == DeviceKind::Cpu)
             && (self != Self::SharedRows || device.subgroup_size == Some(8..=8))
     }
 
-    /// Launches the instance with the widest reads that the strides and alignments allow. Each
-    /// view is its operand's span.
-    pub fn launch<T: Float>(
-        self,
+    /// The workgroups along the rows and the columns.
+    fn groups(self, product: &Product) -> [usize; 2] {
+        let [rows, columns] = match self {
+            Self::DirectRow | Self::Cpu => [1, 64],
+            Self::DirectSmall => [8, 64],
+            Self::SharedRows => [32, 64],
+            Self::GemvRow => [1, 4 * QUADS],
+            Self::GemvRows => [4, 4 * QUADS],
+            Self::StagedSmall => [4 * SIDE; 2],
+            Self::StagedLarge => [8 * SIDE; 2],
+        };
+        [product.rows.len.div_ceil(rows), product.columns.len.div_ceil(columns)]
+    }
+
+    fn is_staged(self) -> bool {
+        matches!(self, Self::StagedSmall | Self::StagedLarge)
+    }
+}
+
+/// How a factor's values lie in fours.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Quads {
+    Along,
+    Across,
+}
+
+/// The layouts for reading both factors four values at a time, if their strides and places allow it.
+pub fn in_quads<T: Element, U: Element>(
+    product: &Product,
+    a: View<T>,
+    b: View<U>,
+) -> Option<([FactorLayout; 2], [Quads; 2])> {
+    let of = |layout: FactorLayout| {
+        let along = layout.along_lines().map(|layout| (layout, Quads::Along));
+        along.or(layout.across_lines().map(|layout| (layout, Quads::Across)))
+    };
+    let [left, right] = product.layouts().map(of);
+    let (left, right) = (left?, right?);
+    a.slice(product.span(A)).ok()?.cast::<[T; 4]>().ok()?;
+    b.slice(product.span(B)).ok()?.cast::<[U; 4]>().ok()?;
+    Some(([left.0, right.0], [left.1, right.1]))
+}
+
+/// An `f32` factor, and one of `T`.
+pub struct Dense<'a, T: Real> {
+    pub a: View<'a, f32>,
+    pub b: View<'a, T>,
+}
+
+impl<'a, T: Real> Dense<'a, T> {
+    pub fn new(a: &'a Tensor, b: &'a Tensor<T>) -> Result<Self, Error> {
+        Ok(Self { a: a.storage()?, b: b.storage()? })
+    }
+}
+
+impl<T: Real> Factors for Dense<'_, T> {
+    fn element_bytes(&self) -> [usize; 2] {
+        [4, size_of::<T>()]
+    }
+
+    fn route(&self, product: &Product) -> Route {
+        let variant = Variant::choose(self.a.device().info(), product);
+        let [rows, columns] = variant.groups(product);
+        let splits = match variant {
+            Variant::GemvRow | Variant::GemvRows | Variant::StagedSmall => {
+                Route::splits(product, rows * columns, 256)
+            }
+            _ => 1,
+        };
+        let takes_custom = match in_quads(product, self.a, self.b) {
+            _ if variant == Variant::Cpu => cpu::takes_custom(product, self.a),
+            Some((_, [Quads::Along, _])) => variant.is_staged() && is_f32::<T>(),
+            _ => false,
+        };
+        Route { splits, takes_custom, ..Route::DIRECT }
+    }
+
+    /// Launches the instance with the widest reads that the strides and alignments allow.
+    fn launch(
+        &self,
         product: &Product,
-        a: View<f32>,
-        b: View<T>,
-        c: ViewMut<f32>,
+        target: Target,
+        custom: Option<Custom>,
     ) -> Result<(), Error> {
-        if self == Self::Cpu {
-            return cpu::launch(product, a, b, c);
+        let variant = Variant::choose(self.a.device().info(), product);
+        let (a, b) = (self.a.slice(product.span(A))?, self.b.slice(product.span(B))?);
+        if variant == Variant::Cpu {
+            return cpu::launch(product, a, b, target, custom);
         }
-        let [left, right] = product.layouts();
-        let output = product.output();
-        let batches = product.batch.len;
-        if let (Some(left), Ok(a)) = (left.along_lines(), a.cast()) {
-            if let (Some(right), Ok(b)) = (right.along_lines(), b.cast()) {
-                return self.instance::<T, 4, false>(batches, [left, right], output, a, b, c);
+        let ([rows, columns], is_large) =
+            (variant.groups(product), variant == Variant::StagedLarge);
+        let grid = Grid::groups([rows, columns, product.matrices()]);
+        match (in_quads(product, self.a, self.b), custom) {
+            (Some((layouts, [_, quads])), Some(custom)) => {
+                let (a, b, across) = (a.cast()?, b.cast()?, quads == Quads::Across);
+                custom(Launch::new(
+                    Stage::Staged { is_large, across, layouts, a, b },
+                    grid,
+                    target,
+                )?)
             }
-            if let (4, Some(right), Ok(b)) = (size_of::<T>(), right.across_lines(), b.cast()) {
-                return self.instance::<f32, 4, true>(batches, [left, right], output, a, b, c);
+            (Some((layouts, [Quads::Along, Quads::Along])), _) => {
+                launch::<T, 4, false>(variant, grid, layouts, a.cast()?, b.cast()?, target)
             }
-        }
-        self.instance::<T, 1, false>(batches, [left, right], output, a.cast()?, b.cast()?, c)
-    }
-
-    fn instance<T: Float, const W: usize, const ACROSS: bool>(
-        self,
-        batches: usize,
-        layouts: [Layout; 2],
-        output: Output,
-        a: View<[f32; W]>,
-        b: View<[T; W]>,
-        c: ViewMut<f32>,
-    ) -> Result<(), Error> {
-        macro_rules! launch {
-            ($kernel:ident<$($tile:tt),*>, $rows:expr, $columns:expr) => {{
-                let tiles = [output.rows.div_ceil($rows), output.columns.div_ceil($columns), batches];
-                let (device, grid) = (a.device(), Grid::groups(tiles));
-                $kernel::launch::<T, W, ACROSS, $($tile),*>(device, grid, layouts, output, a, b, c)
-            }};
-        }
-        match self {
-            Self::DirectRow => launch!(direct<1, 1, 16, false>, 1, 64),
-            Self::DirectSmall => launch!(direct<8, 1, 16, false>, 8, 64),
-            Self::SharedRows => launch!(direct<32, 2, 8, true>, 32, 64),
-            Self::GemvRow => launch!(gemv<1>, 1, 4 * QUADS),
-            Self::GemvRows => launch!(gemv<4>, 4, 4 * QUADS),
-            Self::StagedSmall => launch!(staged<4, 1>, 4 * SIDE, 4 * SIDE),
-            Self::StagedLarge => launch!(staged<8, 2>, 8 * SIDE, 8 * SIDE),
-            Self::Cpu => {
-                Err(Error::unsupported("matmul", "the CPU's kernels have no such instance"))
+            (Some((layouts, [Quads::Along, Quads::Across])), _) => {
+                launch::<T, 4, true>(variant, grid, layouts, a.cast()?, b.cast()?, target)
             }
+            // A weight's gradient.
+            (Some((layouts, [Quads::Across, Quads::Across])), _)
+                if variant.is_staged() && is_f32::<T>() =>
+            {
+                let (a, b) = (a.cast()?, b.cast()?);
+                match is_large {
+                    true => {
+                        launch_to!(target, staged::<f32, 4, true, true, 8, 2>(grid, layouts, a, b))
+                    }
+                    false => {
+                        launch_to!(target, staged::<f32, 4, true, true, 4, 1>(grid, layouts, a, b))
+                    }
+                }
+            }
+            _ => launch::<T, 1, false>(
+                variant,
+                grid,
+                product.layouts(),
+                a.cast()?,
+                b.cast()?,
+                target,
+            ),
         }
     }
 }
 
-impl Product {
-    /// Of A and of B.
-    pub fn layouts(&self) -> [Layout; 2] {
-        [self.layout(A, self.rows), self.layout(B, self.columns)]
+fn launch<T: Real, const W: usize, const ACROSS: bool>(
+    variant: Variant,
+    grid: Grid,
+    layouts: [FactorLayout; 2],
+    a: View<[f32; W]>,
+    b: View<[T; W]>,
+    target: Target,
+) -> Result<(), Error> {
+    macro_rules! launch {
+        ($kernel:ident<$($generic:tt),*>) => {
+            launch_to!(target, $kernel::<T, W, $($generic),*>(grid, layouts, a, b))
+        };
     }
-
-    pub fn output(&self) -> Output {
-        Output {
-            rows: self.rows.len,
-            columns: self.columns.len,
-            batch_stride: self.batch.strides[C],
-            row_stride: self.rows.strides[C],
-            column_stride: self.columns.strides[C],
+    match variant {
+        Variant::DirectRow => launch!(direct<ACROSS, 1, 1, 4, 16>),
+        Variant::DirectSmall => launch!(direct<ACROSS, 8, 1, 4, 16>),
+        Variant::SharedRows => launch!(direct<ACROSS, 32, 2, 8, 8>),
+        Variant::GemvRow => launch!(gemv<ACROSS, 1>),
+        Variant::GemvRows => launch!(gemv<ACROSS, 4>),
+        Variant::StagedSmall => launch!(staged<false, ACROSS, 4, 1>),
+        Variant::StagedLarge => launch!(staged<false, ACROSS, 8, 2>),
+        Variant::Cpu => {
+            Err(Error::unsupported("matmul", "the CPU's kernels have no such instance"))
         }
-    }
-
-    fn layout(&self, factor: usize, lines: Axis) -> Layout {
-        Layout {
-            lines: lines.len,
-            depth: self.depth.len,
-            batch_stride: self.batch.strides[factor],
-            line_stride: lines.strides[factor],
-            depth_stride: self.depth.strides[factor],
-        }
-    }
-}
-
-impl Layout {
-    /// In elements of four values along a line, if the strides allow that.
-    pub fn along_lines(self) -> Option<Self> {
-        self.in_quads(self.depth_stride, [self.line_stride, self.depth])
-    }
-
-    /// In elements of four values from adjacent lines, if the strides allow that.
-    fn across_lines(self) -> Option<Self> {
-        self.in_quads(self.line_stride, [self.depth_stride, self.lines])
-    }
-
-    fn in_quads(self, inner_stride: usize, multiples: [usize; 2]) -> Option<Self> {
-        let whole = multiples.iter().chain([&self.batch_stride]).all(|size| size % 4 == 0);
-        (inner_stride == 1 && whole).then_some(Self {
-            batch_stride: self.batch_stride / 4,
-            line_stride: self.line_stride / 4,
-            depth_stride: self.depth_stride / 4,
-            ..self
-        })
     }
 }

@@ -4,17 +4,12 @@
 //! steps, of which a turn has 2³²: whole turns wrap away, and lose nothing.
 
 mod options;
-#[cfg(test)]
-mod tests;
 
 use kernel_runtime::prelude::*;
 
-use crate::Tensor;
-use crate::rows::Rows;
-use crate::work::work;
+use crate::call::{Call, operation};
+use crate::{Real, Tensor};
 pub use options::Rope;
-
-const NAME: &str = "rope";
 
 #[device]
 const STEPS_PER_TURN: f32 = 4_294_967_296.0;
@@ -23,6 +18,27 @@ const STEPS_PER_TURN: f32 = 4_294_967_296.0;
 #[device]
 const HEADS: usize = 8;
 
+/// The sizes or the strides of a tensor.
+#[device]
+#[derive(Clone, Copy)]
+pub(crate) struct Axes {
+    batch: usize,
+    head: usize,
+    token: usize,
+    dim: usize,
+}
+
+#[device]
+#[derive(Clone, Copy)]
+pub(crate) struct Turn {
+    sizes: Axes,
+    start: u32,
+    /// Between the positions of one sequence and the next.
+    position_stride: usize,
+    interleaved: bool,
+    backwards: bool,
+}
+
 #[device]
 fn angle(position: u32, [whole, fraction]: [u32; 2]) -> f32 {
     let carried = (position as f32 * f32::from_bits(fraction)) as u32;
@@ -30,69 +46,148 @@ fn angle(position: u32, [whole, fraction]: [u32; 2]) -> f32 {
     steps as i32 as f32 * (std::f32::consts::TAU / STEPS_PER_TURN)
 }
 
-/// An invocation turns one pair of one token, in several heads.
-#[kernel(workgroup_size = 64)]
-fn rotate(
-    shape: [usize; 2],
-    start: usize,
-    interleaved: bool,
-    rows: Rows,
+/// An invocation takes one pair of one token, in several heads. If `x` is absent, `y` is the input.
+#[kernel(workgroup_size = [16, 4], instances(T = [f32, f16, bf16]))]
+pub(crate) fn rotate<T: Float>(
+    turn: Turn,
+    strides: Axes,
     frequencies: &[[u32; 2]],
-    x: &[f32],
-    y: &mut [f32],
+    positions: &[u32],
+    x: &[T],
+    y: &mut [T],
 ) {
-    let ([heads, tokens], pairs) = (shape, frequencies.len());
-    let (token, pair) = (global_id().x / pairs, global_id().x % pairs);
-    if token >= tokens {
+    let (pair, token, sizes, pairs) = (global_id().x, global_id().y, turn.sizes, frequencies.len());
+    if token >= sizes.token || 2 * pair >= sizes.dim {
         return;
     }
-    let (sin, cos) = angle((start + token) as u32, frequencies[pair]).sin_cos();
-    let (i, j) = if interleaved { (2 * pair, 2 * pair + 1) } else { (pair, pair + pairs) };
-    let first = group_id().y * HEADS;
-    for head in first..heads.min(first + HEADS) {
-        let index = head * tokens + token;
-        let (row, y) = (rows.row(index), &mut y[index * 2 * pairs..]);
-        let (a, b) = (x[row.at(i)], x[row.at(j)]);
-        y[i] = a * cos - b * sin;
-        y[j] = a * sin + b * cos;
+    let runs = sizes.head.div_ceil(HEADS);
+    let (batch, first) = (group_id().z / runs, group_id().z % runs * HEADS);
+    let position = match positions.is_empty() {
+        true => token as u32,
+        false => positions[batch * turn.position_stride + token],
+    };
+    let angle = angle(turn.start + position, frequencies[pair.min(pairs - 1)]);
+    let (sin, cos) = if turn.backwards { -angle } else { angle }.sin_cos();
+    // The pairs past the last frequency are only copied.
+    let turns = pair < pairs;
+    let (i, j) = match turns && !turn.interleaved {
+        true => (pair, pair + pairs),
+        false => (2 * pair, (2 * pair + 1).min(sizes.dim - 1)),
+    };
+    for head in first..sizes.head.min(first + HEADS) {
+        let from = batch * strides.batch + head * strides.head + token * strides.token;
+        let to = ((batch * sizes.head + head) * sizes.token + token) * sizes.dim;
+        let [a, b] =
+            [i, j].map(|at| if x.is_empty() { y[to + at] } else { x[from + at * strides.dim] });
+        let (a, b) = (a.to_f32(), b.to_f32());
+        y[to + i] = T::from_f32(if turns { a * cos - b * sin } else { a });
+        y[to + j] = T::from_f32(if turns { a * sin + b * cos } else { b });
     }
 }
 
-/// Turns the pairs of `x`, which is `[batch, heads, seq, dim]`, by angles that grow with the
-/// position along `seq`. Any number of axes may come before `seq`.
+operation! {
+    /// Turns the pairs of `x`, which is `[batch, heads, seq, dim]`, by angles that grow with the
+    /// position along `seq`. Any number of axes may come before `seq`.
+    ///
+    /// # Errors
+    ///
+    /// If the turned part of `dim` is odd, a position is 2³² or more, the positions have the wrong
+    /// shape, or the frequencies are not finite or not one for each pair.
+    rope, rope_into(x; options: Rope) -> y: T = |call| out_of_place(call, x, &options, false, y)
+}
+
+operation! {
+    /// The gradient of the input of [`rope`], from that of its result: the opposite turn.
+    ///
+    /// # Errors
+    ///
+    /// As for [`rope`].
+    rope_backward, rope_backward_into(grad; options: Rope) -> grad_x: T =
+        |call| out_of_place(call, grad, &options, true, grad_x)
+}
+
+/// [`rope`], with no new buffer if `x` is contiguous and alone on its own.
 ///
 /// # Errors
 ///
-/// If `dim` is odd, a position is 2³² or more, or the frequencies are not finite or not `dim / 2`.
-pub fn rope(x: &Tensor<f32>, options: Rope) -> Result<Tensor<f32>, Error> {
-    let (device, shape, start) = (x.device(), x.shape(), options.start);
-    let (outer, tokens, pairs) = match shape {
-        [outer @ .., tokens, dim] if dim % 2 == 0 => (outer, *tokens, dim / 2),
-        _ => {
-            let message = format!("x is {shape:?}, but must be [.., seq, dim] with an even dim");
-            return Err(Error::invalid_argument(NAME, message));
-        }
-    };
-    if u32::try_from(start.saturating_add(tokens.saturating_sub(1))).is_err() {
-        let message = format!("{tokens} tokens from position {start} pass {}", u32::MAX);
-        return Err(Error::invalid_argument(NAME, message));
+/// As for [`rope`].
+pub fn rope_in_place<T: Real>(x: &mut Tensor<T>, options: Rope) -> Result<(), Error> {
+    let absent = Tensor::placeholder(x.device())?;
+    let call = Call::new("rope_in_place", &absent);
+    let rotation = Rotation::new(call, x.shape(), &options, false)?;
+    let _operation = call.profile(|| ([3, x.len()], [x.bytes(); 2]));
+    rotation.launch(&absent, x.view_mut()?)
+}
+
+fn out_of_place<T: Real>(
+    call: Call,
+    x: &Tensor<T>,
+    options: &Rope,
+    backwards: bool,
+    y: &mut Tensor<T>,
+) -> Result<(), Error> {
+    let rotation = Rotation::new(call, x.shape(), options, backwards)?;
+    let y = call.output(y, x.shape())?;
+    let _operation = call.profile(|| ([3, x.len()], [x.bytes(), y.bytes()]));
+    let Axes { batch, head, token, dim } = rotation.turn.sizes;
+    rotation.launch(&x.reshape(&[batch, head, token, dim])?, y.open()?)
+}
+
+/// The options, checked against a shape.
+struct Rotation {
+    turn: Turn,
+    frequencies: Tensor<[u32; 2]>,
+    positions: Tensor<u32>,
+}
+
+impl Rotation {
+    fn new(call: Call, shape: &[usize], options: &Rope, backwards: bool) -> Result<Self, Error> {
+        let &[ref outer @ .., token, dim] = shape else {
+            return Err(call.refuse(format!("x is {shape:?}, but must be [.., seq, dim]")));
+        };
+        let turned = options.rotary_dim.unwrap_or(dim);
+        call.require(turned.is_multiple_of(2) && turned <= dim && (turned > 0 || dim == 0), || {
+            format!("x is {shape:?}, and {turned} of each head are to turn, which must be even and from 2 to dim")
+        })?;
+        let (batch, head) =
+            outer.split_first().map_or((1, 1), |(&n, rest)| (n, rest.iter().product()));
+        let (positions, last) = match &options.positions {
+            Some(positions) => {
+                call.check_device(positions)?;
+                let given = positions.shape();
+                call.require(given == [token] || given == [1, token] || given == [batch, token], || {
+                    format!("the positions are {given:?}, but must be [seq] or [batch, seq] of {shape:?}")
+                })?;
+                (positions.contiguous()?, 0)
+            }
+            None => (Tensor::placeholder(call.device)?, token.saturating_sub(1)),
+        };
+        let start = options.start;
+        call.require(u32::try_from(start.saturating_add(last)).is_ok(), || {
+            format!("{token} tokens from position {start} pass {}", u32::MAX)
+        })?;
+        let turn = Turn {
+            sizes: Axes { batch, head, token, dim },
+            start: start as u32,
+            position_stride: if positions.len() > token { token } else { 0 },
+            interleaved: options.interleaved,
+            backwards,
+        };
+        // A tensor of no elements may have any `dim`, and needs no table.
+        let frequencies = match shape.contains(&0) {
+            true => Tensor::placeholder(call.device)?,
+            false => options.table(call, turned / 2)?,
+        };
+        Ok(Self { turn, frequencies, positions })
     }
-    let mut y = Tensor::output(NAME, device, shape)?;
-    if y.is_empty() {
-        return Ok(y);
+
+    /// `x` has four axes, or is absent.
+    fn launch<T: Real>(&self, x: &Tensor<T>, y: ViewMut<T>) -> Result<(), Error> {
+        let (sizes, table) = (self.turn.sizes, self.frequencies.view()?);
+        let [batch, head, token, dim] = x.strides().try_into().unwrap_or([0; 4]);
+        let runs = sizes.batch * sizes.head.div_ceil(HEADS);
+        let grid = Grid::threads([sizes.dim.div_ceil(2), sizes.token, runs]);
+        let (strides, positions) = (Axes { batch, head, token, dim }, self.positions.view()?);
+        rotate::launch::<T>(y.device(), grid, self.turn, strides, table, positions, x.storage()?, y)
     }
-    let _operation = device.operation(NAME, || work(&[3, y.len()], [x.bytes(), y.bytes()]));
-    let (heads, table) = (outer.iter().product::<usize>(), options.table(device, pairs)?);
-    rotate::launch(
-        device,
-        Grid::threads([tokens * pairs, heads.div_ceil(HEADS)]),
-        [heads, tokens],
-        start,
-        options.interleaved,
-        Rows::along(x.layout(), shape.len() - 1),
-        table.view()?,
-        x.storage()?,
-        y.view_mut()?,
-    )?;
-    Ok(y)
 }

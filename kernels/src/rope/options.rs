@@ -3,10 +3,11 @@
 use std::f64::consts::TAU;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use kernel_runtime::{Device, Error};
+use kernel_runtime::Error;
 
-use super::{NAME, STEPS_PER_TURN};
+use super::STEPS_PER_TURN;
 use crate::Tensor;
+use crate::call::Call;
 
 /// The options of [`rope`](crate::rope).
 ///
@@ -17,6 +18,8 @@ use crate::Tensor;
 pub struct Rope {
     frequencies: Arc<Frequencies>,
     pub(super) start: usize,
+    pub(super) positions: Option<Tensor<u32>>,
+    pub(super) rotary_dim: Option<usize>,
     pub(super) interleaved: bool,
 }
 
@@ -49,6 +52,17 @@ impl Rope {
         Self { start, ..self }
     }
 
+    /// Gives each token its own position, to which [`Rope::start`] is added modulo 2³². They are
+    /// `[seq]`, or `[batch, seq]` where `batch` is the first axis of the input.
+    pub fn positions(self, positions: &Tensor<u32>) -> Self {
+        Self { positions: Some(positions.clone()), ..self }
+    }
+
+    /// Turns only the first `dim` elements of each head, as if they were all of it.
+    pub fn rotary_dim(self, dim: usize) -> Self {
+        Self { rotary_dim: Some(dim), ..self }
+    }
+
     /// Pairs element `2i` with `2i + 1`, and not `i` with `i + dim / 2`.
     pub fn interleaved(self) -> Self {
         Self { interleaved: true, ..self }
@@ -58,24 +72,27 @@ impl Rope {
     #[cfg_attr(target_arch = "wasm32", allow(clippy::arc_with_non_send_sync))]
     fn of(source: Source) -> Self {
         let frequencies = Arc::new(Frequencies { source, table: Mutex::new(None) });
-        Self { frequencies, start: 0, interleaved: false }
+        Self { frequencies, start: 0, positions: None, rotary_dim: None, interleaved: false }
     }
 
     /// For each pair, its whole steps for each position, and the bits of the `f32` left over.
-    pub(super) fn table(&self, device: &Device, pairs: usize) -> Result<Tensor<[u32; 2]>, Error> {
+    pub(super) fn table(&self, call: Call, pairs: usize) -> Result<Tensor<[u32; 2]>, Error> {
+        let device = call.device;
         let mut last = self.frequencies.table.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(table) =
             last.as_ref().filter(|last| last.device() == device && last.len() == pairs)
         {
             return Ok(table.clone());
         }
-        let radians = self.frequencies.source.radians(pairs);
-        let radians = radians.map_err(|message| Error::invalid_argument(NAME, message))?;
+        // Made first, so that an expanded tensor's huge `dim` is refused before the host works.
+        let mut table = Tensor::empty(device, &[pairs])?;
+        let radians = self.frequencies.source.radians(pairs).map_err(|why| call.refuse(why))?;
         let steps = Vec::from_iter(radians.iter().map(|radians| {
             let steps = (radians / TAU).rem_euclid(1.0) * f64::from(STEPS_PER_TURN);
             [steps as u64 as u32, (steps.fract() as f32).to_bits()]
         }));
-        Ok(last.insert(Tensor::from_slice(device, &steps, &[pairs])?).clone())
+        table.view_mut()?.write(&steps)?;
+        Ok(last.insert(table).clone())
     }
 }
 

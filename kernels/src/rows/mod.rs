@@ -1,132 +1,128 @@
-//! What the operations share that reduce each row of a tensor to a summary.
+//! What the operations share that reduce each row of a tensor: softmax, the norms and the sums.
 //!
-//! A workgroup takes a row. A long row is cut into parts, with a workgroup each, and takes two
-//! passes: one stores each part's summary, and the next merges them. That fills a GPU when the rows
-//! are few, and keeps loops under the 65,535 rounds after which some drivers end them.
+//! A tensor is seen as `[outer, len, inner]`, and its *rows* run along the middle axis. A *team* of
+//! invocations takes each row. A long row is cut into parts, with a team each. That fills a GPU
+//! when the rows are few, and keeps loops under the 65,535 rounds after which some drivers end them.
+//! Such a row takes a launch for each of the kernel's reductions, its *stages*, and one to finish.
 
-mod reduce;
-mod team;
+mod row;
+pub(crate) mod team;
 
 use kernel_runtime::prelude::*;
 
-use crate::tensor::{Layout, Walk};
-pub(crate) use on_device::{Pass, Rows};
-pub(crate) use reduce::{group_max, group_sum};
-pub(crate) use team::{Team, TeamSize, launch_team};
+use crate::call::Call;
+use crate::{Real, Tensor};
+pub(crate) use row::{Column, Pass, Row, Strides, rank};
+pub(crate) use team::{Team, launch_team, row_kernel};
 
-/// A row of up to this many elements is never cut.
-const WHOLE_ROW: usize = 8192;
+/// The rows of an operation's tensors, which all have one shape.
+pub(crate) struct Rows<'a> {
+    call: Call<'a>,
+    outer: usize,
+    len: usize,
+    inner: usize,
+    /// Whether no axis follows the rows' own. All the others then count as `inner`.
+    is_last_axis: bool,
+    /// Whether every tensor so far has its rows in whole, aligned quads.
+    has_quads: bool,
+    /// Whether a tensor's neighbouring rows lie closer than a row's neighbouring elements.
+    is_interleaved: bool,
+}
 
-#[device]
-mod on_device {
-    use kernel_runtime::prelude::*;
+/// A tensor that a kernel reads by rows.
+pub(crate) struct Input<T: Element> {
+    tensor: Tensor<T>,
+    pub strides: Strides,
+}
 
-    use super::Walk;
+/// What a kernel writes when its reductions are done.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Writes {
+    EachElement,
+    EachRow,
+}
 
-    /// The lines of a strided tensor along one axis.
-    #[derive(Clone, Copy)]
-    pub struct Rows {
-        pub starts: Walk,
-        pub stride: usize,
-    }
-
-    #[derive(Clone, Copy)]
-    pub struct Row {
-        pub start: usize,
-        pub stride: usize,
-    }
-
-    impl Rows {
-        pub fn row(self, index: usize) -> Row {
-            Row { start: self.starts.place(index), stride: self.stride }
-        }
-    }
-
-    impl Row {
-        /// The place of element `i` in the tensor's storage.
-        pub fn at(self, i: usize) -> usize {
-            self.start + i * self.stride
-        }
-    }
-
-    /// One launch, with the rows along the grid's `x` and their parts along its `y`.
-    #[derive(Clone, Copy)]
-    pub struct Pass {
-        pub row_len: usize,
-        pub part_len: usize,
-        pub parts: usize,
-        /// Whether the parts' summaries are stored already.
-        pub merges: bool,
-    }
-
-    impl Pass {
-        /// Visits this invocation's share of its workgroup's part.
-        pub fn for_each<const GROUP: usize>(self, mut visit: impl FnMut(usize)) {
-            let start = group_id().y * self.part_len;
-            let end = self.row_len.min(start + self.part_len);
-            for i in (start + local_index()..end).step_by(GROUP) {
-                visit(i);
-            }
-        }
-
-        /// Whether [`Pass::summarise`] covers the whole row, and not only a part.
-        pub fn is_last(self) -> bool {
-            self.merges || self.parts == 1
-        }
-
-        /// Summarises a row. Each invocation `merge`s the summaries of its `element`s, from
-        /// `empty`, and `across` merges those of the workgroup.
-        pub fn summarise<S: Copy, const GROUP: usize>(
-            self,
-            partials: &mut [S],
-            empty: S,
-            element: impl Fn(usize) -> S,
-            merge: impl Fn(S, S) -> S,
-            across: impl Fn(S) -> S,
-        ) -> S {
-            let first = group_id().x * self.parts;
-            let mut summary = empty;
-            if self.merges {
-                for part in (local_index()..self.parts).step_by(GROUP) {
-                    summary = merge(summary, partials[first + part]);
-                }
-            } else {
-                self.for_each::<GROUP>(|i| summary = merge(summary, element(i)));
-            }
-            summary = across(summary);
-            if !self.is_last() && local_index() == 0 {
-                partials[first + group_id().y] = summary;
-            }
-            summary
-        }
+impl<T: Element> Input<T> {
+    pub fn view<U: Element>(&self) -> Result<View<'_, U>, Error> {
+        self.tensor.storage()?.cast()
     }
 }
 
-impl Rows {
-    pub fn along(layout: &Layout, axis: usize) -> Self {
-        Self { starts: layout.line_starts(axis).walk(), stride: layout.strides()[axis] }
+impl<'a> Rows<'a> {
+    pub fn along(call: Call<'a>, shape: &[usize], axis: usize) -> Self {
+        let (before, len) = (shape[..axis].iter().product(), shape[axis]);
+        let after = shape[axis + 1..].iter().product();
+        let is_last_axis = after == 1;
+        let (outer, inner) = if is_last_axis { (1, before) } else { (before, after) };
+        Self {
+            call,
+            outer,
+            len,
+            inner,
+            is_last_axis,
+            has_quads: is_last_axis,
+            is_interleaved: false,
+        }
     }
-}
 
-/// Calls `launch` for each pass over the rows along `axis`, with room for the parts' summaries.
-pub(crate) fn run_passes<S: Element>(
-    device: &Device,
-    layout: &Layout,
-    axis: usize,
-    mut launch: impl FnMut(Grid, Pass, &mut Buffer<S>) -> Result<(), Error>,
-) -> Result<(), Error> {
-    if layout.len() == 0 {
-        return Ok(());
+    pub fn count(&self) -> usize {
+        self.outer * self.inner
     }
-    let row_len = layout.shape()[axis];
-    // Each part reads every part's summary, so there must not be more parts than a part is long.
-    let part_len = WHOLE_ROW.max(row_len.isqrt());
-    let (rows, parts) = (layout.len() / row_len, row_len.div_ceil(part_len));
-    let pass = Pass { row_len, part_len, parts, merges: false };
-    let mut partials = device.empty(if parts > 1 { rows * parts } else { 0 })?;
-    launch(Grid::groups([rows, parts]), pass, &mut partials)?;
-    if parts > 1 {
-        launch(Grid::groups([rows, parts]), Pass { merges: true, ..pass }, &mut partials)?;
+
+    /// Reads `x` where it lies, unless the axes on one side of the rows cannot be seen as one.
+    pub fn input<T: Real>(&mut self, x: &Tensor<T>) -> Result<Input<T>, Error> {
+        let Self { outer, len, inner, .. } = *self;
+        let tensor = match self.is_last_axis {
+            true => x.reshape(&[outer, inner, len])?,
+            false => x.reshape(&[outer, len, inner])?.transpose(1, 2)?,
+        };
+        let [outer, inner, step] = [0, 1, 2].map(|axis| tensor.strides()[axis]);
+        self.has_quads &= tensor.layout().has_quads();
+        self.is_interleaved |= inner == 1 && step > 1;
+        Ok(Input { tensor, strides: Strides { outer, inner, step } })
     }
-    Ok(())
+
+    /// An input that may be absent, and that broadcasts to `shape`.
+    pub fn optional<T: Real>(
+        &mut self,
+        x: Option<&Tensor<T>>,
+        shape: &[usize],
+    ) -> Result<Input<T>, Error> {
+        let strides = Strides { outer: 0, inner: 0, step: 0 };
+        match x {
+            Some(x) => self.input(&x.expand(shape)?),
+            None => Ok(Input { tensor: Tensor::placeholder(self.call.device)?, strides }),
+        }
+    }
+
+    pub fn team(&self) -> Team {
+        let is_tiny = self.len <= 8 || self.is_interleaved && self.inner >= 16;
+        Team::choose(self.call.device, self.len, is_tiny, self.has_quads)
+    }
+
+    /// Calls `launch` for each pass of a kernel that makes `stages` reductions.
+    pub fn run(
+        &self,
+        team: Team,
+        stages: usize,
+        writes: Writes,
+        mut launch: impl FnMut(Grid, Pass, &mut Buffer<u32>) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let Self { outer, len, inner, .. } = *self;
+        // Each part reads every part's result, so there must not be more parts than a part is long.
+        let part_len = team.longest_part().max(len.isqrt().next_multiple_of(4));
+        let parts = len.div_ceil(part_len).max(1);
+        let output = match self.is_last_axis {
+            true => Strides { outer: 0, inner: len, step: 1 },
+            false => Strides { outer: len * inner, inner: 1, step: inner },
+        };
+        let stages = if parts > 1 { stages } else { 0 };
+        let mut partials = self.call.device.empty(stages * parts * self.count())?;
+        for stage in 0..=stages {
+            let teams = if stage == stages && writes == Writes::EachRow { 1 } else { parts };
+            let grid = Grid::groups([inner.div_ceil(team.rows_in_group()), outer, teams]);
+            launch(grid, Pass { inner, len, part_len, parts, stage, output }, &mut partials)?;
+        }
+        Ok(())
+    }
 }

@@ -5,10 +5,10 @@ use std::any::type_name;
 use kernel_runtime::prelude::*;
 
 use super::{Layout, Tensor, Walk};
-use crate::work::work;
+use crate::call::Call;
 
 #[kernel(workgroup_size = 64, instances((T, W) = [(u8, 1), (u16, 1), (u32, 1), (u32, 2)]))]
-fn copy<T: Element, const W: usize>(
+pub(crate) fn copy<T: Element, const W: usize>(
     len: usize,
     from: Walk,
     to: Walk,
@@ -62,7 +62,7 @@ impl<T: Element> Tensor<T> {
     }
 
     /// Overwrites the elements from `start` along `axis` with `source`, as PyTorch's
-    /// `narrow(axis, start, len).copy_(source)` does. This is how a key-value cache grows.
+    /// `narrow(axis, start, len).copy_(source)` does.
     ///
     /// Like [`Tensor::view_mut`], it works in place unless another tensor shares the buffer.
     ///
@@ -71,7 +71,7 @@ impl<T: Element> Tensor<T> {
     /// If `source` does not fit there, differs in size on another axis, or is on another device.
     pub fn write_at(&mut self, axis: isize, start: usize, source: &Self) -> Result<(), Error> {
         const NAME: &str = "write_at";
-        self.same_device(NAME, source)?;
+        Call::new(NAME, self).check_device(source)?;
         let axis = self.layout.axis(NAME, axis)?;
         let len = source.shape().get(axis).copied().unwrap_or(0);
         let part = Layout::new(NAME, self.shape())?.narrow(NAME, axis, start, len)?;
@@ -83,6 +83,14 @@ impl<T: Element> Tensor<T> {
         source.copy_to(part.walk(), self.view_mut()?.slice_mut(part.span())?)
     }
 
+    /// A contiguous copy, with zeros after each line of the last axis to make it `len` long.
+    pub(crate) fn padded(&self, len: usize) -> Result<Self, Error> {
+        let outer = &self.shape()[..self.shape().len() - 1];
+        let mut padded = Self::zeros(self.device(), &[outer, &[len]].concat())?;
+        padded.write_at(-1, 0, self)?;
+        Ok(padded)
+    }
+
     /// A contiguous copy in a buffer of its own.
     pub(super) fn copy(&self) -> Result<Self, Error> {
         let mut copy = Self::empty(self.device(), self.shape())?;
@@ -90,17 +98,21 @@ impl<T: Element> Tensor<T> {
         Ok(copy)
     }
 
-    fn copy_to(&self, to: Walk, target: ViewMut<T>) -> Result<(), Error> {
-        let launch = match size_of::<T>() {
-            size @ (1 | 2 | 4 | 8) => LAUNCHES[size.ilog2() as usize],
+    pub(super) fn copy_to(&self, to: Walk, target: ViewMut<T>) -> Result<(), Error> {
+        let (launch, walks) = (Self::copier()?, [self.layout.walk(), to]);
+        let written = self.len() as u64 * size_of::<T>() as u64;
+        let _operation = Call::new("copy", self).profile(|| ([0], [self.bytes(), written]));
+        launch(self.len(), walks, self.storage()?.cast()?, target.cast()?)
+    }
+
+    pub(super) fn copier() -> Result<Launch, Error> {
+        match size_of::<T>() {
+            size @ (1 | 2 | 4 | 8) => Ok(LAUNCHES[size.ilog2() as usize]),
             _ => {
                 let message = format!("`{}` is not 1, 2, 4 or 8 bytes long", type_name::<T>());
-                return Err(Error::unsupported("copy", message));
+                Err(Error::unsupported("copy", message))
             }
-        };
-        let written = self.len() as u64 * size_of::<T>() as u64;
-        let _operation = self.device().operation("copy", || work(&[0], [self.bytes(), written]));
-        launch(self.len(), [self.layout.walk(), to], self.storage()?.cast()?, target.cast()?)
+        }
     }
 }
 

@@ -4,13 +4,13 @@ use kernel_runtime::prelude::*;
 
 /// The most dimensions that a tensor has.
 #[device]
-pub(crate) const MAX_RANK: usize = 8;
+pub const MAX_RANK: usize = 8;
 
 /// Where a tensor's elements lie in its buffer.
 ///
 /// The product of the sizes that are not zero fits in a `usize`, so no product of sizes overflows.
 #[derive(Clone, Copy)]
-pub(crate) struct Layout {
+pub struct Layout {
     offset: usize,
     rank: usize,
     shape: [usize; MAX_RANK],
@@ -78,6 +78,28 @@ impl Layout {
         })
     }
 
+    pub fn shape_without(&self, axis: usize) -> Vec<usize> {
+        [&self.shape()[..axis], &self.shape()[axis + 1..]].concat()
+    }
+
+    /// Whether the last axis is made of whole quads, which each start at a multiple of 4.
+    pub fn has_quads(&self) -> bool {
+        let Some(last) = self.rank.checked_sub(1) else { return false };
+        let is_whole = |count: usize| count.is_multiple_of(4);
+        self.strides[last] == 1
+            && is_whole(self.shape[last])
+            && is_whole(self.offset)
+            && self.steps().skip(1).all(|(_, stride)| is_whole(stride))
+    }
+
+    pub fn permute(&self, order: &[usize]) -> Self {
+        let mut permuted = *self;
+        for (to, &from) in order.iter().enumerate() {
+            (permuted.shape[to], permuted.strides[to]) = (self.shape[from], self.strides[from]);
+        }
+        permuted
+    }
+
     pub fn transpose(mut self, a: usize, b: usize) -> Self {
         self.shape.swap(a, b);
         self.strides.swap(a, b);
@@ -114,10 +136,15 @@ impl Layout {
         packed
     }
 
-    /// The first element of each line along `axis`.
-    pub fn line_starts(mut self, axis: usize) -> Self {
-        self.shape[axis] = 1;
-        self
+    /// As [`Self::broadcast`], for a `shape` that may not suit. `what` names this tensor.
+    pub fn expand(&self, operation: &str, what: &str, shape: &[usize]) -> Result<Self, Error> {
+        let mut sizes = self.shape().iter().rev().zip(shape.iter().rev());
+        if self.rank > shape.len() || sizes.any(|(own, size)| own != size && *own != 1) {
+            let message =
+                format!("{what} is {:?}, which does not broadcast to {shape:?}", self.shape());
+            return Err(Error::invalid_argument(operation, message));
+        }
+        Ok(self.broadcast(Self::new(operation, shape)?))
     }
 
     /// The same elements in the shape of `packed`, which has as many, if strides can express that.

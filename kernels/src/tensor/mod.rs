@@ -1,6 +1,11 @@
 //! A typed buffer with a shape and strides.
 
-mod copy;
+mod concat;
+pub(crate) mod convert;
+pub(crate) mod copy;
+mod destination;
+#[cfg(not(target_arch = "wasm32"))]
+mod display;
 mod layout;
 mod views;
 mod walk;
@@ -11,8 +16,10 @@ use std::sync::Arc;
 
 use kernel_runtime::{Buffer, Device, Element, Error, View, ViewMut};
 
+pub use concat::{concat, concat_into};
+pub(crate) use destination::Destination;
 pub(crate) use layout::Layout;
-pub(crate) use walk::Walk;
+pub use walk::Walk;
 
 /// An array of up to 8 dimensions on a device.
 ///
@@ -53,6 +60,18 @@ impl<T: Element> Tensor<T> {
     pub fn zeros(device: &Device, shape: &[usize]) -> Result<Self, Error> {
         let layout = Layout::new("zeros", shape)?;
         Ok(Self::new(device.zeros(layout.len())?, layout))
+    }
+
+    /// A tensor with `value` in every element.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Tensor::empty`].
+    pub fn full(device: &Device, shape: &[usize], value: T) -> Result<Self, Error> {
+        let layout = Layout::new("full", shape)?;
+        let mut buffer = device.empty(layout.len())?;
+        buffer.fill(value)?;
+        Ok(Self::new(buffer, layout))
     }
 
     /// A tensor with unspecified contents, for a kernel to fill.
@@ -152,31 +171,22 @@ impl<T: Element> Tensor<T> {
         self.contiguous()?.view()?.to_vec_async().await
     }
 
-    /// The result of an operation, for its kernel to fill.
-    pub(crate) fn output(operation: &str, device: &Device, shape: &[usize]) -> Result<Self, Error> {
-        let layout = Layout::new(operation, shape)?;
-        let mut buffer = device.empty(layout.len())?;
-        if cfg!(test) {
-            // NaN in every float type, so that an element which a kernel misses fails the test.
-            buffer.view_mut().cast::<u8>()?.fill(0xff)?;
-        }
-        Ok(Self::new(buffer, layout))
+    /// A tensor of no elements: an output that takes any shape, or an input that is absent.
+    pub(crate) fn placeholder(device: &Device) -> Result<Self, Error> {
+        Self::empty(device, &[0])
+    }
+
+    /// The bytes of its distinct elements: a broadcast axis counts once.
+    pub(crate) fn bytes(&self) -> u64 {
+        self.len().min(self.layout.span().len()) as u64 * size_of::<T>() as u64
+    }
+
+    pub(crate) fn is_part_of_another(&self) -> bool {
+        (1..self.buffer.len()).contains(&self.len()) && Arc::strong_count(&self.buffer) > 1
     }
 
     pub(crate) fn layout(&self) -> &Layout {
         &self.layout
-    }
-
-    pub(crate) fn same_device<U: Element>(
-        &self,
-        operation: &str,
-        other: &Tensor<U>,
-    ) -> Result<(), Error> {
-        if self.device() == other.device() {
-            return Ok(());
-        }
-        let message = format!("{self:?} and {other:?} are on different devices");
-        Err(Error::invalid_argument(operation, message))
     }
 
     // In a browser a buffer belongs to one thread.
@@ -198,6 +208,8 @@ fn layout_of(operation: &str, len: usize, shape: &[usize]) -> Result<Layout, Err
 
 impl<T: Element> fmt::Debug for Tensor<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Tensor<{}>{:?}", type_name::<T>(), self.shape())
+        let path = type_name::<T>();
+        let name = path.strip_prefix("half::").and_then(|path| path.rsplit("::").next());
+        write!(f, "Tensor<{}>{:?}", name.unwrap_or(path), self.shape())
     }
 }

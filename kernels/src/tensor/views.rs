@@ -15,6 +15,61 @@ impl<T: Element> Tensor<T> {
         Ok(self.with_layout(self.layout.transpose(a, b)))
     }
 
+    /// A view whose axis `i` is this tensor's axis `axes[i]`.
+    ///
+    /// # Errors
+    ///
+    /// Unless `axes` names each axis once.
+    pub fn permute(&self, axes: &[isize]) -> Result<Self, Error> {
+        let order = axes.iter().map(|&axis| self.layout.axis("permute", axis));
+        let order = order.collect::<Result<Vec<_>, _>>()?;
+        let rank = self.shape().len();
+        if order.len() != rank || !(0..rank).all(|axis| order.contains(&axis)) {
+            let message = format!("{axes:?} must name each axis of {:?} once", self.shape());
+            return Err(Error::invalid_argument("permute", message));
+        }
+        Ok(self.with_layout(self.layout.permute(&order)))
+    }
+
+    /// A view that repeats the elements to fill `shape`, along axes of size 1 and new leading ones.
+    ///
+    /// # Errors
+    ///
+    /// If the tensor does not broadcast to `shape`.
+    pub fn expand(&self, shape: &[usize]) -> Result<Self, Error> {
+        Ok(self.with_layout(self.layout.expand("expand", "the tensor", shape)?))
+    }
+
+    /// A view with a new axis of size 1, which is `axis` of the result.
+    ///
+    /// # Errors
+    ///
+    /// If the result would have no such axis, or over 8.
+    pub fn unsqueeze(&self, axis: isize) -> Result<Self, Error> {
+        let mut shape = self.shape().to_vec();
+        let index = if axis < 0 { axis + shape.len() as isize + 1 } else { axis };
+        if !(0..=shape.len() as isize).contains(&index) {
+            let message = format!("shape {shape:?} cannot gain an axis {axis}");
+            return Err(Error::invalid_argument("unsqueeze", message));
+        }
+        shape.insert(index as usize, 1);
+        Layout::new("unsqueeze", &shape)?;
+        self.reshape(&shape)
+    }
+
+    /// A view without `axis` if its size is 1, and otherwise the tensor as it is.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such axis.
+    pub fn squeeze(&self, axis: isize) -> Result<Self, Error> {
+        let axis = self.layout.axis("squeeze", axis)?;
+        match self.shape()[axis] {
+            1 => self.reshape(&self.layout.shape_without(axis)),
+            _ => Ok(self.clone()),
+        }
+    }
+
     /// A view of `len` elements from `start` along `axis`.
     ///
     /// # Errors

@@ -4,7 +4,7 @@ use kernel_runtime::prelude::*;
 
 use super::layout::{Layout, MAX_RANK};
 
-pub(crate) use on_device::Walk;
+pub use on_device::Walk;
 
 #[device]
 mod on_device {
@@ -14,14 +14,17 @@ mod on_device {
     #[derive(Clone, Copy)]
     pub struct Walk {
         /// The index of the outermost axis, which needs no division.
-        pub last: usize,
-        pub sizes: [usize; MAX_RANK],
-        pub strides: [usize; MAX_RANK],
+        pub(super) last: usize,
+        pub(super) sizes: [usize; MAX_RANK],
+        pub(super) strides: [usize; MAX_RANK],
     }
 
     impl Walk {
         /// The place in the tensor's storage of its `index`th element in row-major order.
         pub fn place(self, index: usize) -> usize {
+            if self.last == 0 {
+                return index * self.strides[0];
+            }
             let (mut rest, mut place) = (index, 0);
             #[unroll]
             for axis in 0..MAX_RANK {
@@ -40,7 +43,7 @@ mod on_device {
 
 impl Walk {
     /// The same walk in steps of four elements, if they always lie together and aligned.
-    pub fn in_quads(mut self) -> Option<Self> {
+    pub(crate) fn in_quads(mut self) -> Option<Self> {
         let whole = |count: &usize| count.is_multiple_of(4);
         if self.strides[0] != 1 || !whole(&self.sizes[0]) || !self.strides[1..].iter().all(whole) {
             return None;

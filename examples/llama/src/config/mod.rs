@@ -1,6 +1,7 @@
 //! A model's settings, from `config.json` and `generation_config.json`.
 
 mod fields;
+mod modules;
 mod rope;
 mod supported;
 
@@ -8,7 +9,8 @@ use std::path::Path;
 
 use crate::files::read_json;
 use crate::{Error, Result, Source};
-use fields::Fields;
+pub(crate) use fields::Fields;
+pub(crate) use modules::Module;
 pub use rope::{Rope, RopeScaling};
 
 /// The shape of a Llama. Every size is at least 1.

@@ -1,19 +1,37 @@
-//! From transformers' tensor names to a model on a device.
+//! From transformers' tensor names to a model on a device, and its adapter to and from the host.
 
-use kernels::{Device, Rope, Tensor};
+use kernels::{Device, Quantization, Rope, Tensor};
 
-use super::{Layer, Matrix, Model};
-use crate::{Config, Result, Values, Weights};
+use super::matrix::Matrix;
+use super::projection::Projection;
+use super::{Layer, Model};
+use crate::config::Module;
+use crate::{Adapter, Config, Error, Result, Values, Weights};
 
 impl Model {
     /// Checks each tensor against `config`, and uploads it.
     pub fn load(device: &Device, config: Config, weights: &Weights) -> Result<Self> {
-        let loader = Loader { device, config: &config, weights };
+        Self::load_quantized(device, config, weights, None)
+    }
+
+    /// As [`Model::load`], and quantises the decoder's matrices. The embeddings and the output layer,
+    /// which would suffer most, stay as they are.
+    pub fn load_quantized(
+        device: &Device,
+        config: Config,
+        weights: &Weights,
+        quantization: Option<Quantization>,
+    ) -> Result<Self> {
+        let loader = Loader { device, config: &config, weights, quantization };
         let (input, output) = weights.embedding_names(&config);
-        let table = |name| loader.stack("", &[(name, config.vocab_size)], config.hidden_size);
+        let table = |name| {
+            let values = weights.read(name, &[config.vocab_size, config.hidden_size])?;
+            Matrix::upload(device, &values, config.hidden_size, None)
+        };
         let embeddings = table(input)?;
+        let output = if output == input { embeddings.clone() } else { table(output)? };
         Ok(Self {
-            output: if output == input { embeddings.clone() } else { table(output)? },
+            output: Projection::new(vec![config.output_module()], output),
             embeddings,
             layers: (0..config.layers).map(|index| loader.layer(index)).collect::<Result<_>>()?,
             norm: loader.norm("model.norm.weight")?,
@@ -21,41 +39,71 @@ impl Model {
             config,
         })
     }
+
+    /// Applies `adapter`, in the place of any earlier one. The weights themselves do not change.
+    pub fn set_adapter(&mut self, adapter: &Adapter) -> Result<()> {
+        let modules = Vec::from_iter(self.config.modules().chain([self.config.output_module()]));
+        for (name, update) in &adapter.updates {
+            let sizes = [update.a.len(), update.b.len()].map(|len| len / update.rank);
+            let fits = modules
+                .iter()
+                .any(|module| module.name == *name && [module.inputs, module.outputs] == sizes);
+            Error::require(fits, "an adapted layer", name, "one of this model's, and of its size")?;
+        }
+        let device = self.norm.device().clone();
+        self.projections_mut().try_for_each(|projection| projection.set_adapter(&device, adapter))
+    }
+
+    /// The adapter as it is now.
+    pub fn adapter(&mut self) -> Result<Adapter> {
+        let mut adapter = Adapter { updates: Default::default() };
+        self.projections_mut()
+            .try_for_each(|projection| projection.export_adapter(&mut adapter))?;
+        Ok(adapter)
+    }
+
+    pub(super) fn projections_mut(&mut self) -> impl Iterator<Item = &mut Projection> {
+        let of_layers = self.layers.iter_mut().flat_map(|layer| {
+            [
+                &mut layer.query_key_value,
+                &mut layer.attention_output,
+                &mut layer.gate_up,
+                &mut layer.down,
+            ]
+        });
+        of_layers.chain([&mut self.output])
+    }
 }
 
 struct Loader<'a> {
     device: &'a Device,
     config: &'a Config,
     weights: &'a Weights,
+    quantization: Option<Quantization>,
 }
 
 impl Loader<'_> {
     fn layer(&self, index: usize) -> Result<Layer> {
-        let Config { hidden_size, intermediate_size: width, heads, kv_heads, head_dim, .. } =
-            *self.config;
-        let (queries, keys) = (heads.saturating_mul(head_dim), kv_heads.saturating_mul(head_dim));
-        let layer = format!("model.layers.{index}.");
-        let (attention, mlp) = (format!("{layer}self_attn."), format!("{layer}mlp."));
-        let qkv = [("q_proj.weight", queries), ("k_proj.weight", keys), ("v_proj.weight", keys)];
-        let gate_up = [("gate_proj.weight", width), ("up_proj.weight", width)];
+        let [query_key_value, attention_output, gate_up, down] = self.config.layer_modules(index);
         Ok(Layer {
-            attention_norm: self.norm(&format!("{layer}input_layernorm.weight"))?,
-            query_key_value: self.stack(&attention, &qkv, hidden_size)?,
-            attention_output: self.stack(&attention, &[("o_proj.weight", hidden_size)], queries)?,
-            feed_forward_norm: self.norm(&format!("{layer}post_attention_layernorm.weight"))?,
-            gate_up: self.stack(&mlp, &gate_up, hidden_size)?,
-            down: self.stack(&mlp, &[("down_proj.weight", hidden_size)], width)?,
+            attention_norm: self.norm(&format!("model.layers.{index}.input_layernorm.weight"))?,
+            query_key_value: self.stack(query_key_value)?,
+            attention_output: self.stack(attention_output)?,
+            feed_forward_norm: self
+                .norm(&format!("model.layers.{index}.post_attention_layernorm.weight"))?,
+            gate_up: self.stack(gate_up)?,
+            down: self.stack(down)?,
         })
     }
 
-    /// One matrix with the rows of each `(name, rows)` in turn.
-    fn stack(&self, prefix: &str, parts: &[(&str, usize)], columns: usize) -> Result<Matrix> {
+    fn stack(&self, modules: Vec<Module>) -> Result<Projection> {
         let mut values = Values::F32(Vec::new());
-        for (name, rows) in parts {
+        for Module { name, outputs, inputs } in &modules {
             values =
-                values.chain(self.weights.read(&format!("{prefix}{name}"), &[*rows, columns])?);
+                values.chain(self.weights.read(&format!("{name}.weight"), &[*outputs, *inputs])?);
         }
-        Matrix::upload(self.device, &values, columns)
+        let matrix = Matrix::upload(self.device, &values, modules[0].inputs, self.quantization)?;
+        Ok(Projection::new(modules, matrix))
     }
 
     fn norm(&self, name: &str) -> Result<Tensor> {

@@ -30,6 +30,11 @@ impl Tokenizer {
         Ok(self.0.encode_fast(text, true).map_err(failed)?.get_ids().to_vec())
     }
 
+    /// The ids of a text that has its special tokens already, as a chat template's has.
+    pub fn encode_verbatim(&self, text: &str) -> Result<Vec<u32>> {
+        Ok(self.0.encode_fast(text, false).map_err(failed)?.get_ids().to_vec())
+    }
+
     /// The text of `ids`, without special tokens.
     pub fn decode(&self, ids: &[u32]) -> Result<String> {
         self.0.decode(ids, true).map_err(failed)

@@ -54,7 +54,17 @@ impl Weights {
 
     /// Whether there is a tensor called `name`.
     pub fn contains(&self, name: &str) -> bool {
-        self.shards.iter().any(|shard| shard.contains(name))
+        self.shape(name).is_some()
+    }
+
+    /// The name of each tensor.
+    pub fn names(&self) -> impl Iterator<Item = String> {
+        self.shards.iter().flat_map(Shard::names)
+    }
+
+    /// The shape of the tensor `name`, if there is one.
+    pub fn shape(&self, name: &str) -> Option<&[usize]> {
+        self.shards.iter().find_map(|shard| shard.shape(name))
     }
 
     /// The tensor `name`, row-major, which must have exactly this `shape`.

@@ -57,8 +57,12 @@ impl Shard {
         Ok(Self { path, header, data_start })
     }
 
-    pub(super) fn contains(&self, name: &str) -> bool {
-        self.header.info(name).is_some()
+    pub(super) fn names(&self) -> Vec<String> {
+        self.header.offset_keys()
+    }
+
+    pub(super) fn shape(&self, name: &str) -> Option<&[usize]> {
+        self.header.info(name).map(|info| &info.shape[..])
     }
 
     /// Gives `None` if the tensor is not in this file.

@@ -1,8 +1,10 @@
 //! Tiny random Llamas of awkward sizes, against a reference.
 
+mod adapters;
 #[path = "../common/mod.rs"]
 mod common;
 mod reference;
+mod sampling;
 
 use common::{Folder, assert_fails, config_json, safetensors};
 use kernel_tests::{assert_close, device, random, widen};
@@ -14,6 +16,11 @@ use serde_json::{Value, json};
 
 /// A model whose tensors take the types of `dtypes` in turn, and the same weights in `f64`.
 fn tiny(device: &Device, dtypes: &[&str], changes: Value) -> Result<(Model, Tensors)> {
+    let (folder, config, tensors) = tiny_files(dtypes, changes)?;
+    Ok((Model::load(device, config, &Weights::open(&folder.source())?)?, tensors))
+}
+
+fn tiny_files(dtypes: &[&str], changes: Value) -> Result<(Folder, Config, Tensors)> {
     let folder = Folder::new().with("config.json", config_json(changes));
     let config = Config::load(&folder.source())?;
     let (shapes, mut tensors, mut bytes) = (shapes(&config), Tensors::new(), Vec::new());
@@ -35,7 +42,7 @@ fn tiny(device: &Device, dtypes: &[&str], changes: Value) -> Result<(Model, Tens
     let entries =
         entries.map(|(i, (name, shape))| (&name[..], dtype(i), &shape[..], &bytes[i][..]));
     let folder = folder.with("model.safetensors", safetensors(&Vec::from_iter(entries)));
-    Ok((Model::load(device, config, &Weights::open(&folder.source())?)?, tensors))
+    Ok((folder, config, tensors))
 }
 
 fn store<T: Float>(values: &[f32]) -> (Vec<u8>, Vec<f64>) {
@@ -113,7 +120,9 @@ fn matrices_over_the_binding_limit_are_split() -> Result<()> {
         wgpu::Limits { max_storage_buffer_binding_size: 8192, ..Default::default() };
     let descriptor = wgpu::DeviceDescriptor { required_limits, ..Default::default() };
     let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).unwrap();
-    check(tiny(&Device::from_wgpu(device, queue)?, &["F32"], json!({}))?, &[5, 1])
+    let device = Device::from_wgpu(device, queue)?;
+    check(tiny(&device, &["F32"], json!({}))?, &[5, 1])?;
+    adapters::check_first_step(&device, json!({"num_hidden_layers": 1}))
 }
 
 #[test]
@@ -129,5 +138,19 @@ fn generation_is_bounded_and_bad_tokens_are_refused() -> Result<()> {
     assert_fails(model.generate(&[1, 2], 7), "too long");
     assert_fails(model.forward(&[], &mut model.new_cache()?), "empty");
     assert_fails(model.forward(&[100], &mut model.new_cache()?), "token 100");
+    Ok(())
+}
+
+#[test]
+fn a_quantised_model_stays_near_the_reference() -> Result<()> {
+    let Some(device) = device() else { return Ok(()) };
+    let (folder, config, tensors) = tiny_files(&["F32"], json!({"num_hidden_layers": 1}))?;
+    let (expected, weights) =
+        (reference::logits(&config, &tensors, &[5, 6]), Weights::open(&folder.source())?);
+    let model =
+        Model::load_quantized(&device, config, &weights, Some(kernels::Quantization::Int8))?;
+    let logits = widen(&model.forward(&[5, 6], &mut model.new_cache()?)?.to_vec()?);
+    let worst = logits.iter().zip(&expected[1]).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max);
+    assert!((1e-4..0.1).contains(&worst), "{worst}");
     Ok(())
 }

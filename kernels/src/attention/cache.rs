@@ -1,0 +1,84 @@
+//! The keys and values of the tokens so far.
+
+use kernel_runtime::{Device, Error};
+
+use crate::call::Call;
+use crate::{Real, Tensor};
+
+/// One layer's keys and values, of `[batch, heads, seq, dim]`, which grow along `seq`.
+///
+/// Drop what [`KvCache::keys`] and [`KvCache::values`] gave before the next append, or that must copy
+/// the cache. A clone goes on by itself, and costs nothing until either grows.
+#[derive(Clone, Debug)]
+pub struct KvCache<T: Real = f32> {
+    keys: Tensor<T>,
+    values: Tensor<T>,
+    len: usize,
+}
+
+impl<T: Real> KvCache<T> {
+    /// An empty cache of `[batch, heads, capacity, dim]`. When it is full, its capacity doubles.
+    ///
+    /// # Errors
+    ///
+    /// If the device cannot hold it.
+    pub fn new(device: &Device, shape: [usize; 4]) -> Result<Self, Error> {
+        Ok(Self {
+            keys: Tensor::empty(device, &shape)?,
+            values: Tensor::empty(device, &shape)?,
+            len: 0,
+        })
+    }
+
+    /// The number of tokens.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are no tokens.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// Adds tokens at the end, converted to the cache's type.
+    ///
+    /// # Errors
+    ///
+    /// If `k` and `v` differ in shape, or differ from the cache on any axis but `seq`.
+    pub fn append<U: Real>(&mut self, k: &Tensor<U>, v: &Tensor<U>) -> Result<(), Error> {
+        let (call, mut shape) =
+            (Call::new("KvCache::append", &self.keys), self.keys.shape().to_vec());
+        let capacity = shape[2];
+        shape[2] = k.shape().get(2).copied().unwrap_or(0);
+        call.check_shape("k", k, &shape)?;
+        call.check_shape("v", v, &shape)?;
+        let end = self.len.saturating_add(shape[2]);
+        if end > capacity {
+            shape[2] = end.max(capacity.saturating_mul(2));
+            let grown = |filled: Tensor<T>| {
+                let mut grown = Tensor::empty(filled.device(), &shape)?;
+                grown.write_at(2, 0, &filled).map(|()| grown)
+            };
+            (self.keys, self.values) = (grown(self.keys()?)?, grown(self.values()?)?);
+        }
+        self.keys.write_at(2, self.len, &k.to_dtype()?)?;
+        self.values.write_at(2, self.len, &v.to_dtype()?)?;
+        self.len = end;
+        Ok(())
+    }
+
+    /// Forgets all but the first `len` tokens.
+    pub fn truncate(&mut self, len: usize) {
+        self.len = self.len.min(len);
+    }
+
+    /// A view of the keys, for [`attention`](fn@crate::attention).
+    pub fn keys(&self) -> Result<Tensor<T>, Error> {
+        self.keys.narrow(2, 0, self.len)
+    }
+
+    /// A view of the values.
+    pub fn values(&self) -> Result<Tensor<T>, Error> {
+        self.values.narrow(2, 0, self.len)
+    }
+}

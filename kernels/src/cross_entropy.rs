@@ -1,0 +1,248 @@
+//! The cross-entropy of logits and target classes, with no tensor of probabilities between.
+
+use kernel_runtime::prelude::*;
+
+use crate::call::{Call, pooled};
+use crate::rows::{Pass, Row, Rows, Strides, Writes, launch_team, row_kernel};
+use crate::tensor::Destination;
+use crate::{Real, Tensor, div, div_into, sum, sum_into};
+
+/// How the losses of the targets are combined.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Reduction {
+    /// The mean over the targets that are not ignored. With none of those, it is NaN.
+    Mean,
+    /// Their sum.
+    Sum,
+    /// A loss for each target, which is 0 for an ignored one.
+    None,
+}
+
+/// The options of [`cross_entropy`].
+#[derive(Clone, Copy, Debug)]
+#[must_use]
+#[non_exhaustive]
+pub struct CrossEntropy {
+    ignore_index: u32,
+    reduction: Reduction,
+}
+
+impl Default for CrossEntropy {
+    fn default() -> Self {
+        Self { ignore_index: Self::IGNORE_INDEX, reduction: Reduction::Mean }
+    }
+}
+
+impl CrossEntropy {
+    /// The target that is ignored by default: PyTorch's -100, cast to `u32`.
+    pub const IGNORE_INDEX: u32 = (-100i32).cast_unsigned();
+
+    /// The mean loss, over the targets other than [`Self::IGNORE_INDEX`].
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets the target that adds nothing to the loss or the gradient.
+    pub fn ignore_index(self, ignore_index: u32) -> Self {
+        Self { ignore_index, ..self }
+    }
+
+    /// Sets how the losses are combined.
+    pub fn reduction(self, reduction: Reduction) -> Self {
+        Self { reduction, ..self }
+    }
+
+    fn loss_shape(self, targets: &Tensor<u32>) -> &[usize] {
+        if self.reduction == Reduction::None { targets.shape() } else { &[] }
+    }
+}
+
+row_kernel!(
+    /// Writes either `losses`, or `grad_x` from the losses' gradient: one for each row, or for all.
+    pub(crate) fn cross_entropy_rows<
+        T: Float,
+        const SIZE: usize,
+        const SUBGROUPS: bool,
+        const W: usize,
+    >(
+        pass: Pass,
+        ignore_index: u32,
+        strides: Strides,
+        x: &[[T; W]],
+        targets: &[u32],
+        grad: &[f32],
+        partials: &mut [u32],
+        losses: &mut [f32],
+        grad_x: &mut [[T; W]],
+    ) {
+        let mut row = Row::<SIZE, SUBGROUPS, W>::new(pass, partials);
+        let (x, target) = (row.line(x, strides), targets[row.index()] as usize);
+        let (is_ignored, exists) = (target == ignore_index as usize, target < pass.len);
+        let max = row.max(|i| x.at(i));
+        let sum = row.sum(|i| (x.at(i) - max).exp());
+        let sum = if exists && max.is_finite() { sum } else { f32::NAN };
+        if grad.is_empty() {
+            let logit = if exists { x.at_index(target) } else { 0.0 };
+            row.give(losses, if is_ignored { 0.0 } else { max - logit + sum.ln() });
+        } else {
+            let (grad, scale) = (grad[row.index().min(grad.len() - 1)], sum.recip());
+            row.write(grad_x, |i| {
+                let error =
+                    (x.at(i) - max).exp() * scale - if i.index == target { 1.0 } else { 0.0 };
+                if is_ignored { 0.0 } else { grad * error }
+            });
+        }
+    }
+);
+
+#[kernel(workgroup_size = 64)]
+pub(crate) fn mark_counted(ignore_index: u32, targets: &[u32], counted: &mut [f32]) {
+    let i = global_id().x;
+    if i < targets.len() {
+        counted[i] = if targets[i] == ignore_index { 0.0 } else { 1.0 };
+    }
+}
+
+/// `-log_softmax(logits)[target]`, as `f32`.
+///
+/// `logits` is `[N, classes]` and `targets` is `[N]`. As in PyTorch, more axes may follow in both,
+/// and `[classes]` goes with `[]`. A target past the last class gives NaN. It cannot be an error,
+/// because the targets are on the device and the call does not wait for them.
+///
+/// # Errors
+///
+/// If the shapes do not fit together.
+pub fn cross_entropy<T: Real>(
+    logits: &Tensor<T>,
+    targets: &Tensor<u32>,
+    options: CrossEntropy,
+) -> Result<Tensor<f32>, Error> {
+    pooled(logits.device(), |loss| cross_entropy_into(logits, targets, options, loss))
+}
+
+/// [`cross_entropy`], into your [output](crate#outputs).
+pub fn cross_entropy_into<T: Real>(
+    logits: &Tensor<T>,
+    targets: &Tensor<u32>,
+    options: CrossEntropy,
+    loss: &mut Tensor<f32>,
+) -> Result<(), Error> {
+    let problem = Problem::new("cross_entropy", logits, targets, options)?;
+    let (call, none) = (problem.call, Tensor::placeholder(logits.device())?);
+    call.output(loss, options.loss_shape(targets))?;
+    let _operation = call.profile(|| ([4, logits.len()], [logits.bytes(), targets.bytes()]));
+    let each = |losses: &mut Tensor| {
+        let mut unused = Tensor::placeholder(call.device)?;
+        problem.run(&none, call.output(losses, targets.shape())?, call.output(&mut unused, &[0])?)
+    };
+    match options.reduction {
+        Reduction::None => each(loss),
+        Reduction::Sum => sum_into(&pooled(call.device, each)?, None, loss),
+        Reduction::Mean => {
+            div_into(&sum(&pooled(call.device, each)?, None)?, &problem.count()?, loss)
+        }
+    }
+}
+
+/// The gradient of the logits, from `grad`, that of the result of [`cross_entropy`].
+///
+/// For the gradient of the loss itself, `grad` is `Tensor::full(&device, &[], 1.0)`.
+///
+/// # Errors
+///
+/// If the shapes do not fit together.
+pub fn cross_entropy_backward<T: Real>(
+    grad: &Tensor<f32>,
+    logits: &Tensor<T>,
+    targets: &Tensor<u32>,
+    options: CrossEntropy,
+) -> Result<Tensor<T>, Error> {
+    pooled(logits.device(), |y| cross_entropy_backward_into(grad, logits, targets, options, y))
+}
+
+/// [`cross_entropy_backward`], into your [output](crate#outputs).
+pub fn cross_entropy_backward_into<T: Real>(
+    grad: &Tensor<f32>,
+    logits: &Tensor<T>,
+    targets: &Tensor<u32>,
+    options: CrossEntropy,
+    grad_logits: &mut Tensor<T>,
+) -> Result<(), Error> {
+    let problem = Problem::new("cross_entropy_backward", logits, targets, options)?;
+    let (call, mut unused) = (problem.call, Tensor::placeholder(logits.device())?);
+    call.check_shape("the gradient", grad, options.loss_shape(targets))?;
+    let grad_x = call.output(grad_logits, logits.shape())?;
+    let _operation = call.profile(|| ([7, logits.len()], [logits.bytes(), grad_x.bytes()]));
+    let grad = match options.reduction {
+        Reduction::Mean => div(grad, &problem.count()?)?,
+        _ => grad.contiguous()?,
+    };
+    problem.run(&grad, call.output(&mut unused, &[0])?, grad_x)
+}
+
+struct Problem<'a, T: Real> {
+    call: Call<'a>,
+    logits: &'a Tensor<T>,
+    /// That of the classes.
+    axis: usize,
+    targets: Tensor<u32>,
+    ignore_index: u32,
+}
+
+impl<'a, T: Real> Problem<'a, T> {
+    fn new(
+        name: &'static str,
+        logits: &'a Tensor<T>,
+        targets: &Tensor<u32>,
+        CrossEntropy { ignore_index, .. }: CrossEntropy,
+    ) -> Result<Self, Error> {
+        let (call, rank) = (Call::new(name, logits), logits.shape().len());
+        let axis = usize::from(rank > 1);
+        call.check_device(targets)?;
+        call.require(rank > 0 && targets.shape() == logits.layout().shape_without(axis), || {
+            let (logits, targets) = (logits.shape(), targets.shape());
+            format!("the logits are {logits:?} and the targets {targets:?}, but must be [N, classes, ..] and [N, ..]: the classes are axis 1")
+        })?;
+        Ok(Self { call, logits, axis, targets: targets.contiguous()?, ignore_index })
+    }
+
+    /// Of the targets that are not ignored.
+    fn count(&self) -> Result<Tensor, Error> {
+        let (device, targets) = (self.call.device, self.targets.view()?);
+        let mut counted = Tensor::empty(device, &[targets.len()])?;
+        let grid = Grid::threads(targets.len());
+        mark_counted::launch(device, grid, self.ignore_index, targets, counted.view_mut()?)?;
+        sum(&counted, None)
+    }
+
+    fn run(
+        &self,
+        grad: &Tensor,
+        losses: Destination<f32>,
+        grad_x: Destination<T>,
+    ) -> Result<(), Error> {
+        let mut rows = Rows::along(self.call, self.logits.shape(), self.axis);
+        let (x, team) = (rows.input(self.logits)?, rows.team());
+        let (mut losses, mut grad_x) = (losses.open()?, grad_x.open()?);
+        let writes = if grad.is_empty() { Writes::EachRow } else { Writes::EachElement };
+        rows.run(team, 2, writes, |grid, pass, partials| {
+            launch_team!(
+                team,
+                cross_entropy_rows::<T>(
+                    self.call.device,
+                    grid,
+                    pass,
+                    self.ignore_index,
+                    x.strides,
+                    x.view()?,
+                    self.targets.view()?,
+                    grad.view()?,
+                    partials,
+                    &mut losses,
+                    grad_x.reborrow().cast()?,
+                )
+            )
+        })
+    }
+}

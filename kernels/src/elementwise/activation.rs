@@ -1,0 +1,97 @@
+//! The activation functions of one number, and their slopes.
+
+use kernel_runtime::prelude::*;
+
+pub use on_device::{Activation, slope};
+
+#[device]
+mod on_device {
+    use std::f32::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
+
+    /// A function for [`Gemm::activation`](crate::Gemm::activation), or for your own kernel.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    #[non_exhaustive]
+    pub enum Activation {
+        /// `x`.
+        Identity,
+        /// As [`relu`](crate::relu).
+        Relu,
+        /// As [`gelu`](crate::gelu).
+        Gelu,
+        /// As [`gelu_tanh`](crate::gelu_tanh).
+        GeluTanh,
+        /// As [`silu`](crate::silu).
+        Silu,
+        /// As [`sigmoid`](crate::sigmoid).
+        Sigmoid,
+        /// As [`tanh`](crate::tanh).
+        Tanh,
+    }
+
+    impl Activation {
+        /// The function's value. Kernels and the host can call it.
+        #[must_use]
+        pub fn apply(self, x: f32) -> f32 {
+            match self {
+                Self::Identity => x,
+                Self::Relu if x < 0.0 => 0.0,
+                Self::Relu => x,
+                Self::Gelu => x * normal_cdf(x),
+                Self::GeluTanh => x * logistic(gelu_logit(x)),
+                Self::Silu => x * logistic(x),
+                Self::Sigmoid => logistic(x),
+                Self::Tanh => x.tanh(),
+            }
+        }
+    }
+
+    /// The derivative. As in PyTorch, `saved` is the output of a sigmoid or a tanh, and the input
+    /// of any other.
+    pub fn slope(activation: Activation, saved: f32) -> f32 {
+        let x = saved;
+        match activation {
+            Activation::Relu if x <= 0.0 => 0.0,
+            Activation::Identity | Activation::Relu => 1.0,
+            Activation::Gelu => normal_cdf(x) + x * (-0.5 * x * x).exp() * (0.5 * SQRT_2_OVER_PI),
+            Activation::GeluTanh => {
+                // Further out the slope is 0 or 1, and the cube would overflow.
+                let x = x.clamp(-20.0, 20.0) + if x.is_nan() { x } else { 0.0 };
+                gated_slope(x, gelu_logit(x), 2.0 * SQRT_2_OVER_PI * (1.0 + 3.0 * CUBIC * x * x))
+            }
+            Activation::Silu => gated_slope(x, x, 1.0),
+            Activation::Sigmoid => saved * (1.0 - saved),
+            Activation::Tanh => 1.0 - saved * saved,
+        }
+    }
+
+    const SQRT_2_OVER_PI: f32 = FRAC_2_SQRT_PI * FRAC_1_SQRT_2;
+    const CUBIC: f32 = 0.044_715;
+
+    /// The sigmoid, in a form whose `exp` cannot overflow.
+    fn logistic(x: f32) -> f32 {
+        let small = (-x.abs()).exp();
+        (if x < 0.0 { small } else { 1.0 }) / (1.0 + small)
+    }
+
+    /// `(1 + tanh(u)) / 2` is the sigmoid of `2u`, which does not cancel far below zero.
+    fn gelu_logit(x: f32) -> f32 {
+        2.0 * SQRT_2_OVER_PI * x * (1.0 + CUBIC * x * x)
+    }
+
+    /// The slope of `x · sigmoid(logit)`.
+    fn gated_slope(x: f32, logit: f32, logit_slope: f32) -> f32 {
+        let small = (-logit.abs()).exp();
+        let large = (1.0 + small).recip();
+        let gate = if logit < 0.0 { small * large } else { large };
+        gate + small * large * large * x * logit_slope
+    }
+
+    /// Within 10⁻⁷, by formula 26.2.17 of Abramowitz and Stegun's handbook.
+    fn normal_cdf(x: f32) -> f32 {
+        let t = (1.0 + 0.231_641_9 * x.abs()).recip();
+        let terms = [1.330_274_5, -1.821_255_9, 1.781_477_9, -0.356_563_78, 0.319_381_53];
+        let series = terms.into_iter().fold(0.0f32, |sum, term| (sum + term) * t);
+        let tail = series * (-0.5 * x * x).exp() * (0.5 * SQRT_2_OVER_PI);
+        if x < 0.0 { tail } else { 1.0 - tail }
+    }
+}

@@ -1,0 +1,133 @@
+//! Making an operation of a function of numbers. These are macros because a kernel is not a value.
+
+/// Makes an operation on tensors from a `#[device]` function of numbers.
+///
+/// The function takes an `f32` for each tensor, then the parameters that follow the `;`, and
+/// returns an `f32`. The operation is one launch. It takes `f32`, `f16` or `bf16`, any strides and
+/// broadcasting, and moves four elements at a time where it can. It has from 1 to 7 tensors.
+///
+/// ```
+/// use kernels::runtime::device;
+/// use kernels::{Device, Tensor};
+///
+/// #[device]
+/// fn mix(a: f32, b: f32, amount: f32) -> f32 {
+///     a + (b - a) * amount
+/// }
+///
+/// kernels::elementwise! {
+///     /// Goes part of the way from `a` to `b`. The `into` form is optional.
+///     pub fn lerp(a, b; amount: f32) = mix, into = lerp_into;
+/// }
+///
+/// # fn main() -> Result<(), kernels::Error> {
+/// let device = Device::new()?;
+/// let a = Tensor::<f32>::from_slice(&device, &[0.0, 4.0], &[2])?;
+/// let b = Tensor::full(&device, &[], 8.0)?;
+/// assert_eq!(lerp(&a, &b, 0.25)?.to_vec()?, [2.0, 5.0]);
+/// # Ok(())
+/// # }
+/// ```
+#[macro_export]
+macro_rules! elementwise {
+    (
+        $(#[$attribute:meta])*
+        $visibility:vis fn $name:ident($($input:ident),+ $(; $($parameter:ident: $ty:ty),+)? $(,)?)
+            = $function:path $(, into = $into:ident)?;
+    ) => {
+        $crate::__both_forms! {
+            [$(#[$attribute])* $visibility] $name $($into)? [T]
+            [$($input: &$crate::Tensor<T>,)+ $($($parameter: $ty,)+)?] -> y {
+                $crate::__map_kernel!($name($($input),+; $($($parameter: $ty),+)?) = $function);
+                let call = $crate::__private::Call::new(stringify!($name), [$($input),+][0]);
+                $crate::__launch_map!($name(call, $($input),+; $($($parameter),+)?) -> y)
+            }
+        }
+    };
+}
+
+/// Defines a user's operation and, if it has a name, its `_into` form, from the body of the latter.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __both_forms {
+    (
+        [$(#[$attribute:meta])* $visibility:vis] $name:ident [$t:ident $(, $u:ident)?]
+        [$($argument:ident: $ty:ty,)+] -> $y:ident $body:block
+    ) => {
+        $(#[$attribute])*
+        #[allow(clippy::too_many_arguments)]
+        $visibility fn $name<$t: $crate::Real $(, $u: $crate::Real)?>(
+            $($argument: $ty),+
+        ) -> ::core::result::Result<$crate::Tensor<$t>, $crate::Error> {
+            $crate::__private::pooled(($($argument,)+).0.device(), |$y| $body)
+        }
+    };
+    (
+        [$(#[$attribute:meta])* $visibility:vis] $name:ident $into:ident [$t:ident $(, $u:ident)?]
+        [$($argument:ident: $ty:ty,)+] -> $y:ident $body:block
+    ) => {
+        $crate::__both_forms! {
+            [$(#[$attribute])* #[allow(dead_code)] $visibility] $name [$t $(, $u)?]
+            [$($argument: $ty,)+] -> $y { $into($($argument,)+ $y) }
+        }
+
+        #[doc = concat!("`", stringify!($name), "`, into your output.\n")]
+        $(#[$attribute])*
+        #[allow(clippy::too_many_arguments)]
+        $visibility fn $into<$t: $crate::Real $(, $u: $crate::Real)?>(
+            $($argument: $ty,)+
+            $y: &mut $crate::Tensor<$t>,
+        ) -> ::core::result::Result<(), $crate::Error> $body
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __map_kernel {
+    ($visibility:vis $name:ident($($input:ident),+; $($rest:tt)*) = $function:path) => {
+        $crate::__map_kernel!(@count [$($input)+] [0 1 2 3 4 5 6 7] $visibility $name($($input),+; $($rest)*) = $function);
+    };
+    (@count [$first:ident $($input:ident)*] [$last:tt $($count:tt)+] $($rest:tt)*) => {
+        $crate::__map_kernel!(@count [$($input)*] [$($count)+] $($rest)*);
+    };
+    (@count [$($input:ident)+] $($rest:tt)*) => {
+        compile_error!("an elementwise operation takes at most 7 tensors");
+    };
+    (
+        @count [] [$count:tt $($more:tt)*]
+        $visibility:vis $name:ident($($input:ident),+; $($parameter:ident: $ty:ty),*) = $function:path
+    ) => {
+        #[$crate::runtime::kernel(
+            workgroup_size = 64,
+            instances(T = [f32, $crate::f16, $crate::bf16], W = [1, 4])
+        )]
+        $visibility fn $name<T: $crate::Float, const W: usize>(
+            input_walks: [$crate::__private::Walk; $count],
+            $($parameter: $ty,)*
+            $($input: &[[T; W]],)+
+            mapped_output: &mut [[T; W]],
+        ) {
+            $crate::__private::map_elements(input_walks, [$($input),+], mapped_output, |[$($input),+]| {
+                $function($($input,)+ $($parameter),*)
+            });
+        }
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __launch_map {
+    ($kernel:ident($call:expr, $($input:ident),+; $($parameter:expr),*) -> $y:expr) => {
+        $crate::__private::broadcast(
+            $call,
+            [$($input),+],
+            $y,
+            |grid, walks, [$($input),+], y| {
+                $kernel::launch(y.device(), grid, walks, $($parameter,)* $($input,)+ y)
+            },
+            |grid, walks, [$($input),+], y| {
+                $kernel::launch(y.device(), grid, walks, $($parameter,)* $($input,)+ y)
+            },
+        )
+    };
+}

@@ -1,0 +1,100 @@
+//! Applying a function to the elements that stand at the same place in several tensors.
+
+use std::array::from_fn;
+
+use kernel_runtime::prelude::*;
+
+use crate::call::Call;
+use crate::tensor::{Layout, Walk};
+use crate::{Real, Tensor};
+
+/// Writes this invocation's `W` results.
+#[device]
+pub fn map_elements<T: Float, U: Float, const W: usize, const N: usize>(
+    walks: [Walk; N],
+    inputs: [&[[T; W]]; N],
+    y: &mut [[U; W]],
+    apply: impl Fn([f32; N]) -> f32,
+) {
+    let i = global_id().x;
+    if i < y.len() {
+        let values: [[T; W]; N] = from_fn(|n| inputs[n][walks[n].place(i)]);
+        y[i] = from_fn(|lane| U::from_f32(apply(values.map(|value| value[lane].to_f32()))));
+    }
+}
+
+/// Launches a kernel of [`map_elements`] that takes `W` elements at a time.
+pub trait LaunchMap<T: Real, U: Real, const W: usize, const N: usize>:
+    FnOnce(Grid, [Walk; N], [View<[T; W]>; N], ViewMut<[U; W]>) -> Result<(), Error>
+{
+}
+
+impl<T: Real, U: Real, const W: usize, const N: usize, F> LaunchMap<T, U, W, N> for F where
+    F: FnOnce(Grid, [Walk; N], [View<[T; W]>; N], ViewMut<[U; W]>) -> Result<(), Error>
+{
+}
+
+/// Checks that `inputs` broadcast together, and maps them to `y`.
+pub fn broadcast<T: Real, const N: usize>(
+    call: Call,
+    inputs: [&Tensor<T>; N],
+    y: &mut Tensor<T>,
+    in_quads: impl LaunchMap<T, T, 4, N>,
+    singly: impl LaunchMap<T, T, 1, N>,
+) -> Result<(), Error> {
+    inputs.iter().try_for_each(|x| call.check_device(x))?;
+    let y = call.output(y, &common_shape(call, &inputs.map(Tensor::shape))?)?;
+    let _operation =
+        call.profile(|| ([y.len()], [inputs.map(Tensor::bytes).iter().sum(), y.bytes()]));
+    launch_map(inputs, (*y.layout(), y.open()?), in_quads, singly)
+}
+
+/// Maps `inputs`, which must broadcast to `y`, four elements at a time if their layouts allow it.
+pub(crate) fn launch_map<T: Real, U: Real, const N: usize>(
+    inputs: [&Tensor<T>; N],
+    (layout, y): (Layout, ViewMut<U>),
+    in_quads: impl LaunchMap<T, U, 4, N>,
+    singly: impl LaunchMap<T, U, 1, N>,
+) -> Result<(), Error> {
+    let walks = inputs.map(|x| x.layout().broadcast(layout).walk());
+    if let Some(walks) = all(walks.map(Walk::in_quads))
+        && let Ok(views) = views(inputs)
+        && y.view().cast::<[U; 4]>().is_ok()
+    {
+        return in_quads(Grid::threads(y.len() / 4), walks, views, y.cast()?);
+    }
+    singly(Grid::threads(y.len()), walks, views(inputs)?, y.cast()?)
+}
+
+fn views<T: Real, const W: usize, const N: usize>(
+    inputs: [&Tensor<T>; N],
+) -> Result<[View<'_, [T; W]>; N], Error> {
+    let mut views = [inputs[0].storage()?.cast()?; N];
+    for (view, x) in views.iter_mut().zip(inputs).skip(1) {
+        *view = x.storage()?.cast()?;
+    }
+    Ok(views)
+}
+
+fn all<T: Copy, const N: usize>(options: [Option<T>; N]) -> Option<[T; N]> {
+    let first = options.first().copied()??;
+    options.iter().all(Option::is_some).then(|| options.map(|option| option.unwrap_or(first)))
+}
+
+/// The shape that all broadcast to: aligned at their ends, with a size of 1 stretching to any.
+fn common_shape(call: Call, shapes: &[&[usize]]) -> Result<Vec<usize>, Error> {
+    let mut common = vec![1; shapes.iter().map(|shape| shape.len()).max().unwrap_or(0)];
+    for shape in shapes {
+        for (size, &own) in common.iter_mut().rev().zip(shape.iter().rev()) {
+            if *size == 1 {
+                *size = own;
+            } else if own != 1 && own != *size {
+                let shapes = Vec::from_iter(shapes.iter().map(|shape| format!("{shape:?}")));
+                return Err(
+                    call.refuse(format!("shapes {} do not broadcast", shapes.join(" and ")))
+                );
+            }
+        }
+    }
+    Ok(common)
+}

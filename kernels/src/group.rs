@@ -1,0 +1,75 @@
+//! Reductions over a workgroup.
+
+use kernel_runtime::prelude::*;
+
+/// The sum of `value` over the workgroup, for each of its invocations.
+///
+/// `GROUP` is the number of invocations, a power of two, and all must make the call. `SUBGROUPS`
+/// is faster, and needs `Features::SUBGROUPS`. Each call has its own shared memory, so only one in
+/// a loop needs a `barrier()` after it. The order of the additions is the same in every run.
+#[device]
+pub fn group_sum<T: Number + Element, const GROUP: usize, const SUBGROUPS: bool>(value: T) -> T {
+    reduce::<T, GROUP, SUBGROUPS>(value, subgroup::sum, |a, b| a + b)
+}
+
+/// As [`group_sum`](fn@group_sum), for the greatest value. It is unspecified if one is NaN.
+#[device]
+pub fn group_max<T: Number + Element, const GROUP: usize, const SUBGROUPS: bool>(value: T) -> T {
+    reduce::<T, GROUP, SUBGROUPS>(value, subgroup::max, |a, b| if a > b { a } else { b })
+}
+
+/// As [`group_sum`](fn@group_sum), for the least value. It is unspecified if one is NaN.
+#[device]
+pub fn group_min<T: Number + Element, const GROUP: usize, const SUBGROUPS: bool>(value: T) -> T {
+    reduce::<T, GROUP, SUBGROUPS>(value, subgroup::min, |a, b| if a < b { a } else { b })
+}
+
+#[device]
+fn reduce<T: Number + Element, const GROUP: usize, const SUBGROUPS: bool>(
+    value: T,
+    within_subgroup: impl Fn(T) -> T,
+    combine: impl Fn(T, T) -> T,
+) -> T {
+    const { assert!(GROUP.is_power_of_two(), "a workgroup's reduction needs a power of two") };
+    if GROUP == 1 {
+        value
+    } else if SUBGROUPS {
+        across_subgroups::<T, GROUP>(within_subgroup(value), combine)
+    } else {
+        by_tree::<T, GROUP>(value, combine)
+    }
+}
+
+/// Combines one value from each subgroup.
+#[device]
+fn across_subgroups<T: Number + Element, const GROUP: usize>(
+    mut value: T,
+    combine: impl Fn(T, T) -> T,
+) -> T {
+    let slots: &mut [T; GROUP] = shared();
+    if subgroup::count() > 1 {
+        if subgroup::lane() == 0 {
+            slots[subgroup::id()] = value;
+        }
+        barrier();
+        value = (1..subgroup::count()).fold(slots[0], |all, i| combine(all, slots[i]));
+    }
+    value
+}
+
+#[device]
+fn by_tree<T: Number + Element, const GROUP: usize>(value: T, combine: impl Fn(T, T) -> T) -> T {
+    let slots: &mut [T; GROUP] = shared();
+    let lane = local_index();
+    slots[lane] = value;
+    let mut step = GROUP / 2;
+    while step > 0 {
+        barrier();
+        if lane < step {
+            slots[lane] = combine(slots[lane], slots[lane + step]);
+        }
+        step /= 2;
+    }
+    barrier();
+    slots[0]
+}

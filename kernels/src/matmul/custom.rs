@@ -1,0 +1,211 @@
+//! A user's own epilogue. Its macro makes the kernels in the user's crate, and the plan calls them.
+
+use kernel_runtime::prelude::*;
+
+use super::epilogue::{Epilogue, Target};
+use super::multiply::{Extra, Finish, Right, multiply};
+use super::product::EXTRAS;
+use super::{FactorLayout, Output};
+use crate::call::Call;
+use crate::{Real, Tensor};
+
+/// Launches one of the user's kernels.
+pub type Custom<'a> = &'a dyn Fn(Launch<'_>) -> Result<(), Error>;
+
+/// A kernel that has the user's epilogue, and its first arguments.
+#[allow(missing_docs)]
+pub enum Stage<'a> {
+    Staged {
+        is_large: bool,
+        across: bool,
+        layouts: [FactorLayout; 2],
+        a: View<'a, [f32; 4]>,
+        b: View<'a, [f32; 4]>,
+    },
+    Panels {
+        lanes: usize,
+        layout: FactorLayout,
+        a: View<'a, [f32; 4]>,
+        panels: View<'a, f32>,
+    },
+    Parts([usize; 3], View<'a, f32>),
+}
+
+/// One launch of a [`Stage`].
+#[allow(missing_docs)]
+pub struct Launch<'a> {
+    pub stage: Stage<'a>,
+    pub grid: Grid,
+    pub output: Output,
+    pub extras: [View<'a, f32>; EXTRAS],
+    pub c: ViewMut<'a, u8>,
+}
+
+impl<'a> Launch<'a> {
+    pub(crate) fn new<T: Element>(
+        stage: Stage<'a>,
+        grid: Grid,
+        target: Target<'a, T>,
+    ) -> Result<Self, Error> {
+        Ok(Self { stage, grid, output: target.output, extras: target.extras, c: target.c.cast()? })
+    }
+}
+
+/// Writes what the user's kernels make of `a·b` to `y`.
+pub fn multiply_with<T: Real, W: Real, const N: usize>(
+    call: Call,
+    (a, b): (&Tensor<T>, &Tensor<W>),
+    inputs: [(&'static str, &Tensor<T>); N],
+    y: &mut Tensor<T>,
+    custom: impl Fn(Launch<'_>) -> Result<(), Error>,
+) -> Result<(), Error> {
+    const { assert!(N <= EXTRAS, "an epilogue takes at most 4 tensors") };
+    let mut extras: [Extra; EXTRAS] = Default::default();
+    for (extra, (name, input)) in extras.iter_mut().zip(inputs) {
+        *extra = Some((name, input.to_dtype()?));
+    }
+    let finish = Finish { epilogue: Epilogue::PLAIN, extras, custom: Some(&custom) };
+    multiply(call, a, Right::Matrices(W::as_weight(b)), finish, y)
+}
+
+/// Makes a matrix product that ends with your own `#[device]` function.
+///
+/// The function takes an element of the product, an `f32` for each of up to 4 tensors, and then the
+/// parameters that follow the `;`. It returns the result's element. The operation takes `a` and `b`
+/// as [`Gemm::matmul`](crate::Gemm::matmul) does, then the tensors, which must broadcast to the
+/// result, and then the parameters.
+///
+/// A large, aligned product of `f32` applies the function to its sums in registers, on a GPU and on
+/// the CPU. Any other applies it in one more launch, to sums that are still `f32`.
+///
+/// ```
+/// use kernels::runtime::device;
+/// use kernels::{Device, Tensor};
+///
+/// #[device]
+/// fn gate_and_cap(sum: f32, gate: f32, limit: f32) -> f32 {
+///     (sum * gate).min(limit)
+/// }
+///
+/// kernels::epilogue! {
+///     /// `min(a·b * gate, limit)`. The `into` form is optional.
+///     pub fn gated_matmul(gate; limit: f32) = gate_and_cap, into = gated_matmul_into;
+/// }
+///
+/// # fn main() -> Result<(), kernels::Error> {
+/// let device = Device::new()?;
+/// let a = Tensor::<f32>::from_slice(&device, &[1.0, 2.0, 3.0, 4.0], &[2, 2])?;
+/// let gate = Tensor::from_slice(&device, &[1.0, 0.5], &[2])?;
+/// assert_eq!(gated_matmul(&a, &a, &gate, 12.0)?.to_vec()?, [7.0, 5.0, 12.0, 11.0]);
+/// # Ok(())
+/// # }
+/// ```
+#[macro_export]
+macro_rules! epilogue {
+    (
+        $(#[$attribute:meta])*
+        $visibility:vis fn $name:ident($($input:ident),* $(; $($parameter:ident: $ty:ty),+)? $(,)?)
+            = $function:path $(, into = $into:ident)?;
+    ) => {
+        $crate::__both_forms! {
+            [$(#[$attribute])* $visibility] $name $($into)? [T, W]
+            [
+                a: &$crate::Tensor<T>, b: &$crate::Tensor<W>,
+                $($input: &$crate::Tensor<T>,)* $($($parameter: $ty,)+)?
+            ] -> y {
+                $crate::__epilogue_kernels!([$($input)*] [$($($parameter: $ty),+)?] $function);
+                let call = $crate::__private::Call::new(stringify!($name), a);
+                let inputs = [$((stringify!($input), $input)),*];
+                $crate::__private::multiply_with(call, (a, b), inputs, y, |launch| {
+                    $crate::__launch_epilogue!(launch, [$($input)*] [$($($parameter)+)?])
+                })
+            }
+        }
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __epilogue_kernels {
+    ([$($input:ident)*] [$($parameter:ident: $ty:ty),*] $function:path) => {
+        #[$crate::runtime::kernel(
+            workgroup_size = [16, 16],
+            cpu = false,
+            instances(ACROSS = [false, true], (R, Q) = [(4, 1), (8, 2)])
+        )]
+        #[allow(unused_braces)]
+        fn staged_with_epilogue<const ACROSS: bool, const R: usize, const Q: usize>(
+            factor_layouts: [$crate::helpers::FactorLayout; 2],
+            left_factor: &[[f32; 4]],
+            right_factor: &[[f32; 4]],
+            $($input: &[f32],)*
+            $($parameter: $ty,)*
+            result_layout: $crate::__private::Output,
+            product_results: &mut [f32],
+        ) {
+            $crate::__private::staged_tile::<f32, 4, false, { ACROSS }, { R }, { Q }>(factor_layouts, left_factor, right_factor)
+                .store_with(result_layout, [$($input),*], product_results, |sum, [$($input),*]| {
+                    $function(sum, $($input,)* $($parameter),*)
+                });
+        }
+
+        #[$crate::runtime::kernel(workgroup_size = LANES, instances((LANES, V) = [(16, 4), (8, 2)]))]
+        #[allow(unused_braces)]
+        fn panels_with_epilogue<const LANES: usize, const V: usize>(
+            factor_layout: $crate::helpers::FactorLayout,
+            left_factor: &[[f32; 4]],
+            right_factor: &[[[[f32; LANES]; V]; 4]],
+            $($input: &[f32],)*
+            $($parameter: $ty,)*
+            result_layout: $crate::__private::Output,
+            product_results: &mut [f32],
+        ) {
+            $crate::__private::panels_tile::<4, { LANES }, { V }>(factor_layout, left_factor, right_factor)
+                .store_with(result_layout, [$($input),*], product_results, |sum, [$($input),*]| {
+                    $function(sum, $($input,)* $($parameter),*)
+                });
+        }
+
+        #[$crate::runtime::kernel(workgroup_size = 64, instances(T = [f32, $crate::f16, $crate::bf16]))]
+        fn parts_with_epilogue<T: $crate::Float>(
+            part_sizes: [usize; 3],
+            partial_sums: &[f32],
+            $($input: &[f32],)*
+            $($parameter: $ty,)*
+            result_layout: $crate::__private::Output,
+            product_results: &mut [T],
+        ) {
+            $crate::__private::parts_tile(part_sizes, partial_sums)
+                .store_with(result_layout, [$($input),*], product_results, |sum, [$($input),*]| {
+                    $function(sum, $($input,)* $($parameter),*)
+                });
+        }
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __launch_epilogue {
+    ($launch:ident, [$($input:ident)*] [$($parameter:ident)*]) => {{
+        use $crate::__private::Stage;
+        let $crate::__private::Launch { stage, grid, output, extras: [$($input,)* ..], c } = $launch;
+        let device = c.device();
+        match stage {
+            Stage::Staged { is_large, across, layouts, a, b } => (match (across, is_large) {
+                (false, false) => staged_with_epilogue::launch::<false, 4, 1>,
+                (false, true) => staged_with_epilogue::launch::<false, 8, 2>,
+                (true, false) => staged_with_epilogue::launch::<true, 4, 1>,
+                (true, true) => staged_with_epilogue::launch::<true, 8, 2>,
+            })(device, grid, layouts, a, b, $($input,)* $($parameter,)* output, c.cast()?),
+            Stage::Panels { lanes: 16, layout, a, panels } => panels_with_epilogue::launch::<16, 4>(
+                device, grid, layout, a, panels.cast()?, $($input,)* $($parameter,)* output, c.cast()?
+            ),
+            Stage::Panels { layout, a, panels, .. } => panels_with_epilogue::launch::<8, 2>(
+                device, grid, layout, a, panels.cast()?, $($input,)* $($parameter,)* output, c.cast()?
+            ),
+            Stage::Parts(sizes, parts) => parts_with_epilogue::launch::<T>(
+                device, grid, sizes, parts, $($input,)* $($parameter,)* output, c.cast()?
+            ),
+        }
+    }};
+}

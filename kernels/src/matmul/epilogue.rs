@@ -1,0 +1,108 @@
+//! The library's own epilogue: a low-rank term, scales, an addend, a bias and an activation.
+
+use kernel_runtime::prelude::*;
+
+use super::Output;
+use super::product::{C, EXTRAS, FIRST_EXTRA, Product};
+use crate::Activation;
+pub use on_device::Epilogue;
+
+#[device]
+mod on_device {
+    use std::array::from_fn;
+
+    use kernel_runtime::prelude::*;
+
+    use crate::Activation;
+    use crate::matmul::{Output, Tile};
+
+    #[derive(Clone, Copy)]
+    pub struct Epilogue {
+        pub alpha: f32,
+        pub beta: f32,
+        pub activation: Activation,
+        pub rank: usize,
+        /// From one step of the rank to the next, in `left` and in `right`.
+        pub rank_strides: [usize; 2],
+    }
+
+    impl Epilogue {
+        /// Stores a tile's results. Any of the four other inputs may be absent.
+        pub fn store<T: Float, const R: usize, const C: usize>(
+            self,
+            mut tile: Tile<R, C>,
+            output: Output,
+            [addend, bias, left, right]: [&[f32]; 4],
+            c: &mut [T],
+        ) {
+            let [addend_strides, bias_strides, left_strides, right_strides] = output.extras;
+            for step in 0..self.rank {
+                let [left_step, right_step] = self.rank_strides.map(|stride| step * stride);
+                let column = |j| tile.columns.at(j).min(output.columns - 1);
+                let right: [f32; C] =
+                    from_fn(|j| right[right_strides.at(0, column(j)) + right_step]);
+                tile.sums = from_fn(|i| {
+                    let row = tile.rows.at(i).min(output.rows - 1);
+                    let left = left[left_strides.at(row, 0) + left_step];
+                    from_fn(|j| left.mul_add(right[j], tile.sums[i][j]))
+                });
+            }
+
+            let only_scales =
+                self.beta == 0.0 && bias.is_empty() && self.activation == Activation::Identity;
+            tile.store(output, c, |sum, row, column| {
+                let mut value = self.alpha * sum;
+                if !only_scales {
+                    if self.beta != 0.0 {
+                        value += self.beta * addend[addend_strides.at(row, column)];
+                    }
+                    if !bias.is_empty() {
+                        value += bias[bias_strides.at(row, column)];
+                    }
+                    value = self.activation.apply(value);
+                }
+                value
+            });
+        }
+    }
+}
+
+impl Epilogue {
+    pub const PLAIN: Self = Self {
+        alpha: 1.0,
+        beta: 0.0,
+        activation: Activation::Identity,
+        rank: 0,
+        rank_strides: [0; 2],
+    };
+}
+
+/// The last arguments of each kernel that has this epilogue. Each view starts at its first value.
+pub struct Target<'a, T: Element = f32> {
+    pub output: Output,
+    pub epilogue: Epilogue,
+    pub extras: [View<'a, f32>; EXTRAS],
+    pub c: ViewMut<'a, T>,
+}
+
+impl Target<'_> {
+    /// For one of [`Product::parts`].
+    pub fn part(&mut self, part: &Product) -> Result<Target<'_>, Error> {
+        let mut extras = self.extras;
+        for (extra, &offset) in extras.iter_mut().zip(&part.offsets[FIRST_EXTRA..]) {
+            *extra = extra.slice(offset..)?;
+        }
+        let c = self.c.slice_mut(part.offsets[C]..)?;
+        Ok(Target { output: part.output(), epilogue: self.epilogue, extras, c })
+    }
+}
+
+/// Launches a kernel whose last parameters are those of a [`Target`].
+macro_rules! launch_to {
+    ($target:expr, $kernel:ident::<$($generic:tt),*>($($argument:expr),*)) => {{
+        let $crate::matmul::epilogue::Target { output, epilogue, extras: [addend, bias, left, right], c } = $target;
+        $kernel::launch::<$($generic),*>(c.device(), $($argument,)* output, epilogue, addend, bias, left, right, c)
+    }};
+}
+
+pub(crate) use launch_to;

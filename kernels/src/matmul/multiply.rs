@@ -1,0 +1,241 @@
+//! From tensors to products: the checks, and the choice of which factor is which.
+
+use kernel_runtime::{Element, Error, View};
+
+use super::WeightView;
+use super::cooperative::Cooperative;
+use super::custom::Custom;
+use super::epilogue::Epilogue;
+use super::plan::{Factors, Plan};
+use super::product::{Budget, EXTRAS};
+use super::shape::{Dimensions, Shapes};
+use super::variant::Dense;
+use crate::call::Call;
+use crate::tensor::{Destination, Layout};
+use crate::{Quantized, Real, Tensor};
+
+/// The most columns for which a product is computed as its transpose.
+const NARROW: usize = 16;
+
+/// The right factor.
+#[derive(Clone, Copy)]
+pub enum Right<'a> {
+    /// By the rules of `matmul`.
+    Matrices(WeightView<'a>),
+    /// One matrix of `[N, K]`.
+    Transposed(WeightView<'a>),
+}
+
+/// A tensor that an epilogue reads, and what to call it in an error.
+pub type Extra = Option<(&'static str, Tensor)>;
+
+/// What becomes of the sums.
+pub struct Finish<'a> {
+    pub epilogue: Epilogue,
+    pub extras: [Extra; EXTRAS],
+    /// It stands in for `epilogue`.
+    pub custom: Option<Custom<'a>>,
+}
+
+impl Finish<'_> {
+    /// The extras are the addend, the bias, and the two factors of a low-rank term. With those, the
+    /// sums gain `left·rightᵀ`, of `[.., M, rank]` and `[N, rank]`.
+    pub fn standard(epilogue: Epilogue, extras: [Extra; EXTRAS]) -> Self {
+        Self { epilogue, extras, custom: None }
+    }
+
+    pub fn scaled(alpha: f32) -> Self {
+        Self::standard(Epilogue { alpha, ..Epilogue::PLAIN }, Default::default())
+    }
+
+    pub fn low_rank(left: Tensor, right: Tensor) -> Self {
+        let last = |x: &Tensor| x.strides()[x.shape().len() - 1];
+        let (rank, rank_strides) = (right.shape()[1], [last(&left), last(&right)]);
+        let extras = [None, None, Some(("x", left)), Some(("b", right))];
+        match rank {
+            0 => Self::scaled(1.0),
+            _ => Self::standard(Epilogue { rank, rank_strides, ..Epilogue::PLAIN }, extras),
+        }
+    }
+
+    /// Where each extra's value for an output lies. For a low-rank factor, that is its first.
+    fn layouts(&self, call: Call, output: &[usize]) -> Result<[Option<Layout>; EXTRAS], Error> {
+        let mut layouts = [None; EXTRAS];
+        for (index, extra) in self.extras.iter().enumerate() {
+            let Some((what, extra)) = extra else { continue };
+            call.check_device(extra)?;
+            let extra = match index {
+                2 if self.epilogue.rank > 0 => extra.narrow(-1, 0, 1)?,
+                3 if self.epilogue.rank > 0 => extra.narrow(-1, 0, 1)?.squeeze(-1)?,
+                _ => extra.clone(),
+            };
+            layouts[index] = Some(extra.layout().expand(call.name, what, output)?);
+        }
+        Ok(layouts)
+    }
+}
+
+impl<'a> Right<'a> {
+    fn weight(self) -> WeightView<'a> {
+        let (Self::Matrices(weight) | Self::Transposed(weight)) = self;
+        weight
+    }
+
+    fn with(self, weight: WeightView<'_>) -> Right<'_> {
+        match self {
+            Self::Matrices(_) => Right::Matrices(weight),
+            Self::Transposed(_) => Right::Transposed(weight),
+        }
+    }
+
+    fn dimensions(self) -> Dimensions {
+        let mut dimensions = match self.weight() {
+            WeightView::F32(b) => dimensions(b),
+            WeightView::F16(b) => dimensions(b),
+            WeightView::Bf16(b) => dimensions(b),
+            WeightView::Quantized(b) => b.dimensions(),
+        };
+        if let Self::Transposed(_) = self {
+            dimensions.reverse();
+        }
+        dimensions
+    }
+}
+
+/// Evaluates the first expression for a tensor of any type, or the second for a quantised weight.
+macro_rules! match_weight {
+    ($weight:expr, $tensor:pat => $dense:expr, $quantized:pat => $other:expr) => {
+        match $weight {
+            WeightView::F32($tensor) => $dense,
+            WeightView::F16($tensor) => $dense,
+            WeightView::Bf16($tensor) => $dense,
+            WeightView::Quantized($quantized) => $other,
+        }
+    };
+}
+
+impl<'a> WeightView<'a> {
+    pub(crate) fn shape(self) -> &'a [usize] {
+        match_weight!(self, b => b.shape(), b => b.shape())
+    }
+
+    pub(crate) fn check_device(self, call: Call) -> Result<(), Error> {
+        match_weight!(self, b => call.check_device(b), b => b.check_device(call))
+    }
+
+    pub(crate) fn to_f32(self) -> Result<Tensor, Error> {
+        match_weight!(self, b => b.to_dtype(), b => b.dequantize())
+    }
+
+    fn bytes(self) -> u64 {
+        match_weight!(self, b => b.bytes(), b => b.bytes())
+    }
+}
+
+fn dimensions<T: Element>(tensor: &Tensor<T>) -> Dimensions {
+    tensor.shape().iter().copied().zip(tensor.strides().iter().copied()).collect()
+}
+
+/// Writes what `finish` makes of `a·b` to `y`.
+pub fn multiply<A: Real, U: Real>(
+    call: Call,
+    a: &Tensor<A>,
+    b: Right,
+    finish: Finish,
+    y: &mut Tensor<U>,
+) -> Result<(), Error> {
+    let (call, a, weight) = (call.cutting(), A::as_weight(a), b.weight());
+    a.check_device(call).and_then(|()| weight.check_device(call))?;
+    call.require(matches!(b, Right::Matrices(_)) || weight.shape().len() == 2, || {
+        format!("the weight must be [N, K], but its shape is {:?}", weight.shape())
+    })?;
+    let shapes = Shapes::new(Right::Matrices(a).dimensions(), b.dimensions()).map_err(|why| {
+        call.refuse(format!("cannot multiply {:?} and {:?}: {why}", a.shape(), weight.shape()))
+    })?;
+    let layouts = finish.layouts(call, &shapes.output)?;
+    let y = call.output(y, &shapes.output)?;
+    let _operation =
+        call.profile(|| ([2, y.len(), shapes.depth()], [a.bytes(), weight.bytes(), y.bytes()]));
+    Job { call, finish, layouts }.run(a, b, shapes, y)
+}
+
+/// A product whose arguments have been checked.
+struct Job<'a> {
+    call: Call<'a>,
+    finish: Finish<'a>,
+    layouts: [Option<Layout>; EXTRAS],
+}
+
+impl Job<'_> {
+    fn run<U: Real>(
+        mut self,
+        a: WeightView,
+        b: Right,
+        shapes: Shapes,
+        y: Destination<U>,
+    ) -> Result<(), Error> {
+        if y.len() == 0 {
+            return y.open().map(drop);
+        }
+        let with_a = |a: &Tensor| Shapes::new(dimensions(a), b.dimensions());
+        let refuse = |why| self.call.refuse(why);
+        if shapes.depth() == 0 {
+            let zero = Tensor::<f32>::zeros(self.call.device, &[1])?;
+            return self.launch(
+                &*factors(&zero, WeightView::F32(&zero))?,
+                shapes.of_zeros(),
+                false,
+                y,
+            );
+        }
+        if let WeightView::Quantized(_) = b.weight() {
+            let padded = Quantized::in_blocks(a.to_f32()?)?;
+            let shapes = with_a(&padded.narrow(-1, 0, shapes.depth())?).map_err(refuse)?;
+            return self.launch(&*factors(&padded, b.weight())?, shapes, false, y);
+        }
+        if let Some(factors) = Cooperative::choose(self.call.device, a, b.weight(), &shapes)? {
+            return self.launch(&factors, shapes, false, y);
+        }
+        // The kernels suit few rows better than few columns.
+        if shapes.is_narrow(NARROW) {
+            let wide = b.weight().to_f32()?;
+            let b = b.with(WeightView::F32(&wide)).dimensions();
+            let shapes = Shapes::new(Right::Matrices(a).dimensions(), b).map_err(refuse)?;
+            if self.finish.epilogue.rank > 0 {
+                self.finish.extras.swap(2, 3);
+                self.layouts.swap(2, 3);
+                self.finish.epilogue.rank_strides.reverse();
+            }
+            return self.launch(&*factors(&wide, a)?, shapes, true, y);
+        }
+        let a = a.to_f32()?;
+        self.launch(&*factors(&a, b.weight())?, with_a(&a).map_err(refuse)?, false, y)
+    }
+
+    fn launch<U: Real>(
+        &self,
+        factors: &dyn Factors,
+        shapes: Shapes,
+        is_transposed: bool,
+        y: Destination<U>,
+    ) -> Result<(), Error> {
+        let (device, Finish { epilogue, extras, custom }) = (self.call.device, &self.finish);
+        let absent = device.empty::<f32>(0)?;
+        let mut views: [View<f32>; EXTRAS] = [absent.view(); EXTRAS];
+        for (view, extra) in views.iter_mut().zip(extras) {
+            *view = extra.as_ref().map_or(Ok(*view), |(_, extra)| extra.storage())?;
+        }
+        let budget = Budget::new(device.info().limits.max_binding_bytes, factors.element_bytes());
+        let plan = Plan { factors, epilogue: *epilogue, extras: views, custom: *custom, budget };
+        let mut y = y.open()?;
+        shapes.with_extras(&self.layouts).products().try_for_each(|product| {
+            plan.run(if is_transposed { product.transposed() } else { product }, &mut y)
+        })
+    }
+}
+
+/// Not generic, so that the kernels are compiled once, with this crate's optimisation level.
+#[inline(never)]
+fn factors<'a>(a: &'a Tensor, b: WeightView<'a>) -> Result<Box<dyn Factors + 'a>, Error> {
+    match_weight!(b, b => Ok(Box::new(Dense::new(a, b)?)), b => Ok(Box::new(b.times(a)?)))
+}

@@ -1,0 +1,176 @@
+//! The norms' gradients: that of the input row by row, and then the parameters' column by column.
+
+use kernel_runtime::prelude::*;
+
+use super::check;
+use super::moments::{Moments, Norm};
+use crate::call::{Call, pooled_all};
+use crate::rows::{Pass, Row, Rows, Strides, Team, Writes, launch_team, row_kernel};
+use crate::{Real, Tensor};
+
+row_kernel!(
+    pub(crate) fn norm_backward_rows<
+        T: Float,
+        const SIZE: usize,
+        const SUBGROUPS: bool,
+        const W: usize,
+    >(
+        pass: Pass,
+        norm: Norm,
+        strides: [Strides; 3],
+        grad: &[[T; W]],
+        x: &[[T; W]],
+        weight: &[[T; W]],
+        partials: &mut [u32],
+        all_moments: &mut [Moments],
+        grad_x: &mut [[T; W]],
+    ) {
+        let mut row = Row::<SIZE, SUBGROUPS, W>::new(pass, partials);
+        let (grad, x) = (row.line(grad, strides[0]), row.line(x, strides[1]));
+        let weight = row.line(weight, strides[2]);
+        let moments = norm.moments(&mut row, x.at_index(0), |i| x.at(i));
+        let (normal, grad) = (|i| moments.normalise(x.at(i)), |i| grad.at(i) * weight.at(i));
+
+        let along_ones = if norm.centres { row.mean(grad) } else { 0.0 };
+        let along_normal = row.mean(|i| grad(i) * normal(i));
+        row.write(grad_x, |i| moments.scale * (grad(i) - along_ones - normal(i) * along_normal));
+        row.give(all_moments, moments);
+    }
+);
+
+/// Here a row is a column of `x`. `grad_bias` may be absent.
+#[kernel(workgroup_size = 64, instances(T = [f32, f16, bf16]))]
+pub(crate) fn norm_backward_columns<T: Float>(
+    pass: Pass,
+    strides: [Strides; 2],
+    grad: &[[T; 1]],
+    x: &[[T; 1]],
+    moments: &[Moments],
+    partials: &mut [u32],
+    grad_weight: &mut [T],
+    grad_bias: &mut [T],
+) {
+    let mut column = Row::<1, false, 1>::new(pass, partials);
+    let (grad, x) = (column.line(grad, strides[0]), column.line(x, strides[1]));
+    let weighted = column.sum(|i| grad.at(i) * moments[i.index].normalise(x.at(i)));
+    let plain = if grad_bias.is_empty() { 0.0 } else { column.sum(|i| grad.at(i)) };
+    column.give(grad_weight, T::from_f32(weighted));
+    column.give(grad_bias, T::from_f32(plain));
+}
+
+/// The gradients of `x`, the weight and the bias, from that of the result of
+/// [`layer_norm`](crate::layer_norm).
+///
+/// After [`add_layer_norm`](crate::add_layer_norm), `x` is the sum that it returned.
+///
+/// # Errors
+///
+/// If `grad` and `x` differ in shape, or as for the forward pass.
+pub fn layer_norm_backward<T: Real>(
+    grad: &Tensor<T>,
+    x: &Tensor<T>,
+    weight: &Tensor<T>,
+    eps: f32,
+) -> Result<[Tensor<T>; 3], Error> {
+    pooled_all(x.device(), |grads| layer_norm_backward_into(grad, x, weight, eps, grads))
+}
+
+/// [`layer_norm_backward`], into your [outputs](crate#outputs).
+pub fn layer_norm_backward_into<T: Real>(
+    grad: &Tensor<T>,
+    x: &Tensor<T>,
+    weight: &Tensor<T>,
+    eps: f32,
+    grads: [&mut Tensor<T>; 3],
+) -> Result<(), Error> {
+    let norm = Norm { centres: true, eps };
+    backward(Call::new("layer_norm_backward", x), norm, [grad, x, weight], grads)
+}
+
+/// The gradients of `x` and the weight, from that of the result of [`rms_norm`](crate::rms_norm).
+///
+/// After [`add_rms_norm`](crate::add_rms_norm), `x` is the sum that it returned.
+///
+/// # Errors
+///
+/// If `grad` and `x` differ in shape, or as for the forward pass.
+pub fn rms_norm_backward<T: Real>(
+    grad: &Tensor<T>,
+    x: &Tensor<T>,
+    weight: &Tensor<T>,
+    eps: f32,
+) -> Result<[Tensor<T>; 2], Error> {
+    pooled_all(x.device(), |grads| rms_norm_backward_into(grad, x, weight, eps, grads))
+}
+
+/// [`rms_norm_backward`], into your [outputs](crate#outputs).
+pub fn rms_norm_backward_into<T: Real>(
+    grad: &Tensor<T>,
+    x: &Tensor<T>,
+    weight: &Tensor<T>,
+    eps: f32,
+    [grad_x, grad_weight]: [&mut Tensor<T>; 2],
+) -> Result<(), Error> {
+    let (call, norm) = (Call::new("rms_norm_backward", x), Norm { centres: false, eps });
+    let grads = [grad_x, grad_weight, &mut Tensor::placeholder(call.device)?];
+    backward(call, norm, [grad, x, weight], grads)
+}
+
+fn backward<T: Real>(
+    call: Call,
+    norm: Norm,
+    [grad, x, weight]: [&Tensor<T>; 3],
+    [grad_x, grad_weight, grad_bias]: [&mut Tensor<T>; 3],
+) -> Result<(), Error> {
+    let (shape, axis) = (x.shape(), check(call, x, [("weight", weight)].into_iter(), norm.eps)?);
+    call.check_shape("the gradient", grad, shape)?;
+    let (grad_x, grad_weight) =
+        (call.output(grad_x, shape)?, call.output(grad_weight, weight.shape())?);
+    let grad_bias = call.output(grad_bias, if norm.centres { weight.shape() } else { &[0] })?;
+    let _operation = call.profile(|| ([16, x.len()], [grad.bytes(), x.bytes(), grad_x.bytes()]));
+
+    let mut rows = Rows::along(call, shape, axis);
+    let mut columns = Rows::along(call, &[rows.count(), weight.len()], 0);
+    let inputs = [rows.input(grad)?, rows.input(x)?, rows.optional(Some(weight), shape)?];
+    let (team, mut grad_x) = (rows.team(), grad_x.open()?);
+    let (mut grad_weight, mut grad_bias) = (grad_weight.open()?, grad_bias.open()?);
+    if weight.is_empty() {
+        return Ok(());
+    }
+    let mut moments = call.device.empty(rows.count())?;
+    rows.run(team, 2 * norm.stages(), Writes::EachElement, |grid, pass, partials| {
+        let [grad, x, weight] = &inputs;
+        launch_team!(
+            team,
+            norm_backward_rows::<T>(
+                call.device,
+                grid,
+                pass,
+                norm,
+                [grad.strides, x.strides, weight.strides],
+                grad.view()?,
+                x.view()?,
+                weight.view()?,
+                partials,
+                &mut moments,
+                grad_x.reborrow().cast()?,
+            )
+        )
+    })?;
+
+    let (grad, x) = (columns.input(grad)?, columns.input(x)?);
+    columns.run(Team::Alone, norm.stages(), Writes::EachRow, |grid, pass, partials| {
+        norm_backward_columns::launch::<T>(
+            call.device,
+            grid,
+            pass,
+            [grad.strides, x.strides],
+            grad.view()?,
+            x.view()?,
+            &moments,
+            partials,
+            &mut grad_weight,
+            &mut grad_bias,
+        )
+    })
+}

@@ -1,0 +1,194 @@
+//! Layer norm and RMSNorm, along the last axis.
+
+pub(crate) mod backward;
+mod moments;
+
+use kernel_runtime::prelude::*;
+
+use crate::call::{Call, NOT_NEGATIVE, operation, pooled_all};
+use crate::rows::{Pass, Row, Rows, Strides, Writes, launch_team, row_kernel};
+use crate::{Real, Tensor};
+pub use backward::{
+    layer_norm_backward, layer_norm_backward_into, rms_norm_backward, rms_norm_backward_into,
+};
+use moments::Norm;
+
+row_kernel!(
+    /// `residual` and `sum` are both absent or both present. `bias` may be absent.
+    pub(crate) fn norm_rows<T: Float, const SIZE: usize, const SUBGROUPS: bool, const W: usize>(
+        pass: Pass,
+        norm: Norm,
+        strides: [Strides; 4],
+        x: &[[T; W]],
+        residual: &[[T; W]],
+        weight: &[[T; W]],
+        bias: &[[T; W]],
+        partials: &mut [u32],
+        sum: &mut [[T; W]],
+        y: &mut [[T; W]],
+    ) {
+        let mut row = Row::<SIZE, SUBGROUPS, W>::new(pass, partials);
+        let (x, residual) = (row.line(x, strides[0]), row.line(residual, strides[1]));
+        let (weight, bias) = (row.line(weight, strides[2]), row.line(bias, strides[3]));
+        // Rounded, so that it is the stored sum that is normalised.
+        let add = |a: f32, b: f32| T::from_f32(a + b).to_f32();
+        let input = |i| if residual.is_present() { add(x.at(i), residual.at(i)) } else { x.at(i) };
+        let first = x.at_index(0);
+        let first = if residual.is_present() { add(first, residual.at_index(0)) } else { first };
+
+        let moments = norm.moments(&mut row, first, input);
+        row.write(sum, input);
+        row.write(y, |i| {
+            let scaled = moments.normalise(input(i)) * weight.at(i);
+            if bias.is_present() { scaled + bias.at(i) } else { scaled }
+        });
+    }
+);
+
+operation! {
+    /// `(x - mean) / sqrt(variance + eps) · weight + bias`, along the last axis.
+    ///
+    /// # Errors
+    ///
+    /// Unless `weight` and `bias` are vectors as long as that axis, and `eps` is finite and not
+    /// negative.
+    layer_norm, layer_norm_into(x, weight, bias; eps: f32) -> y: T =
+        |call| forward(call, x, None, weight, Some(bias), eps, y)
+}
+
+operation! {
+    /// `x / sqrt(mean(x²) + eps) · weight`, along the last axis.
+    ///
+    /// # Errors
+    ///
+    /// Unless `weight` is a vector as long as that axis, and `eps` is finite and not negative.
+    rms_norm, rms_norm_into(x, weight; eps: f32) -> y: T =
+        |call| forward(call, x, None, weight, None, eps, y)
+}
+
+/// The [`layer_norm`] of `x + residual`, and then that sum, from one kernel.
+///
+/// # Errors
+///
+/// If `x` and `residual` differ in shape, or as for [`layer_norm`].
+pub fn add_layer_norm<T: Real>(
+    x: &Tensor<T>,
+    residual: &Tensor<T>,
+    weight: &Tensor<T>,
+    bias: &Tensor<T>,
+    eps: f32,
+) -> Result<[Tensor<T>; 2], Error> {
+    pooled_all(x.device(), |results| add_layer_norm_into(x, residual, weight, bias, eps, results))
+}
+
+/// [`add_layer_norm`], into your [outputs](crate#outputs).
+pub fn add_layer_norm_into<T: Real>(
+    x: &Tensor<T>,
+    residual: &Tensor<T>,
+    weight: &Tensor<T>,
+    bias: &Tensor<T>,
+    eps: f32,
+    [y, sum]: [&mut Tensor<T>; 2],
+) -> Result<(), Error> {
+    forward(Call::new("add_layer_norm", x), x, Some((residual, sum)), weight, Some(bias), eps, y)
+}
+
+/// The [`rms_norm`] of `x + residual`, and then that sum, from one kernel.
+///
+/// # Errors
+///
+/// If `x` and `residual` differ in shape, or as for [`rms_norm`].
+pub fn add_rms_norm<T: Real>(
+    x: &Tensor<T>,
+    residual: &Tensor<T>,
+    weight: &Tensor<T>,
+    eps: f32,
+) -> Result<[Tensor<T>; 2], Error> {
+    pooled_all(x.device(), |results| add_rms_norm_into(x, residual, weight, eps, results))
+}
+
+/// [`add_rms_norm`], into your [outputs](crate#outputs).
+pub fn add_rms_norm_into<T: Real>(
+    x: &Tensor<T>,
+    residual: &Tensor<T>,
+    weight: &Tensor<T>,
+    eps: f32,
+    [y, sum]: [&mut Tensor<T>; 2],
+) -> Result<(), Error> {
+    forward(Call::new("add_rms_norm", x), x, Some((residual, sum)), weight, None, eps, y)
+}
+
+/// Checks what both directions take, and gives the last axis.
+fn check<'a, T: Real>(
+    call: Call,
+    x: &Tensor<T>,
+    mut vectors: impl Iterator<Item = (&'a str, &'a Tensor<T>)>,
+    eps: f32,
+) -> Result<usize, Error> {
+    let axis = x.layout().axis(call.name, -1)?;
+    call.check_setting("eps", eps, NOT_NEGATIVE)?;
+    vectors.try_for_each(|(what, vector)| {
+        call.check_device(vector)?;
+        call.require(vector.shape() == &x.shape()[axis..], || {
+            format!(
+                "the {what} is {:?}, but must be the last axis of {:?}",
+                vector.shape(),
+                x.shape()
+            )
+        })
+    })?;
+    Ok(axis)
+}
+
+/// With a bias, it is a layer norm.
+fn forward<T: Real>(
+    call: Call,
+    x: &Tensor<T>,
+    fused: Option<(&Tensor<T>, &mut Tensor<T>)>,
+    weight: &Tensor<T>,
+    bias: Option<&Tensor<T>>,
+    eps: f32,
+    y: &mut Tensor<T>,
+) -> Result<(), Error> {
+    let vectors = [("weight", weight)].into_iter().chain(bias.map(|bias| ("bias", bias)));
+    let (shape, axis) = (x.shape(), check(call, x, vectors, eps)?);
+    let mut unused = Tensor::placeholder(call.device)?;
+    let (residual, sum) = match fused {
+        Some((residual, sum)) => {
+            call.check_shape("the residual", residual, shape)?;
+            (Some(residual), call.output(sum, shape)?)
+        }
+        None => (None, call.output(&mut unused, &[0])?),
+    };
+    let (y, norm) = (call.output(y, shape)?, Norm { centres: bias.is_some(), eps });
+    let _operation = call.profile(|| {
+        ([4 * norm.stages(), x.len()], [x.bytes(), weight.bytes(), 2 * sum.bytes(), y.bytes()])
+    });
+
+    let mut rows = Rows::along(call, shape, axis);
+    let (x, residual) = (rows.input(x)?, rows.optional(residual, shape)?);
+    let (weight, bias) = (rows.optional(Some(weight), shape)?, rows.optional(bias, shape)?);
+    let (team, mut sum, mut y) = (rows.team(), sum.open()?, y.open()?);
+    if y.is_empty() {
+        return Ok(());
+    }
+    rows.run(team, norm.stages(), Writes::EachElement, |grid, pass, partials| {
+        launch_team!(
+            team,
+            norm_rows::<T>(
+                call.device,
+                grid,
+                pass,
+                norm,
+                [x.strides, residual.strides, weight.strides, bias.strides],
+                x.view()?,
+                residual.view()?,
+                weight.view()?,
+                bias.view()?,
+                partials,
+                sum.reborrow().cast()?,
+                y.reborrow().cast()?,
+            )
+        )
+    })
+}

@@ -1,0 +1,108 @@
+//! Stochastic gradient descent.
+
+use std::array::from_fn;
+
+use kernel_runtime::prelude::*;
+
+use super::has_quads;
+use crate::call::{Call, NOT_NEGATIVE};
+use crate::{Real, Tensor};
+
+/// The options of [`sgd_step`].
+#[device]
+#[derive(Clone, Copy, Debug)]
+#[must_use]
+#[non_exhaustive]
+pub struct Sgd {
+    learning_rate: f32,
+    momentum: f32,
+    weight_decay: f32,
+    nesterov: bool,
+}
+
+impl Sgd {
+    /// Plain descent, with no momentum and no weight decay.
+    pub fn new(learning_rate: f32) -> Self {
+        Self { learning_rate, momentum: 0.0, weight_decay: 0.0, nesterov: false }
+    }
+
+    /// Steps along a velocity, which becomes `momentum · velocity + grad`.
+    pub fn momentum(self, momentum: f32) -> Self {
+        Self { momentum, ..self }
+    }
+
+    /// Adds `weight_decay · param` to the gradient.
+    pub fn weight_decay(self, weight_decay: f32) -> Self {
+        Self { weight_decay, ..self }
+    }
+
+    /// Steps along `grad + momentum · velocity`, with the new velocity.
+    pub fn nesterov(self) -> Self {
+        Self { nesterov: true, ..self }
+    }
+}
+
+/// `velocity` may be absent.
+#[kernel(workgroup_size = 64, instances(T = [f32, f16, bf16], W = [1, 4]))]
+pub(crate) fn sgd<T: Float, const W: usize>(
+    options: Sgd,
+    grad: &[[T; W]],
+    param: &mut [[T; W]],
+    velocity: &mut [[f32; W]],
+) {
+    let (i, Sgd { learning_rate, momentum, weight_decay, nesterov }) = (global_id().x, options);
+    if i < param.len() {
+        let (old, grad) = (param[i].map(T::to_f32), grad[i].map(T::to_f32));
+        let mut direction: [f32; W] =
+            if weight_decay == 0.0 { grad } else { from_fn(|j| grad[j] + weight_decay * old[j]) };
+        if !velocity.is_empty() {
+            let before = velocity[i];
+            let after: [f32; W] = from_fn(|j| momentum * before[j] + direction[j]);
+            velocity[i] = after;
+            direction =
+                if nesterov { from_fn(|j| direction[j] + momentum * after[j]) } else { after };
+        }
+        param[i] = from_fn(|j| T::from_f32(old[j] - learning_rate * direction[j]));
+    }
+}
+
+/// One step of `torch.optim.SGD`, in one launch.
+///
+/// `velocity` starts as zeros, and is `f32` whatever the parameter's type. With no momentum it may
+/// be `None`.
+///
+/// # Errors
+///
+/// If the shapes differ, a setting is negative or not finite, or the momentum has no velocity.
+pub fn sgd_step<'a, T: Real>(
+    param: &mut Tensor<T>,
+    grad: &Tensor<T>,
+    velocity: impl Into<Option<&'a mut Tensor<f32>>>,
+    options: Sgd,
+) -> Result<(), Error> {
+    let (call, device, velocity) = (Call::new("sgd_step", grad), grad.device(), velocity.into());
+    call.check_device(param)?;
+    call.check_shape("the gradient", grad, param.shape())?;
+    call.check_setting("the learning rate", options.learning_rate, NOT_NEGATIVE)?;
+    call.check_setting("the momentum", options.momentum, NOT_NEGATIVE)?;
+    call.check_setting("the weight decay", options.weight_decay, NOT_NEGATIVE)?;
+    match &velocity {
+        Some(velocity) => call.check_shape("the velocity", velocity, param.shape())?,
+        None => call.require(options.momentum == 0.0, || {
+            format!("the momentum is {}, which needs a velocity", options.momentum)
+        })?,
+    }
+    let mut absent = Tensor::placeholder(device)?;
+    let velocity = velocity.unwrap_or(&mut absent);
+    let _operation = call.profile(|| ([6, grad.len()], [3 * grad.bytes(), 2 * velocity.bytes()]));
+
+    let grad = grad.contiguous()?;
+    let (grad, param, velocity) = (grad.view()?, param.view_mut()?, velocity.view_mut()?);
+    if has_quads(grad) && has_quads(param.view()) && has_quads(velocity.view()) {
+        let grid = Grid::threads(grad.len() / 4);
+        sgd::launch::<T, 4>(device, grid, options, grad.cast()?, param.cast()?, velocity.cast()?)
+    } else {
+        let grid = Grid::threads(grad.len());
+        sgd::launch::<T, 1>(device, grid, options, grad.cast()?, param.cast()?, velocity.cast()?)
+    }
+}

@@ -1,0 +1,17 @@
+//! What the macros' expansions and the tests call. It is no part of the public API, and may change in any release.
+
+pub use crate::call::{Call, pooled};
+pub use crate::elementwise::map::{broadcast, map_elements};
+pub use crate::matmul::custom::{Launch, Stage, multiply_with};
+pub use crate::matmul::{Output, Tile, panels_tile, parts_tile, staged_tile};
+pub use crate::tensor::Walk;
+
+/// For tests: running a variant that the device and the sizes would not pick.
+pub mod variants {
+    pub use crate::attention::plan::Variant as AttentionVariant;
+    pub use crate::forced::{Forced, force};
+    pub use crate::matmul::cooperative::Units;
+    pub use crate::matmul::product::{Budget, OPERANDS};
+    pub use crate::matmul::variant::Variant as ProductVariant;
+    pub use crate::rows::team::Team;
+}

@@ -1,0 +1,93 @@
+//! How a quantised weight lies in memory, and the kernels that pack and unpack it.
+//!
+//! A *block* is 32 steps along K of one row of the weight: a `bf16` scale, and as many words as a
+//! value has bits. Sixteen rows form a *panel*, in which their words lie side by side. So
+//! neighbouring invocations take neighbouring rows, and need not add up their sums.
+
+use kernel_runtime::prelude::*;
+
+#[device]
+pub const BLOCK: usize = 32;
+
+#[device]
+pub const PANEL: usize = 16;
+
+/// The signed integer for one step of a block.
+#[device]
+pub fn level<const BITS: usize>(words: [u32; BITS], step: usize) -> f32 {
+    let (word, above) = (words[step * BITS / 32], 32 - BITS - step * BITS % 32);
+    ((word << above) as i32 >> (32 - BITS)) as f32
+}
+
+/// An invocation packs one block. The grid has the blocks along y, and the panels along x.
+#[kernel(workgroup_size = PANEL, instances(T = [f32, f16, bf16], BITS = [4, 8]))]
+pub fn quantize<T: Float, const BITS: usize>(
+    shape: [usize; 2],
+    strides: [usize; 2],
+    weight: &[T],
+    words: &mut [[[u32; PANEL]; BITS]],
+    scales: &mut [[bf16; PANEL]],
+) {
+    let (row, lane, first) = (global_id().x, local_id().x, group_id().y * BLOCK);
+    let (mut values, mut extreme) = ([0.0f32; BLOCK], 0.0f32);
+    for step in 0..BLOCK.min(shape[1] - first) {
+        let value =
+            weight[row.min(shape[0] - 1) * strides[0] + (first + step) * strides[1]].to_f32();
+        values[step] = value;
+        extreme = if value.abs() > extreme.abs() || value.is_nan() { value } else { extreme };
+    }
+
+    let reach = (1 << (BITS - 1)) as f32;
+    let nearest = |value: f32, scale: f32| {
+        let level = native::round(value / if scale == 0.0 { 1.0 } else { scale });
+        native::min(native::max(level, -reach), reach - 1.0)
+    };
+    // The extreme goes to the negative end, which has one more level. Of a few scales that put it
+    // near there, the best leaves the least error.
+    let (mut scale, mut least) = (if extreme.is_finite() { 0.0 } else { f32::NAN }, f32::INFINITY);
+    // Errors are measured near 1, where their squares neither overflow nor vanish.
+    let unit = extreme.abs().clamp(1e-30, 1e30).recip();
+    for attempt in 0..4 {
+        let tried = bf16::from_f32(extreme / (1.0 - reach - 0.5 * attempt as f32)).to_f32();
+        let miss = |value: f32| (value - tried * nearest(value, tried)) * unit;
+        // Not `sum`, which would unroll: SwiftShader's compiler is exponential in a loop's branches.
+        let mut error = 0.0;
+        for value in &values {
+            error += miss(*value).powi(2);
+        }
+        (scale, least) = if error < least { (tried, error) } else { (scale, least) };
+    }
+
+    let block = group_id().x * group_count().y + group_id().y;
+    scales[block][lane] = bf16::from_f32(scale);
+    for word in 0..BITS {
+        let levels =
+            (0..32 / BITS).rev().map(|i| nearest(values[word * 32 / BITS + i], scale) as i32);
+        let mask = (1 << BITS) - 1;
+        words[block][word][lane] = levels.fold(0, |word, level| word << BITS | level as u32 & mask);
+    }
+}
+
+/// Unpacks `shape` from the row `first` on, on the grid of [`quantize`].
+#[kernel(workgroup_size = PANEL, instances(BITS = [4, 8]))]
+pub fn dequantize<const BITS: usize>(
+    first: usize,
+    shape: [usize; 2],
+    strides: [usize; 2],
+    words: &[[[u32; PANEL]; BITS]],
+    scales: &[[bf16; PANEL]],
+    weight: &mut [f32],
+) {
+    let (block, lane) =
+        ((first / PANEL + group_id().x) * group_count().y + group_id().y, local_id().x);
+    let row = global_id().x.wrapping_sub(first % PANEL);
+    let (own, scale) = (std::array::from_fn(|word| words[block][word][lane]), scales[block][lane]);
+    #[unroll]
+    for step in 0..BLOCK {
+        let depth = group_id().y * BLOCK + step;
+        if row < shape[0] && depth < shape[1] {
+            weight[row * strides[0] + depth * strides[1]] =
+                scale.to_f32() * level::<BITS>(own, step);
+        }
+    }
+}

@@ -1,0 +1,205 @@
+//! A kernel's view of its row. The grid has `inner` along x, `outer` along y, and parts along z.
+
+use kernel_runtime::prelude::*;
+
+pub use on_device::{Column, Pass, Row, Strides, rank};
+
+#[device]
+mod on_device {
+    use std::array::from_fn;
+
+    use kernel_runtime::prelude::*;
+
+    use crate::group::{group_max, group_sum};
+
+    #[derive(Clone, Copy)]
+    pub struct Strides {
+        pub outer: usize,
+        pub inner: usize,
+        /// Along a row.
+        pub step: usize,
+    }
+
+    /// One launch.
+    #[derive(Clone, Copy)]
+    pub struct Pass {
+        pub inner: usize,
+        pub len: usize,
+        pub part_len: usize,
+        pub parts: usize,
+        /// With several parts, the reduction that this launch computes. The earlier are stored.
+        pub stage: usize,
+        /// Of a result with the shape of the inputs.
+        pub output: Strides,
+    }
+
+    /// A place in a row: one `lane` of one of the buffer's elements, which hold `W` values each.
+    #[derive(Clone, Copy)]
+    pub struct Column {
+        pub index: usize,
+        element: usize,
+        lane: usize,
+    }
+
+    /// One tensor's values in the row.
+    #[derive(Clone, Copy)]
+    pub struct Line<'a, T, const W: usize> {
+        data: &'a [[T; W]],
+        start: usize,
+        step: usize,
+    }
+
+    impl<T: Float, const W: usize> Line<'_, T, W> {
+        pub fn at(self, column: Column) -> f32 {
+            let values = self.data[self.start + column.element * self.step];
+            values[column.lane].to_f32()
+        }
+
+        pub fn at_index(self, index: usize) -> f32 {
+            self.data[self.start + index / W * self.step][index % W].to_f32()
+        }
+
+        pub fn is_present(self) -> bool {
+            !self.data.is_empty()
+        }
+    }
+
+    /// The row of a team of `SIZE` invocations. A team is a workgroup, unless its size is 1.
+    pub struct Row<'a, const SIZE: usize, const SUBGROUPS: bool, const W: usize> {
+        pass: Pass,
+        partials: &'a mut [u32],
+        /// The reductions so far.
+        stage: usize,
+    }
+
+    impl<'a, const SIZE: usize, const SUBGROUPS: bool, const W: usize> Row<'a, SIZE, SUBGROUPS, W> {
+        pub fn new(pass: Pass, partials: &'a mut [u32]) -> Self {
+            Self { pass, partials, stage: 0 }
+        }
+
+        /// The row's place in a result with one value for each.
+        pub fn index(&self) -> usize {
+            group_id().y * self.pass.inner + self.inner()
+        }
+
+        pub fn line<'b, T: Float>(&self, data: &'b [[T; W]], strides: Strides) -> Line<'b, T, W> {
+            Line { data, start: self.start(strides), step: strides.step }
+        }
+
+        pub fn sum(&mut self, term: impl Fn(Column) -> f32) -> f32 {
+            let add = |a: u32, b: u32| (f32::from_bits(a) + f32::from_bits(b)).to_bits();
+            let across =
+                |own: u32| group_sum::<f32, SIZE, SUBGROUPS>(f32::from_bits(own)).to_bits();
+            f32::from_bits(self.reduce(|column| term(column).to_bits(), add, across))
+        }
+
+        pub fn mean(&mut self, term: impl Fn(Column) -> f32) -> f32 {
+            self.sum(term) / self.pass.len as f32
+        }
+
+        /// It is NaN if a value is.
+        pub fn max(&mut self, value: impl Fn(Column) -> f32) -> f32 {
+            let top = self.max_integer(|column| rank(value(column)));
+            f32::from_bits(if top < ZERO { ZERO | (ZERO - top) } else { top - ZERO })
+        }
+
+        pub fn max_integer(&mut self, value: impl Fn(Column) -> u32) -> u32 {
+            self.reduce(value, u32::max, group_max::<u32, SIZE, SUBGROUPS>)
+        }
+
+        /// Writes a value for each column, unless `y` is absent.
+        pub fn write<T: Float>(&self, y: &mut [[T; W]], value: impl Fn(Column) -> f32) {
+            if self.is_done() && !y.is_empty() {
+                let (start, step) = (self.start(self.pass.output), self.pass.output.step);
+                self.for_each(|columns| {
+                    let values = columns.map(|column| T::from_f32(value(column)));
+                    if self.exists() {
+                        y[start + columns[0].element * step] = values;
+                    }
+                });
+            }
+        }
+
+        /// Writes one value for the row, unless `results` is absent.
+        pub fn give<R: Copy>(&self, results: &mut [R], value: R) {
+            if self.is_done() && self.leads() && group_id().z == 0 && !results.is_empty() {
+                results[self.index()] = value;
+            }
+        }
+
+        /// Reduces words, of which 0 changes nothing. `across` combines the team's.
+        fn reduce(
+            &mut self,
+            word: impl Fn(Column) -> u32,
+            combine: impl Fn(u32, u32) -> u32,
+            across: impl Fn(u32) -> u32,
+        ) -> u32 {
+            let (Pass { parts, inner, stage: current, .. }, stage) = (self.pass, self.stage);
+            let (rows, index) = (inner * group_count().y, self.index());
+            let slot = |part: usize| (stage * parts + part) * rows + index;
+            let mut own = 0;
+            if parts == 1 || stage == current {
+                self.for_each(|columns| own = columns.map(&word).into_iter().fold(own, &combine));
+            } else if stage < current {
+                for part in (self.member()..parts).step_by(SIZE) {
+                    own = combine(own, self.partials[slot(part)]);
+                }
+            }
+            let all = across(own);
+            if parts > 1 && stage == current && self.leads() {
+                self.partials[slot(group_id().z)] = all;
+            }
+            self.stage += 1;
+            all
+        }
+
+        /// Visits this invocation's share of its team's part.
+        fn for_each(&self, mut visit: impl FnMut([Column; W])) {
+            let start = group_id().z * self.pass.part_len;
+            let end = start + self.pass.part_len.min(self.pass.len - start);
+            for element in (start / W + self.member()..end / W).step_by(SIZE) {
+                visit(from_fn(|lane| Column { index: element * W + lane, element, lane }));
+            }
+        }
+
+        fn is_done(&self) -> bool {
+            self.pass.parts == 1 || self.pass.stage >= self.stage
+        }
+
+        fn start(&self, strides: Strides) -> usize {
+            (group_id().y * strides.outer + self.inner() * strides.inner) / W
+        }
+
+        /// Invocations past the last row repeat it, and write nothing.
+        fn inner(&self) -> usize {
+            if SIZE == 1 { global_id().x.min(self.pass.inner - 1) } else { group_id().x }
+        }
+
+        fn exists(&self) -> bool {
+            SIZE > 1 || global_id().x < self.pass.inner
+        }
+
+        fn member(&self) -> usize {
+            if SIZE == 1 { 0 } else { local_index() }
+        }
+
+        fn leads(&self) -> bool {
+            self.exists() && self.member() == 0
+        }
+    }
+
+    /// The rank of both zeros.
+    const ZERO: u32 = 1 << 31;
+
+    /// An integer that orders floats as PyTorch's `argmax` does, with NaN on top.
+    pub fn rank(value: f32) -> u32 {
+        let magnitude = value.to_bits() & !ZERO;
+        if value.is_nan() {
+            u32::MAX
+        } else if value.is_sign_negative() {
+            ZERO - magnitude
+        } else {
+            ZERO + magnitude
+        }
+    }
+}

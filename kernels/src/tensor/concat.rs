@@ -1,0 +1,59 @@
+//! Joining tensors along an axis.
+
+use std::borrow::Borrow;
+
+use kernel_runtime::{Element, Error};
+
+use super::Tensor;
+use crate::call::{Call, pooled};
+
+const NAME: &str = "concat";
+
+/// The tensors one after another along `axis`. The slice may hold them, or references to them.
+///
+/// # Errors
+///
+/// If there are none, or they differ in size on another axis.
+pub fn concat<T: Element>(
+    tensors: &[impl Borrow<Tensor<T>>],
+    axis: isize,
+) -> Result<Tensor<T>, Error> {
+    pooled(first_of(tensors)?.device(), |y| concat_into(tensors, axis, y))
+}
+
+/// [`concat`](fn@concat), into your [output](crate#outputs).
+pub fn concat_into<T: Element>(
+    tensors: &[impl Borrow<Tensor<T>>],
+    axis: isize,
+    y: &mut Tensor<T>,
+) -> Result<(), Error> {
+    let (first, tensors) = (first_of(tensors)?, tensors.iter().map(Borrow::borrow));
+    let (call, axis) = (Call::new(NAME, first), first.layout.axis(NAME, axis)?);
+    Tensor::<T>::copier()?;
+    let mut shape = first.shape().to_vec();
+    let mut total = 0usize;
+    for tensor in tensors.clone() {
+        call.check_device(tensor)?;
+        shape[axis] = tensor.shape().get(axis).copied().unwrap_or(0);
+        call.require(tensor.shape() == shape, || {
+            format!("{:?} must match {:?} on every axis but {axis}", tensor.shape(), first.shape())
+        })?;
+        total = total.saturating_add(shape[axis]);
+    }
+    shape[axis] = total;
+
+    let y = call.output(y, &shape)?;
+    let _operation = call.profile(|| ([0], [y.bytes(); 2]));
+    let (whole, mut y, mut start) = (*y.layout(), y.open()?, 0);
+    for tensor in tensors {
+        let part = whole.narrow(NAME, axis, start, tensor.shape()[axis])?;
+        tensor.copy_to(part.walk(), y.slice_mut(part.span())?)?;
+        start += tensor.shape()[axis];
+    }
+    Ok(())
+}
+
+fn first_of<T: Element>(tensors: &[impl Borrow<Tensor<T>>]) -> Result<&Tensor<T>, Error> {
+    let first = tensors.first().map(Borrow::borrow);
+    first.ok_or_else(|| Error::invalid_argument(NAME, "the list of tensors is empty"))
+}

@@ -1,0 +1,107 @@
+//! A user's own operations and kernels, from the library's macros and helpers.
+
+use kernel_tests::{assert_close, device, widen};
+use kernels::helpers::{Factor, FactorLayout, accumulate, group_max, group_min, group_sum};
+use kernels::runtime::prelude::*;
+use kernels::{Activation, Tensor};
+
+use crate::support::{assert_refused, random};
+
+#[device]
+fn blend(x: f32, y: f32, mask: f32, activation: Activation, scale: f32) -> f32 {
+    scale * activation.apply(if mask > 0.0 { x } else { y })
+}
+
+// The macros have constants of these names.
+#[allow(dead_code)]
+type R = u32;
+#[allow(dead_code)]
+type W = u32;
+
+kernels::elementwise!(#[cfg(any())] fn absent(x) = missing, into = absent_into;);
+
+// `y` and `call` are also names inside the macro.
+kernels::elementwise!(fn choose(x, y, call; activation: Activation, scale: f32) = blend, into = choose_into;);
+
+#[test]
+fn an_elementwise_operation_broadcasts_and_names_itself() -> Result<(), Error> {
+    let Some(device) = device() else { return Ok(()) };
+    for width in [3, 8] {
+        let [x, y, mask] = [&[2, width][..], &[width], &[2, 1]]
+            .map(|shape| random::<f32>(&device, shape).unwrap());
+        let (xs, ys, masks) = (x.to_vec()?, y.to_vec()?, mask.to_vec()?);
+        let on_host =
+            |i: usize| blend(xs[i], ys[i % width], masks[i / width], Activation::Gelu, 2.0);
+        let result = choose(&x, &y, &mask, Activation::Gelu, 2.0)?;
+        assert_close(&result.to_vec()?, &widen(&Vec::from_iter((0..2 * width).map(on_host))), 1e-6);
+        let refused =
+            choose_into(&x, &y, &x.transpose(0, 1)?, Activation::Relu, 1.0, &mut x.clone());
+        assert_refused(refused, &["choose", "do not broadcast"]);
+    }
+    Ok(())
+}
+
+#[test]
+fn the_macros_work_inside_a_function_with_the_fewest_arguments() -> Result<(), Error> {
+    #[device]
+    fn square(x: f32) -> f32 {
+        x * x
+    }
+    kernels::elementwise!(fn squares(x) = square;);
+    kernels::epilogue!(fn squared_product() = square;);
+
+    let Some(device) = device() else { return Ok(()) };
+    let x = Tensor::from_slice(&device, &[1.0, -2.0].map(bf16::from_f32), &[2])?;
+    assert_eq!(widen(&squares(&x)?.to_vec()?), [1.0, 4.0]);
+    assert_eq!(widen(&squared_product(&x, &x)?.to_vec()?), [25.0]);
+    assert_refused(squared_product(&x, &x.narrow(0, 0, 1)?), &["squared_product", "2 and 1"]);
+    Ok(())
+}
+
+/// The least, the greatest and the sum of the first column of `a·bᵀ`, a row for each invocation.
+#[kernel(workgroup_size = 16)]
+fn summarise(layouts: [FactorLayout; 2], a: &[[f32; 1]], b: &[[f16; 4]], y: &mut [[f32; 3]]) {
+    let a = Factor::<f32, 1, false>::new(a, layouts[0], 0);
+    let b = Factor::<f16, 4, true>::new(b, layouts[1], 1);
+    let mut tile = [[Vec4::ZERO]];
+    for depth in (0..a.depth()).step_by(4) {
+        accumulate(&mut tile, |_| a.run(local_index(), depth), [b.block(0, depth)]);
+    }
+    let own = tile[0][0].x;
+    let all = [
+        group_min::<f32, 16, false>(own),
+        group_max::<f32, 16, false>(own),
+        group_sum::<f32, 16, false>(own),
+    ];
+    if local_index() == 0 {
+        y[0] = all;
+    }
+}
+
+#[test]
+fn a_kernel_can_use_the_librarys_loaders_and_reductions() -> Result<(), Error> {
+    let Some(device) = device() else { return Ok(()) };
+    let (a, b) =
+        (random::<f32>(&device, &[16, 7])?, random::<f16>(&device, &[2, 7, 4])?.transpose(1, 2)?);
+    let layouts = [FactorLayout::of(&a)?, FactorLayout::of(&b)?.across_lines().unwrap()];
+    let mut y = device.zeros(1)?;
+    summarise::launch(
+        &device,
+        Grid::groups(1),
+        layouts,
+        a.storage()?.cast()?,
+        b.storage()?.cast()?,
+        &mut y,
+    )?;
+
+    let column = widen(&b.to_vec()?)[28..35].to_vec();
+    let dots = Vec::from_iter(
+        widen(&a.to_vec()?)
+            .chunks(7)
+            .map(|row| row.iter().zip(&column).map(|(a, b)| a * b).sum::<f64>()),
+    );
+    let expected = [f64::min, f64::max, |a, b| a + b]
+        .map(|combine| dots.iter().copied().reduce(combine).unwrap());
+    assert_close(&y.to_vec()?[0], &expected, 1e-5);
+    Ok(())
+}

@@ -1,0 +1,26 @@
+//! Each variant that the device can run, whichever it would pick, with poisoned outputs.
+
+mod attention;
+mod barriers;
+mod elementwise;
+mod embedding;
+mod lora;
+mod matmul;
+mod optimizer;
+mod quantized;
+mod rope;
+mod rows;
+mod shaders;
+mod support;
+
+use kernels::__private::variants::force;
+use kernels::Device;
+
+fn device() -> Option<Device> {
+    force(|forced| (forced.poison, forced.small_pieces) = (true, true));
+    kernel_tests::device()
+}
+
+fn gpu_or_checked() -> Option<Device> {
+    device().and_then(|_| kernel_tests::gpu_or_checked())
+}

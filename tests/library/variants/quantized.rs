@@ -1,0 +1,85 @@
+use super::device;
+use kernel_runtime::DeviceKind;
+
+use super::support::{Outcome, check, for_types, sample, scrambled, values};
+use kernels::__private::variants::force;
+use kernels::*;
+
+const BOTH: [Quantization; 2] = [Quantization::Int8, Quantization::Int4];
+
+#[test]
+fn a_value_is_within_the_stated_share_of_its_blocks_greatest() -> Outcome {
+    fn test<T: Real>(device: &Device) -> Outcome {
+        let (weight, weights) = sample::<T>(device, 1, &[19, 71], 3.0);
+        for (quantization, [worst, typical]) in
+            BOTH.into_iter().zip([[0.0125, 0.0025], [0.2, 0.04]])
+        {
+            let restored =
+                values(&Quantized::new(&scrambled(&weight), quantization)?.dequantize::<f32>()?);
+            let blocks = |values: &[f64]| {
+                Vec::from_iter(
+                    values.chunks(71).flat_map(|row| row.chunks(32).map(<[f64]>::to_vec)),
+                )
+            };
+            let mut squares = 0.0;
+            for (before, after) in blocks(&weights).iter().zip(blocks(&restored)) {
+                let greatest = before.iter().fold(0.0, |most, x| x.abs().max(most));
+                for share in before.iter().zip(after).map(|(a, b)| (a - b).abs() / greatest) {
+                    assert!(share <= worst, "{quantization:?} is off by {share}");
+                    squares += share * share;
+                }
+            }
+            assert!(
+                (squares / weights.len() as f64).sqrt() < typical,
+                "{quantization:?}: {squares}"
+            );
+        }
+        Ok(())
+    }
+    let Some(device) = device() else { return Ok(()) };
+    for_types!(&device, test(&device))
+}
+
+#[test]
+fn a_block_of_zeros_or_extremes_is_kept_and_one_with_nan_shows_it() -> Outcome {
+    let Some(device) = device() else { return Ok(()) };
+    let rows = [
+        [0.0, 0.0],
+        [3e38, 0.0],
+        [1e-30, 0.0],
+        [1e-44, 0.0],
+        [f32::NAN, 1.0],
+        [1.0, f32::INFINITY],
+    ];
+    let weight = Tensor::from_slice(&device, rows.as_flattened(), &[6, 2])?;
+    for quantization in BOTH {
+        let restored = values(&Quantized::new(&weight, quantization)?.dequantize::<f32>()?);
+        let is_near = |i: usize, x: f64| (restored[i] - x).abs() <= 0.01 * x + 1e-37;
+        assert!((0..8).all(|i| is_near(i, rows[i / 2][i % 2].into())), "{restored:?}");
+        assert!(restored[8..].iter().all(|x| x.is_nan()), "{restored:?}");
+    }
+    Ok(())
+}
+
+#[test]
+fn every_variant_multiplies_as_the_unpacked_weight_does() -> Outcome {
+    let Some(device) = device() else { return Ok(()) };
+    let kinds: &[bool] =
+        if device.info().kind == DeviceKind::Cpu { &[false] } else { &[false, true] };
+    for (&as_gpu, quantization) in kinds.iter().flat_map(|kind| BOTH.map(|bits| (kind, bits))) {
+        force(|forced| forced.quantized_as_gpu = Some(as_gpu));
+        for [m, k, n] in [[1, 1, 1], [1, 544, 19], [7, 45, 33], [18, 70, 41], [2, 0, 3], [2, 3, 0]]
+        {
+            let weight = Quantized::new(&sample::<f32>(&device, 1, &[n, k], 1.0).0, quantization)?;
+            let weights = values(&weight.dequantize::<f32>()?);
+            let [(x, xs), (addend, addends)] =
+                [k, n].map(|width| sample::<f32>(&device, 2, &[m, width], 1.0));
+            let dot = |at: usize| {
+                (0..k).map(|i| xs[at / n * k + i] * weights[at % n * k + i]).sum::<f64>()
+            };
+            let y = Gemm::new().beta(2.0, &addend).linear(&x, &weight)?;
+            check(&y, &Vec::from_iter((0..m * n).map(|at| dot(at) + 2.0 * addends[at])), 1e-5);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,226 @@
+//! Each operation on rows, with every team.
+
+use super::device;
+use kernel_tests::{random, widen};
+
+use super::support::{
+    Outcome, check, check_gradient, for_types, sample, scrambled, softmax_f64, values,
+};
+use kernels::__private::variants::{Team, force};
+use kernels::*;
+
+/// Runs `test` with each team that the device can run.
+fn for_teams(device: &Device, test: impl Fn(Team) -> Outcome) -> Outcome {
+    use Team::*;
+    let teams: &[Team] = match device.info() {
+        info if info.kind == runtime::DeviceKind::Cpu => &[Alone, Of16],
+        info if !info.features.contains(runtime::Features::SUBGROUPS) => &[Alone, TreeOf64],
+        _ => &[Alone, Of8, Of16, Of128, QuadsOf64, QuadsOf256, TreeOf64],
+    };
+    teams.iter().try_for_each(|&team| {
+        println!("{team:?}");
+        force(|forced| forced.team = Some(team));
+        test(team)
+    })
+}
+
+/// Rows that are shorter than the team, and one of two parts that each of its members loops over.
+fn lengths<T: Real>(team: Team) -> &'static [usize] {
+    let all: &[usize] = match team {
+        Team::Alone => &[7, 1, 301],
+        _ if team.takes_quads() => &[12, 4, 1104],
+        _ => &[13, 1, 1101],
+    };
+    if size_of::<T>() == 4 { all } else { &all[..1] }
+}
+
+macro_rules! with_every_team {
+    ($($name:ident = $test:ident;)*) => {$(
+        #[test]
+        fn $name() -> Outcome {
+            fn test<T: Real>(device: &Device, team: Team) -> Outcome {
+                lengths::<T>(team).iter().try_for_each(|&len| $test::<T>(device, len))
+            }
+            let Some(device) = device() else { return Ok(()) };
+            for_teams(&device, |team| for_types!(&device, test(&device, team)))
+        }
+    )*};
+}
+
+with_every_team! {
+    softmax_matches_the_reference = check_softmax;
+    cross_entropy_matches_the_reference = check_cross_entropy;
+    the_norms_match_the_reference = check_norms;
+    the_reductions_match_the_reference = check_reductions;
+}
+
+fn by_rows(values: &[f64], len: usize, function: impl Fn(&[f64]) -> Vec<f64>) -> Vec<f64> {
+    values.chunks(len).flat_map(function).collect()
+}
+
+fn log_softmax_f64(row: &[f64]) -> Vec<f64> {
+    softmax_f64(row).into_iter().map(f64::ln).collect()
+}
+
+fn check_softmax<T: Real>(device: &Device, len: usize) -> Outcome {
+    let [(x, xs), (grad, grads)] =
+        [(1, 9.0), (2, 1.0)].map(|(seed, scale)| sample::<T>(device, seed, &[2, len], scale));
+    let (y, logs) = (softmax(&x, 1)?, log_softmax(&x, -1)?);
+    let across = softmax(&x.transpose(0, 1)?, 0)?.transpose(0, 1)?;
+    for y in [&y, &across] {
+        // Scaled so that the mean is 1, which makes the tolerance a relative one.
+        let scaled = Vec::from_iter(values(y).iter().map(|p| (p * len as f64) as f32));
+        let expected =
+            by_rows(&xs, len, |row| softmax_f64(row).iter().map(|p| p * len as f64).collect());
+        kernel_tests::assert_close(&scaled, &expected, 1e-5 + super::support::rounding::<T>());
+    }
+    check(&logs, &by_rows(&xs, len, log_softmax_f64), 1e-5);
+
+    // The outputs have been rounded.
+    let slack = 1e-5 + 8.0 * super::support::rounding::<T>();
+    let grad_x = softmax_backward(&grad, &y, 1)?;
+    check_gradient(&grad_x, (&xs, &grads), |x| by_rows(x, len, softmax_f64), slack);
+    let grad_x = log_softmax_backward(&grad, &scrambled(&logs), 1)?;
+    check_gradient(&grad_x, (&xs, &grads), |x| by_rows(x, len, log_softmax_f64), slack);
+    Ok(())
+}
+
+fn check_cross_entropy<T: Real>(device: &Device, len: usize) -> Outcome {
+    let (x, xs) = sample::<T>(device, 1, &[3, len], 9.0);
+    let classes = [len - 1, CrossEntropy::IGNORE_INDEX as usize, len / 3];
+    let targets = Tensor::from_slice(device, &classes.map(|class| class as u32), &[3])?;
+    for reduction in [Reduction::None, Reduction::Mean] {
+        let reference = |x: &[f64]| {
+            let loss =
+                |(row, class)| log_softmax_f64(row).get::<usize>(class).map_or(0.0, |log| -log);
+            let losses = x.chunks(len).zip(classes).map(loss);
+            if reduction == Reduction::None {
+                losses.collect()
+            } else {
+                vec![losses.sum::<f64>() / 2.0]
+            }
+        };
+        let options = CrossEntropy::new().reduction(reduction);
+        let loss = cross_entropy(&x, &targets, options)?;
+        check(&loss, &reference(&xs), 1e-5);
+        let (grad, grads) = sample(device, 2, loss.shape(), 2.0);
+        let grad_x = cross_entropy_backward(&grad, &x, &targets, options)?;
+        check_gradient(&grad_x, (&xs, &grads), reference, 1e-5);
+        let at_target =
+            values(&grad_x)[len - 1] / grads[0] * (3 - grads.len() / 3 * 2).min(2) as f64;
+        let error = at_target - (softmax_f64(&xs[..len])[len - 1] - 1.0);
+        assert!(error.abs() < 1e-5 + super::support::rounding::<T>(), "{error}");
+    }
+    Ok(())
+}
+
+/// With a bias, a layer norm.
+fn norm_f64(x: &[f64], weight: &[f64], bias: Option<&[f64]>) -> Vec<f64> {
+    by_rows(x, weight.len(), |row| {
+        let mean = bias.map_or(0.0, |_| row.iter().sum::<f64>() / row.len() as f64);
+        let variance = row.iter().map(|x| (x - mean).powi(2)).sum::<f64>() / row.len() as f64;
+        let value = |i: usize| {
+            (row[i] - mean) / (variance + 1e-2).sqrt() * weight[i] + bias.map_or(0.0, |b| b[i])
+        };
+        (0..row.len()).map(value).collect()
+    })
+}
+
+fn check_norms<T: Real>(device: &Device, len: usize) -> Outcome {
+    // Enough rows for the parameters' gradients to have two parts.
+    let rows = if len == 7 { 263 } else { 2 };
+    let [(x, xs), (residual, _), (grad, grads)] =
+        [1, 2, 3].map(|seed| sample::<T>(device, seed, &[rows, len], 3.0));
+    let [(weight, weights), (bias, biases)] =
+        [4, 5].map(|seed| sample::<T>(device, seed, &[len], 2.0));
+    check(&rms_norm(&scrambled(&x), &weight, 1e-2)?, &norm_f64(&xs, &weights, None), 2e-6);
+    check(&layer_norm(&x, &weight, &bias, 1e-2)?, &norm_f64(&xs, &weights, Some(&biases)), 2e-6);
+
+    let sums = values(&add(&x, &residual)?);
+    let [y, sum] = add_rms_norm(&x, &residual, &weight, 1e-2)?;
+    assert_eq!(values(&sum), sums);
+    check(&y, &norm_f64(&sums, &weights, None), 2e-6);
+    let [y, _] = add_layer_norm(&x, &residual, &weight, &bias, 1e-2)?;
+    check(&y, &norm_f64(&sums, &weights, Some(&biases)), 2e-6);
+
+    let [grad_x, grad_weight] = rms_norm_backward(&grad, &x, &weight, 1e-2)?;
+    check_gradient(&grad_x, (&xs, &grads), |x| norm_f64(x, &weights, None), 2e-5);
+    check_gradient(&grad_weight, (&weights, &grads), |weight| norm_f64(&xs, weight, None), 2e-5);
+    let [grad_x, grad_weight, grad_bias] = layer_norm_backward(&grad, &x, &weight, 1e-2)?;
+    check_gradient(&grad_x, (&xs, &grads), |x| norm_f64(x, &weights, Some(&biases)), 2e-5);
+    check_gradient(
+        &grad_weight,
+        (&weights, &grads),
+        |weight| norm_f64(&xs, weight, Some(&biases)),
+        2e-5,
+    );
+    check_gradient(&grad_bias, (&biases, &grads), |bias| norm_f64(&xs, &weights, Some(bias)), 2e-5);
+    Ok(())
+}
+
+fn check_reductions<T: Real>(device: &Device, len: usize) -> Outcome {
+    // Coarse values, so that maxima repeat.
+    let coarse = |x: &f32| T::from_f32((x * 64.0).round() / 64.0);
+    let data = Vec::from_iter(random(1, 4 * len).iter().map(coarse));
+    let (x, xs) = (Tensor::from_slice(device, &data, &[2, 2, len])?, widen(&data));
+    let middle = x.transpose(1, 2)?.contiguous()?;
+    for (x, axis, len) in [(&x, Some(-1), len), (&middle, Some(1), len), (&x, None, 4 * len)] {
+        let each = |function: fn(&[f64]) -> f64| Vec::from_iter(xs.chunks(len).map(function));
+        check(&sum(x, axis)?, &each(|row| row.iter().sum()), 0.0);
+        check(&mean(x, axis)?, &each(|row| row.iter().sum::<f64>() / row.len() as f64), 1e-6);
+        assert_eq!(values(&max(x, axis)?), each(|row| row.iter().copied().fold(-9.0, f64::max)));
+        assert_eq!(values(&min(x, axis)?), each(|row| row.iter().copied().fold(9.0, f64::min)));
+        let first = each(|row| {
+            (0..row.len()).fold(0, |best, i| if row[i] > row[best] { i } else { best }) as f64
+        });
+        assert_eq!(Vec::from_iter(argmax(x, axis)?.to_vec()?.into_iter().map(f64::from)), first);
+    }
+    Ok(())
+}
+
+#[test]
+fn extreme_values_give_what_pytorch_gives() -> Outcome {
+    let Some(device) = device() else { return Ok(()) };
+    let (inf, nan) = (f32::INFINITY, f32::NAN);
+    let tensor =
+        |rows: &[[f32; 4]]| Tensor::from_slice(&device, rows.as_flattened(), &[rows.len(), 4]);
+    let all_nan = |y: Tensor| assert!(values(&y).iter().all(|y| y.is_nan()), "{y}");
+    for_teams(&device, |_| {
+        let sound = tensor(&[
+            [-inf, 1.0, 2.0, -inf],
+            [-6e4, -60001.0, -7e4, -8e4],
+            [f32::MIN; 4],
+            [f32::MAX, f32::MIN, 0.0, 0.0],
+        ])?;
+        check(&softmax(&sound, 1)?, &by_rows(&values(&sound), 4, softmax_f64), 1e-6);
+        let undefined = tensor(&[[-inf; 4], [0.0, inf, 1.0, 1.0], [0.0, nan, 1.0, 1.0]])?;
+        all_nan(softmax(&undefined, 1)?);
+        all_nan(log_softmax(&undefined, 1)?);
+        let past_the_last = Tensor::full(&device, &[4], 4)?;
+        all_nan(cross_entropy(
+            &sound,
+            &past_the_last,
+            CrossEntropy::new().reduction(Reduction::None),
+        )?);
+
+        let special = tensor(&[
+            [-inf; 4],
+            [inf, -nan, nan, 0.0],
+            [-1.0, -0.0, 0.0, -1.0],
+            [-3.0, -inf, -2.0, -5.0],
+        ])?;
+        assert_eq!(argmax(&special, 1)?.to_vec()?, [0, 1, 1, 2]);
+        assert_eq!(format!("{:?}", max(&special, 1)?.to_vec()?), "[-inf, NaN, 0.0, -2.0]");
+        assert_eq!(format!("{:?}", min(&special, 1)?.to_vec()?), "[-inf, NaN, -1.0, -inf]");
+
+        let len = 1104;
+        let far =
+            Vec::from_iter((0..len).map(|i| 100.0 + i as f32 * 1e-3).chain(vec![1449.5; len]));
+        let [(weight, weights), (bias, biases)] =
+            [1, 2].map(|seed| sample::<f32>(&device, seed, &[len], 1.0));
+        let y = layer_norm(&Tensor::from_slice(&device, &far, &[2, len])?, &weight, &bias, 1e-2)?;
+        check(&y, &norm_f64(&widen(&far), &weights, Some(&biases)), 2e-6);
+        assert_eq!(values(&y)[len..], biases);
+        Ok(())
+    })
+}

@@ -1,0 +1,29 @@
+use std::collections::BTreeSet;
+
+use kernel_runtime::wgpu::naga::front::wgsl::parse_str;
+use kernel_runtime::wgpu::naga::valid::{Capabilities, ValidationFlags, Validator};
+
+use super::barriers::sources;
+use kernels::shaders;
+
+#[test]
+fn each_kernel_is_listed_once() {
+    let names = BTreeSet::from_iter(shaders().map(|kernel| kernel.name().split('<').next()));
+    let starts = ["#[kernel(", "row_kernel!(", "__map_kernel!("];
+    let count = |(_, source): &(_, String)| {
+        source.lines().filter(|line| starts.iter().any(|start| line.starts_with(start))).count()
+    };
+    assert_eq!(names.len(), sources().iter().map(count).sum::<usize>());
+    assert_eq!(BTreeSet::from_iter(shaders().map(|kernel| kernel.name())).len(), shaders().count());
+}
+
+#[test]
+fn naga_accepts_each_shader() {
+    for kernel in shaders() {
+        // Browsers need this directive, and naga cannot parse it.
+        let module = parse_str(&kernel.wgsl().replace("enable subgroups;", ""));
+        let module = module.unwrap_or_else(|error| panic!("{}: {error}", kernel.name()));
+        let verdict = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module);
+        verdict.unwrap_or_else(|error| panic!("{}: {error:?}", kernel.name()));
+    }
+}
