@@ -46,6 +46,7 @@ pub mod prelude;
 mod profile;
 mod record;
 mod shader;
+mod tune;
 
 #[doc(hidden)]
 #[path = "private.rs"]
@@ -66,4 +67,5 @@ pub use pool::MemoryStats;
 pub use profile::{Event, EventKind, Operation, Profile, Profiler, Total, Work};
 pub use record::Recording;
 pub use shader::{Shader, ShaderBindings};
+pub use tune::Tuned;
 pub use wgpu;

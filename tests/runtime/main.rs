@@ -21,5 +21,6 @@ mod shaders;
 mod soak;
 mod support;
 mod transfers;
+mod tuning;
 mod views;
 mod wgsl;

@@ -79,7 +79,7 @@ fn shader(types: &Types, kernel: &Kernel, instance: &Instance, name: &str) -> Re
         }
         None => true,
     };
-    let finish = |module: &Module, wants_cpu_code: bool| -> Result<Shader> {
+    let finish = |module: Module, wants_cpu_code: bool| -> Result<Shader> {
         let mut module = module.without_checks();
         module.workgroup_size = workgroup_size;
         optimize::optimize(&mut module);
@@ -116,8 +116,8 @@ fn shader(types: &Types, kernel: &Kernel, instance: &Instance, name: &str) -> Re
         })
     };
     let lower::Lowered { mut main, native_f16 } = lower::kernel(types, instance, &kernel.writable)?;
-    let native = native_f16.map(|native| finish(&native, false)).transpose()?;
-    let shader = finish(&main, wants_cpu_code)?;
+    let native = native_f16.map(|native| finish(native, false)).transpose()?;
+    let shader = finish(main.clone(), wants_cpu_code)?;
     optimize::optimize(&mut main);
     let (native_f16_wgsl, checked) = (native.map(|native| native.wgsl), checked::emit(&main));
     Ok(Shader { native_f16_wgsl, checked, ..shader })

@@ -6,6 +6,8 @@
 //! The stages, one folder each: `syntax` → `link` → `infer` → `lower` (to `ir`) → `optimize` →
 //! `check` → `emit`. `stdlib` holds Rust's own methods, written in the kernel language.
 
+extern crate proc_macro;
+
 mod check;
 mod compile;
 mod diagnostic;

@@ -60,6 +60,28 @@ pub(crate) struct Indirect {
 }
 
 impl Command<'_> {
+    pub fn writes(&self, allocation: Allocation) -> bool {
+        let is_in_it = |span: &Span| span.bytes > 0 && span.allocation == allocation;
+        match self {
+            Self::Launch(Launch { kernel, buffers, .. }) => buffers
+                .iter()
+                .enumerate()
+                .any(|(slot, span)| is_in_it(span) && kernel.slot(slot).writable),
+            Self::Write { to, .. } | Self::Fill { to, .. } | Self::Copy { to, .. } => is_in_it(to),
+        }
+    }
+
+    pub fn spans_mut(&mut self) -> Vec<&mut Span> {
+        match self {
+            Self::Launch(Launch { buffers, indirect, .. }) => {
+                let size = indirect.as_mut().map(|indirect| &mut indirect.size);
+                buffers.to_mut().iter_mut().chain(size).collect()
+            }
+            Self::Write { to, .. } | Self::Fill { to, .. } => vec![to],
+            Self::Copy { from, to } => vec![from, to],
+        }
+    }
+
     pub fn into_owned(self) -> Command<'static> {
         match self {
             Self::Launch(launch) => Command::Launch(Launch {

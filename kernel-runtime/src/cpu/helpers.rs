@@ -3,45 +3,97 @@
 //! A rayon scope ends only when each of its tasks has run. A launch would then wait for a pool that
 //! has other work, although its own thread has long done everything.
 
-use std::sync::{Arc, PoisonError, RwLock, TryLockError};
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::sync::{Arc, PoisonError, RwLock, RwLockWriteGuard};
 use std::thread;
 use std::time::{Duration, Instant};
 
-/// How long the calling thread polls for its helpers. To sleep and be woken takes about as long.
+/// How long a thread polls for the next launch, or for its helpers. To be woken takes about as long.
 const POLLING: Duration = Duration::from_micros(100);
+
+/// After this long a helper goes back to its pool, so that the pool's other tasks get their turn.
+const LONGEST_STAY: Duration = Duration::from_millis(10);
 
 type Work<'a> = &'a (dyn Fn() + Sync);
 
-/// Helpers hold the read lock while they work. Dropping this waits for them, and turns away the rest.
-struct Offer(Arc<RwLock<Option<Work<'static>>>>);
+/// Where one thread offers its launches.
+#[derive(Default)]
+struct Board {
+    /// Helpers hold the read lock while they work.
+    work: RwLock<Option<Work<'static>>>,
+    offers: AtomicU64,
+    /// Those that will see the next offer, also if their task has not started yet.
+    helpers: AtomicU64,
+}
 
-/// Calls `work` on this thread, and on each of `count` others that starts before that call ends.
+/// Dropping this waits for the helpers that are at work, and turns away the rest.
+struct Offer<'a>(&'a Board);
+
+thread_local! {
+    static BOARD: Arc<Board> = Arc::default();
+}
+
+/// Calls `work` on this thread, and on about `count` others if they start before that call ends.
 pub(super) fn with_helpers(count: u64, work: Work<'_>) {
-    // SAFETY: the reference is used only under the read lock, and `offer` takes it away under the
+    let Ok(board) = BOARD.try_with(Arc::clone) else { return work() };
+    // SAFETY: the reference is used only under the read lock, and `_offer` takes it away under the
     // write lock before this function returns or unwinds.
     let lent = unsafe { std::mem::transmute::<Work<'_>, Work<'static>>(work) };
-    let offer = Offer(Arc::new(RwLock::new(Some(lent))));
-    for _ in 0..count {
-        let shared = offer.0.clone();
-        rayon_core::spawn(move || {
-            if let Ok(guard) = shared.try_read()
-                && let Some(work) = *guard
-            {
-                work();
-            }
-        });
+    let _offer = Offer(&board);
+    *board.lock() = Some(lent);
+    board.offers.fetch_add(1, SeqCst);
+    for _ in board.helpers.fetch_max(count, SeqCst)..count {
+        let board = board.clone();
+        rayon_core::spawn(move || board.help());
     }
     work();
 }
 
-impl Drop for Offer {
-    fn drop(&mut self) {
-        let start = Instant::now();
-        while matches!(self.0.try_write(), Err(TryLockError::WouldBlock))
-            && start.elapsed() < POLLING
+impl Board {
+    fn help(&self) {
+        let (start, mut seen) = (Instant::now(), self.join());
+        while start.elapsed() < LONGEST_STAY
+            && poll(|| (self.offers.load(SeqCst) > seen).then_some(())).is_some()
         {
-            thread::yield_now();
+            seen = self.join();
         }
-        *self.0.write().unwrap_or_else(PoisonError::into_inner) = None;
+        self.helpers.fetch_sub(1, SeqCst);
+        // An offer may have counted on this helper just now.
+        if self.offers.load(SeqCst) > seen {
+            self.join();
+        }
     }
+
+    /// Does the work on offer, if any, and tells how many offers there had been.
+    fn join(&self) -> u64 {
+        let offers = self.offers.load(SeqCst);
+        if let Ok(guard) = self.work.try_read()
+            && let Some(work) = *guard
+        {
+            work();
+        }
+        offers
+    }
+
+    fn lock(&self) -> RwLockWriteGuard<'_, Option<Work<'static>>> {
+        poll(|| self.work.try_write().ok())
+            .unwrap_or_else(|| self.work.write().unwrap_or_else(PoisonError::into_inner))
+    }
+}
+
+impl Drop for Offer<'_> {
+    fn drop(&mut self) {
+        *self.0.lock() = None;
+    }
+}
+
+fn poll<T>(attempt: impl Fn() -> Option<T>) -> Option<T> {
+    attempt().or_else(|| {
+        let start = Instant::now();
+        let again = || {
+            thread::yield_now();
+            (start.elapsed() < POLLING).then(&attempt)
+        };
+        std::iter::from_fn(again).flatten().next()
+    })
 }

@@ -2,9 +2,7 @@
 
 use std::ops::Range;
 
-use fearless_simd::Simd;
-
-use super::code::{Contended, Memory, ReadOnly};
+use super::code::{Contended, Lanes, Memory, ReadOnly};
 use super::level::{Level, WithSimd};
 use crate::backend::Launch;
 use crate::host::{Argument, Bytes};
@@ -19,7 +17,7 @@ pub trait Program {
     const HAS_LOOPS: bool;
 
     /// Runs these workgroups.
-    fn run<S: Simd>(simd: S, job: &Job<'_>, groups: Groups);
+    fn run<S: Lanes>(simd: S::Simd, job: &Job<'_>, groups: Groups);
 }
 
 /// A [`Program`] as a value. Only a program that becomes one is compiled to machine code.
@@ -72,11 +70,12 @@ struct Call<'a, P> {
 impl<P: Program> WithSimd for Call<'_, P> {
     type Output = ();
 
-    fn with<S: Simd>(self, simd: S) {
+    fn with<S: Lanes>(self, simd: S::Simd) {
         let Self { job, groups, program: [] } = self;
-        simd.vectorize(
+        S::vectorize(
+            simd,
             #[inline(always)]
-            move || P::run(simd, job, groups),
+            move || P::run::<S>(simd, job, groups),
         );
     }
 }

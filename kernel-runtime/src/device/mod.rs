@@ -4,14 +4,15 @@ mod open;
 mod warm_up;
 
 use std::fmt;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 
 pub use open::Adapter;
 
 use crate::backend::{Backend, Command, Wait};
 use crate::memory::{Block, Initial};
 use crate::profile::Label;
+use crate::tune::Winners;
 use crate::{Buffer, DeviceInfo, Element, Error, Kernel, MemoryStats, record};
 
 /// Something that holds buffers and runs kernels.
@@ -28,6 +29,7 @@ pub(crate) struct Shared {
     /// How many recordings are being made, on any thread.
     pub recorders: AtomicUsize,
     pub is_profiling: AtomicBool,
+    pub winners: Mutex<Winners>,
 }
 
 impl Device {
@@ -181,8 +183,15 @@ impl Device {
     }
 
     fn from_backend(backend: impl Backend) -> Self {
-        let (recorders, is_profiling) = Default::default();
-        Self { shared: Arc::new(Shared { backend: Box::new(backend), recorders, is_profiling }) }
+        let (recorders, is_profiling, winners) = Default::default();
+        Self {
+            shared: Arc::new(Shared {
+                backend: Box::new(backend),
+                recorders,
+                is_profiling,
+                winners,
+            }),
+        }
     }
 }
 

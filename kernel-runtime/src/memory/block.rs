@@ -47,7 +47,7 @@ impl Block {
                 (block, contents)
             }
         };
-        let to = Span { allocation: block.allocation, offset: 0, bytes, element_size: 1 };
+        let to = block.span();
         let (command, is_done) = match initial {
             Initial::Anything => return Ok(block),
             Initial::Zeros => {
@@ -62,6 +62,10 @@ impl Block {
             record::add(device, command, [&block])?;
         }
         Ok(block)
+    }
+
+    pub fn span(&self) -> Span {
+        Span { allocation: self.allocation, offset: 0, bytes: self.bytes, element_size: 1 }
     }
 
     pub fn is_shared(&self) -> bool {

@@ -9,6 +9,7 @@ pub(crate) use capture::{add, note_new_block, spare_block};
 
 use crate::backend::{Command, ReplayCache};
 use crate::memory::Block;
+use crate::pool::{Allocation, FastMap};
 use crate::profile::{Call, Label};
 use crate::{Device, Error};
 use capture::Capture;
@@ -98,6 +99,26 @@ impl Recording {
     /// Whether nothing was recorded.
     pub fn is_empty(&self) -> bool {
         self.commands.is_empty()
+    }
+
+    /// The blocks that something else owns too, and whether a replay writes each.
+    pub(crate) fn inputs(&self) -> impl Iterator<Item = (&Block, bool)> {
+        let is_written =
+            |block: &Block| self.commands.iter().any(|step| step.writes(block.allocation));
+        let shared =
+            self.blocks.iter().filter(|block| Arc::strong_count(block) > 1 || block.is_shared());
+        shared.map(move |block| (&**block, is_written(block)))
+    }
+
+    /// Makes it use other blocks of the same sizes. It must not have been replayed.
+    pub(crate) fn redirect(&mut self, twins: &FastMap<Allocation, Arc<Block>>) {
+        for span in self.commands.iter_mut().flat_map(Command::spans_mut) {
+            span.allocation =
+                twins.get(&span.allocation).map_or(span.allocation, |twin| twin.allocation);
+        }
+        for block in &mut self.blocks {
+            *block = twins.get(&block.allocation).unwrap_or(block).clone();
+        }
     }
 }
 

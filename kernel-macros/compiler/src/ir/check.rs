@@ -76,16 +76,18 @@ impl Statement {
 }
 
 impl Module {
-    pub fn without_checks(&self) -> Self {
+    pub fn without_checks(mut self) -> Self {
         fn strip(block: &mut Block) {
-            block.retain(|statement| !statement.only_checks());
-            block.iter_mut().flat_map(Statement::blocks_mut).for_each(strip);
+            block.retain_mut(|statement| {
+                let stays = !statement.only_checks();
+                statement.blocks_mut().for_each(strip);
+                stays
+            });
         }
 
-        let mut module = self.clone();
-        module.checks = Vec::new();
-        module.functions.iter_mut().for_each(|function| strip(&mut function.body));
-        strip(&mut module.body);
-        module
+        self.checks = Vec::new();
+        self.functions.iter_mut().for_each(|function| strip(&mut function.body));
+        strip(&mut self.body);
+        self
     }
 }

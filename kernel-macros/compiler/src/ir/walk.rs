@@ -2,31 +2,42 @@
 
 use super::{Block, Operand, Statement};
 
+/// A statement's blocks. Macros run unoptimised, where std's adapters cost ten times as much.
+pub struct Blocks<B>(Option<B>, Option<B>);
+
+impl<B> Iterator for Blocks<B> {
+    type Item = B;
+
+    fn next(&mut self) -> Option<B> {
+        std::mem::replace(&mut self.0, self.1.take())
+    }
+}
+
 impl Statement {
-    pub fn blocks(&self) -> impl Iterator<Item = &Block> {
+    pub fn blocks(&self) -> Blocks<&Block> {
         match self {
-            Self::If { then, otherwise, .. } => [Some(then), Some(otherwise)],
-            Self::Loop { body, .. } | Self::Block { body, .. } => [Some(body), None],
-            _ => [None, None],
+            Self::If { then, otherwise, .. } => Blocks(Some(then), Some(otherwise)),
+            Self::Loop { body, .. } | Self::Block { body, .. } => Blocks(Some(body), None),
+            _ => Blocks(None, None),
         }
-        .into_iter()
-        .flatten()
     }
 
-    pub fn blocks_mut(&mut self) -> impl Iterator<Item = &mut Block> {
+    pub fn blocks_mut(&mut self) -> Blocks<&mut Block> {
         match self {
-            Self::If { then, otherwise, .. } => [Some(then), Some(otherwise)],
-            Self::Loop { body, .. } | Self::Block { body, .. } => [Some(body), None],
-            _ => [None, None],
+            Self::If { then, otherwise, .. } => Blocks(Some(then), Some(otherwise)),
+            Self::Loop { body, .. } | Self::Block { body, .. } => Blocks(Some(body), None),
+            _ => Blocks(None, None),
         }
-        .into_iter()
-        .flatten()
     }
 
     /// Visits the statement's own operands, and not those in its blocks.
     pub fn each_operand(&self, mut visit: impl FnMut(Operand)) {
         match self {
-            Self::Do(instruction) => instruction.operands.iter().copied().for_each(visit),
+            Self::Do(instruction) => {
+                for &operand in &instruction.operands {
+                    visit(operand);
+                }
+            }
             Self::If { condition, .. } => visit(*condition),
             Self::Loop { counter: Some(counter), .. } => {
                 [counter.start, counter.end].into_iter().for_each(visit)
@@ -48,7 +59,7 @@ impl Statement {
 
     /// Whether `test` holds for this statement, or for any inside it.
     pub fn any(&self, test: &impl Fn(&Statement) -> bool) -> bool {
-        test(self) || self.blocks().flatten().any(|inner| inner.any(test))
+        test(self) || self.blocks().any(|block| block.iter().any(|inner| inner.any(test)))
     }
 }
 
@@ -56,7 +67,9 @@ impl Statement {
 pub fn each_statement<'a>(block: &'a Block, visit: &mut impl FnMut(&'a Statement)) {
     for statement in block {
         visit(statement);
-        statement.blocks().for_each(|inner| each_statement(inner, visit));
+        if !matches!(statement, Statement::Do(_)) {
+            statement.blocks().for_each(|inner| each_statement(inner, visit));
+        }
     }
 }
 
@@ -86,9 +99,13 @@ impl super::Module {
 }
 
 impl super::Module {
-    pub fn used_variables(&self) -> std::collections::BTreeSet<super::VariableId> {
-        let mut used = std::collections::BTreeSet::new();
-        self.each_instruction(|instruction| used.extend(instruction.op.variable()));
-        used
+    pub fn used_variables(&self) -> Vec<super::VariableId> {
+        let mut is_used = vec![false; self.variables.len()];
+        self.each_instruction(|instruction| {
+            if let Some(id) = instruction.op.variable() {
+                is_used[id.0] = true;
+            }
+        });
+        (0..is_used.len()).filter(|&id| is_used[id]).map(super::VariableId).collect()
     }
 }

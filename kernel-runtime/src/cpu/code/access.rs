@@ -4,58 +4,62 @@
 //! Loads take no mask, because any place can be read.
 
 use bytemuck::{cast_slice, cast_slice_mut};
-use fearless_simd::prelude::*;
 
-use super::lanes::MOST_LANES;
+use super::lanes::{MOST_LANES, words_in};
 use super::memory::{Memory, Run, Sharing, Source, Writable};
-use super::word::words_in;
-use super::{Lanes, Word, lane_count, ramp, splat};
+use super::{Lanes, Ramp, lane_count};
 
 impl<K: Sharing, const SIZE: usize> Memory<'_, K, SIZE> {
     /// Each lane loads the next whole element.
     #[inline]
-    pub fn load_across<S: Simd, const N: usize>(self, simd: S, first: u32) -> [Lanes<S>; N] {
+    pub fn load_across<S: Lanes, const N: usize>(self, simd: S::Simd, first: u32) -> [S; N] {
+        self.load_along(Ramp::new(first, 1), S::splat(simd, 0))
+    }
+
+    /// Each lane loads a whole element. `indices` count only where the ramp does not hold.
+    #[inline]
+    pub fn load_along<S: Lanes, const N: usize>(self, ramp: Ramp, indices: S) -> [S; N] {
+        let simd = indices.simd();
         vectorized!(
+            S,
             simd,
-            match self.run_across(first, lane_count::<S>()) {
+            match self.run_along::<S>(ramp) {
                 Some(run) => read::<K, S, SIZE, N>(simd, run.source()),
-                None => {
-                    std::hint::cold_path();
-                    self.load_lane_by_lane::<S, SIZE, N>([ramp(simd, first, 1), splat(simd, 0)])
-                }
+                None => self.rarely_load::<S, SIZE, N>([ramp.or(indices), S::splat(simd, 0)]),
             }
         )
     }
 
     /// Each lane loads the next part of one element.
     #[inline]
-    pub fn load_within<S: Simd, const BYTES: usize, const N: usize>(
+    pub fn load_within<S: Lanes, const BYTES: usize, const N: usize>(
         self,
-        simd: S,
+        simd: S::Simd,
         index: u32,
         first: u32,
-    ) -> [Lanes<S>; N] {
+    ) -> [S; N] {
         vectorized!(
+            S,
             simd,
-            match self.readable_run_within(index, first, BYTES * S::u32s::LEN) {
+            match self.readable_run_within(index, first, BYTES * S::COUNT) {
                 Some(source) => read::<K, S, BYTES, N>(simd, source),
                 None => {
-                    std::hint::cold_path();
-                    let offsets = ramp(simd, first, BYTES as u32);
-                    self.load_lane_by_lane::<S, BYTES, N>([splat(simd, index), offsets])
+                    let offsets = S::ramp(simd, first, BYTES as u32);
+                    self.rarely_load::<S, BYTES, N>([S::splat(simd, index), offsets])
                 }
             }
         )
     }
 
-    /// Each lane loads from a place of its own. Strides are often 1, so this looks for that first.
+    /// Each lane loads from a place of its own. They are often adjacent, so this looks for that first.
     #[inline]
-    pub fn load_each<S: Simd, const BYTES: usize, const N: usize>(
+    pub fn load_each<S: Lanes, const BYTES: usize, const N: usize>(
         self,
-        indices: Lanes<S>,
-        offsets: Lanes<S>,
-    ) -> [Lanes<S>; N] {
+        indices: S,
+        offsets: S,
+    ) -> [S; N] {
         vectorized!(
+            S,
             indices.simd(),
             match self.adjacent::<S, BYTES>(indices) {
                 Some(run) => read::<K, S, BYTES, N>(indices.simd(), run.source()),
@@ -64,77 +68,116 @@ impl<K: Sharing, const SIZE: usize> Memory<'_, K, SIZE> {
         )
     }
 
+    /// Unless a call is cold, LLVM saves the vectors that it would clobber on the usual path too.
+    #[cold]
     #[inline(never)]
-    fn load_lane_by_lane<S: Simd, const BYTES: usize, const N: usize>(
+    fn rarely_load<S: Lanes, const BYTES: usize, const N: usize>(self, places: [S; 2]) -> [S; N] {
+        self.load_lane_by_lane::<S, BYTES, N>(places)
+    }
+
+    #[inline(never)]
+    fn load_lane_by_lane<S: Lanes, const BYTES: usize, const N: usize>(
         self,
-        places: [Lanes<S>; 2],
-    ) -> [Lanes<S>; N] {
-        Lanes::map(places, |[index, offset]| self.load::<BYTES, N>(index, offset))
+        places: [S; 2],
+    ) -> [S; N] {
+        if N == 1 {
+            return S::map(places, |[index, offset]| self.load::<BYTES, N>(index, offset));
+        }
+        // One move for each lane brings the places together.
+        let simd = places[0].simd();
+        vectorized!(S, simd, {
+            let mut gathered = [[0u32; N]; MOST_LANES];
+            for (lane, words) in gathered[..S::COUNT].iter_mut().enumerate() {
+                let [index, offset] = words_in(&places, lane);
+                match self.readable_run_within(index, offset, BYTES) {
+                    Some(source) => source.read::<S>(simd, 0, cast_slice_mut(words)),
+                    None => *words = self.load::<BYTES, N>(index, offset),
+                }
+            }
+            let mut words = [places[0]; N];
+            for (piece, own) in words.iter_mut().zip(gathered.as_flattened().chunks_exact(S::COUNT))
+            {
+                piece.words_mut().copy_from_slice(own);
+            }
+            by_lanes(words)
+        })
     }
 }
 
 impl<'a, K: Sharing, const SIZE: usize> Memory<'a, K, SIZE> {
     #[inline(always)]
-    fn adjacent<S: Simd, const BYTES: usize>(self, indices: Lanes<S>) -> Option<Run<'a, K>> {
+    fn run_along<S: Lanes>(self, ramp: Ramp) -> Option<Run<'a, K>> {
+        self.run_across(ramp.adjacent()?, lane_count::<S>())
+    }
+
+    #[inline(always)]
+    fn adjacent<S: Lanes, const BYTES: usize>(self, indices: S) -> Option<Run<'a, K>> {
         let first = indices.first();
-        let is_adjacent = BYTES == SIZE && indices.eq_u32(ramp(indices.simd(), first, 1)).all();
+        let is_adjacent = BYTES == SIZE && indices.eq_u32(S::ramp(indices.simd(), first, 1)).all();
         if is_adjacent { self.run_across(first, lane_count::<S>()) } else { None }
     }
 }
 
 impl<K: Writable, const SIZE: usize> Memory<'_, K, SIZE> {
     #[inline]
-    pub fn store_across<S: Simd, const N: usize>(
+    pub fn store_across<S: Lanes, const N: usize>(self, first: u32, words: [S; N], active: S) {
+        self.store_along(Ramp::new(first, 1), active, words, active);
+    }
+
+    #[inline]
+    pub fn store_along<S: Lanes, const N: usize>(
         self,
-        first: u32,
-        words: [Lanes<S>; N],
-        active: Lanes<S>,
+        ramp: Ramp,
+        indices: S,
+        words: [S; N],
+        active: S,
     ) {
         let simd = active.simd();
         vectorized!(
+            S,
             simd,
-            match self.run_across(first, lane_count::<S>()) {
+            match self.run_along::<S>(ramp) {
                 Some(run) if active.all() => write::<K, S, SIZE, N>(run, words),
                 _ => {
-                    std::hint::cold_path();
-                    let places = [ramp(simd, first, 1), splat(simd, 0)];
-                    self.store_lane_by_lane::<S, SIZE, N>((places, words), active.bits());
+                    let places = [ramp.or(indices), S::splat(simd, 0)];
+                    self.rarely_store::<S, SIZE, N>((places, words), active.bits());
                 }
             }
         );
     }
 
     #[inline]
-    pub fn store_within<S: Simd, const BYTES: usize, const N: usize>(
+    pub fn store_within<S: Lanes, const BYTES: usize, const N: usize>(
         self,
         index: u32,
         first: u32,
-        words: [Lanes<S>; N],
-        active: Lanes<S>,
+        words: [S; N],
+        active: S,
     ) {
         let simd = active.simd();
         vectorized!(
+            S,
             simd,
-            match self.run_within(index, first, BYTES * S::u32s::LEN) {
+            match self.run_within(index, first, BYTES * S::COUNT) {
                 Some(run) if active.all() => write::<K, S, BYTES, N>(run, words),
                 _ => {
-                    std::hint::cold_path();
-                    let places = [splat(simd, index), ramp(simd, first, BYTES as u32)];
-                    self.store_lane_by_lane::<S, BYTES, N>((places, words), active.bits());
+                    let places = [S::splat(simd, index), S::ramp(simd, first, BYTES as u32)];
+                    self.rarely_store::<S, BYTES, N>((places, words), active.bits());
                 }
             }
         );
     }
 
     #[inline]
-    pub fn store_each<S: Simd, const BYTES: usize, const N: usize>(
+    pub fn store_each<S: Lanes, const BYTES: usize, const N: usize>(
         self,
-        indices: Lanes<S>,
-        offsets: Lanes<S>,
-        words: [Lanes<S>; N],
-        active: Lanes<S>,
+        indices: S,
+        offsets: S,
+        words: [S; N],
+        active: S,
     ) {
         vectorized!(
+            S,
             active.simd(),
             match self.adjacent::<S, BYTES>(indices) {
                 Some(run) if active.all() => write::<K, S, BYTES, N>(run, words),
@@ -145,28 +188,40 @@ impl<K: Writable, const SIZE: usize> Memory<'_, K, SIZE> {
     }
 
     /// For each active lane in turn, atomically makes a word `change(old, operands)`.
-    pub fn update_each<S: Simd, const N: usize>(
+    pub fn update_each<S: Lanes, const N: usize>(
         self,
-        indices: Lanes<S>,
-        offsets: Lanes<S>,
-        operands: [Lanes<S>; N],
-        active: Lanes<S>,
+        indices: S,
+        offsets: S,
+        operands: [S; N],
+        active: S,
         change: impl Fn(u32, [u32; N]) -> u32,
-    ) -> Lanes<S> {
+    ) -> S {
         let mut olds = indices;
         for lane in set_bits(active.bits()) {
             let operands = words_in(&operands, lane);
-            olds.0[lane] =
-                self.update(indices.0[lane], offsets.0[lane], |old| change(old, operands));
+            olds.words_mut()[lane] =
+                self.update(indices.words()[lane], offsets.words()[lane], |old| {
+                    change(old, operands)
+                });
         }
         olds
     }
 
+    #[cold]
+    #[inline(never)]
+    fn rarely_store<S: Lanes, const BYTES: usize, const N: usize>(
+        self,
+        vectors: ([S; 2], [S; N]),
+        active: u32,
+    ) {
+        self.store_lane_by_lane::<S, BYTES, N>(vectors, active);
+    }
+
     /// The vectors are one argument, so that only this path copies them to memory.
     #[inline(never)]
-    fn store_lane_by_lane<S: Simd, const BYTES: usize, const N: usize>(
+    fn store_lane_by_lane<S: Lanes, const BYTES: usize, const N: usize>(
         self,
-        (places, words): ([Lanes<S>; 2], [Lanes<S>; N]),
+        (places, words): ([S; 2], [S; N]),
         active: u32,
     ) {
         for lane in set_bits(active) {
@@ -186,35 +241,41 @@ fn set_bits(mut bits: u32) -> impl Iterator<Item = usize> {
 }
 
 #[inline(always)]
-fn read<K: Sharing, S: Simd, const BYTES: usize, const N: usize>(
-    simd: S,
+fn read<K: Sharing, S: Lanes, const BYTES: usize, const N: usize>(
+    simd: S::Simd,
     source: Source<'_, K>,
-) -> [Lanes<S>; N] {
-    let mut words = [splat(simd, 0); N];
+) -> [S; N] {
+    let mut words = [S::splat(simd, 0); N];
     match BYTES {
         1 => words[0] = widen::<K, S, u8>(simd, source),
         2 => words[0] = widen::<K, S, u16>(simd, source),
         _ => {
             for (index, piece) in words.iter_mut().enumerate() {
-                source.read(simd, index, cast_slice_mut(piece.0.as_mut_slice()));
+                source.read::<S>(simd, index, cast_slice_mut(piece.words_mut()));
             }
-            // Each round moves the even words to the first half, and the odd ones to the second.
-            for _ in 0..N.ilog2() {
-                let before = words;
-                for pair in 0..N / 2 {
-                    (words[pair].0, words[N / 2 + pair].0) =
-                        before[2 * pair].0.deinterleave(before[2 * pair + 1].0);
-                }
-            }
+        }
+    }
+    by_lanes(words)
+}
+
+/// From vectors in memory's order, to one for each word of a lane.
+#[inline(always)]
+fn by_lanes<S: Lanes, const N: usize>(mut words: [S; N]) -> [S; N] {
+    // Each round moves the even words to the first half, and the odd ones to the second.
+    for _ in 0..N.ilog2() {
+        let before = words;
+        for pair in 0..N / 2 {
+            [words[pair], words[N / 2 + pair]] =
+                before[2 * pair].deinterleave(before[2 * pair + 1]);
         }
     }
     words
 }
 
 #[inline(always)]
-fn write<K: Writable, S: Simd, const BYTES: usize, const N: usize>(
+fn write<K: Writable, S: Lanes, const BYTES: usize, const N: usize>(
     run: Run<'_, K>,
-    mut words: [Lanes<S>; N],
+    mut words: [S; N],
 ) {
     match BYTES {
         1 => narrow(run, words[0], |word| word as u8),
@@ -223,40 +284,40 @@ fn write<K: Writable, S: Simd, const BYTES: usize, const N: usize>(
             for _ in 0..N.ilog2() {
                 let before = words;
                 for pair in 0..N / 2 {
-                    (words[2 * pair].0, words[2 * pair + 1].0) =
-                        before[pair].0.interleave(before[N / 2 + pair].0);
+                    [words[2 * pair], words[2 * pair + 1]] =
+                        before[pair].interleave(before[N / 2 + pair]);
                 }
             }
             for (index, piece) in words.iter().enumerate() {
-                run.write(piece.simd(), index, cast_slice(piece.0.as_slice()));
+                run.write::<S>(piece.simd(), index, cast_slice(piece.words()));
             }
         }
     }
 }
 
 #[inline(always)]
-fn widen<K: Sharing, S: Simd, T: bytemuck::Pod + Into<u32>>(
-    simd: S,
+fn widen<K: Sharing, S: Lanes, T: bytemuck::Pod + Into<u32>>(
+    simd: S::Simd,
     source: Source<'_, K>,
-) -> Lanes<S> {
+) -> S {
     let mut values = [T::zeroed(); MOST_LANES];
-    source.read(simd, 0, cast_slice_mut(&mut values[..S::u32s::LEN]));
-    let mut words = splat(simd, 0);
-    for (lane, word) in words.0.as_mut_slice().iter_mut().enumerate() {
+    source.read::<S>(simd, 0, cast_slice_mut(&mut values[..S::COUNT]));
+    let mut words = S::splat(simd, 0);
+    for (lane, word) in words.words_mut().iter_mut().enumerate() {
         *word = values[lane].into();
     }
     words
 }
 
 #[inline(always)]
-fn narrow<K: Writable, S: Simd, T: bytemuck::Pod>(
+fn narrow<K: Writable, S: Lanes, T: bytemuck::Pod>(
     run: Run<'_, K>,
-    words: Lanes<S>,
+    words: S,
     truncate: impl Fn(u32) -> T,
 ) {
     let mut values = [T::zeroed(); MOST_LANES];
-    for (lane, &word) in words.0.as_slice().iter().enumerate() {
+    for (lane, &word) in words.words().iter().enumerate() {
         values[lane] = truncate(word);
     }
-    run.write(words.simd(), 0, cast_slice(&values[..S::u32s::LEN]));
+    run.write::<S>(words.simd(), 0, cast_slice(&values[..S::COUNT]));
 }

@@ -1,7 +1,5 @@
 //! An invocation's own arrays. An index past the end means the last element.
 
-use fearless_simd::prelude::*;
-
 use super::Lanes;
 
 /// Access at an index that all lanes share.
@@ -23,23 +21,23 @@ impl<W: Copy, const N: usize> Array<W> for [W; N] {
 }
 
 /// Access at an index of each lane's own.
-pub trait ArrayOfLanes<S: Simd> {
-    fn at_each(&self, indices: Lanes<S>) -> Lanes<S>;
-    fn put_each(&mut self, indices: Lanes<S>, words: Lanes<S>, active: Lanes<S>);
+pub trait ArrayOfLanes<S: Lanes> {
+    fn at_each(&self, indices: S) -> S;
+    fn put_each(&mut self, indices: S, words: S, active: S);
 }
 
-impl<S: Simd, const N: usize> ArrayOfLanes<S> for [Lanes<S>; N] {
-    fn at_each(&self, indices: Lanes<S>) -> Lanes<S> {
+impl<S: Lanes, const N: usize> ArrayOfLanes<S> for [S; N] {
+    fn at_each(&self, indices: S) -> S {
         let mut words = indices;
-        for (lane, word) in words.0.as_mut_slice().iter_mut().enumerate() {
-            *word = self[clamp::<N>(*word)].0[lane];
+        for (lane, word) in words.words_mut().iter_mut().enumerate() {
+            *word = self[clamp::<N>(*word)].words()[lane];
         }
         words
     }
 
-    fn put_each(&mut self, indices: Lanes<S>, words: Lanes<S>, active: Lanes<S>) {
-        for lane in (0..S::u32s::LEN).filter(|&lane| active.0[lane] != 0) {
-            self[clamp::<N>(indices.0[lane])].0[lane] = words.0[lane];
+    fn put_each(&mut self, indices: S, words: S, active: S) {
+        for lane in (0..S::COUNT).filter(|&lane| active.words()[lane] != 0) {
+            self[clamp::<N>(indices.words()[lane])].words_mut()[lane] = words.words()[lane];
         }
     }
 }

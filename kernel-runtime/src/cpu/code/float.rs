@@ -2,121 +2,131 @@
 //!
 //! They exist for lanes alone, so that a kernel gets one result for one argument.
 
-use std::f32::consts::{FRAC_2_PI, LN_2, LOG2_E};
-
-use fearless_simd::prelude::*;
+use std::f32::consts::{FRAC_1_SQRT_2, FRAC_2_PI, LN_2, LOG2_E};
 
 use super::Lanes;
 
+const SIGN: u32 = 1 << 31;
+
 macro_rules! functions {
-    ($($name:ident($x:ident $(, $rest:ident)*) = $body:expr;)*) => {
-        impl<S: Simd> Lanes<S> {$(
+    ($($name:ident($x:ident $(, $y:ident)?) = $body:expr;)*) => {
+        pub trait Functions: Lanes {$(
             #[inline]
-            pub fn $name(self $(, $rest: Self)*) -> Self {
-                vectorized!(self.simd(), {
-                    let $x: S::f32s = self.0.bitcast();
-                    $(let $rest: S::f32s = $rest.0.bitcast();)*
-                    Self($body.bitcast())
-                })
+            fn $name(self $(, $y: Self)?) -> Self {
+                let $x = self;
+                vectorized!(Self, self.simd(), $body)
             }
         )*}
     };
 }
 
 functions! {
-    mul_add(a, b, c) = a.mul_add(b, c);
-    inverse_sqrt(x) = x.sqrt().recip();
-    exp(x) = exp::<S>(x);
-    exp2(x) = exp2::<S>(x);
-    ln(x) = logarithm::<S>(x, LN_2, 1.0);
-    log2(x) = logarithm::<S>(x, 1.0, LOG2_E);
-    pow(x, y) = exp2::<S>(y * logarithm::<S>(x, 1.0, LOG2_E));
-    sin(x) = sine::<S>(x, 0);
-    cos(x) = sine::<S>(x, 1);
-    tan(x) = sine::<S>(x, 0) / sine::<S>(x, 1);
+    inverse_sqrt(x) = float(x, 1.0).div_f32(x.sqrt_f32());
+    exp(x) = exp(x);
+    exp2(x) = exp2(x);
+    ln(x) = logarithm(x, LN_2, 1.0);
+    log2(x) = logarithm(x, 1.0, LOG2_E);
+    pow(x, y) = exp2(y.mul_f32(logarithm(x, 1.0, LOG2_E)));
+    sin(x) = sine(x, 0);
+    cos(x) = sine(x, 1);
+    tan(x) = sine(x, 0).div_f32(sine(x, 1));
     tanh(x) = {
-        let grown = exp::<S>(x.abs().min(10.0) * 2.0);
-        ((grown - 1.0) / (grown + 1.0)).copysign(x)
+        let magnitude = x.abs_f32().min_f32(float(x, 10.0));
+        let (grown, one) = (exp(magnitude.add_f32(magnitude)), float(x, 1.0));
+        grown.sub_f32(one).div_f32(grown.add_f32(one)).or(x.and(word(x, SIGN)))
     };
 }
 
-impl<S: Simd> Lanes<S> {
-    /// The `f16` in the low bits, as an `f32`.
-    #[inline]
-    pub fn widen_f16(self) -> Self {
-        /// Moves the exponent's bias from 15 to 127.
-        const REBIAS: u32 = (127 - 15) << 23;
-        vectorized!(self.simd(), {
-            let (magnitude, sign) = (self.0 & 0x7fff, (self.0 & 0x8000) << 16);
-            let normal = (magnitude << 13) + REBIAS;
-            let tiny = magnitude.cast_signed().to_float::<S::f32s>() * (1.0 / (1 << 24) as f32);
-            let finite = magnitude.simd_lt(0x400).select(tiny.to_bits(), normal);
-            Self(magnitude.simd_lt(0x7c00).select(finite, normal + REBIAS) | sign)
-        })
-    }
+impl<S: Lanes> Functions for S {}
+
+/// A constant, in as many lanes as `like` has.
+#[inline(always)]
+fn word<S: Lanes>(like: S, word: u32) -> S {
+    S::splat(like.simd(), word)
+}
+
+#[inline(always)]
+fn float<S: Lanes>(like: S, value: f32) -> S {
+    word(like, value.to_bits())
+}
+
+#[inline(always)]
+pub(super) fn widen_f16<S: Lanes>(x: S) -> S {
+    // Moves the exponent's bias from 15 to 127.
+    let rebias = word(x, (127 - 15) << 23);
+    let (magnitude, sign) = (x.and(word(x, 0x7fff)), x.shl_u32(word(x, 16)).and(word(x, SIGN)));
+    let normal = magnitude.shl_u32(word(x, 13)).add_u32(rebias);
+    let tiny = magnitude.i32_to_f32().mul_f32(float(x, 1.0 / (1 << 24) as f32));
+    let finite = magnitude.lt_i32(word(x, 0x400)).select(tiny, normal);
+    magnitude.lt_i32(word(x, 0x7c00)).select(finite, normal.add_u32(rebias)).or(sign)
+}
+
+/// In two factors, since 2¹²⁸ is no `f32`.
+#[inline(always)]
+pub(super) fn scale<S: Lanes>(x: S, twos: S) -> S {
+    let (twos, bias, place) = (twos.f32_to_i32(), word(x, 127), word(x, 23));
+    let half = twos.shr_i32(word(x, 1));
+    let rest = twos.sub_u32(half);
+    x.mul_f32(half.add_u32(bias).shl_u32(place)).mul_f32(rest.add_u32(bias).shl_u32(place))
 }
 
 /// The sum of the powers of `x`, each over its divisor. The highest power comes first.
 #[inline(always)]
-fn series<S: Simd, const N: usize>(x: S::f32s, divisors: [f32; N]) -> S::f32s {
-    let mut sum = S::f32s::splat(x.token(), divisors[0].recip());
+fn series<S: Lanes, const N: usize>(x: S, divisors: [f32; N]) -> S {
+    let mut sum = float(x, divisors[0].recip());
     for divisor in &divisors[1..] {
-        sum = sum.mul_add(x, divisor.recip());
+        sum = sum.mul_add(x, float(x, divisor.recip()));
     }
     sum
 }
 
+/// `x - count · unit`, for a unit whose first part has so few bits that its product is exact.
 #[inline(always)]
-fn exp<S: Simd>(x: S::f32s) -> S::f32s {
-    // The first part of ln 2 has so few bits that its product is exact.
-    const LN_2_PARTS: [f32; 2] = [355.0 / 512.0, -2.121_944_4e-4];
-    let x = x.max(-100.0).min(100.0);
-    let twos = (x * LOG2_E).round_ties_even();
-    scaled_exp::<S>(twos.mul_add(-LN_2_PARTS[1], twos.mul_add(-LN_2_PARTS[0], x)), twos)
+fn remainder<S: Lanes>(x: S, count: S, [high, low]: [f32; 2]) -> S {
+    count.mul_add(float(x, -low), count.mul_add(float(x, -high), x))
 }
 
 #[inline(always)]
-fn exp2<S: Simd>(x: S::f32s) -> S::f32s {
-    let x = x.max(-150.0).min(150.0);
-    let twos = x.round_ties_even();
-    scaled_exp::<S>((x - twos) * LN_2, twos)
+fn exp<S: Lanes>(x: S) -> S {
+    let x = x.max_f32(float(x, -100.0)).min_f32(float(x, 100.0));
+    let twos = x.mul_f32(float(x, LOG2_E)).round_ties_even_f32();
+    scaled_exp(remainder(x, twos, [355.0 / 512.0, -2.121_944_4e-4]), twos)
+}
+
+#[inline(always)]
+fn exp2<S: Lanes>(x: S) -> S {
+    let x = x.max_f32(float(x, -150.0)).min_f32(float(x, 150.0));
+    let twos = x.round_ties_even_f32();
+    scaled_exp(x.sub_f32(twos).mul_f32(float(x, LN_2)), twos)
 }
 
 /// `exp(x) · 2^twos`, for `|x|` up to `ln(2) / 2`.
 #[inline(always)]
-fn scaled_exp<S: Simd>(x: S::f32s, twos: S::f32s) -> S::f32s {
-    let value = series::<S, _>(x, [5040.0, 720.0, 120.0, 24.0, 6.0, 2.0, 1.0, 1.0]);
+fn scaled_exp<S: Lanes>(x: S, twos: S) -> S {
+    let value = series(x, [5040.0, 720.0, 120.0, 24.0, 6.0, 2.0, 1.0, 1.0]);
     // Subnormal results are flushed, because some processors take a hundred cycles over them.
-    let zero = S::f32s::splat(x.token(), 0.0);
-    let value = twos.simd_lt(-126.0).select(zero, value);
-    // In two factors, since 2^128 is no `f32`.
-    let twos: S::i32s = twos.to_int();
-    let half = twos >> 1;
-    value
-        * ((half + 127) << 23).bitcast::<S::f32s>()
-        * ((twos - half + 127) << 23).bitcast::<S::f32s>()
+    twos.lt_f32(float(x, -126.0)).select(word(x, 0), value).scale(twos)
 }
 
 /// The logarithm of a positive number to a base, given those of 2 and of e.
 #[inline(always)]
-fn logarithm<S: Simd>(x: S::f32s, of_two: f32, of_e: f32) -> S::f32s {
-    let bits: S::i32s = x.bitcast();
-    let twos = (bits - std::f32::consts::FRAC_1_SQRT_2.to_bits().cast_signed()) >> 23;
-    let mantissa: S::f32s = (bits - (twos << 23)).bitcast();
-    let ratio = (mantissa - 1.0) / (mantissa + 1.0);
-    let half_ln = ratio * series::<S, _>(ratio * ratio, [9.0, 7.0, 5.0, 3.0, 1.0]);
-    twos.to_float::<S::f32s>().mul_add(of_two, half_ln * (2.0 * of_e))
+fn logarithm<S: Lanes>(x: S, of_two: f32, of_e: f32) -> S {
+    let (one, place) = (float(x, 1.0), word(x, 23));
+    let twos = x.sub_u32(float(x, FRAC_1_SQRT_2)).shr_i32(place);
+    let mantissa = x.sub_u32(twos.shl_u32(place));
+    let ratio = mantissa.sub_f32(one).div_f32(mantissa.add_f32(one));
+    let half_ln = ratio.mul_f32(series(ratio.mul_f32(ratio), [9.0, 7.0, 5.0, 3.0, 1.0]));
+    twos.i32_to_f32().mul_add(float(x, of_two), half_ln.mul_f32(float(x, 2.0 * of_e)))
 }
 
 /// The sine of `x` plus some quarter turns.
 #[inline(always)]
-fn sine<S: Simd>(x: S::f32s, quarters: i32) -> S::f32s {
-    const QUARTER_PARTS: [f32; 2] = [201.0 / 128.0, 4.838_268e-4];
-    let nearest = (x * FRAC_2_PI).round_ties_even();
-    let x = nearest.mul_add(-QUARTER_PARTS[1], nearest.mul_add(-QUARTER_PARTS[0], x));
-    let odd = x * series::<S, _>(x * x, [-5040.0, 120.0, -6.0, 1.0]);
-    let even = series::<S, _>(x * x, [40320.0, -720.0, 24.0, -2.0, 1.0]);
-    let quadrant = nearest.to_int::<S::i32s>() + quarters;
-    let wave = (quadrant & 1).simd_eq(0).select(odd, even);
-    (wave.bitcast::<S::i32s>() ^ ((quadrant & 2) << 30)).bitcast()
+fn sine<S: Lanes>(x: S, quarters: u32) -> S {
+    let nearest = x.mul_f32(float(x, FRAC_2_PI)).round_ties_even_f32();
+    let x = remainder(x, nearest, [201.0 / 128.0, 4.838_268e-4]);
+    let odd = x.mul_f32(series(x.mul_f32(x), [-5040.0, 120.0, -6.0, 1.0]));
+    let even = series(x.mul_f32(x), [40320.0, -720.0, 24.0, -2.0, 1.0]);
+    let quadrant = nearest.f32_to_i32().add_u32(word(x, quarters));
+    let wave = quadrant.and(word(x, 1)).eq_u32(word(x, 0)).select(odd, even);
+    wave.xor(quadrant.shl_u32(word(x, 30)).and(word(x, SIGN)))
 }

@@ -1,94 +1,165 @@
 //! One word for each invocation of a subgroup.
 
-use fearless_simd::prelude::*;
-
-use super::Word;
+use super::{Word, float};
 
 /// The most lanes that any level has.
 pub(super) const MOST_LANES: usize = 16;
 
-#[derive(Clone, Copy)]
-pub struct Lanes<S: Simd>(pub(super) S::u32s);
+/// The part of a level that no other crate can name, and so none can implement.
+pub trait Vector: Word {
+    /// A level whose vector has 32 or 64 bytes has AVX or AVX-512F.
+    const COUNT: usize;
 
-#[inline(always)]
-pub const fn lane_count<S: Simd>() -> u32 {
-    const { assert!(S::u32s::LEN <= MOST_LANES) };
-    S::u32s::LEN as u32
+    fn words(&self) -> &[u32];
+    fn words_mut(&mut self) -> &mut [u32];
 }
 
-#[inline]
-pub fn splat<S: Simd>(simd: S, word: u32) -> Lanes<S> {
-    vectorized!(simd, Lanes(S::u32s::splat(simd, word)))
-}
+/// The vector of one level. To have one, or its [`Lanes::Simd`], proves that the machine has that
+/// level's instructions. Where there is one for a method, the level overrides it.
+pub trait Lanes: Vector {
+    type Simd: Copy;
 
-/// `first` in lane 0, and `step` more in each next one.
-#[inline]
-pub fn ramp<S: Simd>(simd: S, first: u32, step: u32) -> Lanes<S> {
-    const POSITIONS: [u32; MOST_LANES] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
-    vectorized!(simd, Lanes(Lanes::from_words(simd, &POSITIONS).0 * step + first))
-}
+    fn simd(self) -> Self::Simd;
+    fn splat(simd: Self::Simd, word: u32) -> Self;
 
-/// Which lanes are invocations, in a subgroup that starts at `first` of a workgroup of `size`.
-#[inline]
-pub fn present<S: Simd>(simd: S, first: u32, size: u32) -> Lanes<S> {
-    if size.is_multiple_of(lane_count::<S>()) {
-        splat(simd, u32::MAX)
-    } else {
-        ramp(simd, first, 1).lt_u32(splat(simd, size))
-    }
-}
+    /// Calls `work` with the level's instructions turned on.
+    fn vectorize<R>(simd: Self::Simd, work: impl FnOnce() -> R) -> R;
 
-impl<S: Simd> Lanes<S> {
+    /// `first` in lane 0, and `step` more in each next one.
     #[inline]
-    pub fn first(self) -> u32 {
-        self.0[0]
+    fn ramp(simd: Self::Simd, first: u32, step: u32) -> Self {
+        const POSITIONS: [u32; MOST_LANES] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
+        vectorized!(Self, simd, {
+            let mut positions = Self::splat(simd, 0);
+            positions.words_mut().copy_from_slice(&POSITIONS[..Self::COUNT]);
+            positions.mul_u32(Self::splat(simd, step)).add_u32(Self::splat(simd, first))
+        })
     }
 
+    /// Which lanes are invocations, in a subgroup that starts at `first` of a workgroup of `size`.
     #[inline]
-    pub fn any(self) -> bool {
-        vectorized!(self.simd(), self.mask().any_true())
+    fn present(simd: Self::Simd, first: u32, size: u32) -> Self {
+        if size.is_multiple_of(lane_count::<Self>()) {
+            Self::splat(simd, u32::MAX)
+        } else {
+            Self::ramp(simd, first, 1).lt_u32(Self::splat(simd, size))
+        }
     }
 
     #[inline]
-    pub fn all(self) -> bool {
-        vectorized!(self.simd(), self.mask().all_true())
+    fn first(self) -> u32 {
+        self.words()[0]
     }
 
     /// One bit for each lane that is true.
     #[inline]
-    pub fn bits(self) -> u32 {
-        vectorized!(self.simd(), self.mask().to_bitmask() as u32)
+    fn bits(self) -> u32 {
+        self.words().iter().rev().fold(0, |bits, word| bits << 1 | word >> 31)
+    }
+
+    /// The same mask. Where LLVM sees that one is made of truth values, it may pack and unpack it.
+    #[inline]
+    fn opaque(self) -> Self {
+        self
+    }
+
+    #[inline]
+    fn any(self) -> bool {
+        self.bits() != 0
+    }
+
+    #[inline]
+    fn all(self) -> bool {
+        self.bits() == (1 << Self::COUNT) - 1
     }
 
     /// `then` in the lanes that are true, and `otherwise` in the rest.
     #[inline]
-    pub fn select(self, then: Self, otherwise: Self) -> Self {
-        vectorized!(self.simd(), Self(self.mask().select(then.0, otherwise.0)))
+    fn select(self, then: Self, otherwise: Self) -> Self {
+        then.and(self).or(otherwise.and_not(self))
     }
 
     /// The quotients of `u32`s. No level has that instruction, but an `f64` holds them exactly.
     #[inline]
-    pub fn divide(self, divisor: Self) -> Self {
+    fn divide(self, divisor: Self) -> Self {
         /// From here on, the low bits of an `f64` are its value as an integer.
         const WHOLE: f64 = (1u64 << 52) as f64;
-        let [quotient] = Self::map([self, divisor], |[a, b]| {
+        Self::map([self, divisor], |[a, b]| {
             [((f64::from(a) / f64::from(b)).floor() + WHOLE).to_bits() as u32]
-        });
-        quotient
+        })[0]
     }
 
-    #[inline(always)]
-    pub(super) fn simd(self) -> S {
-        self.0.token()
+    #[inline]
+    fn mul_add(self, factor: Self, addend: Self) -> Self {
+        self.mul_f32(factor).add_f32(addend)
     }
 
-    #[inline(always)]
-    pub(super) fn mask(self) -> S::mask32s {
-        S::mask32s::from_vector(self.0.bitcast())
+    /// Times 2 to the power of a whole `f32` from -126 to 150.
+    #[inline]
+    fn scale(self, twos: Self) -> Self {
+        float::scale(self, twos)
     }
 
-    #[inline(always)]
-    pub(super) fn from_words(simd: S, words: &[u32; MOST_LANES]) -> Self {
-        Self(S::u32s::from_slice(simd, &words[..S::u32s::LEN]))
+    /// The `f16` in the low bits, as an `f32`.
+    #[inline]
+    fn widen_f16(self) -> Self {
+        float::widen_f16(self)
     }
+
+    /// The word of one lane. A lane past the last counts on from the first.
+    #[inline]
+    fn lane(self, lane: u32) -> u32 {
+        self.words()[lane as usize % Self::COUNT]
+    }
+
+    /// [`Lanes::lane`] for each of `lanes`.
+    #[inline]
+    fn shuffle(self, lanes: Self) -> Self {
+        Self::map([lanes], |[lane]| [self.lane(lane)])[0]
+    }
+
+    /// The even words of the two, and then the odd ones.
+    #[inline]
+    fn deinterleave(self, next: Self) -> [Self; 2] {
+        let word = |i: u32| if (i as usize) < Self::COUNT { self.lane(i) } else { next.lane(i) };
+        Self::map([Self::ramp(self.simd(), 0, 2)], |[even]| [word(even), word(even + 1)])
+    }
+
+    /// Undoes [`Lanes::deinterleave`].
+    #[inline]
+    fn interleave(self, odd: Self) -> [Self; 2] {
+        let word = |i: u32| if i.is_multiple_of(2) { self.lane(i / 2) } else { odd.lane(i / 2) };
+        Self::map([Self::ramp(self.simd(), 0, 1)], |[i]| [word(i), word(i + lane_count::<Self>())])
+    }
+}
+
+#[inline(always)]
+pub const fn lane_count<S: Lanes>() -> u32 {
+    const { assert!(S::COUNT <= MOST_LANES) };
+    S::COUNT as u32
+}
+
+#[inline(always)]
+pub(in crate::cpu) fn map_lanes<S: Lanes, const N: usize, const M: usize>(
+    operands: [S; N],
+    apply: impl Fn([u32; N]) -> [u32; M],
+) -> [S; M] {
+    let mut results = [operands[0]; M];
+    for lane in 0..S::COUNT {
+        let words = apply(words_in(&operands, lane));
+        for index in 0..M {
+            results[index].words_mut()[lane] = words[index];
+        }
+    }
+    results
+}
+
+/// The word that each value has in one lane.
+#[inline(always)]
+pub(super) fn words_in<S: Lanes, const N: usize>(values: &[S; N], lane: usize) -> [u32; N] {
+    let mut words = [0; N];
+    for index in 0..N {
+        words[index] = values[index].words()[lane];
+    }
+    words
 }

@@ -3,9 +3,7 @@
 use std::marker::PhantomData;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use fearless_simd::Simd;
-
-use super::racy;
+use super::{Lanes, racy};
 use crate::host::Bytes;
 
 /// Who else can reach some memory.
@@ -216,7 +214,7 @@ impl<'a, K: Sharing> Run<'a, K> {
 
 impl<K: Writable> Run<'_, K> {
     #[inline(always)]
-    pub fn write<S: Simd>(self, simd: S, index: usize, piece: &[u8]) {
+    pub fn write<S: Lanes>(self, simd: S::Simd, index: usize, piece: &[u8]) {
         // SAFETY: `piece` checks that the bytes are in the run, and a whole number of its units.
         unsafe { racy::write_run::<K, S>(simd, self.piece(index, piece.len()), self.unit, piece) };
     }
@@ -224,7 +222,7 @@ impl<K: Writable> Run<'_, K> {
 
 impl<K: Sharing> Source<'_, K> {
     #[inline(always)]
-    pub fn read<S: Simd>(self, simd: S, index: usize, piece: &mut [u8]) {
+    pub fn read<S: Lanes>(self, simd: S::Simd, index: usize, piece: &mut [u8]) {
         let Self(run) = self;
         // SAFETY: `piece` checks that the bytes are in the run, and a whole number of its units.
         unsafe { racy::read_run::<K, S>(simd, run.piece(index, piece.len()), run.unit, piece) };

@@ -13,8 +13,9 @@
 
 /// Evaluates an expression with the instructions of a level turned on.
 macro_rules! vectorized {
-    ($simd:expr, $body:expr) => {
-        $simd.vectorize(
+    ($lanes:ty, $simd:expr, $body:expr) => {
+        <$lanes>::vectorize(
+            $simd,
             #[inline(always)]
             move || $body,
         )
@@ -28,14 +29,17 @@ mod lanes;
 mod lanewise;
 mod memory;
 mod racy;
+mod ramp;
 mod subgroup;
 mod word;
 
-pub use fearless_simd::Simd;
-
 pub use super::job::{Groups, Job, Program};
 pub use array::{Array, ArrayOfLanes, per_subgroup};
-pub use lanes::{Lanes, lane_count, present, ramp, splat};
+pub use float::Functions;
+pub use lanes::{Lanes, lane_count};
+pub(super) use lanes::{Vector, map_lanes};
 pub use lanewise::{f32s, f64s, i32s, i64s, u32s, u64s};
 pub use memory::{Contended, Memory, ReadOnly, shared, table};
+pub use ramp::Ramp;
+pub use subgroup::Subgroup;
 pub use word::Word;

@@ -6,8 +6,7 @@
 
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, Ordering::Relaxed};
 
-use fearless_simd::Simd;
-
+use super::Lanes;
 use super::memory::Sharing;
 
 /// # Safety
@@ -52,12 +51,17 @@ pub unsafe fn write<K: Sharing>(place: *mut u8, unit: usize, word: u32) {
 ///
 /// As for [`read`], for each unit of `into`, which is a whole number of them.
 #[inline(always)]
-pub unsafe fn read_run<K: Sharing, S: Simd>(simd: S, place: *mut u8, unit: usize, into: &mut [u8]) {
+pub unsafe fn read_run<K: Sharing, S: Lanes>(
+    simd: S::Simd,
+    place: *mut u8,
+    unit: usize,
+    into: &mut [u8],
+) {
     // SAFETY: by this function's contract. `into` is borrowed, so it is no part of the memory.
     unsafe {
         if !K::IS_CONTENDED {
             place.copy_to_nonoverlapping(into.as_mut_ptr(), into.len());
-        } else if !vector::read(simd, place, into) {
+        } else if !vector::read::<S>(simd, place, into) {
             for index in 0..into.len() / unit {
                 let word = read::<K>(place.add(index * unit), unit).to_le_bytes();
                 into.as_mut_ptr().add(index * unit).copy_from_nonoverlapping(word.as_ptr(), unit);
@@ -70,12 +74,17 @@ pub unsafe fn read_run<K: Sharing, S: Simd>(simd: S, place: *mut u8, unit: usize
 ///
 /// As for [`write`], for each unit of `from`, which is a whole number of them.
 #[inline(always)]
-pub unsafe fn write_run<K: Sharing, S: Simd>(simd: S, place: *mut u8, unit: usize, from: &[u8]) {
+pub unsafe fn write_run<K: Sharing, S: Lanes>(
+    simd: S::Simd,
+    place: *mut u8,
+    unit: usize,
+    from: &[u8],
+) {
     // SAFETY: by this function's contract. `from` is borrowed, so it is no part of the memory.
     unsafe {
         if !K::IS_CONTENDED {
             place.copy_from_nonoverlapping(from.as_ptr(), from.len());
-        } else if !vector::write(simd, place, from) {
+        } else if !vector::write::<S>(simd, place, from) {
             for index in 0..from.len() / unit {
                 let mut word = [0; 4];
                 from.as_ptr().add(index * unit).copy_to_nonoverlapping(word.as_mut_ptr(), unit);
@@ -88,17 +97,17 @@ pub unsafe fn write_run<K: Sharing, S: Simd>(simd: S, place: *mut u8, unit: usiz
 /// Each function moves the bytes and gives `true`, if one instruction of the level can.
 #[allow(unused_variables)]
 mod vector {
-    use fearless_simd::Simd;
+    use super::Lanes;
 
     macro_rules! moves {
-        ($(#[$cfg:meta] $ty:ty, $class:ident, $feature:literal $(if $level:ident)?, $load:literal, $store:literal;)*) => {
+        ($(#[$cfg:meta] $ty:ty, $class:ident, $feature:literal $(if $count:literal)?, $load:literal, $store:literal;)*) => {
             /// # Safety
             ///
             /// As for [`super::read_run`].
             #[inline(always)]
-            pub unsafe fn read<S: Simd>(simd: S, place: *const u8, into: &mut [u8]) -> bool {
+            pub unsafe fn read<S: Lanes>(simd: S::Simd, place: *const u8, into: &mut [u8]) -> bool {
                 $(#[$cfg]
-                if into.len() == size_of::<$ty>() $(&& simd.level().$level().is_some())? {
+                if into.len() == size_of::<$ty>() $(&& S::COUNT >= $count)? {
                     #[inline]
                     #[target_feature(enable = $feature)]
                     unsafe fn load(place: *const u8, into: *mut $ty) {
@@ -123,9 +132,9 @@ mod vector {
             ///
             /// As for [`super::write_run`].
             #[inline(always)]
-            pub unsafe fn write<S: Simd>(simd: S, place: *mut u8, from: &[u8]) -> bool {
+            pub unsafe fn write<S: Lanes>(simd: S::Simd, place: *mut u8, from: &[u8]) -> bool {
                 $(#[$cfg]
-                if from.len() == size_of::<$ty>() $(&& simd.level().$level().is_some())? {
+                if from.len() == size_of::<$ty>() $(&& S::COUNT >= $count)? {
                     #[inline]
                     #[target_feature(enable = $feature)]
                     unsafe fn store(place: *mut u8, from: *const $ty) {
@@ -149,19 +158,19 @@ mod vector {
 
     moves! {
         #[cfg(target_arch = "x86_64")]
-        std::arch::x86_64::__m512i, zmm_reg, "avx512f" if as_avx512,
+        std::arch::x86_64::__m512i, zmm_reg, "avx512f" if 16,
             "vmovups {vector}, [{place}]", "vmovups [{place}], {vector}";
         #[cfg(target_arch = "x86_64")]
-        std::arch::x86_64::__m256i, ymm_reg, "avx" if as_avx2,
+        std::arch::x86_64::__m256i, ymm_reg, "avx" if 8,
             "vmovups {vector}, [{place}]", "vmovups [{place}], {vector}";
         #[cfg(target_arch = "x86_64")]
-        std::arch::x86_64::__m128i, xmm_reg, "avx" if as_avx2,
+        std::arch::x86_64::__m128i, xmm_reg, "avx" if 8,
             "vmovups {vector}, [{place}]", "vmovups [{place}], {vector}";
         #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
         std::arch::x86_64::__m128i, xmm_reg, "sse2",
             "movups {vector}, [{place}]", "movups [{place}], {vector}";
-        #[cfg(target_arch = "aarch64")]
-        std::arch::aarch64::uint32x4_t, vreg, "neon" if as_neon,
+        #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
+        std::arch::aarch64::uint32x4_t, vreg, "neon",
             "ldr {vector:q}, [{place}]", "str {vector:q}, [{place}]";
     }
 }

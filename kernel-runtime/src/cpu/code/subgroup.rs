@@ -1,31 +1,16 @@
-//! Moving and combining words between lanes.
+//! Combining words between lanes.
 
-use fearless_simd::prelude::*;
+use super::{Lanes, lane_count};
 
-use super::{Lanes, Word, lane_count, ramp, splat};
-
-impl<S: Simd> Lanes<S> {
-    /// The word of one lane. A lane past the last counts on from the first.
-    #[inline]
-    pub fn lane(self, lane: u32) -> u32 {
-        self.0[(lane % lane_count::<S>()) as usize]
-    }
-
-    /// [`Lanes::lane`] for each of `lanes`.
-    #[inline]
-    pub fn shuffle(self, lanes: Self) -> Self {
-        vectorized!(self.simd(), {
-            let first_bytes = (lanes.0 & (lane_count::<S>() - 1)) * 0x0404_0404;
-            Self(self.0.swizzle_dyn((first_bytes + u32::from_ne_bytes([0, 1, 2, 3])).to_bytes()))
-        })
-    }
-
+pub trait Subgroup: Lanes {
     /// Combines all lanes, in a tree.
     #[inline]
-    pub fn reduce(mut self, combine: impl Fn(Self, Self) -> Self) -> u32 {
-        vectorized!(self.simd(), {
-            for _ in 0..lane_count::<S>().ilog2() {
-                self = combine(Self(self.0.unzip_low(self.0)), Self(self.0.unzip_high(self.0)));
+    fn reduce(mut self, combine: impl Fn(Self, Self) -> Self) -> u32 {
+        let simd = self.simd();
+        vectorized!(Self, simd, {
+            for round in 0..lane_count::<Self>().ilog2() {
+                let partners = Self::ramp(simd, 0, 1).xor(Self::splat(simd, 1 << round));
+                self = combine(self, self.shuffle(partners));
             }
             self.first()
         })
@@ -33,9 +18,9 @@ impl<S: Simd> Lanes<S> {
 
     /// Combines each lane with all before it.
     #[inline]
-    pub fn scan(mut self, identity: u32, combine: impl Fn(Self, Self) -> Self) -> Self {
-        vectorized!(self.simd(), {
-            for round in 0..lane_count::<S>().ilog2() {
+    fn scan(mut self, identity: u32, combine: impl Fn(Self, Self) -> Self) -> Self {
+        vectorized!(Self, self.simd(), {
+            for round in 0..lane_count::<Self>().ilog2() {
                 self = combine(self.move_up(1 << round, identity), self);
             }
             self
@@ -44,9 +29,12 @@ impl<S: Simd> Lanes<S> {
 
     /// Moves each word to a later lane, and fills the first ones.
     #[inline]
-    pub fn move_up(self, distance: u32, fill: u32) -> Self {
+    fn move_up(self, distance: u32, fill: u32) -> Self {
         let simd = self.simd();
-        let is_vacated = ramp(simd, 0, 1).lt_u32(splat(simd, distance));
-        is_vacated.select(splat(simd, fill), self.shuffle(ramp(simd, distance.wrapping_neg(), 1)))
+        let is_vacated = Self::ramp(simd, 0, 1).lt_u32(Self::splat(simd, distance));
+        let moved = self.shuffle(Self::ramp(simd, distance.wrapping_neg(), 1));
+        is_vacated.select(Self::splat(simd, fill), moved)
     }
 }
+
+impl<S: Lanes> Subgroup for S {}

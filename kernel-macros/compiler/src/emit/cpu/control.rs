@@ -135,6 +135,7 @@ impl Writer<'_> {
                         &[&writer.term(condition)],
                         Shape::Varying,
                     );
+                    let lanes = lanes.call("opaque", &[], Shape::Varying);
                     arms.push((writer.new_mask(&lanes, waits), block));
                 }
             }
@@ -174,7 +175,7 @@ impl Writer<'_> {
         self.scopes.open.push(whole.clone());
         self.unless_resuming(waits, |writer| {
             if let Some(goes_on) = writer.is_counting(counter, Shape::Varying) {
-                writer.text.line(format!("{whole} = {whole}.and({});", goes_on.lanes()));
+                writer.text.line(format!("{whole} = {whole}.and({}).opaque();", goes_on.lanes()));
             }
             writer.text.line(format!("if !{whole}.any() {{ break '{whole}; }}"));
             pass = writer.new_mask(&writer.scopes.mask(), waits);

@@ -44,24 +44,31 @@ struct Place {
     memory: String,
     element_bytes: u32,
     index: Term,
+    /// Of the index.
+    ramp: Option<String>,
     offset: Term,
     bytes: u32,
 }
 
 /// How the lanes' places lie.
-enum Spread {
+enum Spread<'a> {
     One,
     AcrossElements,
     WithinElement,
+    /// Perhaps across elements, as this ramp will tell.
+    Along(&'a str),
     Scattered,
 }
 
 impl Place {
-    fn spread(&self) -> Spread {
+    fn spread(&self) -> Spread<'_> {
         match (self.index.shape, self.offset.shape) {
             (UNIFORM, UNIFORM) => Spread::One,
             (Shape::Linear(1), _) if self.bytes == self.element_bytes => Spread::AcrossElements,
             (UNIFORM, Shape::Linear(step)) if step == self.bytes => Spread::WithinElement,
+            (Shape::Varying, _) if self.bytes == self.element_bytes => {
+                self.ramp.as_deref().map_or(Spread::Scattered, Spread::Along)
+            }
             _ => Spread::Scattered,
         }
     }
@@ -135,6 +142,7 @@ impl Writer<'_> {
             memory: format!("b{slot}"),
             element_bytes: self.module.buffers[slot].element_bytes,
             index: self.term(indices[0]),
+            ramp: self.ramp(indices[0]),
             offset: self.term(indices[1]),
             bytes: access.bytes(),
         };
@@ -242,8 +250,8 @@ impl Writer<'_> {
             (&self.module.variables[id.0], format!("a{}", id.0));
         if *space != Space::Private {
             let memory = if *space == Space::Shared { name } else { format!("table(A{})", id.0) };
-            let place =
-                Place { memory, element_bytes: 4, index, offset: Term::constant(0), bytes: 4 };
+            let offset = Term::constant(0);
+            let place = Place { memory, element_bytes: 4, index, ramp: None, offset, bytes: 4 };
             return self.access_memory(op, &place, element.scalar(), words);
         }
         let is_uniform = index.shape == UNIFORM;
@@ -285,6 +293,9 @@ impl Writer<'_> {
                 format!("store_across::<S, {count}>({}, {lanes})", index.text)
             }
             Spread::WithinElement => format!("store_within::<S, {bytes}, {count}>({one}, {lanes})"),
+            Spread::Along(ramp) => {
+                format!("store_along::<S, {count}>({ramp}, {}, {lanes})", index.text)
+            }
             _ => format!("store_each::<S, {bytes}, {count}>({each}, {lanes})"),
         };
         self.text.line(format!("{memory}.{call};"));
@@ -299,6 +310,7 @@ impl Writer<'_> {
             Spread::One => format!("load::<{bytes}, {count}>({one})"),
             Spread::AcrossElements => format!("load_across::<S, {count}>(simd, {})", index.text),
             Spread::WithinElement => format!("load_within::<S, {bytes}, {count}>(simd, {one})"),
+            Spread::Along(ramp) => format!("load_along::<S, {count}>({ramp}, {})", index.text),
             Spread::Scattered => format!("load_each::<S, {bytes}, {count}>({each})"),
         };
         let shape = if let Spread::One = place.spread() { UNIFORM } else { Shape::Varying };

@@ -8,6 +8,7 @@ mod barriers;
 mod control;
 mod memory;
 mod operation;
+mod ramp;
 mod shape;
 mod subgroup;
 mod term;
@@ -59,7 +60,7 @@ pub fn emit(module: &Module) -> String {
             const STEPS: u64 = {steps};
             const HAS_LOOPS: bool = {has_loops};
             #[inline(always)]
-            fn run<S: Simd>(simd: S, job: &Job<'_>, groups: Groups) {{\n{run}}}
+            fn run<S: Lanes>(simd: S::Simd, job: &Job<'_>, groups: Groups) {{\n{run}}}
         }}\n{functions}{tables}"
     )
 }
@@ -91,7 +92,7 @@ fn run(writer: &mut Writer) -> String {
         }
     }
     writer.shapes.analyse(&module.body);
-    writer.kernel_body(format!("present(simd, first, {size})"));
+    writer.kernel_body(format!("S::present(simd, first, {size})"));
     let body = writer.text.take();
     let (parking, workgroup) = writer.parking.workgroup(&body);
     format!("{setup}{parking}for [group0, group1, group2] in groups {{\n{workgroup}}}\n")
@@ -109,10 +110,11 @@ fn function(writer: &mut Writer, number: usize, function: &Function, shapes: &[S
     writer.function_body(&function.body);
     let words = term::list(&writer.terms(function.result), result_shape);
     let count = word_count(writer.module.type_of(function.result));
+    // A `move` closure would pack scalars beside vectors, and LLVM would keep them in one.
     format!(
         "#[inline]
-        fn f{number}<S: Simd>(simd: S, active: Lanes<S>{parameters}) -> [{}; {count}] {{
-            simd.vectorize(#[inline(always)] move || {{\n{}[{words}] }})
+        fn f{number}<S: Lanes>(simd: S::Simd, active: S{parameters}) -> [{}; {count}] {{
+            S::vectorize(simd, #[inline(always)] || {{\n{}[{words}] }})
         }}\n",
         result_shape.rust_type(),
         writer.text.take(),

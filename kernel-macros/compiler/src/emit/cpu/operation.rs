@@ -16,6 +16,9 @@ impl Writer<'_> {
         };
         if let Some(result) = *result {
             self.define(result, terms);
+            if op.location().is_none() {
+                self.define_ramp(result, *op, operands);
+            }
         }
     }
 
@@ -182,7 +185,7 @@ impl Writer<'_> {
                 self.specializations.push(wanted);
                 self.specializations.len() - 1
             });
-        let call = format!("f{number}(simd, {}{arguments})", self.scopes.mask().text);
+        let call = format!("f{number}::<S>(simd, {}{arguments})", self.scopes.mask().text);
         self.unpack(&call, word_count(ty), shape)
     }
 }

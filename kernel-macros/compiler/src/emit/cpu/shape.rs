@@ -22,7 +22,7 @@ pub const UNIFORM: Shape = Shape::Linear(0);
 
 impl Shape {
     pub fn rust_type(self) -> &'static str {
-        if self == Self::Varying { "Lanes<S>" } else { "u32" }
+        if self == Self::Varying { "S" } else { "u32" }
     }
 
     pub fn plus(self, other: Self) -> Self {

@@ -17,7 +17,7 @@ impl Writer<'_> {
         use Subgroup::*;
         let (value, active) = (values[0][0].lanes(), self.scopes.mask().text);
         let (combine, identity) = combination(op, scalar);
-        let present = format!("{active}.select({value}, splat(simd, {identity}))");
+        let present = format!("{active}.select({value}, S::splat(simd, {identity}))");
         let scan = format!("{present}.scan({identity}, Word::{combine})");
         let from = |method| {
             let own = Term::new("0u32", Shape::Linear(1));

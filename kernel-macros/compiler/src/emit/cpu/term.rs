@@ -3,7 +3,7 @@
 use super::shape::{Shape, UNIFORM};
 use crate::ir::{Constant, Scalar, Type};
 
-/// A `u32` with lane 0's word, or `Lanes<S>` if its shape is varying.
+/// A `u32` with lane 0's word, or `S` if its shape is varying.
 #[derive(Clone)]
 pub struct Term {
     pub text: String,
@@ -41,8 +41,8 @@ impl Term {
     pub fn lanes(&self) -> String {
         match self.shape {
             Shape::Varying => self.text.clone(),
-            UNIFORM => format!("splat(simd, {})", self.text),
-            Shape::Linear(step) => format!("ramp(simd, {}, {step})", self.text),
+            UNIFORM => format!("S::splat(simd, {})", self.text),
+            Shape::Linear(step) => format!("S::ramp(simd, {}, {step})", self.text),
         }
     }
 

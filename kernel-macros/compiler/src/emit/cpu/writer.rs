@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::barriers::Parking;
 use super::control::Scopes;
+use super::ramp::Ramps;
 use super::shape::{Shape, Shapes, UNIFORM};
 use super::term::{Term, word_count, words_of};
 use super::text::Text;
@@ -14,6 +15,7 @@ pub struct Writer<'m> {
     pub shapes: Shapes<'m>,
     pub parking: Parking,
     pub scopes: Scopes,
+    pub ramps: Ramps,
     /// The helpers that are called, each with its arguments' shapes.
     pub specializations: Vec<(usize, Vec<Shape>)>,
     /// The private variables that are Rust arrays. Any other is one Rust variable for each word.
@@ -37,6 +39,7 @@ impl<'m> Writer<'m> {
             shapes: Shapes::new(module),
             parking: Parking::new(module),
             scopes: Scopes::default(),
+            ramps: Ramps::new(module),
             specializations: Vec::new(),
             arrays: super::memory::private_arrays(module),
             array_bytes: 0,

@@ -76,7 +76,7 @@ fn cpu_code(name: &Ident, shaders: &[Shader], runtime: &TokenStream) -> TokenStr
     let codes = Vec::from_iter(shaders.iter().enumerate().map(|(index, shader)| {
         let Some(code) = &shader.cpu_code else { return quote!(::core::option::Option::None) };
         let module = format_ident!("__cpu_{index}");
-        let items: TokenStream = code.parse().expect("the back end writes Rust tokens");
+        let items = tokens(code).expect("the back end writes Rust tokens");
         modules.extend(quote!(mod #module { use #runtime::__private::cpu::*; #items }));
         quote!(::core::option::Option::Some(#runtime::__private::CpuCode::of::<#module::Instance>()))
     }));
@@ -93,5 +93,13 @@ fn cpu_code(name: &Ident, shaders: &[Shader], runtime: &TokenStream) -> TokenStr
                 }
             };
         }
+    }
+}
+
+/// In a macro, `proc_macro2` would lex the text twice, and once with its own unoptimised code.
+fn tokens(text: &str) -> Option<TokenStream> {
+    match proc_macro::is_available() {
+        true => text.parse::<proc_macro::TokenStream>().ok().map(Into::into),
+        false => text.parse().ok(),
     }
 }

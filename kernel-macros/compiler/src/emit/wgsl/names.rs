@@ -31,7 +31,7 @@ const TAKEN: [&str; 20] = [
 #[derive(Clone, Default)]
 pub struct Namer {
     used: HashSet<String>,
-    /// The last suffix given to each stem, so that a long run of equal names stays linear.
+    /// The next suffix for each stem, so that a long run of equal names stays linear.
     suffixes: HashMap<String, usize>,
 }
 
@@ -41,13 +41,16 @@ impl Namer {
         let stem = wanted.trim_start_matches('_');
         let stem =
             if stem.starts_with(char::is_alphabetic) { stem.into() } else { format!("v{stem}") };
-        let mut name = stem.clone();
-        while is_reserved(&name) || self.used.contains(&name) {
-            let suffix = self.suffixes.entry(stem.clone()).or_default();
-            *suffix += 1;
-            name = format!("{stem}_{suffix}");
-        }
-        self.used.insert(name.clone());
+        let mut suffix = self.suffixes.get(&stem).copied().unwrap_or(0);
+        let name = loop {
+            let name = if suffix == 0 { stem.clone() } else { format!("{stem}_{suffix}") };
+            suffix += 1;
+            // No reserved word ends in `_` and a number.
+            if (suffix > 1 || !is_reserved(&name)) && self.used.insert(name.clone()) {
+                break name;
+            }
+        };
+        self.suffixes.insert(stem, suffix);
         name
     }
 }

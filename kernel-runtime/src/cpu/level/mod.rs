@@ -1,10 +1,21 @@
 //! The instruction sets for which each kernel is compiled, and the choice among them.
 
+#[macro_use]
+mod define;
+
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod avx512;
+#[cfg(target_arch = "aarch64")]
+mod neon;
+mod scalar;
+#[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+mod simd128;
+
 use std::env;
 
-use fearless_simd::{Fallback, Simd};
-
-use super::code::lane_count;
+use super::code::{Lanes, lane_count};
 use crate::Error;
 
 const VARIABLE: &str = "KERNEL_SIMD";
@@ -13,40 +24,32 @@ const VARIABLE: &str = "KERNEL_SIMD";
 pub(super) trait WithSimd {
     type Output;
 
-    fn with<S: Simd>(self, simd: S) -> Self::Output;
+    fn with<S: Lanes>(self, simd: S::Simd) -> Self::Output;
 }
 
 macro_rules! levels {
-    ($(#[$cfg:meta] $variant:ident($token:ty) $name:literal $detect:ident,)*) => {
+    ($($(#[$cfg:meta])? $variant:ident($module:ident),)*) => {
         /// Each holds the proof that this machine has the instructions.
         #[derive(Clone, Copy)]
         pub(super) enum Level {
-            $(#[$cfg] $variant($token),)*
-            Scalar,
+            $($(#[$cfg])? $variant($module::Proof),)*
         }
 
         impl Level {
             /// Those of this machine, from the best.
             fn available() -> impl Iterator<Item = Self> {
-                [
-                    $(#[$cfg] fearless_simd::Level::new().$detect().map(Self::$variant),)*
-                    Some(Self::Scalar),
-                ]
-                .into_iter()
-                .flatten()
+                [$($(#[$cfg])? $module::Proof::new().map(Self::$variant),)*].into_iter().flatten()
             }
 
             pub fn name(self) -> &'static str {
                 match self {
-                    $(#[$cfg] Self::$variant(_) => $name,)*
-                    Self::Scalar => "scalar",
+                    $($(#[$cfg])? Self::$variant(_) => stringify!($module),)*
                 }
             }
 
             pub fn dispatch<W: WithSimd>(self, work: W) -> W::Output {
                 match self {
-                    $(#[$cfg] Self::$variant(simd) => work.with(simd),)*
-                    Self::Scalar => work.with(Fallback::new()),
+                    $($(#[$cfg])? Self::$variant(simd) => work.with::<$module::Register>(simd),)*
                 }
             }
         }
@@ -55,13 +58,14 @@ macro_rules! levels {
 
 levels! {
     #[cfg(target_arch = "x86_64")]
-    Avx512(fearless_simd::Avx512) "avx512" as_avx512,
+    Avx512(avx512),
     #[cfg(target_arch = "x86_64")]
-    Avx2(fearless_simd::Avx2) "avx2" as_avx2,
+    Avx2(avx2),
     #[cfg(target_arch = "aarch64")]
-    Neon(fearless_simd::Neon) "neon" as_neon,
+    Neon(neon),
     #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    Simd128(fearless_simd::WasmSimd128) "simd128" as_wasm_simd128,
+    Simd128(simd128),
+    Scalar(scalar),
 }
 
 impl Level {
@@ -85,7 +89,7 @@ impl Level {
         impl WithSimd for CountLanes {
             type Output = u32;
 
-            fn with<S: Simd>(self, _: S) -> u32 {
+            fn with<S: Lanes>(self, _: S::Simd) -> u32 {
                 lane_count::<S>()
             }
         }

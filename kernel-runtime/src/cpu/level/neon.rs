@@ -1,0 +1,63 @@
+//! AArch64.
+
+use std::arch::aarch64::*;
+
+level! {
+    #[target_feature(enable = "neon")]
+    4 lanes in uint32x4_t, if std::arch::is_aarch64_feature_detected!("neon");
+    splat(word) = vdupq_n_u32(word);
+    words {
+        and(a, b) = vandq_u32(a, b);
+        and_not(a, b) = vbicq_u32(a, b);
+        or(a, b) = vorrq_u32(a, b);
+        xor(a, b) = veorq_u32(a, b);
+        invert(a) = vmvnq_u32(a);
+
+        add_u32(a, b) = vaddq_u32(a, b);
+        sub_u32(a, b) = vsubq_u32(a, b);
+        mul_u32(a, b) = vmulq_u32(a, b);
+        shl_u32(a, b) = vshlq_u32(a, vandq_s32(b, vdupq_n_s32(31)));
+        shr_u32(a, b) = vshlq_u32(a, vnegq_s32(vandq_s32(b, vdupq_n_s32(31))));
+        eq_u32(a, b) = vceqq_u32(a, b);
+        lt_u32(a, b) = vcltq_u32(a, b);
+        le_u32(a, b) = vcleq_u32(a, b);
+        min_u32(a, b) = vminq_u32(a, b);
+        max_u32(a, b) = vmaxq_u32(a, b);
+        u32_to_f32(a) = vcvtq_f32_u32(a);
+
+        shr_i32(a, b) = vshlq_s32(a, vnegq_s32(vandq_s32(b, vdupq_n_s32(31))));
+        lt_i32(a, b) = vcltq_s32(a, b);
+        le_i32(a, b) = vcleq_s32(a, b);
+        min_i32(a, b) = vminq_s32(a, b);
+        max_i32(a, b) = vmaxq_s32(a, b);
+        abs_i32(a) = vabsq_s32(a);
+        i32_to_f32(a) = vcvtq_f32_s32(a);
+
+        add_f32(a, b) = vaddq_f32(a, b);
+        sub_f32(a, b) = vsubq_f32(a, b);
+        mul_f32(a, b) = vmulq_f32(a, b);
+        div_f32(a, b) = vdivq_f32(a, b);
+        eq_f32(a, b) = vceqq_f32(a, b);
+        lt_f32(a, b) = vcltq_f32(a, b);
+        le_f32(a, b) = vcleq_f32(a, b);
+        min_f32(a, b) = vminq_f32(a, b);
+        max_f32(a, b) = vmaxq_f32(a, b);
+        abs_f32(a) = vabsq_f32(a);
+        sqrt_f32(a) = vsqrtq_f32(a);
+        floor_f32(a) = vrndmq_f32(a);
+        ceil_f32(a) = vrndpq_f32(a);
+        trunc_f32(a) = vrndq_f32(a);
+        round_ties_even_f32(a) = vrndnq_f32(a);
+        f32_to_u32(a) = vcvtq_u32_f32(a);
+        f32_to_i32(a) = vcvtq_s32_f32(a);
+    }
+    lanes {
+        bits(a) -> u32 = vaddvq_u32(vandq_u32(a, cast([1u32, 2, 4, 8])));
+        any(a) -> bool = vmaxvq_u32(a) != 0;
+        all(a) -> bool = vminvq_u32(a) != 0;
+        select(mask, a, b) = vbslq_u32(mask, a, b);
+        mul_add(a, b, c) = vfmaq_f32(c, a, b);
+        deinterleave(a, b) -> [Register; 2] = [Register(vuzp1q_u32(a, b)), Register(vuzp2q_u32(a, b))];
+        interleave(a, b) -> [Register; 2] = [Register(vzip1q_u32(a, b)), Register(vzip2q_u32(a, b))];
+    }
+}

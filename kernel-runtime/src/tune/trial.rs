@@ -1,0 +1,104 @@
+//! Timing one choice's candidates, on copies of the buffers that they use.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use web_time::Instant;
+
+use super::winners::Key;
+use crate::backend::{Command, Wait};
+use crate::memory::{Block, Initial};
+use crate::pool::{Allocation, FastMap};
+use crate::{Device, Error, Recording};
+
+const ROUNDS: usize = 5;
+/// A shorter candidate is repeated, since a wait costs much and a browser's clock is coarse.
+const SHORTEST: Duration = Duration::from_millis(if cfg!(target_arch = "wasm32") { 10 } else { 2 });
+const MOST_REPEATS: u32 = 100;
+
+pub(super) struct Trial {
+    pub key: Key,
+    pub sizes: Vec<usize>,
+    /// Gives the copies that are written their first contents again.
+    restore: Recording,
+    /// Those that the device can run, each with its index.
+    candidates: Vec<(usize, Recording)>,
+}
+
+impl Trial {
+    /// Takes the buffers as they will be when the work so far is done.
+    pub fn prepare(
+        device: &Device,
+        key: Key,
+        sizes: &[usize],
+        launch: &mut dyn FnMut(usize) -> Result<(), Error>,
+    ) -> Result<Self, Error> {
+        let mut candidates = Vec::new();
+        for index in 0..key.candidates.len() {
+            match device.record(|| launch(index)) {
+                Ok((recording, ())) => candidates.push((index, recording)),
+                Err(Error::Unsupported { .. }) => {}
+                Err(error) => return Err(error),
+            }
+        }
+
+        let duplicate = |block: &Block| {
+            let twin = Block::allocate(device, block.bytes, Initial::Anything)?;
+            device.run_now(&copy(block, &twin)).map(|()| twin)
+        };
+        let (mut twins, mut originals) =
+            (FastMap::<Allocation, Arc<Block>>::default(), FastMap::default());
+        for (block, is_written) in candidates.iter().flat_map(|(_, recording)| recording.inputs()) {
+            if !twins.contains_key(&block.allocation) {
+                twins.insert(block.allocation, duplicate(block)?);
+            }
+            if is_written && !originals.contains_key(&block.allocation) {
+                originals.insert(block.allocation, duplicate(block)?);
+            }
+        }
+        let (restore, ()) = device.record(|| {
+            originals.iter().try_for_each(|(allocation, original)| {
+                device.submit(copy(original, &twins[allocation]), [original, &twins[allocation]])
+            })
+        })?;
+        candidates.iter_mut().for_each(|(_, recording)| recording.redirect(&twins));
+        Ok(Self { key, sizes: sizes.into(), restore, candidates })
+    }
+
+    /// Each candidate's index, and its least time.
+    pub async fn run(&self, device: &Device, wait: Wait) -> Result<Vec<(usize, Duration)>, Error> {
+        let time = async |candidate: Option<&Recording>, repeats: u32| {
+            device.backend().sync(wait).await?;
+            let start = Instant::now();
+            for _ in 0..repeats {
+                device.backend().ready().await?;
+                self.restore.replay()?;
+                candidate.map_or(Ok(()), Recording::replay)?;
+            }
+            device.backend().sync(wait).await.map(|()| start.elapsed() / repeats)
+        };
+        // The first run may compile, and the second tells how often to repeat.
+        let mut times = Vec::new();
+        for (index, candidate) in &self.candidates {
+            time(Some(candidate), 1).await?;
+            times.push((*index, time(Some(candidate), 1).await?));
+        }
+        let quickest = times.iter().map(|(_, time)| *time).min().unwrap_or_default();
+        let repeats = (SHORTEST.div_duration_f32(quickest) as u32).clamp(1, MOST_REPEATS);
+        let mut restoring = Duration::MAX;
+        for _ in 0..ROUNDS {
+            restoring = restoring.min(time(None, repeats).await?);
+            for ((_, candidate), (_, least)) in self.candidates.iter().zip(&mut times) {
+                // One that has clearly lost gets no more time.
+                if *least <= 4 * quickest.max(SHORTEST) {
+                    *least = time(Some(candidate), repeats).await?.min(*least);
+                }
+            }
+        }
+        Ok(times.into_iter().map(|(index, time)| (index, time.saturating_sub(restoring))).collect())
+    }
+}
+
+fn copy(from: &Block, to: &Block) -> Command<'static> {
+    Command::Copy { from: from.span(), to: to.span() }
+}

@@ -1,0 +1,61 @@
+//! The fastest candidates that a device knows of.
+
+use super::cache::Cache;
+use crate::pool::FastMap;
+
+/// What a winner holds for. With other candidates, the choice must be measured again.
+#[derive(PartialEq)]
+pub(super) struct Key {
+    pub name: &'static str,
+    /// Each size's power of two, rounded up.
+    class: Vec<u32>,
+    pub candidates: Vec<String>,
+}
+
+impl Key {
+    pub fn new(name: &'static str, sizes: &[usize], candidates: Vec<String>) -> Self {
+        let power = |size: &usize| usize::BITS - size.saturating_sub(1).leading_zeros();
+        Self { name, class: sizes.iter().map(power).collect(), candidates }
+    }
+
+    /// `{:?}` leaves no tab and no end of a line.
+    fn text(&self) -> String {
+        format!("{:?} {:?} {:?}", self.name, self.class, self.candidates)
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Winners {
+    /// By the text of a key, the index of a candidate.
+    known: FastMap<String, usize>,
+    cache: Option<Cache>,
+}
+
+impl Winners {
+    pub(super) fn is_empty(&self) -> bool {
+        self.known.is_empty()
+    }
+
+    pub(super) fn find(&self, key: &Key) -> Option<usize> {
+        self.known.get(&key.text()).copied().filter(|&winner| winner < key.candidates.len())
+    }
+
+    pub(super) fn add(&mut self, key: &Key, winner: usize) {
+        self.cache.iter().for_each(|cache| cache.append(&key.text(), winner));
+        self.known.insert(key.text(), winner);
+    }
+
+    pub(super) fn use_cache(&mut self, cache: Cache) {
+        let stored = FastMap::from_iter(cache.read());
+        for (key, &winner) in self.known.iter().filter(|(key, _)| !stored.contains_key(*key)) {
+            cache.append(key, winner);
+        }
+        self.known.extend(stored);
+        self.cache = Some(cache);
+    }
+
+    /// Takes what other processes have found meanwhile.
+    pub(super) fn reload(&mut self) {
+        self.known.extend(self.cache.iter().flat_map(Cache::read));
+    }
+}
