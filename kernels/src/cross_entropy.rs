@@ -223,10 +223,10 @@ impl<'a, T: Real> Problem<'a, T> {
         grad_x: Destination<T>,
     ) -> Result<(), Error> {
         let mut rows = Rows::along(self.call, self.logits.shape(), self.axis);
-        let (x, team) = (rows.input(self.logits)?, rows.team());
+        let x = rows.input(self.logits)?;
         let (mut losses, mut grad_x) = (losses.open()?, grad_x.open()?);
         let writes = if grad.is_empty() { Writes::EachRow } else { Writes::EachElement };
-        rows.run(team, 2, writes, |grid, pass, partials| {
+        rows.run(2, writes, |team, grid, pass, partials| {
             launch_team!(
                 team,
                 cross_entropy_rows::<T>(

@@ -1,6 +1,9 @@
 //! Choices that a test makes in the library's place, for its own thread.
 
 use std::cell::Cell;
+use std::fmt::Debug;
+
+use kernel_runtime::{Device, Error};
 
 use crate::matmul::cooperative::Units;
 use crate::matmul::product::Budget;
@@ -15,6 +18,8 @@ pub struct Forced {
     pub poison: bool,
     /// Cuts work into pieces small enough for a quick test to have several.
     pub small_pieces: bool,
+    /// Of each choice that can be tuned, this one or the last.
+    pub candidate: Option<usize>,
     pub team: Option<Team>,
     pub product: Option<matmul::variant::Variant>,
     /// `Some(None)` keeps the matrix units out.
@@ -44,4 +49,19 @@ pub(crate) fn forced<T: Default>(choice: impl FnOnce(Forced) -> T) -> T {
 /// The size of a piece of work.
 pub(crate) fn piece(usual: usize, small: usize) -> usize {
     if forced(|forced| forced.small_pieces) { small } else { usual }
+}
+
+/// Launches one of `others`, if tuning has found it faster than `usual`.
+pub(crate) fn launch_tuned<C: Copy + Debug + PartialEq>(
+    device: &Device,
+    (name, sizes): (&'static str, &[usize]),
+    (usual, others): (C, impl IntoIterator<Item = C>),
+    launch: &mut dyn FnMut(C) -> Result<(), Error>,
+) -> Result<(), Error> {
+    let others = others.into_iter().filter(|other| *other != usual);
+    let candidates = Vec::from_iter([usual].into_iter().chain(others));
+    match forced(|forced| forced.candidate) {
+        Some(index) => launch(candidates[index.min(candidates.len() - 1)]),
+        None => device.launch_fastest(name, sizes, &candidates, launch),
+    }
 }

@@ -2,6 +2,12 @@
 
 use kernel_runtime::prelude::*;
 
+/// The fewest subgroups that a workgroup of `size` has.
+pub(crate) fn subgroups_in(size: usize, device: &Device) -> usize {
+    let lanes = device.info().subgroup_size.as_ref().map_or(size, |sizes| *sizes.end() as usize);
+    size.div_ceil(lanes)
+}
+
 /// The sum of `value` over the workgroup, for each of its invocations.
 ///
 /// `GROUP` is the number of invocations, a power of two, and all must make the call. `SUBGROUPS`

@@ -38,9 +38,10 @@ row_kernel!(
         let x = row.line(x, strides);
         let result = match statistic {
             Statistic::Sum | Statistic::Mean | Statistic::SumOfSquares => {
-                let squares = statistic == Statistic::SumOfSquares;
-                let term = |x: f32| if squares { x * x } else { x };
-                let sum = row.sum(|i| term(x.at(i)));
+                let sum = match statistic {
+                    Statistic::SumOfSquares => row.sum(|i| x.at(i).powi(2)),
+                    _ => row.sum(|i| x.at(i)),
+                };
                 if statistic == Statistic::Mean { sum / pass.len as f32 } else { sum }.to_bits()
             }
             Statistic::Max | Statistic::Min | Statistic::Argmax => {
@@ -149,9 +150,9 @@ impl<'a, T: Real> Reducer<'a, T> {
             Some(axis) => Rows::along(call, x.shape(), axis),
             None => Rows::along(call, &[x.len()], 0),
         };
-        let (x, team) = (rows.input(x)?, rows.team());
+        let x = rows.input(x)?;
         let stages = if statistic == Statistic::Argmax { 2 } else { 1 };
-        rows.run(team, stages, Writes::EachRow, |grid, pass, partials| {
+        rows.run(stages, Writes::EachRow, |team, grid, pass, partials| {
             let (device, results) = (call.device, &mut results);
             launch_team!(
                 team,

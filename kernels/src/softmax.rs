@@ -23,7 +23,7 @@ row_kernel!(
         let mut row = Row::<SIZE, SUBGROUPS, W>::new(pass, partials);
         let x = row.line(x, strides);
         let max = row.max(|i| x.at(i));
-        let sum = row.sum(|i| (x.at(i) - max).exp());
+        let sum = row.sum(|i| native::exp(x.at(i) - max));
         // Not every driver makes a NaN of ∞ - ∞.
         let sum = if max.is_finite() { sum } else { f32::NAN };
         if is_log {
@@ -31,7 +31,7 @@ row_kernel!(
             row.write(y, |i| x.at(i) - max - log_sum);
         } else {
             let scale = sum.recip();
-            row.write(y, |i| (x.at(i) - max).exp() * scale);
+            row.write(y, |i| native::exp(x.at(i) - max) * scale);
         }
     }
 );
@@ -111,8 +111,8 @@ fn forward<T: Real>(
     let mut rows = Rows::along(call, x.shape(), x.layout().axis(call.name, axis)?);
     let y = call.output(y, x.shape())?;
     let _operation = call.profile(|| ([5, x.len()], [x.bytes(), y.bytes()]));
-    let (x, team, mut y) = (rows.input(x)?, rows.team(), y.open()?);
-    rows.run(team, 2, Writes::EachElement, |grid, pass, partials| {
+    let (x, mut y) = (rows.input(x)?, y.open()?);
+    rows.run(2, Writes::EachElement, |team, grid, pass, partials| {
         let (device, y) = (call.device, y.reborrow());
         launch_team!(
             team,
@@ -142,9 +142,8 @@ fn backward<T: Real>(
     call.check_shape("the gradient", grad, y.shape())?;
     let grad_x = call.output(grad_x, y.shape())?;
     let _operation = call.profile(|| ([4, y.len()], [grad.bytes(), y.bytes(), grad_x.bytes()]));
-    let (grad, y, team, mut grad_x) =
-        (rows.input(grad)?, rows.input(y)?, rows.team(), grad_x.open()?);
-    rows.run(team, 1, Writes::EachElement, |grid, pass, partials| {
+    let (grad, y, mut grad_x) = (rows.input(grad)?, rows.input(y)?, grad_x.open()?);
+    rows.run(1, Writes::EachElement, |team, grid, pass, partials| {
         launch_team!(
             team,
             softmax_backward_rows::<T>(

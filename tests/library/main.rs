@@ -8,4 +8,6 @@ mod pytorch;
 mod refusals;
 mod support;
 mod tensor;
+mod traffic;
+mod tuning;
 mod variants;

@@ -1,7 +1,7 @@
-//! Attention for the CPU: a lane owns a row, and all lanes take the same block of keys at a time.
+//! Attention for the CPU: a lane owns two rows, and all lanes take the same block of keys at a time.
 //!
-//! A key is then a scalar for a whole vector of rows. The block's scores stay in registers, and the
-//! row's query and sums in the first-level cache.
+//! A key is then a scalar for two vectors of rows. Both products keep eight vectors of sums in
+//! registers. The rows' queries, scores and results stay in the first-level cache.
 
 use std::array::from_fn;
 
@@ -13,7 +13,11 @@ use super::problem::{Problem, add_weighted, normaliser, weight, widen};
 pub const LANES: usize = 16;
 
 #[device]
-pub const KEYS: usize = 8;
+pub const ROWS: usize = 2;
+
+/// The keys in a block.
+#[device]
+const BLOCK: usize = 32;
 
 /// Of the longest head.
 #[device]
@@ -29,49 +33,75 @@ pub fn attend_by_blocks<T: Float>(
     totals: &mut [[f32; 2]],
     y: &mut [Vec4<f32>],
 ) {
-    let (row, first_row) = (problem.row(global_id().x), group_id().x * LANES);
-    let (start, end) = (problem.row(first_row).start, problem.row(first_row + LANES - 1).end);
-    if !row.exists {
+    let first_row = (group_id().x * LANES + subgroup::id() * subgroup::size()) * ROWS;
+    if first_row >= problem.rows() {
         return;
     }
+    let row = |r: usize| problem.row(first_row + r * subgroup::size() + subgroup::lane());
+    let rows: [_; ROWS] = from_fn(row);
+    let (start, end) = problem.keys_of(first_row, ROWS * subgroup::size());
     let (k, v) = (&k[problem.head_in(problem.k)..], &v[problem.head_in(problem.v)..]);
-    let (mut query, mut sums) = ([Vec4::<f32>::ZERO; QUADS], [Vec4::<f32>::ZERO; QUADS]);
-    for c in 0..problem.quads {
-        query[c] = q[row.query + c] * problem.log2_scale();
+    // A known bound spares the arrays their checks.
+    let quads = problem.quads.min(QUADS);
+    let mut queries = [[Vec4::<f32>::ZERO; ROWS]; QUADS];
+    for c in 0..quads {
+        queries[c] = rows.map(|row| q[row.query + c] * problem.log2_scale());
     }
 
-    let (mut max, mut total) = (f32::MIN, 0.0f32);
-    for block in (start..end).step_by(KEYS) {
-        // Past the end, the last key is read again and gets no weight.
-        let key = |j: usize| (block + j).min(end - 1);
-        let mut scores = [0.0f32; KEYS];
-        for c in 0..problem.quads {
-            let own = query[c];
-            scores = from_fn(|j| {
-                let quad = widen(k[key(j) * problem.k.token + c]);
-                (0..4).fold(scores[j], |dot, i| own[i].mul_add(quad[i], dot))
-            });
+    let (mut max, mut total) = ([f32::MIN; ROWS], [0.0f32; ROWS]);
+    let (mut scores, mut sums) = ([[0.0f32; ROWS]; BLOCK], [[Vec4::<f32>::ZERO; ROWS]; QUADS]);
+    for block in (start..end).step_by(BLOCK) {
+        let (keys, old_max) = ((end - block).min(BLOCK), max);
+        for first in (0..keys).step_by(4) {
+            // Past the end, the last key is read again and gets no weight.
+            let starts: [_; 4] = from_fn(|j| (block + first + j).min(end - 1) * problem.k.token);
+            let mut dots = [[0.0f32; ROWS]; 4];
+            for c in 0..quads {
+                #[unroll]
+                for i in 0..4 {
+                    let own: [f32; ROWS] = from_fn(|r| queries[c][r][i]);
+                    dots = from_fn(|j| {
+                        let value = k[starts[j] + c][i].to_f32();
+                        from_fn(|r| own[r].mul_add(value, dots[j][r]))
+                    });
+                }
+            }
+            #[unroll]
+            for r in 0..ROWS {
+                let seen = problem.masked(mask, rows[r], block + first, dots.map(|dots| dots[r]));
+                max[r] = seen.into_iter().fold(max[r], native::max);
+                #[unroll]
+                for j in 0..4 {
+                    scores[first + j][r] = seen[j];
+                }
+            }
         }
 
-        if !mask.is_empty() {
-            scores = from_fn(|j| scores[j] + problem.bias(mask, row, block + j));
+        let kept: [f32; ROWS] = from_fn(|r| weight(old_max[r], max[r]));
+        total = from_fn(|r| total[r] * kept[r]);
+        for j in 0..keys {
+            let added: [f32; ROWS] = from_fn(|r| weight(scores[j][r], max[r]));
+            (scores[j], total) = (added, from_fn(|r| total[r] + added[r]));
         }
-        let scores: [f32; KEYS] = from_fn(|j| row.seen(block + j, scores[j]));
-        let new_max = scores.into_iter().fold(max, native::max);
-        let (kept, added) = (weight(max, new_max), scores.map(|score| weight(score, new_max)));
-        (max, total) = (new_max, total * kept + added.into_iter().sum::<f32>());
-
-        for c in 0..problem.quads {
-            sums[c] = (0..KEYS).fold(sums[c] * kept, |sum, j| {
-                add_weighted(sum, added[j], widen(v[key(j) * problem.v.token + c]))
-            });
+        for c in 0..quads {
+            let mut own: [_; ROWS] = from_fn(|r| sums[c][r] * kept[r]);
+            for j in 0..keys {
+                let quad = widen(v[(block + j) * problem.v.token + c]);
+                own = from_fn(|r| add_weighted(own[r], scores[j][r], quad));
+            }
+            sums[c] = own;
         }
     }
 
-    for c in 0..problem.quads {
-        y[row.result * problem.quads + c] = sums[c] * normaliser(total);
-    }
-    if !totals.is_empty() {
-        totals[row.result] = [max, total];
+    #[unroll]
+    for (r, row) in rows.into_iter().enumerate() {
+        if row.exists {
+            for c in 0..quads {
+                y[row.result * quads + c] = sums[c][r] * normaliser(total[r]);
+            }
+            if !totals.is_empty() {
+                totals[row.result] = [max[r], total[r]];
+            }
+        }
     }
 }

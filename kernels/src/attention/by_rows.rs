@@ -36,7 +36,8 @@ pub fn attend_by_rows<T: Float, const ROWS: usize, const QUADS: usize>(
 
     let (mut max, mut total) = ([f32::MIN; ROWS], [0.0f32; ROWS]);
     let mut sums = [[Vec4::<f32>::ZERO; QUADS]; ROWS];
-    for key in problem.row(first_row).start..problem.row(first_row + ROWS * LANES - 1).end {
+    let (start, end) = problem.keys_of(first_row, ROWS * LANES);
+    for key in start..end {
         let mut dots = [Vec4::<f32>::ZERO; ROWS];
         #[unroll]
         for c in 0..QUADS {

@@ -8,6 +8,7 @@ use std::array;
 
 use kernel_runtime::prelude::*;
 
+use super::dots::tile_dots;
 use super::problem::{Problem, add_weighted, normaliser, weight, widen};
 
 /// Combines each row's values from all invocations of a line. A barrier must come between calls.
@@ -17,28 +18,27 @@ fn across_line<const X: usize, const Y: usize, const ROWS: usize>(
     own: [f32; ROWS],
     combine: impl Fn(f32, f32) -> f32,
 ) -> [f32; ROWS] {
-    let slots: &mut [[[f32; ROWS]; Y]; X] = shared();
-    slots[local_id().x][line] = own;
-    barrier();
-    let mut all = slots[0][line];
+    let slots: &mut [[[f32; X]; Y]; ROWS] = shared();
     #[unroll]
-    for lane in 1..X {
-        let other = slots[lane][line];
-        all = array::from_fn(|r| combine(all[r], other[r]));
+    for (slots, own) in slots.iter_mut().zip(own) {
+        slots[line][local_id().x] = own;
     }
-    all
+    barrier();
+    array::from_fn(|r| {
+        (1..X).fold(slots[r][line][0], |all, lane| combine(all, slots[r][line][lane]))
+    })
 }
 
 #[kernel(
     workgroup_size = [X, Y],
     cpu = false,
-    instances(T = [f32, f16, bf16], (X, Y, ROWS, KEYS, QUADS) = [
+    instances(T = [f32, f16, bf16], (X, Y, ROWS, KEYS, QUADS, SLAB) = [
         // Prefill on a GPU.
-        (8, 16, 4, 4, 2), (8, 16, 4, 4, 4), (16, 8, 4, 2, 4),
+        (8, 16, 4, 4, 2, 528), (8, 16, 4, 4, 4, 528), (16, 8, 4, 2, 4, 528),
         // Decoding on a GPU.
-        (16, 4, 1, 2, 4),
+        (16, 4, 1, 2, 4, 304),
         // Decoding on a software driver.
-        (8, 1, 4, 4, 2), (8, 1, 4, 4, 8),
+        (8, 1, 4, 4, 2, 32), (8, 1, 4, 4, 8, 32),
     ])
 )]
 pub fn attend_by_tiles<
@@ -48,6 +48,7 @@ pub fn attend_by_tiles<
     const ROWS: usize,
     const KEYS: usize,
     const QUADS: usize,
+    const SLAB: usize,
 >(
     problem: Problem,
     q: &[Vec4<f32>],
@@ -57,29 +58,26 @@ pub fn attend_by_tiles<
     totals: &mut [[f32; 2]],
     y: &mut [Vec4<f32>],
 ) {
-    let weights: &mut [[[[f32; ROWS]; Y]; X]; KEYS] = shared();
+    let slab: &mut [Vec4<f32>; SLAB] = shared();
     // A constant tells a software driver that all invocations read the same queries.
     let (lane, line) = (local_id().x, if Y == 1 { 0 } else { local_id().y });
+    // The weights take the slab too. A spare quad after a line's keeps the lines in other banks.
+    let weights_of = |key: usize| line * (KEYS * X + 1) + key;
     let first_row = group_id().x * Y * ROWS;
     let rows: [_; ROWS] = array::from_fn(|r| problem.row(first_row + line * ROWS + r));
     let (k, v) = (&k[problem.head_in(problem.k)..], &v[problem.head_in(problem.v)..]);
-    let (start, end) = (problem.row(first_row).start, problem.row(first_row + Y * ROWS - 1).end);
+    let (start, end) = problem.keys_of(first_row, Y * ROWS);
 
     let (mut max, mut total) = ([f32::MIN; ROWS], [0.0f32; ROWS]);
     let mut sums = [[Vec4::<f32>::ZERO; ROWS]; QUADS];
     for block in (start..end).step_by(KEYS * X) {
         let keys: [usize; KEYS] = array::from_fn(|j| block + j * X + lane);
-        let mut dots = [[0.0f32; ROWS]; KEYS];
-        for c in 0..problem.quads {
-            let queries = rows.map(|row| q[row.query + c]);
-            #[unroll]
-            for j in 0..KEYS {
-                let quad = widen(k[keys[j].min(end - 1) * problem.k.token + c]);
-                dots[j] = array::from_fn(|r| {
-                    (0..4).fold(dots[j][r], |dot, i| queries[r][i].mul_add(quad[i], dot))
-                });
-            }
-        }
+        let dots = tile_dots::<X, Y, ROWS, KEYS>(
+            slab,
+            problem.quads,
+            |line, r, c| q[problem.row(first_row + line * ROWS + r).query + c],
+            |key, c| widen(k[(block + key).min(end - 1) * problem.k.token + c]),
+        );
 
         let mut scores = dots.map(|dots| dots.map(|dot| dot * problem.log2_scale()));
         if !mask.is_empty() {
@@ -98,12 +96,12 @@ pub fn attend_by_tiles<
         for j in 0..KEYS {
             let added: [f32; ROWS] = array::from_fn(|r| weight(score(j, r), max[r]));
             total = array::from_fn(|r| total[r] + added[r]);
-            weights[j][lane][line] = added;
+            slab[weights_of(j * X + lane)] = Vec4::from_array(array::from_fn(|r| added[r % ROWS]));
         }
         barrier();
 
         for j in 0..(end - block).min(KEYS * X) {
-            let added = weights[j / X][j % X][line];
+            let added = slab[weights_of(j)];
             #[unroll]
             for c in 0..QUADS {
                 if c * X + lane < problem.quads {

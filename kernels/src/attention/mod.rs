@@ -2,9 +2,11 @@
 
 pub(crate) mod backward;
 pub(crate) mod by_blocks;
+pub(crate) mod by_keys;
 pub(crate) mod by_rows;
 pub(crate) mod by_tiles;
 mod cache;
+mod dots;
 mod inputs;
 pub(crate) mod mask;
 pub(crate) mod merge;

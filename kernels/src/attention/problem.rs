@@ -10,6 +10,7 @@ pub use on_device::{Problem, Row, Strides};
 
 #[device]
 mod on_device {
+    use std::array::from_fn;
     use std::f32::consts::LOG2_E;
 
     use kernel_runtime::prelude::*;
@@ -93,6 +94,11 @@ mod on_device {
             }
         }
 
+        /// The start and the end of the keys that any of `count` rows sees.
+        pub fn keys_of(self, first: usize, count: usize) -> (usize, usize) {
+            (self.row(first).start, self.row(first + count - 1).end)
+        }
+
         /// The first key that any query sees, where the splits begin.
         pub fn first_seen(self) -> usize {
             self.keys.saturating_sub(self.queries - 1).saturating_sub(if self.causal {
@@ -112,6 +118,20 @@ mod on_device {
             let bias = mask[row.mask + key.min(self.keys - 1) * self.mask_step];
             // A finite bias must stay finite, since it does not hide the key.
             if bias * LOG2_E < f32::MIN && bias >= f32::MIN { f32::MIN } else { bias * LOG2_E }
+        }
+
+        /// The scores of the keys from `first` on, with the mask's biases and the row's range.
+        pub fn masked<const N: usize>(
+            self,
+            mask: &[f32],
+            row: Row,
+            first: usize,
+            mut scores: [f32; N],
+        ) -> [f32; N] {
+            if !mask.is_empty() {
+                scores = from_fn(|j| scores[j] + self.bias(mask, row, first + j));
+            }
+            from_fn(|j| row.seen(first + j, scores[j]))
         }
 
         /// The first quad of this workgroup's key head, in the keys or the values.

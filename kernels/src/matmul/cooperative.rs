@@ -11,7 +11,7 @@ use kernel_runtime::{DeviceKind, Features};
 
 use super::custom::Custom;
 use super::epilogue::Target;
-use super::plan::{Factors, Route};
+use super::plan::{Factors, Route, RunWith};
 use super::product::{A, B, Product};
 use super::shape::Shapes;
 use super::variant::{Quads, in_quads};
@@ -221,9 +221,17 @@ impl Factors for Cooperative<'_> {
         [0; 2]
     }
 
+    fn with_fastest(&self, _: &Product, run: &mut RunWith) -> Result<(), Error> {
+        run(self)
+    }
+
     fn route(&self, product: &Product) -> Route {
         let groups = product.padded_len(BLOCK) / (BLOCK * BLOCK);
-        Route { splits: Route::splits(product, groups, 256), padding: BLOCK, ..Route::DIRECT }
+        Route {
+            splits: Route::splits(product, groups, [256, 1024]),
+            padding: BLOCK,
+            ..Route::DIRECT
+        }
     }
 
     fn launch(&self, product: &Product, target: Target, _: Option<Custom>) -> Result<(), Error> {

@@ -4,6 +4,7 @@ use kernel_runtime::prelude::*;
 
 use super::epilogue::{Epilogue, Target};
 use super::multiply::{Extra, Finish, Right, multiply};
+use super::pack::STEPS;
 use super::product::EXTRAS;
 use super::{FactorLayout, Output};
 use crate::call::Call;
@@ -23,9 +24,9 @@ pub enum Stage<'a> {
         b: View<'a, [f32; 4]>,
     },
     Panels {
-        lanes: usize,
+        is_wide: bool,
         layout: FactorLayout,
-        a: View<'a, [f32; 4]>,
+        a: View<'a, [f32; STEPS]>,
         panels: View<'a, f32>,
     },
     Parts([usize; 3], View<'a, f32>),
@@ -75,8 +76,8 @@ pub fn multiply_with<T: Real, W: Real, const N: usize>(
 /// as [`Gemm::matmul`](crate::Gemm::matmul) does, then the tensors, which must broadcast to the
 /// result, and then the parameters.
 ///
-/// A large, aligned product of `f32` applies the function to its sums in registers, on a GPU and on
-/// the CPU. Any other applies it in one more launch, to sums that are still `f32`.
+/// A large product of `f32` applies the function to its sums in registers: on the CPU, and on a GPU
+/// if it is aligned. Any other applies it in one more launch, to sums that are still `f32`.
 ///
 /// ```
 /// use kernels::runtime::device;
@@ -153,14 +154,14 @@ macro_rules! __epilogue_kernels {
         #[allow(unused_braces)]
         fn panels_with_epilogue<const LANES: usize, const V: usize>(
             factor_layout: $crate::helpers::FactorLayout,
-            left_factor: &[[f32; 4]],
-            right_factor: &[[[[f32; LANES]; V]; 4]],
+            left_factor: &[[f32; 16]],
+            right_factor: &[[[[f32; LANES]; V]; 16]],
             $($input: &[f32],)*
             $($parameter: $ty,)*
             result_layout: $crate::__private::Output,
             product_results: &mut [f32],
         ) {
-            $crate::__private::panels_tile::<4, { LANES }, { V }>(factor_layout, left_factor, right_factor)
+            $crate::__private::panels_tile::<{ LANES }, { V }>(factor_layout, left_factor, right_factor)
                 .store_with(result_layout, [$($input),*], product_results, |sum, [$($input),*]| {
                     $function(sum, $($input,)* $($parameter),*)
                 });
@@ -197,7 +198,7 @@ macro_rules! __launch_epilogue {
                 (true, false) => staged_with_epilogue::launch::<true, 4, 1>,
                 (true, true) => staged_with_epilogue::launch::<true, 8, 2>,
             })(device, grid, layouts, a, b, $($input,)* $($parameter,)* output, c.cast()?),
-            Stage::Panels { lanes: 16, layout, a, panels } => panels_with_epilogue::launch::<16, 4>(
+            Stage::Panels { is_wide: true, layout, a, panels } => panels_with_epilogue::launch::<16, 4>(
                 device, grid, layout, a, panels.cast()?, $($input,)* $($parameter,)* output, c.cast()?
             ),
             Stage::Panels { layout, a, panels, .. } => panels_with_epilogue::launch::<8, 2>(

@@ -7,6 +7,7 @@ use kernel_runtime::prelude::*;
 use super::epilogue::{Epilogue, Target, launch_to};
 use super::product::Product;
 use super::{Factor, FactorLayout, Output, Spread, Tile, accumulate};
+use crate::group::subgroups_in;
 
 #[device]
 const GROUP: usize = 16;
@@ -53,8 +54,7 @@ pub fn launch<T: Float>(
     target: Target,
 ) -> Result<(), Error> {
     let (device, output) = (a.device(), target.output);
-    let lanes = device.info().subgroup_size.as_ref().map_or(GROUP, |size| *size.end() as usize);
-    let columns = 4 * GROUP.div_ceil(lanes);
+    let columns = 4 * subgroups_in(GROUP, device);
     let grid = |rows| {
         Grid::groups([
             output.rows.div_ceil(rows),

@@ -139,20 +139,25 @@ impl FactorLayout {
 
     /// For a buffer whose elements are four values along a line, if the strides allow that.
     pub fn along_lines(self) -> Option<Self> {
-        self.in_quads(self.depth_stride, [self.line_stride, self.depth])
+        self.in_runs(4)
     }
 
     /// For a buffer whose elements are four values from adjacent lines, if the strides allow that.
     pub fn across_lines(self) -> Option<Self> {
-        self.in_quads(self.line_stride, [self.depth_stride, self.lines])
+        self.in_elements(4, self.line_stride, [self.depth_stride, self.lines])
     }
 
-    fn in_quads(self, inner_stride: usize, multiples: [usize; 2]) -> Option<Self> {
-        let whole = multiples.iter().chain([&self.batch_stride]).all(|size| size % 4 == 0);
+    /// As [`Self::along_lines`], for `len` values.
+    pub(crate) fn in_runs(self, len: usize) -> Option<Self> {
+        self.in_elements(len, self.depth_stride, [self.line_stride, self.depth])
+    }
+
+    fn in_elements(self, len: usize, inner_stride: usize, multiples: [usize; 2]) -> Option<Self> {
+        let whole = multiples.iter().chain([&self.batch_stride]).all(|size| size % len == 0);
         (inner_stride == 1 && whole).then_some(Self {
-            batch_stride: self.batch_stride / 4,
-            line_stride: self.line_stride / 4,
-            depth_stride: self.depth_stride / 4,
+            batch_stride: self.batch_stride / len,
+            line_stride: self.line_stride / len,
+            depth_stride: self.depth_stride / len,
             ..self
         })
     }

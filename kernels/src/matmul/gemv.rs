@@ -5,13 +5,13 @@ use kernel_runtime::prelude::*;
 use super::epilogue::Epilogue;
 use super::{Factor, FactorLayout, Output, Spread, Tile, accumulate};
 
-/// The quads of four columns in a workgroup. Two use all of a 32-byte sector of a row of B.
+/// The quads of four columns in a workgroup. Four use all of a 32-byte sector of 16-bit values.
 #[device]
-pub const QUADS: usize = 2;
+pub const QUADS: usize = 4;
 
 /// The invocations among which K is divided, four steps at a time.
 #[device]
-const PARTS: usize = 128;
+const PARTS: usize = 64;
 
 /// A workgroup computes `R` rows by `4 * QUADS` columns.
 #[kernel(

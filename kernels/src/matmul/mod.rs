@@ -2,8 +2,9 @@
 //!
 //! On the host, `shape` matches two tensors' axes, `plan` cuts the `product` into launches, and
 //! `variant` picks a kernel for each. The kernels are `staged`, `gemv` and `cooperative` for GPUs,
-//! `direct` for software drivers, and `panels` and `dots` for the CPU. They read through `factor`,
-//! and end with a `tile` of sums, which the `epilogue` or a `custom` one turns into results.
+//! `direct` for software drivers, and `panels`, `dots` and `sweep` for the CPU. They read through
+//! `factor` or `pack`, and end with a `tile` of sums, which the `epilogue` or a `custom` one turns
+//! into results.
 //!
 //! The kernels take an `f32` left factor and give `f32`. A half left factor is widened first. A half
 //! result, or one whose K was split, is made from the `parts` in a last launch.
@@ -18,12 +19,14 @@ mod factor;
 pub(crate) mod gemv;
 pub(crate) mod multiply;
 mod options;
+pub(crate) mod pack;
 pub(crate) mod panels;
 pub(crate) mod parts;
 pub(crate) mod plan;
 pub(crate) mod product;
 mod shape;
 pub(crate) mod staged;
+pub(crate) mod sweep;
 mod tile;
 pub(crate) mod variant;
 

@@ -9,13 +9,10 @@ use super::epilogue::Epilogue;
 use super::plan::{Factors, Plan};
 use super::product::{Budget, EXTRAS};
 use super::shape::{Dimensions, Shapes};
-use super::variant::Dense;
+use super::variant::{Dense, narrow_columns};
 use crate::call::Call;
 use crate::tensor::{Destination, Layout};
 use crate::{Quantized, Real, Tensor};
-
-/// The most columns for which a product is computed as its transpose.
-const NARROW: usize = 16;
 
 /// The right factor.
 #[derive(Clone, Copy)]
@@ -197,7 +194,7 @@ impl Job<'_> {
             return self.launch(&factors, shapes, false, y);
         }
         // The kernels suit few rows better than few columns.
-        if shapes.is_narrow(NARROW) {
+        if shapes.is_narrow(narrow_columns(self.call.device.info())) {
             let wide = b.weight().to_f32()?;
             let b = b.with(WeightView::F32(&wide)).dimensions();
             let shapes = Shapes::new(Right::Matrices(a).dimensions(), b).map_err(refuse)?;
@@ -226,10 +223,13 @@ impl Job<'_> {
             *view = extra.as_ref().map_or(Ok(*view), |(_, extra)| extra.storage())?;
         }
         let budget = Budget::new(device.info().limits.max_binding_bytes, factors.element_bytes());
-        let plan = Plan { factors, epilogue: *epilogue, extras: views, custom: *custom, budget };
+        let (epilogue, extras, custom) = (*epilogue, views, *custom);
         let mut y = y.open()?;
         shapes.with_extras(&self.layouts).products().try_for_each(|product| {
-            plan.run(if is_transposed { product.transposed() } else { product }, &mut y)
+            let product = if is_transposed { product.transposed() } else { product };
+            factors.with_fastest(&product, &mut |factors| {
+                Plan { factors, epilogue, extras, custom, budget }.run(product, &mut y)
+            })
         })
     }
 }

@@ -9,10 +9,15 @@ use super::product::{Budget, C, EXTRAS, FIRST_EXTRA, Product};
 use crate::Real;
 use crate::real::is_f32;
 
+pub type RunWith<'a> = dyn FnMut(&dyn Factors) -> Result<(), Error> + 'a;
+
 /// Two factors, and the kernels that multiply them.
 pub trait Factors {
     /// Of the left and the right one, or 0 if it needs no cutting to fit a binding.
     fn element_bytes(&self) -> [usize; 2];
+
+    /// Calls `run` with these factors, set to the kernel that tuning has found fastest.
+    fn with_fastest(&self, product: &Product, run: &mut RunWith) -> Result<(), Error>;
 
     /// How the kernel for this product works.
     fn route(&self, product: &Product) -> Route;
@@ -38,13 +43,12 @@ pub struct Route {
 impl Route {
     pub const DIRECT: Self = Self { splits: 1, padding: 1, takes_custom: false };
 
-    /// The splits that bring a launch of `groups` workgroups near to `wanted`.
-    pub fn splits(product: &Product, groups: usize, wanted: usize) -> usize {
-        const SHORTEST: usize = 1024;
+    /// The splits of at least `shortest` steps that bring a launch of `groups` near to `wanted`.
+    pub fn splits(product: &Product, groups: usize, [wanted, shortest]: [usize; 2]) -> usize {
         if product.batch.len > 1 {
             1
         } else {
-            (wanted / groups).min(product.depth.len / SHORTEST).max(1)
+            (wanted / groups).min(product.depth.len / shortest).max(1)
         }
     }
 }

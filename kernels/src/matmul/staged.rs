@@ -102,8 +102,20 @@ pub fn staged_tile<
         }
         barrier();
     }
-    let spread = |first: usize| Spread { first, run: 4, gap: 4 * SIDE };
-    Tile::of_quads(tile, spread(row + 4 * row_quad(0)), spread(column + 4 * column_quad(0)))
+
+    // Each row crosses a slab once more, so that neighbours store adjacent columns.
+    let (line, lane) = (local_id().y * quads, local_id().x);
+    let deal = |slab: &mut [Vec4<f32>; SLAB], own: [Vec4<f32>; Q]| {
+        #[unroll]
+        for (q, quad) in own.into_iter().enumerate() {
+            slab[line + column_quad(q)] = quad;
+        }
+        barrier();
+        from_fn(|j| slab[line + j * SIDE / 4 + lane / 4][lane % 4])
+    };
+    let sums = from_fn(|i| if i % 2 == 0 { deal(a_slab, tile[i]) } else { deal(b_slab, tile[i]) });
+    let rows = Spread { first: row + 4 * row_quad(0), run: 4, gap: 4 * SIDE };
+    Tile { sums, rows, columns: Spread::every(column + lane, SIDE) }
 }
 
 /// Writes a block to a slab, or zeros if it lies past the end of K.

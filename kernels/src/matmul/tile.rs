@@ -108,10 +108,13 @@ mod on_device {
         ) {
             for i in 0..R {
                 let row = self.rows.at(i);
+                if row >= output.rows {
+                    break;
+                }
                 #[unroll]
                 for (j, sum) in self.sums[0].into_iter().enumerate() {
                     let column = self.columns.at(j);
-                    if row < output.rows && column < output.columns {
+                    if column < output.columns {
                         c[output.strides.at(row, column)] = T::from_f32(finish(sum, row, column));
                     }
                 }

@@ -7,11 +7,11 @@ use super::custom::{Custom, Launch, Stage};
 use super::direct::direct;
 use super::epilogue::{Target, launch_to};
 use super::gemv::{QUADS, gemv};
-use super::plan::{Factors, Route};
+use super::plan::{Factors, Route, RunWith};
 use super::product::{A, B, Product};
 use super::staged::{SIDE, staged};
-use super::{FactorLayout, cpu};
-use crate::forced::forced;
+use super::{FactorLayout, cpu, panels};
+use crate::forced::{forced, launch_tuned};
 use crate::real::is_f32;
 use crate::{Real, Tensor};
 
@@ -26,15 +26,12 @@ pub enum Variant {
     GemvRows,
     StagedSmall,
     StagedLarge,
-    /// `dots` or `panels`, whichever suits the strides.
+    /// `dots`, `sweep` or `panels`, whichever suits the sizes and the strides.
     Cpu,
 }
 
 impl Variant {
-    fn choose(device: &DeviceInfo, product: &Product) -> Self {
-        if let Some(variant) = forced(|forced| forced.product) {
-            return variant;
-        }
+    fn usual(device: &DeviceInfo, product: &Product) -> Self {
         let (batch, m, n) = (product.batch.len, product.rows.len, product.columns.len);
         match (device.kind, m) {
             (DeviceKind::Cpu, _) => Self::Cpu,
@@ -49,6 +46,18 @@ impl Variant {
             }
             _ => Self::StagedSmall,
         }
+    }
+
+    /// Those that tuning may find faster than the usual one.
+    fn others(device: &DeviceInfo, product: &Product) -> impl Iterator<Item = Self> {
+        let all = match (device.kind, product.rows.len) {
+            (DeviceKind::Software, _) => {
+                &[Self::DirectRow, Self::DirectSmall, Self::SharedRows][..]
+            }
+            (_, ..=32) => &[Self::GemvRow, Self::GemvRows, Self::StagedSmall],
+            _ => &[Self::StagedSmall, Self::StagedLarge],
+        };
+        all.iter().copied().filter(|variant| variant.runs_on(device))
     }
 
     /// Whether the device can run it.
@@ -74,6 +83,11 @@ impl Variant {
     fn is_staged(self) -> bool {
         matches!(self, Self::StagedSmall | Self::StagedLarge)
     }
+}
+
+/// The most columns for which a product is computed as its transpose.
+pub fn narrow_columns(device: &DeviceInfo) -> usize {
+    if device.kind == DeviceKind::Cpu { panels::width(device) / 4 } else { 16 }
 }
 
 /// How a factor's values lie in fours.
@@ -104,11 +118,18 @@ pub fn in_quads<T: Element, U: Element>(
 pub struct Dense<'a, T: Real> {
     pub a: View<'a, f32>,
     pub b: View<'a, T>,
+    /// `None` is the usual one for each launch.
+    pub variant: Option<Variant>,
 }
 
 impl<'a, T: Real> Dense<'a, T> {
     pub fn new(a: &'a Tensor, b: &'a Tensor<T>) -> Result<Self, Error> {
-        Ok(Self { a: a.storage()?, b: b.storage()? })
+        Ok(Self { a: a.storage()?, b: b.storage()?, variant: None })
+    }
+
+    fn variant(&self, product: &Product) -> Variant {
+        let chosen = forced(|forced| forced.product).or(self.variant);
+        chosen.unwrap_or_else(|| Variant::usual(self.a.device().info(), product))
     }
 }
 
@@ -117,17 +138,44 @@ impl<T: Real> Factors for Dense<'_, T> {
         [4, size_of::<T>()]
     }
 
+    fn with_fastest(&self, product: &Product, run: &mut RunWith) -> Result<(), Error> {
+        let (device, info) = (self.a.device(), self.a.device().info());
+        let (usual, [left, right]) = (Variant::usual(info, product), product.layouts());
+        // The strides decide which instance of a variant runs.
+        let reads = |layout: FactorLayout| match (layout.along_lines(), layout.across_lines()) {
+            (Some(_), _) => 4,
+            (_, across) => 1 + usize::from(across.is_some()),
+        };
+        let sizes = [
+            product.batch.len,
+            left.lines,
+            left.depth,
+            right.lines,
+            size_of::<T>(),
+            reads(left),
+            reads(right),
+        ];
+        launch_tuned(
+            device,
+            ("matmul", &sizes),
+            (usual, Variant::others(info, product)),
+            &mut |variant| run(&Self { variant: (variant != usual).then_some(variant), ..*self }),
+        )
+    }
+
     fn route(&self, product: &Product) -> Route {
-        let variant = Variant::choose(self.a.device().info(), product);
+        let variant = self.variant(product);
+        if variant == Variant::Cpu {
+            return cpu::route(product);
+        }
         let [rows, columns] = variant.groups(product);
         let splits = match variant {
             Variant::GemvRow | Variant::GemvRows | Variant::StagedSmall => {
-                Route::splits(product, rows * columns, 256)
+                Route::splits(product, rows * columns, [256, 1024])
             }
             _ => 1,
         };
         let takes_custom = match in_quads(product, self.a, self.b) {
-            _ if variant == Variant::Cpu => cpu::takes_custom(product, self.a),
             Some((_, [Quads::Along, _])) => variant.is_staged() && is_f32::<T>(),
             _ => false,
         };
@@ -141,7 +189,7 @@ impl<T: Real> Factors for Dense<'_, T> {
         target: Target,
         custom: Option<Custom>,
     ) -> Result<(), Error> {
-        let variant = Variant::choose(self.a.device().info(), product);
+        let variant = self.variant(product);
         let (a, b) = (self.a.slice(product.span(A))?, self.b.slice(product.span(B))?);
         if variant == Variant::Cpu {
             return cpu::launch(product, a, b, target, custom);

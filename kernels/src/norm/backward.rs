@@ -132,13 +132,13 @@ fn backward<T: Real>(
     let mut rows = Rows::along(call, shape, axis);
     let mut columns = Rows::along(call, &[rows.count(), weight.len()], 0);
     let inputs = [rows.input(grad)?, rows.input(x)?, rows.optional(Some(weight), shape)?];
-    let (team, mut grad_x) = (rows.team(), grad_x.open()?);
+    let mut grad_x = grad_x.open()?;
     let (mut grad_weight, mut grad_bias) = (grad_weight.open()?, grad_bias.open()?);
     if weight.is_empty() {
         return Ok(());
     }
     let mut moments = call.device.empty(rows.count())?;
-    rows.run(team, 2 * norm.stages(), Writes::EachElement, |grid, pass, partials| {
+    rows.run(2 * norm.stages(), Writes::EachElement, |team, grid, pass, partials| {
         let [grad, x, weight] = &inputs;
         launch_team!(
             team,
@@ -159,7 +159,7 @@ fn backward<T: Real>(
     })?;
 
     let (grad, x) = (columns.input(grad)?, columns.input(x)?);
-    columns.run(Team::Alone, norm.stages(), Writes::EachRow, |grid, pass, partials| {
+    columns.run_with(Team::Alone, norm.stages(), Writes::EachRow, &mut |grid, pass, partials| {
         norm_backward_columns::launch::<T>(
             call.device,
             grid,

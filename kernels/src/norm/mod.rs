@@ -168,11 +168,11 @@ fn forward<T: Real>(
     let mut rows = Rows::along(call, shape, axis);
     let (x, residual) = (rows.input(x)?, rows.optional(residual, shape)?);
     let (weight, bias) = (rows.optional(Some(weight), shape)?, rows.optional(bias, shape)?);
-    let (team, mut sum, mut y) = (rows.team(), sum.open()?, y.open()?);
+    let (mut sum, mut y) = (sum.open()?, y.open()?);
     if y.is_empty() {
         return Ok(());
     }
-    rows.run(team, norm.stages(), Writes::EachElement, |grid, pass, partials| {
+    rows.run(norm.stages(), Writes::EachElement, |team, grid, pass, partials| {
         launch_team!(
             team,
             norm_rows::<T>(

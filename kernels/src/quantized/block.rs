@@ -28,11 +28,20 @@ pub fn quantize<T: Float, const BITS: usize>(
     words: &mut [[[u32; PANEL]; BITS]],
     scales: &mut [[bf16; PANEL]],
 ) {
-    let (row, lane, first) = (global_id().x, local_id().x, group_id().y * BLOCK);
+    // Neighbours read along a row, and then take a row each. The padding avoids bank conflicts.
+    let staged: &mut [[f32; BLOCK + 1]; PANEL] = shared();
+    let (lane, first) = (local_id().x, group_id().y * BLOCK);
+    let len = BLOCK.min(shape[1] - first);
+    for (row, staged) in staged.iter_mut().enumerate() {
+        let start = (group_id().x * PANEL + row).min(shape[0] - 1) * strides[0];
+        for step in (lane..len).step_by(PANEL) {
+            staged[step] = weight[start + (first + step) * strides[1]].to_f32();
+        }
+    }
+    barrier();
     let (mut values, mut extreme) = ([0.0f32; BLOCK], 0.0f32);
-    for step in 0..BLOCK.min(shape[1] - first) {
-        let value =
-            weight[row.min(shape[0] - 1) * strides[0] + (first + step) * strides[1]].to_f32();
+    for step in 0..len {
+        let value = staged[lane][step];
         values[step] = value;
         extreme = if value.abs() > extreme.abs() || value.is_nan() { value } else { extreme };
     }

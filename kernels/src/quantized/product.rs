@@ -10,7 +10,7 @@ use super::{Quantization, Quantized};
 use crate::forced::{forced, piece};
 use crate::matmul::custom::Custom;
 use crate::matmul::epilogue::{Epilogue, Target, launch_to};
-use crate::matmul::plan::{Factors, Route};
+use crate::matmul::plan::{Factors, Route, RunWith};
 use crate::matmul::product::{A, B, Product};
 use crate::matmul::variant::Dense;
 use crate::matmul::{Output, Spread, Tile};
@@ -56,20 +56,32 @@ pub fn quantized_gemv<const BITS: usize, const R: usize, const PARTS: usize>(
         group_id().z * blocks.batch_stride + (row + i).min(output.rows - 1) * blocks.row_stride
     };
 
+    // A ninth quad keeps neighbouring parts out of one another's banks.
+    let staged: &mut [[[Vec4<f32>; 9]; PARTS]; R] = shared();
     let mut sums = [0.0f32; R];
-    for step in (part..blocks.count).step_by(PARTS) {
+    for first in (0..blocks.count).step_by(PARTS) {
+        let step = (first + part).min(blocks.count - 1);
         let block = panel * blocks.count + step;
         let own: [u32; BITS] = from_fn(|word| words[block][word][lane]);
+        let read = |i: usize, quad: usize| Vec4::from_array(x[start(i) + step][quad]);
+        if PARTS > 1 {
+            barrier();
+            for i in (lane / 8..R).step_by(PANEL / 8) {
+                staged[i][part][lane % 8] = read(i, lane % 8);
+            }
+            barrier();
+        }
         let mut dots = [Vec4::<f32>::ZERO; R];
         #[unroll]
         for quad in 0..BLOCK / 4 {
             let levels: [f32; 4] = from_fn(|j| level::<BITS>(own, 4 * quad + j));
-            dots = from_fn(|i| {
-                Vec4::from_array(x[start(i) + step][quad]).mul_add(levels.into(), dots[i])
-            });
+            let x = |i: usize| if PARTS > 1 { staged[i][part][quad] } else { read(i, quad) };
+            dots = from_fn(|i| x(i).mul_add(levels.into(), dots[i]));
         }
-        let scale = scales[block][lane].to_f32();
-        sums = from_fn(|i| dots[i].element_sum().mul_add(scale, sums[i]));
+        if PARTS == 1 || first + part < blocks.count {
+            let scale = scales[block][lane].to_f32();
+            sums = from_fn(|i| dots[i].element_sum().mul_add(scale, sums[i]));
+        }
     }
 
     if PARTS > 1 {
@@ -98,6 +110,10 @@ pub struct QuantizedFactors<'a> {
 impl Factors for QuantizedFactors<'_> {
     fn element_bytes(&self) -> [usize; 2] {
         [4, 0]
+    }
+
+    fn with_fastest(&self, _: &Product, run: &mut RunWith) -> Result<(), Error> {
+        run(self)
     }
 
     fn route(&self, _: &Product) -> Route {
@@ -157,7 +173,7 @@ impl QuantizedFactors<'_> {
             let first = product.offsets[B] + part.offsets[B];
             self.weight.unpack(first, columns, [1, columns], b.view_mut())?;
             (part.offsets[B], part.depth.strides[B]) = (0, columns);
-            Dense { a, b: b.view() }.launch(&part, target.part(&part)?, None)?;
+            Dense { a, b: b.view(), variant: None }.launch(&part, target.part(&part)?, None)?;
         }
         Ok(())
     }

@@ -5,6 +5,8 @@
 
 mod options;
 
+use std::array::from_fn;
+
 use kernel_runtime::prelude::*;
 
 use crate::call::{Call, operation};
@@ -16,7 +18,7 @@ const STEPS_PER_TURN: f32 = 4_294_967_296.0;
 
 /// How many heads share one sine and cosine.
 #[device]
-const HEADS: usize = 8;
+const HEADS: usize = 4;
 
 /// The sizes or the strides of a tensor.
 #[device]
@@ -40,21 +42,40 @@ pub(crate) struct Turn {
 }
 
 #[device]
-fn angle(position: u32, [whole, fraction]: [u32; 2]) -> f32 {
+fn angle(position: u32, [whole, fraction]: [u32; 2]) -> u32 {
     let carried = (position as f32 * f32::from_bits(fraction)) as u32;
-    let steps = position.wrapping_mul(whole).wrapping_add(carried);
-    steps as i32 as f32 * (std::f32::consts::TAU / STEPS_PER_TURN)
+    position.wrapping_mul(whole).wrapping_add(carried)
+}
+
+/// In steps, the nearest quarter turn comes off exactly. That is most of the work of `f32::sin`.
+#[device]
+fn sin_cos(angle: u32) -> (f32, f32) {
+    let quarters = angle.wrapping_add(1 << 29) >> 30;
+    let x =
+        angle.wrapping_sub(quarters << 30) as i32 as f32 * (std::f32::consts::TAU / STEPS_PER_TURN);
+    let series = |divisors: [f32; 4]| {
+        divisors.into_iter().fold(1.0, |sum: f32, divisor| 1.0 - sum * (x * x) * divisor.recip())
+    };
+    let (sin, cos) = (x * series([72.0, 42.0, 20.0, 6.0]), series([56.0, 30.0, 12.0, 2.0]));
+    let (sin, cos) = if quarters & 1 == 0 { (sin, cos) } else { (cos, -sin) };
+    if quarters & 2 == 0 { (sin, cos) } else { (-sin, -cos) }
+}
+
+#[device]
+fn widen_pair<T: Float, const W: usize>(pair: [T; W]) -> [f32; 2] {
+    [pair[0].to_f32(), pair[W - 1].to_f32()]
 }
 
 /// An invocation takes one pair of one token, in several heads. If `x` is absent, `y` is the input.
-#[kernel(workgroup_size = [16, 4], instances(T = [f32, f16, bf16]))]
-pub(crate) fn rotate<T: Float>(
+/// With a `W` of 2, each element is a pair.
+#[kernel(workgroup_size = [16, 4], instances(T = [f32, f16, bf16], W = [1, 2]))]
+pub(crate) fn rotate<T: Float, const W: usize>(
     turn: Turn,
     strides: Axes,
     frequencies: &[[u32; 2]],
     positions: &[u32],
-    x: &[T],
-    y: &mut [T],
+    x: &[[T; W]],
+    y: &mut [[T; W]],
 ) {
     let (pair, token, sizes, pairs) = (global_id().x, global_id().y, turn.sizes, frequencies.len());
     if token >= sizes.token || 2 * pair >= sizes.dim {
@@ -67,7 +88,7 @@ pub(crate) fn rotate<T: Float>(
         false => positions[batch * turn.position_stride + token],
     };
     let angle = angle(turn.start + position, frequencies[pair.min(pairs - 1)]);
-    let (sin, cos) = if turn.backwards { -angle } else { angle }.sin_cos();
+    let (sin, cos) = sin_cos(if turn.backwards { angle.wrapping_neg() } else { angle });
     // The pairs past the last frequency are only copied.
     let turns = pair < pairs;
     let (i, j) = match turns && !turn.interleaved {
@@ -77,11 +98,18 @@ pub(crate) fn rotate<T: Float>(
     for head in first..sizes.head.min(first + HEADS) {
         let from = batch * strides.batch + head * strides.head + token * strides.token;
         let to = ((batch * sizes.head + head) * sizes.token + token) * sizes.dim;
-        let [a, b] =
-            [i, j].map(|at| if x.is_empty() { y[to + at] } else { x[from + at * strides.dim] });
-        let (a, b) = (a.to_f32(), b.to_f32());
-        y[to + i] = T::from_f32(if turns { a * cos - b * sin } else { a });
-        y[to + j] = T::from_f32(if turns { a * sin + b * cos } else { b });
+        let [a, b] = match (W, x.is_empty()) {
+            (2, true) => widen_pair(y[to / 2 + pair]),
+            (2, false) => widen_pair(x[from / 2 + pair]),
+            (_, true) => [i, j].map(|at| y[to + at][0].to_f32()),
+            (_, false) => [i, j].map(|at| x[from + at * strides.dim][0].to_f32()),
+        };
+        let turned = if turns { [a * cos - b * sin, a * sin + b * cos] } else { [a, b] };
+        if W == 2 {
+            y[to / 2 + pair] = from_fn(|n| T::from_f32(turned[n]));
+        } else {
+            [y[to + i][0], y[to + j][0]] = turned.map(T::from_f32);
+        }
     }
 }
 
@@ -182,12 +210,29 @@ impl Rotation {
     }
 
     /// `x` has four axes, or is absent.
-    fn launch<T: Real>(&self, x: &Tensor<T>, y: ViewMut<T>) -> Result<(), Error> {
+    fn launch<T: Real>(&self, x: &Tensor<T>, mut y: ViewMut<T>) -> Result<(), Error> {
         let (sizes, table) = (self.turn.sizes, self.frequencies.view()?);
         let [batch, head, token, dim] = x.strides().try_into().unwrap_or([0; 4]);
         let runs = sizes.batch * sizes.head.div_ceil(HEADS);
         let grid = Grid::threads([sizes.dim.div_ceil(2), sizes.token, runs]);
         let (strides, positions) = (Axes { batch, head, token, dim }, self.positions.view()?);
-        rotate::launch::<T>(y.device(), grid, self.turn, strides, table, positions, x.storage()?, y)
+        let are_even = [batch, head, token, sizes.dim].iter().all(|count| count.is_multiple_of(2));
+        let has_pairs = self.turn.interleaved && are_even && (dim == 1 || x.is_empty());
+        let (device, turn, x) = (y.device(), self.turn, x.storage()?);
+        match (x.cast(), y.reborrow().cast()) {
+            (Ok(x), Ok(y)) if has_pairs => {
+                rotate::launch::<T, 2>(device, grid, turn, strides, table, positions, x, y)
+            }
+            _ => rotate::launch::<T, 1>(
+                device,
+                grid,
+                turn,
+                strides,
+                table,
+                positions,
+                x.cast()?,
+                y.cast()?,
+            ),
+        }
     }
 }

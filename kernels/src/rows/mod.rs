@@ -11,9 +11,12 @@ pub(crate) mod team;
 use kernel_runtime::prelude::*;
 
 use crate::call::Call;
+use crate::forced::launch_tuned;
 use crate::{Real, Tensor};
 pub(crate) use row::{Column, Pass, Row, Strides, rank};
 pub(crate) use team::{Team, launch_team, row_kernel};
+
+type LaunchPass<'a> = dyn FnMut(Grid, Pass, &mut Buffer<u32>) -> Result<(), Error> + 'a;
 
 /// The rows of an operation's tensors, which all have one shape.
 pub(crate) struct Rows<'a> {
@@ -95,18 +98,30 @@ impl<'a> Rows<'a> {
         }
     }
 
-    pub fn team(&self) -> Team {
+    /// As [`Self::run_with`], with the team that suits the rows.
+    pub fn run(
+        &self,
+        stages: usize,
+        writes: Writes,
+        mut launch: impl FnMut(Team, Grid, Pass, &mut Buffer<u32>) -> Result<(), Error>,
+    ) -> Result<(), Error> {
         let is_tiny = self.len <= 8 || self.is_interleaved && self.inner >= 16;
-        Team::choose(self.call.device, self.len, is_tiny, self.has_quads)
+        let teams = Team::choose(self.call.device, self.len, is_tiny, self.has_quads);
+        let sizes = [self.count(), self.len, 1 + usize::from(self.is_interleaved)];
+        launch_tuned(self.call.device, (self.call.name, &sizes), teams, &mut |team| {
+            self.run_with(team, stages, writes, &mut |grid, pass, partials| {
+                launch(team, grid, pass, partials)
+            })
+        })
     }
 
     /// Calls `launch` for each pass of a kernel that makes `stages` reductions.
-    pub fn run(
+    pub fn run_with(
         &self,
         team: Team,
         stages: usize,
         writes: Writes,
-        mut launch: impl FnMut(Grid, Pass, &mut Buffer<u32>) -> Result<(), Error>,
+        launch: &mut LaunchPass,
     ) -> Result<(), Error> {
         let Self { outer, len, inner, .. } = *self;
         // Each part reads every part's result, so there must not be more parts than a part is long.
@@ -120,7 +135,8 @@ impl<'a> Rows<'a> {
         let mut partials = self.call.device.empty(stages * parts * self.count())?;
         for stage in 0..=stages {
             let teams = if stage == stages && writes == Writes::EachRow { 1 } else { parts };
-            let grid = Grid::groups([inner.div_ceil(team.rows_in_group()), outer, teams]);
+            let grid =
+                Grid::groups([inner.div_ceil(team.rows_in_group(self.call.device)), outer, teams]);
             launch(grid, Pass { inner, len, part_len, parts, stage, output }, &mut partials)?;
         }
         Ok(())

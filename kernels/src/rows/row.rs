@@ -4,12 +4,17 @@ use kernel_runtime::prelude::*;
 
 pub use on_device::{Column, Pass, Row, Strides, rank};
 
+/// The size of a workgroup that holds several teams.
+#[device]
+pub const SHARED_GROUP: usize = 64;
+
 #[device]
 mod on_device {
     use std::array::from_fn;
 
     use kernel_runtime::prelude::*;
 
+    use super::SHARED_GROUP;
     use crate::group::{group_max, group_sum};
 
     #[derive(Clone, Copy)]
@@ -64,7 +69,8 @@ mod on_device {
         }
     }
 
-    /// The row of a team of `SIZE` invocations. A team is a workgroup, unless its size is 1.
+    /// The row of a team, which is a workgroup of `SIZE`. If that is 1, the team is one invocation
+    /// or, with `SUBGROUPS`, one subgroup.
     pub struct Row<'a, const SIZE: usize, const SUBGROUPS: bool, const W: usize> {
         pass: Pass,
         partials: &'a mut [u32],
@@ -88,8 +94,10 @@ mod on_device {
 
         pub fn sum(&mut self, term: impl Fn(Column) -> f32) -> f32 {
             let add = |a: u32, b: u32| (f32::from_bits(a) + f32::from_bits(b)).to_bits();
-            let across =
-                |own: u32| group_sum::<f32, SIZE, SUBGROUPS>(f32::from_bits(own)).to_bits();
+            let across = |own: u32| match SIZE == 1 && SUBGROUPS {
+                true => subgroup::sum(f32::from_bits(own)).to_bits(),
+                false => group_sum::<f32, SIZE, SUBGROUPS>(f32::from_bits(own)).to_bits(),
+            };
             f32::from_bits(self.reduce(|column| term(column).to_bits(), add, across))
         }
 
@@ -104,7 +112,10 @@ mod on_device {
         }
 
         pub fn max_integer(&mut self, value: impl Fn(Column) -> u32) -> u32 {
-            self.reduce(value, u32::max, group_max::<u32, SIZE, SUBGROUPS>)
+            self.reduce(value, u32::max, |own| match SIZE == 1 && SUBGROUPS {
+                true => subgroup::max(own),
+                false => group_max::<u32, SIZE, SUBGROUPS>(own),
+            })
         }
 
         /// Writes a value for each column, unless `y` is absent.
@@ -139,9 +150,14 @@ mod on_device {
             let slot = |part: usize| (stage * parts + part) * rows + index;
             let mut own = 0;
             if parts == 1 || stage == current {
-                self.for_each(|columns| own = columns.map(&word).into_iter().fold(own, &combine));
+                // Two results take turns, so that a round need not wait for the last.
+                let mut other = 0;
+                self.for_each(|columns| {
+                    (own, other) = (other, columns.map(&word).into_iter().fold(own, &combine));
+                });
+                own = combine(own, other);
             } else if stage < current {
-                for part in (self.member()..parts).step_by(SIZE) {
+                for part in (self.member()..parts).step_by(Self::members()) {
                     own = combine(own, self.partials[slot(part)]);
                 }
             }
@@ -155,10 +171,18 @@ mod on_device {
 
         /// Visits this invocation's share of its team's part.
         fn for_each(&self, mut visit: impl FnMut([Column; W])) {
+            let columns =
+                |element| from_fn(|lane| Column { index: element * W + lane, element, lane });
             let start = group_id().z * self.pass.part_len;
-            let end = start + self.pass.part_len.min(self.pass.len - start);
-            for element in (start / W + self.member()..end / W).step_by(SIZE) {
-                visit(from_fn(|lane| Column { index: element * W + lane, element, lane }));
+            let len = if SUBGROUPS && !self.exists() { 0 } else { self.pass.len - start };
+            let (mut first, end) = (start / W, (start + len.min(self.pass.part_len)) / W);
+            // On a CPU, the rounds that all members take need no masks.
+            while SIZE == 1 && SUBGROUPS && end - first >= Self::members() {
+                visit(columns(first + self.member()));
+                first += Self::members();
+            }
+            for element in (first + self.member()..end).step_by(Self::members()) {
+                visit(columns(element));
             }
         }
 
@@ -170,17 +194,33 @@ mod on_device {
             (group_id().y * strides.outer + self.inner() * strides.inner) / W
         }
 
-        /// Invocations past the last row repeat it, and write nothing.
+        /// Teams past the last row repeat it, and write nothing.
         fn inner(&self) -> usize {
-            if SIZE == 1 { global_id().x.min(self.pass.inner - 1) } else { group_id().x }
+            if SIZE == 1 { Self::team().min(self.pass.inner - 1) } else { Self::team() }
         }
 
         fn exists(&self) -> bool {
-            SIZE > 1 || global_id().x < self.pass.inner
+            SIZE > 1 || Self::team() < self.pass.inner
+        }
+
+        fn team() -> usize {
+            match (SIZE, SUBGROUPS) {
+                (1, false) => global_id().x,
+                (1, true) => group_id().x * subgroup::count() + subgroup::id(),
+                _ => group_id().x,
+            }
+        }
+
+        fn members() -> usize {
+            if SIZE == 1 && SUBGROUPS { SHARED_GROUP / subgroup::count() } else { SIZE }
         }
 
         fn member(&self) -> usize {
-            if SIZE == 1 { 0 } else { local_index() }
+            match (SIZE, SUBGROUPS) {
+                (1, false) => 0,
+                (1, true) => subgroup::lane(),
+                _ => local_index(),
+            }
         }
 
         fn leads(&self) -> bool {

@@ -2,16 +2,18 @@
 
 use kernel_runtime::{Device, DeviceKind, Features};
 
+use super::row::SHARED_GROUP;
 use crate::forced::{forced, piece};
+use crate::group::subgroups_in;
+
 /// The invocations that share a row.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[allow(missing_docs)]
 pub enum Team {
     /// For rows that are very short, or that lie side by side.
     Alone,
-    /// On a software driver, a barrier between subgroups costs more than the rest of the kernel.
-    Of8,
-    Of16,
+    /// It needs no barrier, which on a CPU or a software driver costs more than the rest.
+    Subgroup,
     Of128,
     QuadsOf64,
     QuadsOf256,
@@ -20,23 +22,32 @@ pub enum Team {
 }
 
 impl Team {
-    pub(super) fn choose(device: &Device, row_len: usize, is_tiny: bool, has_quads: bool) -> Self {
-        if let Some(team) =
-            forced(|forced| forced.team).filter(|team| has_quads || !team.takes_quads())
-        {
-            return team;
-        }
+    /// The usual team, and those that tuning may find faster.
+    pub(super) fn choose(
+        device: &Device,
+        row_len: usize,
+        is_tiny: bool,
+        has_quads: bool,
+    ) -> (Self, impl Iterator<Item = Self> + use<>) {
+        use Team::*;
         let info = device.info();
         let widest = info.limits.max_workgroup_invocations.min(info.limits.max_workgroup_size[0]);
-        match (info.kind, row_len) {
-            _ if is_tiny => Self::Alone,
-            _ if !info.features.contains(Features::SUBGROUPS) || widest < 256 => Self::TreeOf64,
-            (DeviceKind::Software, _) => Self::Of8,
-            (DeviceKind::Cpu, _) | (_, ..=64) => Self::Of16,
-            _ if !has_quads => Self::Of128,
-            (_, ..=1024) => Self::QuadsOf64,
-            _ => Self::QuadsOf256,
-        }
+        let fits = move |team: &Self| has_quads || !team.takes_quads();
+        let on_gpu = &[Subgroup, Of128, QuadsOf64, QuadsOf256][..];
+        let (usual, others) = match (info.kind, row_len) {
+            _ if let Some(team) = forced(|forced| forced.team).filter(fits) => (team, &[][..]),
+            _ if is_tiny => (Alone, &[][..]),
+            _ if !info.features.contains(Features::SUBGROUPS) || widest < 256 => {
+                (TreeOf64, &[][..])
+            }
+            (DeviceKind::Cpu, _) => (Subgroup, &[][..]),
+            (DeviceKind::Software, _) => (Subgroup, &[QuadsOf64][..]),
+            (_, ..=64) => (Subgroup, on_gpu),
+            _ if !has_quads => (Of128, on_gpu),
+            (_, ..=1024) => (QuadsOf64, on_gpu),
+            _ => (QuadsOf256, on_gpu),
+        };
+        (usual, others.iter().copied().filter(fits))
     }
 
     /// Whether it reads four values at a time.
@@ -44,8 +55,13 @@ impl Team {
         matches!(self, Self::QuadsOf64 | Self::QuadsOf256)
     }
 
-    pub(super) fn rows_in_group(self) -> usize {
-        if self == Self::Alone { 64 } else { 1 }
+    /// The fewest, where the driver chooses the size of a subgroup.
+    pub(super) fn rows_in_group(self, device: &Device) -> usize {
+        match self {
+            Self::Alone => SHARED_GROUP,
+            Self::Subgroup => subgroups_in(SHARED_GROUP, device),
+            _ => 1,
+        }
     }
 
     /// A row of up to this many elements is never cut.
@@ -59,11 +75,11 @@ macro_rules! row_kernel {
     ($($function:tt)*) => {
         #[kernel(
             workgroup_size = if SIZE == 1 { 64 } else { SIZE },
-            cpu = SIZE == 1 || SIZE == 16,
+            cpu = SIZE == 1,
             instances(
                 T = [f32, f16, bf16],
                 (SIZE, SUBGROUPS, W) = [
-                    (1, false, 1), (8, true, 1), (16, true, 1), (128, true, 1),
+                    (1, false, 1), (1, true, 1), (128, true, 1),
                     (64, true, 4), (256, true, 4), (64, false, 1),
                 ],
             )
@@ -78,8 +94,7 @@ macro_rules! launch_team {
         use $crate::rows::Team::*;
         match $team {
             Alone => $kernel::launch::<$t, 1, false, 1> $arguments,
-            Of8 => $kernel::launch::<$t, 8, true, 1> $arguments,
-            Of16 => $kernel::launch::<$t, 16, true, 1> $arguments,
+            Subgroup => $kernel::launch::<$t, 1, true, 1> $arguments,
             Of128 => $kernel::launch::<$t, 128, true, 1> $arguments,
             QuadsOf64 => $kernel::launch::<$t, 64, true, 4> $arguments,
             QuadsOf256 => $kernel::launch::<$t, 256, true, 4> $arguments,

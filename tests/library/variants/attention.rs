@@ -138,8 +138,10 @@ const SIZES: [Sizes; 8] = [
 /// The CPU's kernels are not for drivers, which would take long to compile them.
 fn device_for(variant: Variant) -> Option<Device> {
     match (variant, device()?) {
-        (Variant::Cpu, device) if device.as_wgpu().is_some() => Device::cpu().ok(),
-        (Variant::Cpu, device) => Some(device),
+        (Variant::CpuPrefill | Variant::CpuDecode, device) if device.as_wgpu().is_some() => {
+            Device::cpu().ok()
+        }
+        (Variant::CpuPrefill | Variant::CpuDecode, device) => Some(device),
         _ => gpu_or_checked(),
     }
 }
@@ -233,8 +235,9 @@ variants! {
     gpu_decode = check_variant(GpuDecode);
     software_prefill = check_variant(SoftwarePrefill);
     software_decode = check_variant(SoftwareDecode);
-    cpu = check_variant(Cpu);
+    cpu_prefill = check_variant(CpuPrefill);
+    cpu_decode = check_variant(CpuDecode);
     gpu_backward = check_backward(GpuPrefill);
     software_backward = check_backward(SoftwarePrefill);
-    cpu_backward = check_backward(Cpu);
+    cpu_backward = check_backward(CpuPrefill);
 }

@@ -23,10 +23,10 @@ pub fn sources() -> Vec<(PathBuf, String)> {
 fn is_missed(file: &Path, line: usize) -> bool {
     let filter = match file.to_str().unwrap().trim_start_matches("src/").trim_end_matches(".rs") {
         "group" => "the_reductions_match",
-        "attention/by_tiles" => "gpu_decode",
-        "attention/backward/by_tiles" => "gpu_backward",
+        "attention/by_tiles" | "attention/dots" => "gpu_decode",
+        "attention/backward/by_tiles" | "attention/backward/mod" => "_backward",
         "matmul/cooperative" => "the_matrix_units",
-        "quantized/product" => "every_variant_multiplies",
+        "quantized/product" | "quantized/block" => "every_variant_multiplies",
         other => other.rsplit('/').next().unwrap(),
     };
     let mut tests = Command::new(env::current_exe().unwrap())

@@ -13,9 +13,9 @@ use kernels::*;
 fn for_teams(device: &Device, test: impl Fn(Team) -> Outcome) -> Outcome {
     use Team::*;
     let teams: &[Team] = match device.info() {
-        info if info.kind == runtime::DeviceKind::Cpu => &[Alone, Of16],
+        info if info.kind == runtime::DeviceKind::Cpu => &[Alone, Subgroup],
         info if !info.features.contains(runtime::Features::SUBGROUPS) => &[Alone, TreeOf64],
-        _ => &[Alone, Of8, Of16, Of128, QuadsOf64, QuadsOf256, TreeOf64],
+        _ => &[Alone, Subgroup, Of128, QuadsOf64, QuadsOf256, TreeOf64],
     };
     teams.iter().try_for_each(|&team| {
         println!("{team:?}");

@@ -4,7 +4,7 @@ use std::array::from_fn;
 
 use kernel_runtime::prelude::*;
 
-use super::pass::{Heads, Pass, Summary, add_dots};
+use super::pass::{Heads, Pass, Summary};
 use crate::attention::by_blocks::{LANES, QUADS};
 use crate::attention::problem::add_weighted;
 
@@ -52,4 +52,10 @@ pub fn backward_by_blocks<const OF_KEYS: bool>(
     for (c, &sums) in sums.iter().enumerate().take(quads) {
         heads.store((own, c), sums, first, second);
     }
+}
+
+/// Adds the dot products of two pairs of quads to `dots`.
+#[device]
+fn add_dots(dots: [f32; 2], a: [Vec4<f32>; 2], b: [Vec4<f32>; 2]) -> [f32; 2] {
+    from_fn(|n| (0..4).fold(dots[n], |dot, i| a[n][i].mul_add(b[n][i], dot)))
 }

@@ -8,8 +8,13 @@ use std::array::from_fn;
 
 use kernel_runtime::prelude::*;
 
-use super::pass::{Heads, Pass, Summary, add_dots};
+use super::pass::{Heads, Pass, Summary};
+use crate::attention::dots::tile_dots;
 use crate::attention::problem::add_weighted;
+
+/// Room for [`tile_dots`] with the largest tile.
+#[device]
+const SLAB: usize = 264;
 
 #[kernel(
     workgroup_size = [X, Y],
@@ -40,7 +45,8 @@ pub fn backward_by_tiles<
     second: &mut [Vec4<f32>],
 ) {
     let heads = Heads::<OF_KEYS> { pass, q, k, v, grad, mask, summaries };
-    let handed: &mut [[[[[f32; 2]; OWN]; Y]; X]; OTHERS] = shared();
+    let slab: &mut [Vec4<f32>; SLAB] = shared();
+    let handed: &mut [[[[[f32; X]; Y]; 2]; OWN]; OTHERS] = shared();
     // A constant tells a software driver that all invocations own the same lines.
     let (lane, team) = (local_id().x, if Y == 1 { 0 } else { local_id().y });
     let (first_line, quads) = (group_id().x * Y * OWN, pass.problem.quads);
@@ -50,28 +56,37 @@ pub fn backward_by_tiles<
     let (start, end) = heads.others(first_line, first_line + Y * OWN - 1);
     for block in (start..end).step_by(OTHERS * X) {
         let others: [_; OTHERS] = from_fn(|j| heads.other(block + j * X + lane));
-        let mut dots = [[[0.0f32; 2]; OWN]; OTHERS];
-        for c in 0..quads {
-            let vectors = own.map(|own| heads.own_quads(own, c));
-            dots = from_fn(|j| {
-                let other = heads.other_quads(others[j], c);
-                from_fn(|r| add_dots(dots[j][r], vectors[r], other))
-            });
-        }
+        let [scores, grads] = [0, 1].map(|n: usize| {
+            tile_dots::<X, Y, OWN, OTHERS>(
+                slab,
+                quads,
+                |team, r, c| heads.own_quads(heads.own(first_line + team * OWN + r), c)[n],
+                |j, c| heads.other_quads(heads.other(block + j), c)[n],
+            )
+        });
         #[unroll]
-        for j in 0..OTHERS {
-            handed[j][lane][team] = from_fn(|r| heads.factors(own[r], others[j], dots[j][r]));
+        for (j, handed) in handed.iter_mut().enumerate() {
+            #[unroll]
+            for (r, handed) in handed.iter_mut().enumerate() {
+                [handed[0][team][lane], handed[1][team][lane]] =
+                    heads.factors(own[r], others[j], [scores[j][r], grads[j][r]]);
+            }
         }
         barrier();
 
         for j in 0..(end - block).min(OTHERS * X) {
-            let (other, factors) = (heads.other(block + j), handed[j / X][j % X][team]);
+            let other = heads.other(block + j);
+            let factors: [[f32; 2]; OWN] =
+                from_fn(|r| from_fn(|n| handed[j / X][r][n][team][j % X]));
             sums = from_fn(|c| {
                 let added = heads.other_quads(other, (c * X + lane).min(quads - 1));
                 from_fn(|r| from_fn(|n| add_weighted(sums[c][r][n], factors[r][n], added[n])))
             });
         }
-        barrier();
+        // Otherwise `tile_dots` waits.
+        if Y == 1 {
+            barrier();
+        }
     }
 
     #[unroll]

@@ -23,7 +23,11 @@ use pass::{Pass, Summary};
 /// The most lines that a launch goes through. Some drivers end loops after 65,535 rounds in all.
 const MOST_OTHERS: usize = 8192;
 
-#[kernel(workgroup_size = 64)]
+/// The invocations that share a row in [`summarise_rows`].
+#[device]
+const SUMMERS: usize = 4;
+
+#[kernel(workgroup_size = [SUMMERS, 16])]
 pub(crate) fn summarise_rows(
     quads: usize,
     totals: &[[f32; 2]],
@@ -31,10 +35,13 @@ pub(crate) fn summarise_rows(
     grad: &[Vec4<f32>],
     summaries: &mut [Summary],
 ) {
-    let row = global_id().x;
-    if row < summaries.len() {
-        let [max, total] = totals[row];
-        let mean = (row * quads..(row + 1) * quads).map(|c| y[c].dot(grad[c])).sum();
+    let parts: &mut [[f32; SUMMERS]; 16] = shared();
+    let (row, line) = (global_id().y.min(summaries.len() - 1), local_id().y);
+    let own = (row * quads + local_id().x..(row + 1) * quads).step_by(SUMMERS);
+    parts[line][local_id().x] = own.map(|c| y[c].dot(grad[c])).sum();
+    barrier();
+    if row == global_id().y && local_id().x == 0 {
+        let ([max, total], mean) = (totals[row], parts[line].into_iter().sum());
         summaries[row] = Summary { max, normaliser: normaliser(total), mean };
     }
 }
@@ -96,7 +103,15 @@ fn summarise(inputs: &Inputs<f32>, grad: View<Vec4<f32>>) -> Result<Buffer<Summa
     let (mut totals, mut y, mut summaries) =
         (device.empty(rows)?, device.empty(grad.len())?, device.empty(rows)?);
     plan::attend(inputs, totals.view_mut(), y.view_mut())?;
-    summarise_rows::launch(device, Grid::threads(rows), quads, &totals, &y, grad, &mut summaries)?;
+    summarise_rows::launch(
+        device,
+        Grid::threads([SUMMERS, rows]),
+        quads,
+        &totals,
+        &y,
+        grad,
+        &mut summaries,
+    )?;
     Ok(summaries)
 }
 
@@ -132,7 +147,7 @@ impl Backward<'_> {
                 }};
             }
             use Variant::*;
-            match (Variant::choose(device, usize::MAX), problem.quads) {
+            match (Variant::choose(device, &problem).0, problem.quads) {
                 (GpuPrefill | GpuDecode, ..=16) => launch!(backward_by_tiles<8, 16, 2, 4, 2>, 32),
                 (GpuPrefill | GpuDecode, _) => launch!(backward_by_tiles<16, 8, 2, 2, 4>, 16),
                 (SoftwarePrefill | SoftwareDecode, ..=16) => {
@@ -141,7 +156,7 @@ impl Backward<'_> {
                 (SoftwarePrefill | SoftwareDecode, _) => {
                     launch!(backward_by_tiles<8, 1, 2, 2, 8>, 2)
                 }
-                (Cpu, _) => launch!(backward_by_blocks, super::by_blocks::LANES),
+                (CpuPrefill | CpuDecode, _) => launch!(backward_by_blocks, super::by_blocks::LANES),
             }?;
         }
         Ok(())

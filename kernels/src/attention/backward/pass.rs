@@ -145,9 +145,3 @@ mod on_device {
         }
     }
 }
-
-/// Adds the dot products of two pairs of quads to `dots`.
-#[device]
-pub fn add_dots(dots: [f32; 2], a: [Vec4<f32>; 2], b: [Vec4<f32>; 2]) -> [f32; 2] {
-    std::array::from_fn(|n| (0..4).fold(dots[n], |dot, i| a[n][i].mul_add(b[n][i], dot)))
-}

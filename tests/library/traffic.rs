@@ -1,0 +1,161 @@
+//! How the GPU variants use memory, on a checked device with subgroups of 32.
+//!
+//! The sizes are whole tiles, as those of a model are. `--nocapture` prints the figures.
+
+use std::collections::BTreeMap;
+
+use kernels::__private::variants::{AttentionVariant, ProductVariant, Team, force};
+use kernels::runtime::checked::{Access, Space, Traffic};
+use kernels::{
+    Adam, Attention, CrossEntropy, Device, Error, Gemm, Quantization, Quantized, Real, Rope, Sgd,
+    Tensor, bf16, f16,
+};
+
+use crate::support::random;
+
+const LEAST_USED: f64 = 0.9;
+const MOST_WAYS: f64 = 2.0;
+
+fn check(options: &str, calls: impl FnOnce(&Device) -> Result<(), Error>) -> Result<(), Error> {
+    let device = Device::checked_with(&options.parse()?)?;
+    let (launches, ()) = device.traffic(|| calls(&device))?;
+    assert!(!launches.is_empty());
+    let (mut worst, mut failures) = (BTreeMap::new(), String::new());
+    for launch in &launches {
+        let [read, written] = [Access::Read, Access::Write].map(|access| used(launch, access));
+        let shared = launch.lines.iter().filter(|line| line.space == Space::Shared);
+        let ways = shared.map(|line| line.excess()).fold(1.0, f64::max);
+        if read < LEAST_USED || ways > MOST_WAYS {
+            failures += &format!("{launch}\n");
+        }
+        let entry = worst.entry(&launch.kernel).or_insert([1.0f64; 3]);
+        *entry = [entry[0].min(read), entry[1].min(written), entry[2].max(ways)];
+    }
+    for (kernel, [read, written, ways]) in worst {
+        println!("{kernel:50} reads {read:.2}, writes {written:.2}, {ways:.1}-way");
+    }
+    assert!(failures.is_empty(), "{failures}");
+    Ok(())
+}
+
+/// The share of the sectors that the launch could not have done without.
+fn used(launch: &Traffic, access: Access) -> f64 {
+    let lines =
+        launch.lines.iter().filter(|line| (line.space, line.access) == (Space::Global, access));
+    let [least, cost] = lines.fold([0, 0], |[a, b], line| [a + line.least_cost, b + line.cost]);
+    if cost == 0 { 1.0 } else { least as f64 / cost as f64 }
+}
+
+fn products<T: Real>(device: &Device) -> Result<(), Error> {
+    use ProductVariant::*;
+    let sizes =
+        [(GemvRow, 1, 512), (GemvRows, 4, 512), (StagedSmall, 64, 64), (StagedLarge, 128, 32)];
+    for (variant, rows, depth) in sizes {
+        force(|forced| forced.product = Some(variant));
+        let (a, b) = (random::<f32>(device, &[rows, depth])?, random::<T>(device, &[128, depth])?);
+        kernels::linear(&a, &b)?;
+        kernels::linear(&a, &b.reshape(&[depth, 128])?.transpose(0, 1)?)?;
+    }
+    Ok(())
+}
+
+#[test]
+fn dense_products() -> Result<(), Error> {
+    check("matrices=none", |device| {
+        products::<f32>(device).and_then(|()| products::<bf16>(device))?;
+        let x = random::<f32>(device, &[128, 128])?;
+        kernels::matmul(&x.transpose(0, 1)?, &x)?;
+        Gemm::new().beta(1.0, &x).bias(&random(device, &[128])?).matmul(&x, &x).map(drop)
+    })
+}
+
+#[test]
+fn products_on_matrix_units() -> Result<(), Error> {
+    check("matrices=16", |device| {
+        let (x, half) = (random::<f32>(device, &[64, 64])?, random::<f16>(device, &[64, 64])?);
+        kernels::matmul(&x, &x).and(kernels::linear(&x, &x))?;
+        kernels::matmul(&half, &half).map(drop)
+    })
+}
+
+#[test]
+fn quantised_products() -> Result<(), Error> {
+    for quantization in [Quantization::Int8, Quantization::Int4] {
+        check("matrices=none", |device| {
+            let weight = Quantized::new(&random::<f32>(device, &[32, 512])?, quantization)?;
+            for rows in [1, 4] {
+                kernels::linear(&random::<f32>(device, &[rows, 512])?, &weight)?;
+            }
+            weight.dequantize::<f32>().map(drop)
+        })?;
+    }
+    Ok(())
+}
+
+fn attention<T: Real>(device: &Device, dim: usize) -> Result<(), Error> {
+    let kv = random::<T>(device, &[1, 1, 64, dim])?;
+    for (variant, queries) in [(AttentionVariant::GpuPrefill, 64), (AttentionVariant::GpuDecode, 1)]
+    {
+        force(|forced| forced.attention = Some((variant, 32)));
+        let q = random::<f32>(device, &[1, 1, queries, dim])?;
+        kernels::attention(&q, &kv, &kv, Attention::new().causal())?;
+    }
+    Ok(())
+}
+
+#[test]
+fn attention_forward() -> Result<(), Error> {
+    check("", |device| {
+        [64, 128, 256].into_iter().try_for_each(|dim| attention::<f32>(device, dim))?;
+        attention::<f16>(device, 64)
+    })
+}
+
+#[test]
+fn attention_backward() -> Result<(), Error> {
+    check("", |device| {
+        [64, 128].into_iter().try_for_each(|dim| {
+            let x = random::<f32>(device, &[1, 1, 64, dim])?;
+            kernels::attention_backward(&x, &x, &x, &x, Attention::new().causal()).map(drop)
+        })
+    })
+}
+
+#[test]
+fn rows() -> Result<(), Error> {
+    check("", |device| {
+        let (x, weight) = (random::<f32>(device, &[4, 1024])?, random(device, &[1024])?);
+        let targets = Tensor::zeros(device, &[4])?;
+        for team in [Team::Subgroup, Team::Of128, Team::QuadsOf64, Team::QuadsOf256, Team::TreeOf64]
+        {
+            force(|forced| forced.team = Some(team));
+            kernels::softmax_backward(&x, &kernels::softmax(&x, -1)?, -1)?;
+            kernels::layer_norm(&x, &weight, &weight, 1e-5)?;
+            kernels::layer_norm_backward(&x, &x, &weight, 1e-5)?;
+            kernels::cross_entropy(&x, &targets, CrossEntropy::new())?;
+            kernels::sum(&x, -1)?;
+        }
+        force(|forced| forced.team = None);
+        kernels::sum(&x, 0).map(drop)
+    })
+}
+
+fn elements<T: Real>(device: &Device) -> Result<(), Error> {
+    let (x, heads) = (random::<T>(device, &[32, 128])?, random::<T>(device, &[1, 2, 16, 128])?);
+    kernels::add(&x, &x).and(kernels::mul(&x, &random(device, &[128])?))?;
+    kernels::gelu_backward(&x, &kernels::gelu(&x)?)?;
+    kernels::swiglu_backward(&x, &x, &kernels::swiglu(&x, &x)?)?;
+    kernels::rope(&heads, Rope::new(1e4))
+        .and(kernels::rope(&heads, Rope::new(1e4).interleaved()))?;
+    heads.transpose(1, 2)?.contiguous().and(x.to_dtype::<f16>())?;
+    let ids = Tensor::from_slice(device, &[5, 1, 5, 9], &[4])?;
+    kernels::embedding_backward(&kernels::embedding(&ids, &x)?, &ids, 32)?;
+    let (mut m, mut v) = (Tensor::zeros(device, x.shape())?, Tensor::zeros(device, x.shape())?);
+    kernels::adam_step(&mut x.clone(), &x, &mut m, &mut v, Adam::new(0.1), 1)?;
+    kernels::sgd_step(&mut x.clone(), &x, &mut m, Sgd::new(0.1).momentum(0.9))
+}
+
+#[test]
+fn elementwise() -> Result<(), Error> {
+    check("", |device| elements::<f32>(device).and_then(|()| elements::<bf16>(device)))
+}

@@ -1,0 +1,29 @@
+use kernel_tests::{assert_close, fresh_device, widen};
+use kernels::runtime::DeviceKind;
+use kernels::{Attention, Error};
+
+use crate::support::random;
+
+#[test]
+fn tuning_changes_no_result() -> Result<(), Error> {
+    let Some(device) = fresh_device() else { return Ok(()) };
+    let (q, kv) =
+        (random::<f32>(&device, &[1, 1, 2, 32])?, random::<f32>(&device, &[1, 1, 40, 32])?);
+    let weight = random::<f32>(&device, &[128, 32])?;
+    let layer = || {
+        let mixed = kernels::attention(&q, &kv, &kv, Attention::new())?;
+        kernels::log_softmax(&kernels::linear(&mixed, &weight)?, -1)
+    };
+    let expected = layer()?.to_vec()?;
+    let (tuned, while_tuning) = device.tune(layer)?;
+    assert_eq!(while_tuning.to_vec()?, expected);
+    assert_close(&layer()?.to_vec()?, &widen(&expected), 1e-5);
+
+    let names = Vec::from_iter(tuned.iter().map(|choice| &*choice.name));
+    match device.info().kind {
+        DeviceKind::Cpu => assert_eq!(names, ["attention"]),
+        _ => assert_eq!(names[..2], ["attention", "matmul"]),
+    }
+    assert!(device.tune(layer)?.0.is_empty());
+    Ok(())
+}
