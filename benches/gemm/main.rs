@@ -1,10 +1,8 @@
-//! Times `kernels::matmul` on a wgpu adapter beside hand-written WGSL, and on the CPU beside NumPy.
+//! Times `kernels::matmul` on a wgpu adapter beside hand-written WGSL.
 //!
-//! `cargo bench --bench gemm [-- SIZE]` multiplies square matrices of `SIZE`, otherwise 1024. NumPy
-//! takes part if `PYTHON` names an interpreter that has it.
+//! `cargo bench --bench gemm [-- SIZE]` multiplies square matrices of `SIZE`, otherwise 1024.
 
 mod by_hand;
-mod numpy;
 mod shaders;
 
 use kernel_benches::{Contender, Result, compare};
@@ -12,7 +10,6 @@ use kernels::runtime::DeviceKind;
 use kernels::{Device, Tensor};
 
 use by_hand::ByHand;
-use numpy::NumPy;
 
 /// One way to multiply the two matrices.
 trait Product {
@@ -56,29 +53,18 @@ fn main() -> Result<()> {
 }
 
 fn products(size: usize, [a, b]: [&[f32]; 2]) -> Result<Vec<(&'static str, Box<dyn Product>)>> {
-    let library = |device: &Device| -> Result<Box<dyn Product>> {
-        println!("on {}", device.info());
-        let upload = |values| Tensor::from_slice(device, values, &[size, size]);
-        Ok(Box::new(Library { factors: [upload(a)?, upload(b)?], product: None }))
-    };
-    let mut products = Vec::new();
-    match by_hand::open() {
-        Ok((raw, queue)) => {
-            let device = Device::from_wgpu(raw.clone(), queue.clone())?;
-            let by_hand = |shader| Box::new(ByHand::new(&raw, &queue, shader, size, [a, b]));
-            products.push(("kernels::matmul on the adapter", library(&device)?));
-            products.push(("one invocation an output, by hand", by_hand(shaders::naive())));
-            // Elsewhere the library picks another tiling.
-            let info = device.info();
-            if info.kind == DeviceKind::Software && info.subgroup_size == Some(8..=8) {
-                products.push(("the same tiling by hand", by_hand(shaders::tiled())));
-            }
-        }
-        Err(error) => println!("with no adapter: {error}"),
-    }
-    products.push(("kernels::matmul on the CPU", library(&Device::cpu()?)?));
-    if let Ok(python) = std::env::var("PYTHON") {
-        products.push(("NumPy", Box::new(NumPy::start(&python, size, [a, b])?)));
+    let (raw, queue) = by_hand::open()?;
+    let device = Device::from_wgpu(raw.clone(), queue.clone())?;
+    println!("on {}", device.info());
+    let upload = |values| Tensor::from_slice(&device, values, &[size, size]);
+    let by_hand = |shader| Box::new(ByHand::new(&raw, &queue, shader, size, [a, b]));
+    let mut products: Vec<(_, Box<dyn Product>)> = vec![
+        ("kernels::matmul", Box::new(Library { factors: [upload(a)?, upload(b)?], product: None })),
+        ("one invocation an output, by hand", by_hand(shaders::naive())),
+    ];
+    // Elsewhere the library picks another tiling.
+    if device.info().kind == DeviceKind::Software && device.info().subgroup_size == Some(8..=8) {
+        products.push(("the same tiling by hand", by_hand(shaders::tiled())));
     }
     Ok(products)
 }

@@ -1,0 +1,158 @@
+"""NumPy's and PyTorch's parts in the benchmark. `contender.rs` has the protocol.
+
+The argument is `numpy`, or PyTorch's device: `cpu` or `cuda`.
+"""
+
+import json
+import math
+import sys
+import time
+
+MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+LAUNCHES, LORA_SCALE, EPS, ROPE_BASE, LEARNING_RATE = 100, 2.0, 1e-5, 10_000.0, 1e-3
+
+requests, replies, sys.stdout = sys.stdin.buffer, sys.stdout.buffer, sys.stderr
+device = sys.argv[1]
+
+import numpy
+
+if device != "numpy":
+    import torch
+    import torch.nn.functional as F
+
+
+def numpy_job(operation, a, b=None, *_):
+    if operation in ("matmul", "linear"):
+        b = b.T if operation == "linear" else b
+        out = a @ b
+        return lambda: numpy.matmul(a, b, out=out)
+
+
+def torch_job(operation, *inputs):
+    x = [torch.from_numpy(values).to(device) for values in inputs]
+    match operation:
+        case "matmul":
+            out = x[0] @ x[1]
+            return lambda: torch.matmul(*x, out=out)
+        case "linear":
+            return lambda: F.linear(*x)
+        case "linear_int8" if device == "cpu":
+            # Its fast kernels for quantised weights take bf16.
+            scales = (x[1].abs().amax(1) / 127).bfloat16()
+            weight = (x[1] / scales[:, None]).round().clamp(-127, 127).to(torch.int8)
+            return lambda: torch._weight_int8pack_mm(x[0].bfloat16(), weight, scales).float()
+        case "linear_int4" if device == "cpu":
+            blocks = x[1].unflatten(1, (-1, 32))
+            scales = (blocks.abs().amax(2) / 7).bfloat16()
+            levels = ((blocks / scales[..., None]).round().clamp(-8, 7) + 8).flatten(1).int()
+            weight = torch._convert_weight_to_int4pack_for_cpu(levels, 1)
+            scales = torch.stack([scales.T, torch.zeros_like(scales.T)], 2).contiguous()
+            return lambda: torch._weight_int4pack_mm_for_cpu(x[0].bfloat16(), weight, 32, scales).float()
+        case "attention":
+            return lambda: F.scaled_dot_product_attention(*x, is_causal=x[0].shape[2] > 1)
+        case "lora":
+            return lambda: F.linear(x[0], x[1]).addmm_(F.linear(x[0], x[2]), x[3].T, alpha=LORA_SCALE)
+        case "lora_update":
+            out = torch.empty_like(x[0])
+            return lambda: torch.addmm(x[0], F.linear(x[0], x[1]), x[2].T, alpha=LORA_SCALE, out=out)
+        case "softmax":
+            out = torch.empty_like(x[0])
+            return lambda: torch.softmax(x[0], -1, out=out)
+        case "layer_norm":
+            return lambda: F.layer_norm(x[0], x[1].shape, x[1], x[2], EPS)
+        case "rope":
+            tokens, half = x[0].shape[2], x[0].shape[3] // 2
+            angles = torch.outer(torch.arange(tokens), ROPE_BASE ** (-torch.arange(half).double() / half))
+            cos, sin = (wave(angles).repeat(1, 2).float().to(device) for wave in (torch.cos, torch.sin))
+            sin[:, :half] *= -1
+            return lambda: (x[0] * cos).addcmul_(x[0].roll(half, -1), sin)
+        case "adam":
+            x[0].grad = x[1]
+            adam = torch.optim.Adam([x[0]], LEARNING_RATE, fused=True)
+            return lambda: adam.step() or x[0]
+        case "add":
+            out = torch.empty_like(x[0])
+            return lambda: torch.add(*x, out=out)
+        case "sum_rows":
+            return lambda: x[0].sum(-1)
+        case "sum":
+            return lambda: x[0].sum()
+        case "launches":
+            return lambda: sum([x[1]] * LAUNCHES, x[0])
+        case "prefill" | "decode" | "training_step":
+            return model_job(operation, x[0].long()[None])
+
+
+def model_job(operation, ids):
+    import transformers
+
+    transformers.logging.disable_progress_bar()
+    model = transformers.AutoModelForCausalLM.from_pretrained(MODEL, dtype=torch.float32).to(device)
+
+    @torch.inference_mode()
+    def read():
+        past = None
+        for part in ids.split(1 if operation == "decode" else ids.shape[1], 1):
+            output = model(part, past_key_values=past, logits_to_keep=1)
+            past = output.past_key_values
+            output.logits.argmax().item()
+        return output.logits
+
+    if operation != "training_step":
+        return read
+
+    import peft
+
+    model = peft.get_peft_model(model, peft.LoraConfig(r=16, lora_alpha=32, target_modules="all-linear"))
+    trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
+    adam = torch.optim.Adam(trained, LEARNING_RATE, fused=True)
+
+    def step():
+        loss = F.cross_entropy(model(ids[:, :-1], use_cache=False).logits[0], ids[0, 1:])
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(trained, 1.0)
+        adam.step()
+        adam.zero_grad()
+        return loss.detach()
+
+    return step
+
+
+def describe():
+    if device == "numpy":
+        blas = numpy.show_config("dicts")["Build Dependencies"]["blas"]
+        return f"NumPy {numpy.__version__} with {blas['name']} {blas['version']}"
+    if device == "cuda" and not torch.cuda.is_available():
+        sys.exit()
+    return f"PyTorch {torch.__version__} on {torch.cuda.get_device_name() if device == 'cuda' else 'the CPU'}"
+
+
+def reply(line, data=b""):
+    replies.write(f"{line}\n".encode() + data)
+    replies.flush()
+
+
+def read_input(shape):
+    return numpy.frombuffer(requests.read(4 * math.prod(shape)), numpy.float32).reshape(shape).copy()
+
+
+reply(describe())
+while request := requests.readline().decode():
+    verb, argument = request.split(" ", 1)
+    if verb == "prepare":
+        work = json.loads(argument)
+        inputs = [read_input(shape) for shape in work["shapes"]]
+        try:
+            job = (numpy_job if device == "numpy" else torch_job)(work["operation"], *inputs)
+            result = job and numpy.asarray(job() if device == "numpy" else job().cpu())
+            reply(f"ok {result.size}", result.tobytes()) if job else reply("no")
+        except Exception as error:
+            reply(f"no {error!r}")
+    else:
+        start, count = time.perf_counter(), 0
+        while count == 0 or time.perf_counter() - start < float(argument):
+            job()
+            if device == "cuda":
+                torch.cuda.synchronize()
+            count += 1
+        reply((time.perf_counter() - start) / count)
