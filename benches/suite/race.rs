@@ -65,6 +65,8 @@ fn commands(arguments: &Arguments, side: Side) -> Result<Vec<(&'static str, Comm
         let mut command = Command::new(arguments.python.as_ref()?);
         // With these, OpenBLAS would not pick the kernels for this processor.
         command.env_remove("OPENBLAS_CORETYPE").env_remove("OPENBLAS_L2_SIZE");
+        // Else glibc may map new pages for each result, whose faults cost more than the work.
+        command.env("MALLOC_MMAP_MAX_", "0").env("MALLOC_TRIM_THRESHOLD_", "4000000000");
         // The library has downloaded the model by the time that Python needs it.
         command.args(["-c", include_str!("peer.py"), part]).env("HF_HUB_OFFLINE", "1");
         Some((name, command))

@@ -24,5 +24,6 @@ mod lockstep;
 mod parameters;
 mod patterns;
 mod samples;
+mod strides;
 mod subgroups;
 mod vectors;

@@ -107,11 +107,8 @@ fn views_are_read_where_they_lie() -> Result<(), Error> {
         let requests = || device.memory_stats().allocations + device.memory_stats().hits;
         let before = requests();
         matmul(a, b)?;
-        let panels = u64::from(device.info().kind == kernel_runtime::DeviceKind::Cpu);
-        assert!(
-            requests() - before <= 1 + panels,
-            "only the result and the CPU's panels are allocated"
-        );
+        let packed = if device.info().kind == kernel_runtime::DeviceKind::Cpu { 2 } else { 0 };
+        assert!(requests() - before <= 1 + packed, "only the CPU copies the factors");
         check(a, b, &[2, 8, 8])?;
     }
     Ok(())

@@ -126,7 +126,8 @@ fn rows() -> Result<(), Error> {
     check("", |device| {
         let (x, weight) = (random::<f32>(device, &[4, 1024])?, random(device, &[1024])?);
         let targets = Tensor::zeros(device, &[4])?;
-        for team in [Team::Subgroup, Team::Of128, Team::QuadsOf64, Team::QuadsOf256, Team::TreeOf64]
+        for team in
+            [Team::Subgroup, Team::QuadsOfSubgroup, Team::Of128, Team::QuadsOf256, Team::TreeOf64]
         {
             force(|forced| forced.team = Some(team));
             kernels::softmax_backward(&x, &kernels::softmax(&x, -1)?, -1)?;

@@ -12,6 +12,8 @@ mod binder;
 mod clamp;
 mod context;
 mod describe;
+#[cfg(not(target_arch = "wasm32"))]
+mod double_words;
 mod downloads;
 mod encode;
 mod faults;

@@ -165,6 +165,11 @@ fn source<'a>(context: &Context, kernel: &'a Kernel) -> Cow<'a, str> {
     #[cfg(not(target_arch = "wasm32"))]
     if context.device.adapter_info().backend == wgpu::Backend::Gl {
         return super::clamp::clamp_indices(&wgsl).map_or(wgsl, Cow::Owned);
+    } else if context.info.kind == crate::DeviceKind::Software
+        && context.info.features.contains(Features::INT64)
+        && kernel.generated().is_some()
+    {
+        return super::double_words::with_double_words(&wgsl).map_or(wgsl, Cow::Owned);
     }
     wgsl
 }

@@ -56,8 +56,8 @@ mod reader {
             self.depth
         }
 
-        /// Four steps of one line, from a `depth` that is a multiple of 4 and inside the matrix.
-        /// Those past its end are zeros.
+        /// Four steps of one line, from a `depth` that is a multiple of 4 and, unless `W` is 1,
+        /// inside the matrix. Those past its end are zeros.
         pub fn run(&self, line: usize, depth: usize) -> [f32; 4] {
             if ACROSS {
                 self.across(line, depth).map(|step| step[line % 4])

@@ -10,7 +10,7 @@ use super::gemv::{QUADS, gemv};
 use super::plan::{Factors, Route, RunWith};
 use super::product::{A, B, Product};
 use super::staged::{SIDE, staged};
-use super::{FactorLayout, cpu, panels};
+use super::{FactorLayout, cpu, panels, sweep};
 use crate::forced::{forced, launch_tuned};
 use crate::real::is_f32;
 use crate::{Real, Tensor};
@@ -19,6 +19,7 @@ use crate::{Real, Tensor};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
 pub enum Variant {
+    Sweep,
     DirectRow,
     DirectSmall,
     SharedRows,
@@ -35,6 +36,9 @@ impl Variant {
         let (batch, m, n) = (product.batch.len, product.rows.len, product.columns.len);
         match (device.kind, m) {
             (DeviceKind::Cpu, _) => Self::Cpu,
+            (DeviceKind::Software, _) if sweep::suits(product) && Self::Sweep.runs_on(device) => {
+                Self::Sweep
+            }
             (DeviceKind::Software, ..=2) => Self::DirectRow,
             (DeviceKind::Software, 25..) if Self::SharedRows.runs_on(device) => Self::SharedRows,
             (DeviceKind::Software, _) => Self::DirectSmall,
@@ -62,14 +66,19 @@ impl Variant {
 
     /// Whether the device can run it.
     pub fn runs_on(self, device: &DeviceInfo) -> bool {
-        (self == Self::Cpu) == (device.kind == DeviceKind::Cpu)
-            && (self != Self::SharedRows || device.subgroup_size == Some(8..=8))
+        match self {
+            _ if device.kind == DeviceKind::Cpu => self == Self::Cpu,
+            Self::Cpu => false,
+            Self::Sweep => device.subgroup_size.is_some() && device.loop_cap.is_none(),
+            Self::SharedRows => device.subgroup_size == Some(8..=8),
+            _ => true,
+        }
     }
 
     /// The workgroups along the rows and the columns.
     fn groups(self, product: &Product) -> [usize; 2] {
         let [rows, columns] = match self {
-            Self::DirectRow | Self::Cpu => [1, 64],
+            Self::DirectRow | Self::Sweep | Self::Cpu => [1, 64],
             Self::DirectSmall => [8, 64],
             Self::SharedRows => [32, 64],
             Self::GemvRow => [1, 4 * QUADS],
@@ -165,8 +174,10 @@ impl<T: Real> Factors for Dense<'_, T> {
 
     fn route(&self, product: &Product) -> Route {
         let variant = self.variant(product);
-        if variant == Variant::Cpu {
-            return cpu::route(product);
+        match variant {
+            Variant::Cpu => return cpu::route(product),
+            Variant::Sweep => return sweep::route(product),
+            _ => {}
         }
         let [rows, columns] = variant.groups(product);
         let splits = match variant {
@@ -191,8 +202,10 @@ impl<T: Real> Factors for Dense<'_, T> {
     ) -> Result<(), Error> {
         let variant = self.variant(product);
         let (a, b) = (self.a.slice(product.span(A))?, self.b.slice(product.span(B))?);
-        if variant == Variant::Cpu {
-            return cpu::launch(product, a, b, target, custom);
+        match variant {
+            Variant::Cpu => return cpu::launch(product, a, b, target, custom),
+            Variant::Sweep => return sweep::launch(product, a, b, target),
+            _ => {}
         }
         let ([rows, columns], is_large) =
             (variant.groups(product), variant == Variant::StagedLarge);
@@ -259,8 +272,8 @@ fn launch<T: Real, const W: usize, const ACROSS: bool>(
         Variant::GemvRows => launch!(gemv<ACROSS, 4>),
         Variant::StagedSmall => launch!(staged<false, ACROSS, 4, 1>),
         Variant::StagedLarge => launch!(staged<false, ACROSS, 8, 2>),
-        Variant::Cpu => {
-            Err(Error::unsupported("matmul", "the CPU's kernels have no such instance"))
+        Variant::Sweep | Variant::Cpu => {
+            Err(Error::unsupported("matmul", format!("{variant:?} has no such instance")))
         }
     }
 }

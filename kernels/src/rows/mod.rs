@@ -106,7 +106,7 @@ impl<'a> Rows<'a> {
         mut launch: impl FnMut(Team, Grid, Pass, &mut Buffer<u32>) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let is_tiny = self.len <= 8 || self.is_interleaved && self.inner >= 16;
-        let teams = Team::choose(self.call.device, self.len, is_tiny, self.has_quads);
+        let teams = Team::choose(self.call.device, [self.inner, self.len], is_tiny, self.has_quads);
         let sizes = [self.count(), self.len, 1 + usize::from(self.is_interleaved)];
         launch_tuned(self.call.device, (self.call.name, &sizes), teams, &mut |team| {
             self.run_with(team, stages, writes, &mut |grid, pass, partials| {

@@ -153,7 +153,9 @@ mod on_device {
                 // Two results take turns, so that a round need not wait for the last.
                 let mut other = 0;
                 self.for_each(|columns| {
-                    (own, other) = (other, columns.map(&word).into_iter().fold(own, &combine));
+                    let words = columns.map(&word);
+                    let next = (1..W).fold(words[0], |all, lane| combine(all, words[lane]));
+                    (own, other) = (other, combine(own, next));
                 });
                 own = combine(own, other);
             } else if stage < current {
@@ -177,7 +179,7 @@ mod on_device {
             let len = if SUBGROUPS && !self.exists() { 0 } else { self.pass.len - start };
             let (mut first, end) = (start / W, (start + len.min(self.pass.part_len)) / W);
             // On a CPU, the rounds that all members take need no masks.
-            while SIZE == 1 && SUBGROUPS && end - first >= Self::members() {
+            while SIZE == 1 && SUBGROUPS && W == 1 && end - first >= Self::members() {
                 visit(columns(first + self.member()));
                 first += Self::members();
             }

@@ -12,10 +12,12 @@ use crate::group::subgroups_in;
 pub enum Team {
     /// For rows that are very short, or that lie side by side.
     Alone,
+    /// A software driver then loads what all rows share only once.
+    QuadsAlone,
     /// It needs no barrier, which on a CPU or a software driver costs more than the rest.
     Subgroup,
+    QuadsOfSubgroup,
     Of128,
-    QuadsOf64,
     QuadsOf256,
     /// With no subgroups.
     TreeOf64,
@@ -25,7 +27,7 @@ impl Team {
     /// The usual team, and those that tuning may find faster.
     pub(super) fn choose(
         device: &Device,
-        row_len: usize,
+        [rows, row_len]: [usize; 2],
         is_tiny: bool,
         has_quads: bool,
     ) -> (Self, impl Iterator<Item = Self> + use<>) {
@@ -33,7 +35,8 @@ impl Team {
         let info = device.info();
         let widest = info.limits.max_workgroup_invocations.min(info.limits.max_workgroup_size[0]);
         let fits = move |team: &Self| has_quads || !team.takes_quads();
-        let on_gpu = &[Subgroup, Of128, QuadsOf64, QuadsOf256][..];
+        let on_gpu = &[Subgroup, QuadsOfSubgroup, Of128, QuadsOf256][..];
+        let on_software = &[QuadsAlone, Subgroup, QuadsOfSubgroup][..];
         let (usual, others) = match (info.kind, row_len) {
             _ if let Some(team) = forced(|forced| forced.team).filter(fits) => (team, &[][..]),
             _ if is_tiny => (Alone, &[][..]),
@@ -41,10 +44,12 @@ impl Team {
                 (TreeOf64, &[][..])
             }
             (DeviceKind::Cpu, _) => (Subgroup, &[][..]),
-            (DeviceKind::Software, _) => (Subgroup, &[QuadsOf64][..]),
+            (DeviceKind::Software, _) if !has_quads => (Subgroup, &[Alone][..]),
+            (DeviceKind::Software, _) if rows >= SHARED_GROUP => (QuadsAlone, on_software),
+            (DeviceKind::Software, _) => (QuadsOfSubgroup, on_software),
             (_, ..=64) => (Subgroup, on_gpu),
             _ if !has_quads => (Of128, on_gpu),
-            (_, ..=1024) => (QuadsOf64, on_gpu),
+            (_, ..=1024) => (QuadsOfSubgroup, on_gpu),
             _ => (QuadsOf256, on_gpu),
         };
         (usual, others.iter().copied().filter(fits))
@@ -52,21 +57,25 @@ impl Team {
 
     /// Whether it reads four values at a time.
     pub fn takes_quads(self) -> bool {
-        matches!(self, Self::QuadsOf64 | Self::QuadsOf256)
+        matches!(self, Self::QuadsAlone | Self::QuadsOfSubgroup | Self::QuadsOf256)
     }
 
     /// The fewest, where the driver chooses the size of a subgroup.
     pub(super) fn rows_in_group(self, device: &Device) -> usize {
         match self {
-            Self::Alone => SHARED_GROUP,
-            Self::Subgroup => subgroups_in(SHARED_GROUP, device),
+            Self::Alone | Self::QuadsAlone => SHARED_GROUP,
+            Self::Subgroup | Self::QuadsOfSubgroup => subgroups_in(SHARED_GROUP, device),
             _ => 1,
         }
     }
 
     /// A row of up to this many elements is never cut.
     pub(super) fn longest_part(self) -> usize {
-        if self == Self::Alone { 256 } else { piece(8192, 1040) }
+        match self {
+            Self::Alone => 256,
+            Self::QuadsAlone => 1024,
+            _ => piece(8192, 1040),
+        }
     }
 }
 
@@ -75,12 +84,12 @@ macro_rules! row_kernel {
     ($($function:tt)*) => {
         #[kernel(
             workgroup_size = if SIZE == 1 { 64 } else { SIZE },
-            cpu = SIZE == 1,
+            cpu = SIZE == 1 && W == 1,
             instances(
                 T = [f32, f16, bf16],
                 (SIZE, SUBGROUPS, W) = [
-                    (1, false, 1), (1, true, 1), (128, true, 1),
-                    (64, true, 4), (256, true, 4), (64, false, 1),
+                    (1, false, 1), (1, false, 4), (1, true, 1), (1, true, 4),
+                    (128, true, 1), (256, true, 4), (64, false, 1),
                 ],
             )
         )]
@@ -94,9 +103,10 @@ macro_rules! launch_team {
         use $crate::rows::Team::*;
         match $team {
             Alone => $kernel::launch::<$t, 1, false, 1> $arguments,
+            QuadsAlone => $kernel::launch::<$t, 1, false, 4> $arguments,
             Subgroup => $kernel::launch::<$t, 1, true, 1> $arguments,
+            QuadsOfSubgroup => $kernel::launch::<$t, 1, true, 4> $arguments,
             Of128 => $kernel::launch::<$t, 128, true, 1> $arguments,
-            QuadsOf64 => $kernel::launch::<$t, 64, true, 4> $arguments,
             QuadsOf256 => $kernel::launch::<$t, 256, true, 4> $arguments,
             TreeOf64 => $kernel::launch::<$t, 64, false, 1> $arguments,
         }

@@ -129,7 +129,7 @@ const CASES: [Case; 13] = [
 /// The case, with no more rows or depth than it takes to try the variant's tiles and splits.
 fn suited((orders, [batch, m, k, n]): Case, variant: Variant) -> Case {
     let (most_rows, most_depth) = match variant {
-        Variant::GemvRow | Variant::GemvRows => (8, k),
+        Variant::GemvRow | Variant::GemvRows | Variant::Sweep => (8, k),
         Variant::StagedSmall | Variant::Cpu => (m, k),
         _ => (m, 44),
     };
@@ -174,6 +174,7 @@ macro_rules! variants {
 }
 
 variants! {
+    sweep: Sweep,
     direct_row: DirectRow,
     direct_small: DirectSmall,
     shared_rows: SharedRows,

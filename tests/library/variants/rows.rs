@@ -14,8 +14,10 @@ fn for_teams(device: &Device, test: impl Fn(Team) -> Outcome) -> Outcome {
     use Team::*;
     let teams: &[Team] = match device.info() {
         info if info.kind == runtime::DeviceKind::Cpu => &[Alone, Subgroup],
-        info if !info.features.contains(runtime::Features::SUBGROUPS) => &[Alone, TreeOf64],
-        _ => &[Alone, Subgroup, Of128, QuadsOf64, QuadsOf256, TreeOf64],
+        info if !info.features.contains(runtime::Features::SUBGROUPS) => {
+            &[Alone, QuadsAlone, TreeOf64]
+        }
+        _ => &[Alone, QuadsAlone, Subgroup, QuadsOfSubgroup, Of128, QuadsOf256, TreeOf64],
     };
     teams.iter().try_for_each(|&team| {
         println!("{team:?}");
