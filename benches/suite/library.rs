@@ -45,7 +45,7 @@ pub fn prepare(device: &Device, work: &Work, inputs: &[Vec<f32>]) -> Result<Job>
         Operation::SumRows => job!(kernels::sum(&x[0], -1)),
         Operation::Sum => job!(kernels::sum(&x[0], None)),
         Operation::Launches => {
-            job!((0..LAUNCHES).try_fold(x[0].clone(), |y, _| kernels::add(&y, &x[1])))
+            job!((0..LAUNCHES).try_fold(x[0].clone(), |_, _| kernels::sum(&x[0], -1)))
         }
         Operation::Adam => {
             let (mut param, shape, mut step) = (x.remove(0), x[0].shape(), 0);

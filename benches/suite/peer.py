@@ -78,7 +78,7 @@ def torch_job(operation, *inputs):
         case "sum":
             return lambda: x[0].sum()
         case "launches":
-            return lambda: sum([x[1]] * LAUNCHES, x[0])
+            return lambda: [x[0].sum(-1) for _ in range(LAUNCHES)][-1]
         case "prefill" | "decode" | "training_step":
             return model_job(operation, x[0].long()[None])
 

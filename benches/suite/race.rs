@@ -111,7 +111,7 @@ fn time(runners: &mut [Runner], work: &Work, rounds: u32) -> Result<(Vec<Option<
     for _ in 0..rounds {
         for (runner, times) in runners.iter_mut().zip(&mut seconds) {
             if let Some(times) = times {
-                thread::sleep(REST);
+                rest();
                 times.push(runner.process.time(SHORTEST)?);
             }
         }
@@ -121,6 +121,16 @@ fn time(runners: &mut [Runner], work: &Work, rounds: u32) -> Result<(Vec<Option<
         Some(Timing::new(times?, memory))
     };
     Ok((runners.iter().zip(seconds).map(timing).collect(), first.map_or(0, |first| first.len())))
+}
+
+/// Keeps each core busy. After a sleep, a hypervisor may run several cores on one for a while.
+fn rest() {
+    let end = Instant::now() + REST;
+    thread::scope(|scope| {
+        for _ in 0..thread::available_parallelism().map_or(1, usize::from) {
+            scope.spawn(|| while Instant::now() < end {});
+        }
+    });
 }
 
 /// From the start of a process to its first result, with the drivers' shader caches off.

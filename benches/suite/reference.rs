@@ -2,7 +2,7 @@
 
 use kernel_benches::Result;
 
-use crate::work::{EPS, LAUNCHES, LEARNING_RATE, LORA_SCALE, Operation, ROPE_BASE, Work};
+use crate::work::{EPS, LEARNING_RATE, LORA_SCALE, Operation, ROPE_BASE, Work};
 
 /// Checks `count` outputs that are spread over the result, and that the rest are finite.
 pub fn check(work: &Work, inputs: &[Vec<f32>], result: &[f32], count: usize) -> Result<()> {
@@ -43,7 +43,7 @@ fn output_len(work: &Work) -> usize {
     match work.operation {
         Matmul => rows * last(1),
         Linear | LinearInt8 | LinearInt4 | Lora => rows * work.shapes[1][0],
-        SumRows => rows,
+        SumRows | Launches => rows,
         Sum => 1,
         _ => work.len(0),
     }
@@ -113,8 +113,7 @@ fn output(work: &Work, inputs: &[Vec<f32>], place: usize) -> (f64, f64) {
         // The first step, in which the bias corrections leave the gradient and its square.
         Adam => (x - f64::from(LEARNING_RATE) * at(1, place) / (at(1, place).abs() + 1e-8), 1e-6),
         Add => (x + at(1, place), 1e-6),
-        Launches => (x + LAUNCHES as f64 * at(1, place), 1e-3),
-        SumRows => (line(0, place).sum(), rounding(width)),
+        SumRows | Launches => (line(0, place).sum(), rounding(width)),
         Sum => (inputs[0].iter().copied().map(f64::from).sum(), rounding(work.len(0))),
         MultiplyAdd => (crate::peaks::multiply_and_add(x as f32).into(), 1e-3),
         Copy | Prefill | Decode | TrainingStep => (x, 0.0),

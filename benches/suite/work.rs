@@ -20,7 +20,7 @@ pub enum Operation {
     Add,
     SumRows,
     Sum,
-    /// [`LAUNCHES`] additions, each of the last one's result.
+    /// [`LAUNCHES`] small sums of rows, which no contender can fuse.
     Launches,
     Prefill,
     Decode,
@@ -195,7 +195,7 @@ impl Sizes {
             Work::new("add", Add, &[&rows, &rows]),
             Work::new("sum of rows", SumRows, &[&rows]),
             Work::new("sum", Sum, &[&rows]),
-            Work::new(&format!("{LAUNCHES} launches"), Launches, &[&[256], &[256]]),
+            Work::new(&format!("{LAUNCHES} launches"), Launches, &[&[4, 64]]),
         ]
     }
 }

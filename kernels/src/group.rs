@@ -68,13 +68,11 @@ fn by_tree<T: Number + Element, const GROUP: usize>(value: T, combine: impl Fn(T
     let slots: &mut [T; GROUP] = shared();
     let lane = local_index();
     slots[lane] = value;
-    let mut step = GROUP / 2;
-    while step > 0 {
+    for step in (1..=GROUP.ilog2()).map(|round| GROUP >> round) {
         barrier();
         if lane < step {
             slots[lane] = combine(slots[lane], slots[lane + step]);
         }
-        step /= 2;
     }
     barrier();
     slots[0]

@@ -97,8 +97,11 @@ fn prepare(device: &Device, operation: &str, inputs: Vec<TensorData>) -> Option<
             job(move || x.clone().sum())
         }
         "launches" => {
-            inputs!(a: 1, b: 1);
-            job(move || (0..LAUNCHES).fold(a.clone(), |sum, _| sum + b.clone()))
+            inputs!(x: 2);
+            Box::new(move || {
+                let mut sums = Vec::from_iter((0..LAUNCHES).map(|_| x.clone().sum_dim(1)));
+                Box::new(move || sums.swap_remove(0).into_data())
+            })
         }
         _ => return None,
     })

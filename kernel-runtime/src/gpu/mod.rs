@@ -8,12 +8,8 @@ mod allocate;
 mod batch;
 mod bind_groups;
 mod binder;
-#[cfg(not(target_arch = "wasm32"))]
-mod clamp;
 mod context;
 mod describe;
-#[cfg(not(target_arch = "wasm32"))]
-mod double_words;
 mod downloads;
 mod encode;
 mod faults;
@@ -22,6 +18,7 @@ mod loop_cap;
 mod pipelines;
 mod read;
 mod replay;
+mod shader;
 mod share;
 mod split;
 mod state;

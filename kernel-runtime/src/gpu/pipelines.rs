@@ -1,6 +1,5 @@
 //! Compiling each kernel once for a device.
 
-use std::borrow::Cow;
 use std::num::NonZeroU64;
 use std::ops::Range;
 use std::pin::pin;
@@ -9,10 +8,11 @@ use std::task::{self, Poll, Waker};
 
 use super::context::Context;
 use super::faults::Activity;
+use super::shader::shader_module;
 use crate::backend::WORD;
 use crate::kernel::{HEADER_WORDS, KernelRef, RECORD_STEP};
 use crate::pool::FastMap;
-use crate::{Error, Features, Kernel};
+use crate::{Error, Kernel};
 
 pub(super) struct Pipeline {
     pub raw: wgpu::ComputePipeline,
@@ -113,10 +113,7 @@ pub(super) fn compile(
     let (device, hand_written) = (&context.device, kernel.hand_written());
     let mut diagnosis = None;
     let raw = context.attempt(Activity::Compiling(kernel.clone()), || {
-        let module = device.create_shader_module(wgpu::ShaderModuleDescriptor {
-            label: Some(kernel.name()),
-            source: wgpu::ShaderSource::Wgsl(source(context, kernel)),
-        });
+        let module = shader_module(context, kernel);
         diagnosis = first_error(&module);
         device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label: Some(kernel.name()),
@@ -148,30 +145,6 @@ fn first_error(module: &wgpu::ShaderModule) -> Option<String> {
         .into_iter()
         .find(|message| message.message_type == wgpu::CompilationMessageType::Error)
         .map(|error| error.message.trim().to_owned())
-}
-
-fn source<'a>(context: &Context, kernel: &'a Kernel) -> Cow<'a, str> {
-    const DIRECTIVE: &str = "enable subgroups;";
-    let wgsl = match kernel.generated().and_then(|parts| parts.native_f16_wgsl) {
-        Some(wgsl) if context.info.features.contains(Features::F16) => wgsl,
-        _ => kernel.wgsl(),
-    };
-    // A browser needs the directive, and naga refuses it. Its line stays, for error messages.
-    let wgsl = if context.in_browser || !wgsl.contains(DIRECTIVE) {
-        Cow::Borrowed(wgsl)
-    } else {
-        Cow::Owned(wgsl.replace(DIRECTIVE, ""))
-    };
-    #[cfg(not(target_arch = "wasm32"))]
-    if context.device.adapter_info().backend == wgpu::Backend::Gl {
-        return super::clamp::clamp_indices(&wgsl).map_or(wgsl, Cow::Owned);
-    } else if context.info.kind == crate::DeviceKind::Software
-        && context.info.features.contains(Features::INT64)
-        && kernel.generated().is_some()
-    {
-        return super::double_words::with_double_words(&wgsl).map_or(wgsl, Cow::Owned);
-    }
-    wgsl
 }
 
 impl Shape {

@@ -59,7 +59,9 @@ mod on_device {
                     if !bias.is_empty() {
                         value += bias[bias_strides.at(row, column)];
                     }
-                    value = self.activation.apply(value);
+                    if self.activation != Activation::Identity {
+                        value = self.activation.apply(value);
+                    }
                 }
                 value
             });

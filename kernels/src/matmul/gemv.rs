@@ -50,8 +50,7 @@ pub fn gemv<T: Float, const W: usize, const ACROSS: bool, const R: usize>(
 
     // In each round, the upper half of the remaining parts hands its sums to the lower half.
     let handed: &mut [[Vec4<f32>; QUADS * PARTS]; R] = shared();
-    let mut half = PARTS / 2;
-    while half > 0 {
+    for half in (1..=PARTS.ilog2()).map(|round| PARTS >> round) {
         if (half..2 * half).contains(&part) {
             (0..R).for_each(|i| handed[i][me] = tile[i][0]);
         }
@@ -59,7 +58,6 @@ pub fn gemv<T: Float, const W: usize, const ACROSS: bool, const R: usize>(
         if part < half {
             (0..R).for_each(|i| tile[i][0] += handed[i][me + half * QUADS]);
         }
-        half /= 2;
     }
     if part == 0 {
         let tile = Tile::<R, 4>::of_quads(tile, Spread::every(row, 1), Spread::every(column, 1));

@@ -27,7 +27,7 @@ row_kernel!(
     ) {
         let mut row = Row::<SIZE, SUBGROUPS, W>::new(pass, partials);
         let (grad, x) = (row.line(grad, strides[0]), row.line(x, strides[1]));
-        let weight = row.line(weight, strides[2]);
+        let weight = row.common(weight, strides[2]);
         let moments = norm.moments(&mut row, x.at_index(0), |i| x.at(i));
         let (normal, grad) = (|i| moments.normalise(x.at(i)), |i| grad.at(i) * weight.at(i));
 

@@ -29,7 +29,7 @@ row_kernel!(
     ) {
         let mut row = Row::<SIZE, SUBGROUPS, W>::new(pass, partials);
         let (x, residual) = (row.line(x, strides[0]), row.line(residual, strides[1]));
-        let (weight, bias) = (row.line(weight, strides[2]), row.line(bias, strides[3]));
+        let (weight, bias) = (row.common(weight, strides[2]), row.common(bias, strides[3]));
         // Rounded, so that it is the stored sum that is normalised.
         let add = |a: f32, b: f32| T::from_f32(a + b).to_f32();
         let input = |i| if residual.is_present() { add(x.at(i), residual.at(i)) } else { x.at(i) };

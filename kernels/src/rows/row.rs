@@ -61,7 +61,10 @@ mod on_device {
         }
 
         pub fn at_index(self, index: usize) -> f32 {
-            self.data[self.start + index / W * self.step][index % W].to_f32()
+            // A whole element, so that the buffer is one of vectors.
+            let values = self.data[self.start + index / W * self.step].map(T::to_f32);
+            (1..W)
+                .fold(values[0], |value, lane| if index % W == lane { values[lane] } else { value })
         }
 
         pub fn is_present(self) -> bool {
@@ -90,6 +93,11 @@ mod on_device {
 
         pub fn line<'b, T: Float>(&self, data: &'b [[T; W]], strides: Strides) -> Line<'b, T, W> {
             Line { data, start: self.start(strides), step: strides.step }
+        }
+
+        /// A vector that all rows share. Its start is then known to be the same in all lanes.
+        pub fn common<'b, T: Float>(&self, data: &'b [[T; W]], strides: Strides) -> Line<'b, T, W> {
+            Line { data, start: 0, step: strides.step }
         }
 
         pub fn sum(&mut self, term: impl Fn(Column) -> f32) -> f32 {
@@ -179,9 +187,11 @@ mod on_device {
             let len = if SUBGROUPS && !self.exists() { 0 } else { self.pass.len - start };
             let (mut first, end) = (start / W, (start + len.min(self.pass.part_len)) / W);
             // On a CPU, the rounds that all members take need no masks.
-            while SIZE == 1 && SUBGROUPS && W == 1 && end - first >= Self::members() {
-                visit(columns(first + self.member()));
-                first += Self::members();
+            if SIZE == 1 && SUBGROUPS && W == 1 {
+                for _ in 0..(end - first) / Self::members() {
+                    visit(columns(first + self.member()));
+                    first += Self::members();
+                }
             }
             for element in (first + self.member()..end).step_by(Self::members()) {
                 visit(columns(element));

@@ -1,0 +1,56 @@
+//! A kernel's WGSL, in the form that suits the driver.
+
+#[cfg(not(target_arch = "wasm32"))]
+mod clamp;
+#[cfg(not(target_arch = "wasm32"))]
+mod double_words;
+#[cfg(not(target_arch = "wasm32"))]
+mod loops;
+
+use std::borrow::Cow;
+
+use wgpu::{ShaderModule, ShaderModuleDescriptor, ShaderSource};
+
+use super::context::Context;
+use crate::{Features, Kernel};
+
+pub(super) fn shader_module(context: &Context, kernel: &Kernel) -> ShaderModule {
+    let (device, label, wgsl) = (&context.device, Some(kernel.name()), source(context, kernel));
+    #[cfg(not(target_arch = "wasm32"))]
+    if kernel.generated().is_some()
+        && let Ok(module) = naga::front::wgsl::parse_str(&wgsl)
+    {
+        let force_loop_bounding = !loops::all_loops_end(&module);
+        let checks = wgpu::ShaderRuntimeChecks { force_loop_bounding, ..Default::default() };
+        let source = ShaderSource::Naga(Cow::Owned(module));
+        // SAFETY: only the guard against endless loops may be off, and then this module has none.
+        return unsafe {
+            device.create_shader_module_trusted(ShaderModuleDescriptor { label, source }, checks)
+        };
+    }
+    device.create_shader_module(ShaderModuleDescriptor { label, source: ShaderSource::Wgsl(wgsl) })
+}
+
+fn source<'a>(context: &Context, kernel: &'a Kernel) -> Cow<'a, str> {
+    const DIRECTIVE: &str = "enable subgroups;";
+    let wgsl = match kernel.generated().and_then(|parts| parts.native_f16_wgsl) {
+        Some(wgsl) if context.info.features.contains(Features::F16) => wgsl,
+        _ => kernel.wgsl(),
+    };
+    // A browser needs the directive, and naga refuses it. Its line stays, for error messages.
+    let wgsl = if context.in_browser || !wgsl.contains(DIRECTIVE) {
+        Cow::Borrowed(wgsl)
+    } else {
+        Cow::Owned(wgsl.replace(DIRECTIVE, ""))
+    };
+    #[cfg(not(target_arch = "wasm32"))]
+    if context.device.adapter_info().backend == wgpu::Backend::Gl {
+        return clamp::clamp_indices(&wgsl).map_or(wgsl, Cow::Owned);
+    } else if context.info.kind == crate::DeviceKind::Software
+        && context.info.features.contains(Features::INT64)
+        && kernel.generated().is_some()
+    {
+        return double_words::with_double_words(&wgsl).map_or(wgsl, Cow::Owned);
+    }
+    wgsl
+}
