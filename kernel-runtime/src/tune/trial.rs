@@ -1,5 +1,6 @@
 //! Timing one choice's candidates, on copies of the buffers that they use.
 
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -49,8 +50,8 @@ impl Trial {
         let (mut twins, mut originals) =
             (FastMap::<Allocation, Arc<Block>>::default(), FastMap::default());
         for (block, is_written) in candidates.iter().flat_map(|(_, recording)| recording.inputs()) {
-            if !twins.contains_key(&block.allocation) {
-                twins.insert(block.allocation, duplicate(block)?);
+            if let Entry::Vacant(entry) = twins.entry(block.allocation) {
+                entry.insert(duplicate(block)?);
             }
             if is_written && !originals.contains_key(&block.allocation) {
                 originals.insert(block.allocation, duplicate(block)?);
