@@ -13,9 +13,10 @@ fn _join4(_v: vec4<u32>) -> vec2<u64> { return vec2(_join2(_v.xy), _join2(_v.zw)
 
 /// `None` if no buffer holds vectors. Each line keeps its number.
 pub(super) fn with_double_words(wgsl: &str) -> Option<String> {
-    // The kernel's own code can be long, and touches no buffer directly.
+    // The accessors come first, and the kernel's own code can be long.
     let (head, main) = wgsl.split_at(wgsl.find("@compute")?);
-    let mut buffers = head.lines().filter_map(buffer_of_vectors).peekable();
+    let has_accessors = |(name, _): &(&str, &str)| head.contains(&format!(" {name}[_at]"));
+    let mut buffers = head.lines().filter_map(buffer_of_vectors).filter(has_accessors).peekable();
     buffers.peek()?;
     let mut head = head.to_owned();
     for (name, vector) in buffers {

@@ -25,17 +25,15 @@ pub(super) fn all_loops_end(module: &Module) -> bool {
 /// greatest `u32` is not under it.
 fn counts_up(function: &Function, body: &Block, continuing: &Block) -> bool {
     use {BinaryOperator::*, Statement::*};
-    let (
-        [Emit(tested), If { condition, reject, .. }, ..],
-        [Emit(stepped), Store { pointer, value }],
-    ) = (&body[..], &continuing[..])
+    let ((tested, [If { condition, reject, .. }, ..]), (stepped, [Store { pointer, value }])) =
+        (computed_first(body), computed_first(continuing))
     else {
         return false;
     };
     let Some(counter) = variable(function, *pointer) else { return false };
     // A value that is computed elsewhere may be from before the loop.
-    let operand = |range: &naga::Range<Expression>, handle: Handle<Expression>, operator| {
-        let fresh = |handle| range.clone().find(|&own| own == handle);
+    let operand = |computed: &[Handle<Expression>], handle, operator| {
+        let fresh = |handle| computed.contains(&handle).then_some(handle);
         let Expression::Binary { op, left, right } = function.expressions[fresh(handle)?] else {
             return None;
         };
@@ -50,9 +48,19 @@ fn counts_up(function: &Function, body: &Block, continuing: &Block) -> bool {
         _ => false,
     };
     matches!(reject[..], [Break])
-        && operand(tested, *condition, Less).is_some()
-        && matches!(operand(stepped, *value, Add), Some(Expression::Literal(Literal::U32(1))))
+        && operand(&tested, *condition, Less).is_some()
+        && matches!(operand(&stepped, *value, Add), Some(Expression::Literal(Literal::U32(1))))
         && !any(body, &changes_counter)
+}
+
+/// The expressions that a block starts with, and its other statements.
+fn computed_first(block: &Block) -> (Vec<Handle<Expression>>, &[Statement]) {
+    let (mut computed, mut rest) = (Vec::new(), &block[..]);
+    while let [Statement::Emit(range), later @ ..] = rest {
+        computed.extend(range.clone());
+        rest = later;
+    }
+    (computed, rest)
 }
 
 fn runs_once(body: &Block) -> bool {
