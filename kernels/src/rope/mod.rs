@@ -68,7 +68,7 @@ fn widen_pair<T: Float, const W: usize>(pair: [T; W]) -> [f32; 2] {
 
 /// An invocation takes one pair of one token, in several heads. If `x` is absent, `y` is the input.
 /// With a `W` of 2, each element is a pair.
-#[kernel(workgroup_size = [16, 4], instances(T = [f32, f16, bf16], W = [1, 2]))]
+#[kernel(workgroup_size = [32, 2], instances(T = [f32, f16, bf16], W = [1, 2]))]
 pub(crate) fn rotate<T: Float, const W: usize>(
     turn: Turn,
     strides: Axes,
