@@ -29,6 +29,28 @@ static NOT_COMPILED: Kernel = kernel(KernelParts {
 });
 
 /// The instance whose key is `wanted`. Only that one is linked into the program.
+///
+/// A launch of a listed instance builds, and one of any other does not:
+///
+/// ```no_run
+/// # use kernel_runtime::prelude::*;
+/// # #[kernel(workgroup_size = 1, instances(N = [1]))]
+/// # fn fill<const N: u32>(x: &mut [u32]) { x[0] = N; }
+/// # fn main() -> Result<(), Error> {
+/// # let device = Device::new()?;
+/// fill::launch::<1>(&device, Grid::threads(1), &mut device.zeros(1)?)
+/// # }
+/// ```
+///
+/// ```compile_fail
+/// # use kernel_runtime::prelude::*;
+/// # #[kernel(workgroup_size = 1, instances(N = [1]))]
+/// # fn fill<const N: u32>(x: &mut [u32]) { x[0] = N; }
+/// # fn main() -> Result<(), Error> {
+/// # let device = Device::new()?;
+/// fill::launch::<2>(&device, Grid::threads(1), &mut device.zeros(1)?)
+/// # }
+/// ```
 pub const fn select(
     instances: &[&'static Kernel],
     keys: &[&[u64]],

@@ -170,3 +170,23 @@ fn kernels_of_other_crates_launch() -> Result<(), Error> {
     assert_eq!(sums.to_vec()?, [12.0]);
     Ok(())
 }
+
+#[device]
+mod scaling {
+    use kernel_runtime::prelude::*;
+
+    pub const FACTOR: f32 = 2.0;
+
+    #[kernel(workgroup_size = 64)]
+    pub fn scale(x: &mut [f32]) {
+        #[unroll]
+        for i in 0..2 {
+            x[2 * global_id().x + i] *= FACTOR;
+        }
+    }
+}
+
+#[test]
+fn a_kernel_may_stand_in_a_device_module() {
+    assert!(scaling::scale::WGSL.contains("* 2.0f"));
+}

@@ -5,7 +5,6 @@ fn clear<T: Number + Element>(x: &mut [T]) {
     x[global_id().x] = T::ZERO;
 }
 
-fn main() -> Result<(), Error> {
-    let device = Device::new()?;
-    clear::launch(&device, Grid::threads(4), &mut device.zeros::<u32>(4)?)
-}
+const _: &str = clear::Bindings::<u32>::KERNEL.wgsl();
+
+fn main() {}
