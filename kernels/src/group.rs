@@ -8,6 +8,12 @@ pub(crate) fn subgroups_in(size: usize, device: &Device) -> usize {
     size.div_ceil(lanes)
 }
 
+/// The lanes that each subgroup has, in a workgroup of a power of two that may be smaller than one.
+#[device]
+pub(crate) fn lanes_in(size: usize) -> usize {
+    subgroup::size().min(size)
+}
+
 /// The sum of `value` over the workgroup, for each of its invocations.
 ///
 /// `GROUP` is the number of invocations, a power of two, and all must make the call. `SUBGROUPS`

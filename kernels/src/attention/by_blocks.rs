@@ -8,6 +8,7 @@ use std::array::from_fn;
 use kernel_runtime::prelude::*;
 
 use super::problem::{Problem, add_weighted, normaliser, weight, widen};
+use crate::group::lanes_in;
 
 #[device]
 pub const LANES: usize = 16;
@@ -33,13 +34,14 @@ pub fn attend_by_blocks<T: Float>(
     totals: &mut [[f32; 2]],
     y: &mut [Vec4<f32>],
 ) {
-    let first_row = (group_id().x * LANES + subgroup::id() * subgroup::size()) * ROWS;
+    let lanes = lanes_in(LANES);
+    let first_row = (group_id().x * LANES + subgroup::id() * lanes) * ROWS;
     if first_row >= problem.rows() {
         return;
     }
-    let row = |r: usize| problem.row(first_row + r * subgroup::size() + subgroup::lane());
+    let row = |r: usize| problem.row(first_row + r * lanes + subgroup::lane());
     let rows: [_; ROWS] = from_fn(row);
-    let (start, end) = problem.keys_of(first_row, ROWS * subgroup::size());
+    let (start, end) = problem.keys_of(first_row, ROWS * lanes);
     let (k, v) = (&k[problem.head_in(problem.k)..], &v[problem.head_in(problem.v)..]);
     // A known bound spares the arrays their checks.
     let quads = problem.quads.min(QUADS);

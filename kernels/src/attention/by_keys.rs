@@ -5,6 +5,7 @@ use std::array::from_fn;
 use kernel_runtime::prelude::*;
 
 use super::problem::{Problem, normaliser, weight};
+use crate::group::lanes_in;
 
 /// A head's size must be a multiple of this.
 #[device]
@@ -27,13 +28,12 @@ pub fn attend_by_keys<T: Float>(
     totals: &mut [[f32; 2]],
     y: &mut [f32],
 ) {
-    let first_row = group_id().x * subgroup::count();
+    let (first_row, lanes) = (group_id().x * subgroup::count(), lanes_in(GROUP));
     let row = problem.row(first_row + subgroup::id());
     let (start, end) = problem.keys_of(first_row, subgroup::count());
     let (k, v) = (&k[4 * problem.head_in(problem.k)..], &v[4 * problem.head_in(problem.v)..]);
-    let count =
-        if row.exists { (4 * problem.quads / subgroup::size()).min(MOST_VALUES) } else { 0 };
-    let at = |quad: usize, c: usize| 4 * quad + c * subgroup::size() + subgroup::lane();
+    let count = if row.exists { (4 * problem.quads / lanes).min(MOST_VALUES) } else { 0 };
+    let at = |quad: usize, c: usize| 4 * quad + c * lanes + subgroup::lane();
 
     let (mut max, mut total, mut sums) = (f32::MIN, 0.0f32, [0.0f32; MOST_VALUES]);
     for block in (start..end).step_by(KEYS) {

@@ -7,7 +7,7 @@ use kernel_runtime::prelude::*;
 use super::epilogue::{Epilogue, Target, launch_to};
 use super::product::Product;
 use super::{Factor, FactorLayout, Output, Spread, Tile, accumulate};
-use crate::group::subgroups_in;
+use crate::group::{lanes_in, subgroups_in};
 
 #[device]
 const GROUP: usize = 16;
@@ -34,7 +34,7 @@ pub fn dots<T: Float, const R: usize>(
     let columns = Spread::every(first, quarter);
 
     let mut tile = [[Vec4::ZERO]; R];
-    for index in (subgroup::lane()..a.depth() / 4).step_by(subgroup::size()) {
+    for index in (subgroup::lane()..a.depth() / 4).step_by(lanes_in(GROUP)) {
         let quads: [[f32; 4]; 4] = from_fn(|j| b.quad(columns.at(j), index));
         let steps = from_fn(|step| quads.map(|quad| quad[step]).into());
         accumulate(&mut tile, |i| a.quad(row + i, index), [steps]);

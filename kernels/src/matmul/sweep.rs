@@ -11,6 +11,7 @@ use super::epilogue::{Epilogue, Target, launch_to};
 use super::plan::Route;
 use super::product::{B, Product};
 use super::{Factor, FactorLayout, Output, Spread, Tile};
+use crate::group::lanes_in;
 
 #[device]
 const LANES: usize = 16;
@@ -40,7 +41,7 @@ pub fn sweep<T: Float>(
     let a = Factor::<f32, 1, false>::new(a, layouts[0], group_id().z);
     let b = Factor::<T, 1, false>::new(b, layouts[1], group_id().z);
     let (row, team) = (group_id().x, group_id().y * subgroup::count() + subgroup::id());
-    let column = |j: usize| (team * count + j) * subgroup::size() + subgroup::lane();
+    let column = |j: usize| (team * count + j) * lanes_in(LANES) + subgroup::lane();
 
     let mut sums = [0.0f32; MOST_COLUMNS];
     for depth in (0..a.depth()).step_by(4 * RUNS) {
