@@ -3,6 +3,7 @@
 The argument is `numpy`, or PyTorch's device: `cpu` or `cuda`.
 """
 
+import inspect
 import json
 import math
 import sys
@@ -89,12 +90,13 @@ def model_job(operation, ids):
     transformers.logging.disable_progress_bar()
     model = transformers.AutoModelForCausalLM.from_pretrained(MODEL, dtype=torch.float32).to(device)
 
+    keyword = "cache" if "cache" in inspect.signature(model.forward).parameters else "past_key_values"
+
     @torch.inference_mode()
     def read():
-        past = None
+        cache = transformers.DynamicCache(config=model.config)
         for part in ids.split(1 if operation == "decode" else ids.shape[1], 1):
-            output = model(part, past_key_values=past, logits_to_keep=1)
-            past = output.past_key_values
+            output = model(part, logits_to_keep=1, **{keyword: cache})
             output.logits.argmax().item()
         return output.logits
 

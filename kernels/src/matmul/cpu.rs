@@ -6,7 +6,7 @@ use super::custom::Custom;
 use super::epilogue::Target;
 use super::plan::Route;
 use super::product::Product;
-use super::{FactorLayout, dots, panels, sweep};
+use super::{dots, panels, sweep};
 
 /// With up to this many rows, reading B for every four of them costs less than packing it.
 const FEW_ROWS: usize = 16;
@@ -26,11 +26,11 @@ pub fn launch<T: Float>(
     target: Target,
     custom: Option<Custom>,
 ) -> Result<(), Error> {
-    match (product.layouts().map(FactorLayout::along_lines), a.cast(), b.cast()) {
-        _ if sweep::suits(product) => sweep::launch(product, a, b, target),
-        ([Some(left), Some(right)], Ok(a), Ok(b)) if product.rows.len <= FEW_ROWS => {
-            dots::launch::<T>(product, [left, right], a, b, target)
-        }
-        _ => panels::launch(product, a, b, target, custom),
+    if sweep::suits(product) {
+        sweep::launch(product, a, b, target)
+    } else if product.rows.len <= FEW_ROWS && dots::can_read(product) {
+        dots::launch(product, a, b, target)
+    } else {
+        panels::launch(product, a, b, target, custom)
     }
 }

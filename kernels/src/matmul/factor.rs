@@ -75,9 +75,9 @@ mod reader {
             from_fn(|step| runs.map(|run| run[step]).into())
         }
 
-        /// With a `W` of 4, the steps of one line from `4 * index`.
-        pub(crate) fn quad(&self, line: usize, index: usize) -> [f32; 4] {
-            self.wide(self.line_start(line) + index)
+        /// Of a line that lies along K, the `W` steps from `W * index`.
+        pub(crate) fn element(&self, line: usize, index: usize) -> [f32; W] {
+            self.data[self.line_start(line) + index].map(T::to_f32)
         }
 
         /// Unless `ACROSS`, one of the steps of [`Self::run`].
@@ -93,7 +93,7 @@ mod reader {
 
         fn along(&self, line: usize, depth: usize) -> [f32; 4] {
             match W {
-                4 => self.quad(line, depth / 4),
+                4 => self.wide(self.line_start(line) + depth / 4),
                 _ => from_fn(|step| self.step(line, depth, step)),
             }
         }
