@@ -37,6 +37,7 @@ pub fn shaders() -> impl Iterator<Item = &'static Kernel> {
         matmul::gemv::gemv::INSTANCES,
         matmul::panels::multiply_panels::INSTANCES,
         matmul::pack::to_panels::INSTANCES,
+        matmul::pack::turn_to_panels::INSTANCES,
         matmul::pack::to_rows::INSTANCES,
         matmul::sweep::sweep::INSTANCES,
         matmul::parts::finish_parts::INSTANCES,

@@ -1,35 +1,75 @@
 //! Copying the factors into the forms in which `panels` reads them.
 
+use std::array::from_fn;
+
 use kernel_runtime::prelude::*;
 
 use super::{Factor, FactorLayout};
+use crate::group::lanes_in;
 
 /// The steps of K in an element of a packed factor. It is also the lanes that pack one.
 #[device]
 pub const STEPS: usize = 16;
 
-/// The steps that a workgroup takes of lines that lie along K. Of others, it takes [`STEPS`].
+/// The steps that a workgroup takes of columns that lie along K.
+#[device]
 const LONG_RUN: usize = 1024;
 
-/// Widens `run` steps of 16 columns of B to `f32`.
-#[kernel(workgroup_size = STEPS, instances(T = [f32, f16, bf16], W = [1, 4]))]
-pub fn to_panels<T: Float, const W: usize>(
-    layout: FactorLayout,
-    width: usize,
-    run: usize,
-    b: &[[T; W]],
-    panels: &mut [f32],
-) {
-    let b = Factor::<T, W, false>::new(b, layout, group_id().z);
-    let first = (group_id().z * group_count().x + group_id().x) * STEPS;
-    let panel = &mut panels[first / width * width * layout.depth.next_multiple_of(STEPS)..];
-    let (column, start) = (first % width + local_id().x, group_id().y * run);
-    for depth in (start..layout.depth.min(start + run)).step_by(4) {
+/// The place of the first step of this workgroup's first column. It has 16 columns.
+#[device]
+fn first_place(layout: FactorLayout, width: usize) -> usize {
+    let column = (group_id().z * group_count().x + group_id().x) * STEPS;
+    column / width * width * layout.depth.next_multiple_of(STEPS) + column % width
+}
+
+/// Widens 16 steps of 16 columns of B to `f32`.
+#[kernel(workgroup_size = STEPS, instances(T = [f32, f16, bf16]))]
+pub fn to_panels<T: Float>(layout: FactorLayout, width: usize, b: &[[T; 1]], panels: &mut [f32]) {
+    let b = Factor::<T, 1, false>::new(b, layout, group_id().z);
+    let (first, start) = (first_place(layout, width) + local_id().x, group_id().y * STEPS);
+    for depth in (start..layout.depth.min(start + STEPS)).step_by(4) {
         #[unroll]
         for (step, value) in b.run(global_id().x, depth).into_iter().enumerate() {
-            panel[(depth + step) * width + column] = value;
+            panels[first + (depth + step) * width] = value;
         }
     }
+}
+
+/// The same for a long run of columns that lie along K. They are loaded that way, and then turned.
+#[kernel(workgroup_size = STEPS, instances(T = [f32, f16, bf16]))]
+pub fn turn_to_panels<T: Float>(
+    layout: FactorLayout,
+    width: usize,
+    b: &[[T; 1]],
+    panels: &mut [f32],
+) {
+    let b = Factor::<T, 1, false>::new(b, layout, group_id().z);
+    let (lanes, lane, start) = (lanes_in(STEPS), subgroup::lane(), group_id().y * LONG_RUN);
+    let first = first_place(layout, width) + lane;
+    for depth in (start..layout.depth.min(start + LONG_RUN)).step_by(STEPS) {
+        let depth = depth + subgroup::id() * lanes;
+        let step = (depth + lane).min(layout.depth - 1);
+        let columns = from_fn(|j| b.element(group_id().x * STEPS + j, step)[0]);
+        #[unroll]
+        for (i, value) in transpose_squares(columns).into_iter().enumerate() {
+            panels[first + (depth + i % lanes) * width + i / lanes * lanes] = value;
+        }
+    }
+}
+
+/// Each run of as many values as there are lanes is a square. Its rows become its columns.
+#[device]
+fn transpose_squares(mut values: [f32; STEPS]) -> [f32; STEPS] {
+    #[unroll]
+    for bit in [1, 2, 4, 8] {
+        if bit < lanes_in(STEPS) {
+            values = from_fn(|i| {
+                let opposite = subgroup::shuffle_xor(values[i ^ bit], bit);
+                if subgroup::lane() & bit == i & bit { values[i] } else { opposite }
+            });
+        }
+    }
+    values
 }
 
 /// A workgroup copies one element of a few rows of A.
@@ -53,13 +93,17 @@ pub fn pack_panels<T: Float>(
 ) -> Result<Buffer<f32>, Error> {
     let (device, columns) = (b.device(), layout.lines.next_multiple_of(width));
     let mut panels = device.empty(matrices * columns * layout.depth.next_multiple_of(STEPS))?;
-    let run = if layout.depth_stride == 1 { LONG_RUN } else { STEPS };
-    let grid = Grid::threads([columns, layout.depth.div_ceil(run), matrices]);
-    match (layout.along_lines(), b.cast()) {
-        (Some(layout), Ok(b)) => {
-            to_panels::launch::<T, 4>(device, grid, layout, width, run, b, &mut panels)
-        }
-        _ => to_panels::launch::<T, 1>(device, grid, layout, width, run, b.cast()?, &mut panels),
+    let grid = |run| Grid::threads([columns, layout.depth.div_ceil(run), matrices]);
+    match layout.depth_stride {
+        1 => turn_to_panels::launch::<T>(
+            device,
+            grid(LONG_RUN),
+            layout,
+            width,
+            b.cast()?,
+            &mut panels,
+        ),
+        _ => to_panels::launch::<T>(device, grid(STEPS), layout, width, b.cast()?, &mut panels),
     }?;
     Ok(panels)
 }
