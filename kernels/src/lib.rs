@@ -27,7 +27,7 @@ mod lora;
 mod matmul;
 mod norm;
 mod optimizer;
-#[cfg(feature = "cpu")]
+#[cfg(feature = "prebuilt")]
 mod prebuilt;
 mod quantized;
 mod real;
