@@ -3,7 +3,8 @@ use std::path::{Path, PathBuf};
 use std::thread;
 
 use kernel_runtime::prelude::*;
-use kernel_tests::fresh_device;
+use kernel_runtime::wgpu;
+use kernel_tests::{fresh_device, fresh_gpu};
 
 use crate::support::{Outcome, assert_error, or_skip, output_of};
 
@@ -203,5 +204,113 @@ fn a_file_of_version_1_opens() -> Outcome {
     let device = Device::checked_with(&Default::default())?;
     device.set_tuning_cache(folder);
     assert_eq!([1, 100].map(|size| choose(&device, size, &CANDIDATES).unwrap()), [20_000, 1]);
+    Ok(())
+}
+
+/// Tunes a launch that counts in `counts`, and gives how many choices were measured.
+fn tune_on(mut counts: ViewMut<u32>, then: impl FnOnce() -> Outcome) -> Result<usize, Error> {
+    let device = counts.device().clone();
+    let mut notes = device.zeros(16)?;
+    let (tuned, ()) = device.tune(|| {
+        device.launch_fastest("count", &[], &[2, 1], |rounds| {
+            count::launch(&device, Grid::threads(16), rounds, &mut counts, &mut notes)
+        })?;
+        then()
+    })?;
+    assert_eq!(notes.to_vec()?[0][0], 2);
+    Ok(tuned.len())
+}
+
+#[test]
+fn a_trial_copies_only_the_views_in_use() -> Outcome {
+    let device = or_skip!(fresh_device());
+    let mut cache = device.zeros::<u32>(1 << 20)?;
+    assert_eq!(tune_on(cache.slice_mut(1_000_001..1_000_017)?, || Ok(()))?, 1);
+    assert!(device.memory_stats().peak_bytes < (4 << 20) + 4096, "{:?}", device.memory_stats());
+    assert_eq!(cache.slice(1_000_000..1_000_018)?.to_vec()?, [&[0][..], &[1; 16], &[0]].concat());
+    Ok(())
+}
+
+#[kernel(workgroup_size = 1)]
+fn expect_first(triples: &[[u32; 3]], halves: &[u16], state: &mut [u32]) {
+    assert!(triples[0][0] == 3000 && halves[0] == 3001 && state[0] == 5);
+    state[0] += 1;
+}
+
+#[test]
+fn each_trial_sees_the_contents_that_the_call_saw() -> Outcome {
+    let device = Device::checked_with(&Default::default())?;
+    let mut words = device.upload(&Vec::from_iter(0..6000u32))?;
+    let mut state = device.upload(&[4, 5])?;
+    let (tuned, ()) = device.tune(|| {
+        device.launch_fastest("expect", &[], &[0, 1], |_| {
+            let (triples, halves) = (words.slice(3000..3006)?, words.slice(3001..3100)?);
+            let (grid, state) = (Grid::threads(1), state.slice_mut(1..)?);
+            expect_first::launch(&device, grid, triples.cast()?, halves.cast()?, state)
+        })?;
+        words.fill(0)
+    })?;
+    assert_eq!((tuned.len(), state.to_vec()?), (1, vec![4, 6]));
+    Ok(())
+}
+
+#[test]
+fn the_work_is_done_when_there_is_no_memory_for_a_trial() -> Outcome {
+    let device = or_skip!(fresh_device());
+    let mut counts = device.zeros::<u32>(1 << 18)?;
+    device.set_memory_budget(Some(3 << 19));
+    assert_eq!(tune_on(counts.view_mut(), || Ok(()))?, 0);
+    // The copies fit, but not beside what the program allocates next.
+    device.set_memory_budget(Some(7 << 19));
+    assert_eq!(tune_on(counts.view_mut(), || device.zeros::<u32>(1 << 19).map(drop))?, 0);
+    assert_eq!(tune_on(counts.view_mut(), || Ok(()))?, 1);
+    assert_eq!(counts.slice(..1)?.to_vec()?, [3]);
+    Ok(())
+}
+
+#[test]
+fn the_work_is_done_on_a_buffer_that_cannot_be_copied() -> Outcome {
+    let device = or_skip!(fresh_gpu());
+    let raw = device.as_wgpu().unwrap().0.create_buffer(&wgpu::BufferDescriptor {
+        label: None,
+        size: 64,
+        usage: wgpu::BufferUsages::STORAGE,
+        mapped_at_creation: false,
+    });
+    assert_eq!(tune_on(Buffer::from_wgpu(&device, raw)?.view_mut(), || Ok(()))?, 0);
+    Ok(())
+}
+
+#[test]
+fn the_default_stands_in_for_a_winner_that_refuses_a_size_at_once() -> Outcome {
+    let device = or_skip!(fresh_device());
+    tune(&device, 100)?;
+    let (mut counts, mut notes) = (device.zeros(16)?, device.zeros(16)?);
+    let mut refuse = |is_late: bool| {
+        device.launch_fastest("count", &[101], &CANDIDATES, |rounds| {
+            if rounds > 1 || is_late {
+                count::launch(&device, Grid::threads(16), rounds, &mut counts, &mut notes)?;
+            }
+            if rounds > 1 { Ok(()) } else { Err(Error::unsupported("it", "an odd size")) }
+        })
+    };
+    refuse(false)?;
+    assert_error(refuse(true), &["an odd size"]);
+    assert_eq!(counts.to_vec()?, [2; 16]);
+    Ok(())
+}
+
+#[test]
+fn deleting_the_cache_makes_an_open_device_measure_again() -> Outcome {
+    let (folder, device) = (empty_folder("deleted"), Device::cpu()?);
+    device.set_tuning_cache(&folder);
+    assert_eq!([tune(&device, 1)?, tune(&device, 1)?], [1, 0]);
+    fs::remove_file(folder.join(FILE)).unwrap();
+    assert_eq!(tune(&device, 1)?, 1);
+
+    fs::remove_file(folder.join(FILE)).unwrap();
+    device.set_tuning_cache(&folder);
+    assert!(!folder.join(FILE).exists());
+    assert_eq!(choose(&device, 1, &CANDIDATES)?, 20_000);
     Ok(())
 }

@@ -60,14 +60,16 @@ pub(crate) struct Indirect {
 }
 
 impl Command<'_> {
-    pub fn writes(&self, allocation: Allocation) -> bool {
-        let is_in_it = |span: &Span| span.bytes > 0 && span.allocation == allocation;
+    /// Each span, and whether it is written.
+    pub fn uses(&self) -> Vec<(Span, bool)> {
         match self {
-            Self::Launch(Launch { kernel, buffers, .. }) => buffers
-                .iter()
-                .enumerate()
-                .any(|(slot, span)| is_in_it(span) && kernel.slot(slot).writable),
-            Self::Write { to, .. } | Self::Fill { to, .. } | Self::Copy { to, .. } => is_in_it(to),
+            Self::Launch(Launch { kernel, buffers, indirect, .. }) => {
+                let is_written = (0..).map(|slot| kernel.slot(slot).writable);
+                let size = indirect.map(|indirect| (indirect.size, false));
+                buffers.iter().copied().zip(is_written).chain(size).collect()
+            }
+            Self::Write { to, .. } | Self::Fill { to, .. } => vec![(*to, true)],
+            Self::Copy { from, to } => vec![(*from, false), (*to, true)],
         }
     }
 

@@ -3,6 +3,7 @@
 mod open;
 mod warm_up;
 
+use std::cell::Cell;
 use std::fmt;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
@@ -14,6 +15,20 @@ use crate::memory::{Block, Initial};
 use crate::profile::Label;
 use crate::tune::Winners;
 use crate::{Buffer, DeviceInfo, Element, Error, Kernel, MemoryStats, record};
+
+thread_local! {
+    static WORK_QUEUED: Cell<u64> = const { Cell::new(0) };
+}
+
+/// A count that grows whenever this thread queues work that can change a buffer.
+pub(crate) fn work_queued() -> u64 {
+    WORK_QUEUED.get()
+}
+
+#[inline]
+pub(crate) fn note_work() {
+    WORK_QUEUED.set(WORK_QUEUED.get() + 1);
+}
 
 /// Something that holds buffers and runs kernels.
 ///
@@ -171,10 +186,12 @@ impl Device {
         blocks: impl IntoIterator<Item = &'b Arc<Block>>,
     ) -> Result<(), Error> {
         if self.is_recording() {
-            record::add(self, command, blocks)
+            record::add(self, command, blocks)?;
         } else {
-            self.run_now(&command)
+            self.run_now(&command)?;
         }
+        note_work();
+        Ok(())
     }
 
     #[inline]

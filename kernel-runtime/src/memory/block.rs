@@ -41,7 +41,12 @@ impl Block {
         let (block, contents) = match spare {
             Some(block) => (block, Contents::Stale),
             None => {
-                let (allocation, contents) = device.backend().allocate(bytes)?;
+                let (allocation, contents) = match device.backend().allocate(bytes) {
+                    Err(Error::OutOfMemory { .. }) if device.give_up_trials() => {
+                        device.backend().allocate(bytes)
+                    }
+                    result => result,
+                }?;
                 let block = Self::new(device, allocation, bytes);
                 record::note_new_block(device, &block);
                 (block, contents)

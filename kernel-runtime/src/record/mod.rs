@@ -7,9 +7,10 @@ use std::sync::Arc;
 
 pub(crate) use capture::{add, note_new_block, spare_block};
 
-use crate::backend::{Command, ReplayCache};
+use crate::backend::{Command, ReplayCache, Span};
+use crate::device::note_work;
 use crate::memory::Block;
-use crate::pool::{Allocation, FastMap};
+use crate::pool::FastMap;
 use crate::profile::{Call, Label};
 use crate::{Device, Error};
 use capture::Capture;
@@ -80,6 +81,7 @@ impl Recording {
     /// If the device has failed.
     pub fn replay(&self) -> Result<(), Error> {
         let device = &self.device;
+        note_work();
         if device.is_recording() {
             return capture::add_recording(self);
         }
@@ -101,24 +103,26 @@ impl Recording {
         self.commands.is_empty()
     }
 
-    /// The blocks that something else owns too, and whether a replay writes each.
-    pub(crate) fn inputs(&self) -> impl Iterator<Item = (&Block, bool)> {
-        let is_written =
-            |block: &Block| self.commands.iter().any(|step| step.writes(block.allocation));
-        let shared =
-            self.blocks.iter().filter(|block| Arc::strong_count(block) > 1 || block.is_shared());
-        shared.map(move |block| (&**block, is_written(block)))
+    /// What it uses of the blocks that something else owns too, and whether it writes each span.
+    pub(crate) fn inputs(&self) -> impl Iterator<Item = (Span, bool)> {
+        let is_input = |span: &Span| {
+            let block = self.blocks.iter().find(|block| block.allocation == span.allocation);
+            block.is_some_and(|block| Arc::strong_count(block) > 1 || block.is_shared())
+        };
+        let uses = self.commands.iter().flat_map(Command::uses);
+        uses.filter(move |(span, _)| span.bytes > 0 && is_input(span))
     }
 
-    /// Makes it use other blocks of the same sizes. It must not have been replayed.
-    pub(crate) fn redirect(&mut self, twins: &FastMap<Allocation, Arc<Block>>) {
+    /// Makes it use other spans in place of some. It must not have been replayed.
+    pub(crate) fn redirect<'b>(&mut self, moved: impl Fn(Span) -> Option<(Span, &'b Arc<Block>)>) {
+        let mut blocks = FastMap::default();
         for span in self.commands.iter_mut().flat_map(Command::spans_mut) {
-            span.allocation =
-                twins.get(&span.allocation).map_or(span.allocation, |twin| twin.allocation);
+            let old = self.blocks.iter().find(|block| block.allocation == span.allocation);
+            let (new, block) = moved(*span).map_or((*span, old), |(new, twin)| (new, Some(twin)));
+            blocks.extend(block.map(|block| (block.allocation, block.clone())));
+            *span = new;
         }
-        for block in &mut self.blocks {
-            *block = twins.get(&block.allocation).unwrap_or(block).clone();
-        }
+        self.blocks = blocks.into_values().collect();
     }
 }
 

@@ -41,16 +41,18 @@ impl Cache {
         String::from_utf8_lossy(&bytes).lines().filter_map(entry).collect()
     }
 
-    pub fn append(&self, key: &str, winner: usize) {
+    /// Tells whether it worked.
+    pub fn append(&self, key: &str, winner: usize) -> bool {
         let text = format!("{}\t{key}\t{winner}", self.device);
         // The line's end comes first, in case the last writer was cut off.
         let line = format!("\n{text}\t{}", checksum(&text));
         let written = fs::create_dir_all(&self.folder).and_then(|()| {
             File::options().create(true).append(true).open(self.path()?)?.write_all(line.as_bytes())
         });
-        if let Err(error) = written {
+        if let Err(error) = &written {
             log::warn!("cannot add to the tuning cache in {}: {error}", self.folder.display());
         }
+        written.is_ok()
     }
 
     fn last_bytes(&self) -> io::Result<Vec<u8>> {

@@ -1,6 +1,7 @@
 //! Choosing among several ways to do one job, by timing them on request.
 
 mod cache;
+mod copies;
 mod trial;
 mod winners;
 
@@ -10,6 +11,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use crate::backend::{Wait, lock};
+use crate::device::work_queued;
 use crate::{Device, Error};
 use trial::Trial;
 use winners::Key;
@@ -40,6 +42,7 @@ impl Device {
     ///
     /// Each candidate must give the same results, and print differently under `{:?}`. While tuning,
     /// `launch` is also [recorded](Device::record) for each, so it should do nothing but queue work.
+    /// If a winner is [`Error::Unsupported`] for some sizes, and has queued nothing, the first runs.
     ///
     /// ```
     /// # use kernel_runtime::prelude::*;
@@ -87,8 +90,9 @@ impl Device {
     /// on this thread and that has no winner yet. The library's operations make such choices too.
     /// Returns the measurements, and what `calls` returned.
     ///
-    /// The work of `calls` is done once, as usual. The candidates run afterwards, on copies of its
-    /// buffers. Those take up to twice the memory of each timed launch, until this returns.
+    /// The work of `calls` is done once, as usual. The candidates run afterwards, on copies of the
+    /// views that they use. A choice whose copies cannot be made is left out, with a warning in the
+    /// log.
     ///
     /// # Errors
     ///
@@ -142,10 +146,28 @@ impl Device {
         let winner = lock(&self.shared.winners).find(&key);
         let is_new = |trials: &mut Vec<Trial>| trials.iter().all(|trial| trial.key != key);
         if is_tuning && winner.is_none() && self.with_trials(is_new) == Some(true) {
-            let trial = Trial::prepare(self, key, sizes, launch)?;
-            self.with_trials(|trials| trials.push(trial));
+            // Set aside, so that they are not given up to make room for this one.
+            let mut earlier = self.with_trials(std::mem::take).unwrap_or_default();
+            let trial = Trial::prepare(self, key, sizes, launch);
+            self.with_trials(|trials| trials.append(&mut earlier));
+            let trial = trial?;
+            self.with_trials(|trials| trials.extend(trial));
         }
-        launch(winner.unwrap_or(0))
+        let (winner, before) = (winner.unwrap_or(0), work_queued());
+        match launch(winner) {
+            Err(Error::Unsupported { .. }) if winner > 0 && work_queued() == before => launch(0),
+            result => result,
+        }
+    }
+
+    /// Frees the memory of this thread's waiting trials, since the program's own work comes first.
+    /// Tells whether there were any.
+    pub(crate) fn give_up_trials(&self) -> bool {
+        let trials = self.with_trials(std::mem::take).unwrap_or_default();
+        for Trial { key, sizes, .. } in &trials {
+            log::warn!("`{}` {sizes:?} is not tuned: its memory was needed", key.name);
+        }
+        !trials.is_empty()
     }
 
     fn with_trials<T>(&self, action: impl FnOnce(&mut Vec<Trial>) -> T) -> Option<T> {

@@ -1,15 +1,12 @@
 //! Timing one choice's candidates, on copies of the buffers that they use.
 
-use std::collections::hash_map::Entry;
-use std::sync::Arc;
 use std::time::Duration;
 
 use web_time::Instant;
 
+use super::copies::isolate;
 use super::winners::Key;
-use crate::backend::{Command, Wait};
-use crate::memory::{Block, Initial};
-use crate::pool::{Allocation, FastMap};
+use crate::backend::Wait;
 use crate::{Device, Error, Recording};
 
 const ROUNDS: usize = 5;
@@ -27,43 +24,30 @@ pub(super) struct Trial {
 }
 
 impl Trial {
-    /// Takes the buffers as they will be when the work so far is done.
+    /// Gives `None` if there is no room for the trial, or a buffer cannot be copied.
     pub fn prepare(
         device: &Device,
         key: Key,
         sizes: &[usize],
         launch: &mut dyn FnMut(usize) -> Result<(), Error>,
-    ) -> Result<Self, Error> {
+    ) -> Result<Option<Self>, Error> {
+        let skip = |error: Error| {
+            log::warn!("`{}` {sizes:?} is not tuned: {error}", key.name);
+            device.backend().check().map(|()| None)
+        };
         let mut candidates = Vec::new();
         for index in 0..key.candidates.len() {
             match device.record(|| launch(index)) {
                 Ok((recording, ())) => candidates.push((index, recording)),
                 Err(Error::Unsupported { .. }) => {}
+                Err(error @ Error::OutOfMemory { .. }) => return skip(error),
                 Err(error) => return Err(error),
             }
         }
-
-        let duplicate = |block: &Block| {
-            let twin = Block::allocate(device, block.bytes, Initial::Anything)?;
-            device.run_now(&copy(block, &twin)).map(|()| twin)
-        };
-        let (mut twins, mut originals) =
-            (FastMap::<Allocation, Arc<Block>>::default(), FastMap::default());
-        for (block, is_written) in candidates.iter().flat_map(|(_, recording)| recording.inputs()) {
-            if let Entry::Vacant(entry) = twins.entry(block.allocation) {
-                entry.insert(duplicate(block)?);
-            }
-            if is_written && !originals.contains_key(&block.allocation) {
-                originals.insert(block.allocation, duplicate(block)?);
-            }
+        match isolate(device, &mut candidates) {
+            Ok(restore) => Ok(Some(Self { key, sizes: sizes.into(), restore, candidates })),
+            Err(error) => skip(error),
         }
-        let (restore, ()) = device.record(|| {
-            originals.iter().try_for_each(|(allocation, original)| {
-                device.submit(copy(original, &twins[allocation]), [original, &twins[allocation]])
-            })
-        })?;
-        candidates.iter_mut().for_each(|(_, recording)| recording.redirect(&twins));
-        Ok(Self { key, sizes: sizes.into(), restore, candidates })
     }
 
     /// Each candidate's index, and its least time.
@@ -98,8 +82,4 @@ impl Trial {
         }
         Ok(times.into_iter().map(|(index, time)| (index, time.saturating_sub(restoring))).collect())
     }
-}
-
-fn copy(from: &Block, to: &Block) -> Command<'static> {
-    Command::Copy { from: from.span(), to: to.span() }
 }

@@ -28,6 +28,8 @@ impl Key {
 pub(crate) struct Winners {
     /// By the text of a key, the index of a candidate.
     known: FastMap<String, usize>,
+    /// Those of them that are in no file.
+    unsaved: FastMap<String, usize>,
     cache: Option<Cache>,
 }
 
@@ -41,21 +43,22 @@ impl Winners {
     }
 
     pub(super) fn add(&mut self, key: &Key, winner: usize) {
-        self.cache.iter().for_each(|cache| cache.append(&key.text(), winner));
+        if !self.cache.as_ref().is_some_and(|cache| cache.append(&key.text(), winner)) {
+            self.unsaved.insert(key.text(), winner);
+        }
         self.known.insert(key.text(), winner);
     }
 
     pub(super) fn use_cache(&mut self, cache: Cache) {
         let stored = FastMap::from_iter(cache.read());
-        for (key, &winner) in self.known.iter().filter(|(key, _)| !stored.contains_key(*key)) {
-            cache.append(key, winner);
-        }
-        self.known.extend(stored);
+        self.unsaved.retain(|key, winner| !stored.contains_key(key) && !cache.append(key, *winner));
         self.cache = Some(cache);
+        self.reload();
     }
 
-    /// Takes what other processes have found meanwhile.
+    /// Follows the file, to which other processes may have added, or which may be gone.
     pub(super) fn reload(&mut self) {
+        self.known.clone_from(&self.unsaved);
         self.known.extend(self.cache.iter().flat_map(Cache::read));
     }
 }
