@@ -247,3 +247,19 @@ fn wrong_shapes_are_named() -> Result<(), Error> {
     assert_refused(matmul(&a, &Tensor::zeros(&other, &[3, 2])?), &["matmul", "different devices"]);
     Ok(())
 }
+
+#[test]
+fn many_short_rows_are_packed_in_pieces_on_the_cpu() -> Result<(), Error> {
+    const ROWS: usize = 3 << 20;
+    let device = Device::cpu()?;
+    let a = Tensor::from_slice(&device, &[1.0f32, 2.0], &[2])?.expand(&[ROWS, 2])?;
+    let b = Tensor::from_slice(&device, &Vec::from_iter((0..34).map(|i| i as f32)), &[2, 17])?;
+    let mut c = Tensor::<f32>::zeros(&device, &[ROWS, 17])?;
+    device.set_memory_budget(Some(device.memory_stats().live_bytes + (65 << 20)));
+    kernels::matmul_into(&a, &b, &mut c)?;
+    for row in [0, 1 << 20, ROWS - 1] {
+        let expected = Vec::from_iter((0..17).map(|j| (3 * j + 34) as f32));
+        assert_eq!(c.narrow(0, row, 1)?.to_vec()?, expected);
+    }
+    Ok(())
+}

@@ -14,7 +14,10 @@ const FEW_ROWS: usize = 16;
 pub fn route(product: &Product) -> Route {
     match sweep::suits(product) {
         true => sweep::route(product),
-        false => Route { takes_custom: product.rows.len > FEW_ROWS, ..Route::DIRECT },
+        false => {
+            let takes_custom = product.rows.len > FEW_ROWS;
+            Route { takes_custom, packs_rows: !takes_dots(product), ..Route::DIRECT }
+        }
     }
 }
 
@@ -28,9 +31,13 @@ pub fn launch<T: Float>(
 ) -> Result<(), Error> {
     if sweep::suits(product) {
         sweep::launch(product, a, b, target)
-    } else if product.rows.len <= FEW_ROWS && dots::can_read(product) {
+    } else if takes_dots(product) {
         dots::launch(product, a, b, target)
     } else {
         panels::launch(product, a, b, target, custom)
     }
+}
+
+fn takes_dots(product: &Product) -> bool {
+    product.rows.len <= FEW_ROWS && dots::can_read(product)
 }

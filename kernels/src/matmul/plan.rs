@@ -38,10 +38,12 @@ pub struct Route {
     /// If it is over 1, the kernel has no epilogue, and writes whole blocks of this size.
     pub padding: usize,
     pub takes_custom: bool,
+    /// Whether the kernel may copy all of A first.
+    pub packs_rows: bool,
 }
 
 impl Route {
-    pub const DIRECT: Self = Self { splits: 1, padding: 1, takes_custom: false };
+    pub const DIRECT: Self = Self { splits: 1, padding: 1, takes_custom: false, packs_rows: false };
 
     /// The splits of at least `shortest` steps that bring a launch of `groups` near to `wanted`.
     pub fn splits(product: &Product, groups: usize, [wanted, shortest]: [usize; 2]) -> usize {
@@ -71,7 +73,9 @@ impl Plan<'_> {
             && (self.custom.is_none() || route.takes_custom);
         let parts_len =
             if is_direct { 0 } else { slabs * route.splits * product.padded_len(route.padding) };
-        if let Some(halves) = product.halves(self.budget, steps, parts_len) {
+        let for_packing =
+            || product.halves_to_pack(self.budget, steps).filter(|_| route.packs_rows);
+        if let Some(halves) = product.halves(self.budget, steps, parts_len).or_else(for_packing) {
             return halves.into_iter().try_for_each(|half| self.run(half, c));
         }
         let c = c.slice_mut(product.span(C))?;

@@ -3,6 +3,7 @@
 use std::array::from_fn;
 use std::ops::Range;
 
+use super::pack::STEPS;
 use super::tile::Strides;
 use super::{FactorLayout, Output};
 use crate::forced::forced;
@@ -13,6 +14,9 @@ const MAX_WORK: u64 = 1 << 34;
 
 /// The most steps of K in one launch. Some drivers end loops after 65,535 rounds in all.
 pub const MAX_DEPTH: usize = 1 << 16;
+
+/// The most values in a packed copy of A, which pads K and so may be far larger than A.
+const MAX_PACKED_ROWS: usize = 1 << 24;
 
 /// A binding may start this many bytes before its view.
 const BINDING_SLACK: usize = 256;
@@ -139,10 +143,15 @@ impl Product {
             }
             None => None,
         };
-        let axis = widest.filter(|&axis| axes[axis].len > 1)?;
-        // A power of two keeps tiles whole and views aligned.
-        let (len, middle) = (axes[axis].len, axes[axis].len.next_power_of_two() / 2);
-        Some([self.narrow(axis, 0..middle), self.narrow(axis, middle..len)])
+        self.halve(widest?)
+    }
+
+    /// As [`Self::halves`], if a packed copy of a slab's A would be too large.
+    pub fn halves_to_pack(self, budget: Budget, steps: usize) -> Option<[Self; 2]> {
+        let rows = self.batch.len.saturating_mul(self.rows.len);
+        let len = rows.saturating_mul(steps.next_multiple_of(STEPS));
+        let outermost = if self.batch.len > 1 { 0 } else { 1 };
+        self.halve(outermost).filter(|_| len > budget.spans[A].min(MAX_PACKED_ROWS))
     }
 
     /// Products of at most this many matrices and columns, with offsets from this one's.
@@ -212,6 +221,13 @@ impl Product {
 
     fn axes(&self) -> [Axis; 4] {
         [self.batch, self.rows, self.columns, self.depth]
+    }
+
+    fn halve(self, axis: usize) -> Option<[Self; 2]> {
+        let len = self.axes()[axis].len;
+        // A power of two keeps tiles whole and views aligned.
+        let middle = len.next_power_of_two() / 2;
+        (len > 1).then(|| [self.narrow(axis, 0..middle), self.narrow(axis, middle..len)])
     }
 
     fn cut(self, axis: usize, most: usize) -> impl Iterator<Item = Self> {

@@ -15,6 +15,7 @@ mod on_device {
     use kernel_runtime::prelude::*;
 
     use super::SHARED_GROUP;
+    use crate::group::lanes_in;
     use crate::group::{group_max, group_sum};
 
     #[derive(Clone, Copy)]
@@ -224,7 +225,7 @@ mod on_device {
         }
 
         fn members() -> usize {
-            if SIZE == 1 && SUBGROUPS { SHARED_GROUP / subgroup::count() } else { SIZE }
+            if SIZE == 1 && SUBGROUPS { lanes_in(SHARED_GROUP) } else { SIZE }
         }
 
         fn member(&self) -> usize {
