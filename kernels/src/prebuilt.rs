@@ -5,9 +5,8 @@
 
 use crate::*;
 
-/// Only its address is taken.
-#[used]
-static F32_OPERATIONS: fn() = || {
+/// Nothing calls it. Being public has it compiled, and the linker still drops what is not used.
+pub static F32_OPERATIONS: fn() = || {
     std::hint::black_box((
         (
             add::<f32> as fn(_, _) -> _,

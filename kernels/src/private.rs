@@ -4,6 +4,8 @@ pub use crate::call::{Call, pooled};
 pub use crate::elementwise::map::{broadcast, map_elements};
 pub use crate::matmul::custom::{Launch, Stage, multiply_with};
 pub use crate::matmul::{Output, Tile, panels_tile, parts_tile, staged_tile};
+#[cfg(feature = "prebuilt")]
+pub use crate::prebuilt::F32_OPERATIONS;
 pub use crate::tensor::Walk;
 
 /// For tests: running a variant that the device and the sizes would not pick.

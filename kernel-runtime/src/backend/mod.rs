@@ -39,6 +39,12 @@ pub(crate) trait Backend: Any + wgpu::WasmNotSendSync {
     /// Queues whatever the kernel's first launch would need beyond the others.
     fn warm_up(&self, kernel: &KernelRef) -> Result<(), Error>;
 
+    /// Waits for the browser's verdict on a shader. Unlike one at a launch, it spares the device.
+    #[cfg(target_arch = "wasm32")]
+    fn vet<'a>(&'a self, _: &'a KernelRef) -> Task<'a> {
+        Box::pin(std::future::ready(Ok(())))
+    }
+
     /// Refuses what [`Backend::run`] would refuse, and changes no buffer.
     fn validate(&self, command: &Command<'_>) -> Result<(), Error>;
 

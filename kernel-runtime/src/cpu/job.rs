@@ -24,7 +24,6 @@ pub trait Program {
 #[derive(Clone, Copy)]
 pub struct CpuCode {
     run: fn(&Job<'_>, Groups),
-    #[cfg_attr(target_arch = "wasm32", expect(dead_code))]
     stack_bytes: usize,
     pub(super) steps: u64,
     pub(super) has_loops: bool,
@@ -44,14 +43,9 @@ impl CpuCode {
     /// Runs the workgroups of these numbers, in which x counts fastest.
     pub(super) fn run(self, job: &Job<'_>, numbers: Range<u64>) {
         let run = || (self.run)(job, Groups::new(job.group_count, numbers));
-        #[cfg(target_arch = "wasm32")]
-        run();
-        #[cfg(not(target_arch = "wasm32"))]
-        {
-            // The rest is for the operations that the program calls.
-            let stack_bytes = self.stack_bytes + (256 << 10);
-            stacker::maybe_grow(stack_bytes, stack_bytes, run);
-        }
+        // The rest is for the operations that the program calls.
+        let stack_bytes = self.stack_bytes + (256 << 10);
+        stacker::maybe_grow(stack_bytes, stack_bytes, run);
     }
 }
 

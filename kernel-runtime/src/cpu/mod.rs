@@ -1,9 +1,12 @@
 //! The engine that runs kernels as native code. `docs/cpu.md` has its safety argument.
 
 pub mod code;
+#[cfg(not(target_arch = "wasm32"))]
 mod helpers;
+#[cfg_attr(target_arch = "wasm32", expect(dead_code, reason = "nothing weighs a job"))]
 mod job;
 mod level;
+#[cfg(not(target_arch = "wasm32"))]
 mod schedule;
 
 pub use job::CpuCode;
@@ -61,7 +64,10 @@ impl Engine for Native {
         let code = launch.cpu_code.ok_or_else(missing)?;
         // SAFETY: the caller's contract is that of the job.
         let job = unsafe { Job::new(self.0, launch, groups, arguments) };
+        #[cfg(not(target_arch = "wasm32"))]
         schedule::run(code, &job);
+        #[cfg(target_arch = "wasm32")]
+        code.run(&job, 0..job.group_total());
         Ok(())
     }
 }

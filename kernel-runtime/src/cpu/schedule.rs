@@ -17,7 +17,7 @@ const BYTES_WORTH_SHARING: u64 = 256 << 10;
 pub(super) fn run(code: CpuCode, job: &Job<'_>) {
     let total = job.group_total();
     let steps = code.steps.saturating_mul(total * job.subgroups_in_a_group());
-    if total == 1 || cfg!(target_arch = "wasm32") {
+    if total == 1 {
         code.run(job, 0..total);
     } else if steps >= STEPS_WORTH_SHARING {
         share(code, job, 0..total);

@@ -72,6 +72,10 @@ impl Device {
     /// As for [`Device::new`].
     pub async fn new_async() -> Result<Self, Error> {
         const VARIABLE: &str = "KERNEL_DEVICE";
+        // With no environment to choose it, the checked device need not be linked.
+        if cfg!(target_arch = "wasm32") {
+            return Self::open_best().await;
+        }
         let choice = env::var_os(VARIABLE).unwrap_or_default();
         let is_set = |value| format!("{VARIABLE} is `{value}`");
         match &*choice.to_string_lossy() {

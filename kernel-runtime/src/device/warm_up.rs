@@ -36,7 +36,10 @@ impl Device {
 
     async fn compile_and_wait(&self, kernels: &[&'static Kernel], wait: Wait) -> Result<(), Error> {
         for kernel in kernels {
-            self.backend().warm_up(&KernelRef::Static(kernel))?;
+            let kernel = KernelRef::Static(kernel);
+            #[cfg(target_arch = "wasm32")]
+            self.backend().vet(&kernel).await?;
+            self.backend().warm_up(&kernel)?;
         }
         self.backend().sync(wait).await
     }

@@ -2,13 +2,16 @@
 
 use std::env;
 
+use super::Gpu;
 use super::context::Context;
 use super::describe::{SCALAR_FEATURES, describe_adapter, describe_device, matrix_features};
-use super::{Gpu, loop_cap};
-use crate::backend::Wait;
 use crate::{DeviceInfo, DeviceKind, Error, Features};
+#[cfg(not(target_arch = "wasm32"))]
+use {super::loop_cap, crate::backend::Wait};
 
 const NAME_VARIABLE: &str = "WGPU_ADAPTER_NAME";
+
+const IN_BROWSER: bool = cfg!(target_arch = "wasm32");
 
 /// Which adapters will do, unless the environment names one.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -18,13 +21,14 @@ pub(crate) enum Wanted {
     Hardware,
 }
 
-/// The adapters that can run kernels. A software one is opened for a moment, to find its loop cap.
+/// The adapters that can run kernels. Some are opened for a moment: a software one to find its loop
+/// cap, and a browser's to find its name.
 pub(crate) async fn list(reason: &str) -> Vec<(wgpu::Adapter, DeviceInfo)> {
     let mut listed = Vec::new();
-    for adapter in instance().enumerate_adapters(wgpu::Backends::all()).await {
+    for adapter in ranked().await.unwrap_or_default() {
         let info = match describe_adapter(&adapter, reason) {
             info if !can_compute(&adapter) || !info.limits.allow_kernels() => continue,
-            info if info.kind != DeviceKind::Software => info,
+            info if info.kind != DeviceKind::Software && !IN_BROWSER => info,
             _ => match Gpu::open_quietly(&adapter, reason).await {
                 Ok(gpu) => gpu.context.info,
                 Err(_) => continue,
@@ -45,8 +49,9 @@ pub(crate) async fn choose(mut wanted: Wanted, reason: &str) -> Result<Gpu, Erro
     let (mut last_resort, mut first_refusal) = (None, None);
     for adapter in candidates {
         let wgpu::AdapterInfo { name, device_type, .. } = adapter.get_info();
+        let name = if name.is_empty() { name } else { format!(", {name},") };
         let passed_over =
-            |why: &str| Error::NoDevice { reason: format!("the best adapter, {name}, {why}") };
+            |why: &str| Error::NoDevice { reason: format!("the best adapter{name} {why}") };
         let refusal = if wanted == Wanted::Hardware && device_type == wgpu::DeviceType::Cpu {
             passed_over("is not hardware")
         } else if !can_compute(&adapter) {
@@ -64,23 +69,27 @@ pub(crate) async fn choose(mut wanted: Wanted, reason: &str) -> Result<Gpu, Erro
         first_refusal.get_or_insert(refusal);
     }
     let refusal = || first_refusal.expect("there was a candidate");
-    last_resort.inspect(|gpu| loop_cap::warn(&gpu.context.info)).ok_or_else(refusal)
-}
-
-fn instance() -> wgpu::Instance {
-    wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env())
+    last_resort.inspect(|gpu| warn_of_loop_cap(&gpu.context.info)).ok_or_else(refusal)
 }
 
 /// wgpu's choice, which is software only if all are, and then the others.
 async fn ranked() -> Result<Vec<wgpu::Adapter>, Error> {
-    let instance = instance();
+    #[cfg(target_arch = "wasm32")]
+    super::browser::require_webgpu()?;
+    let instance =
+        wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
     let options = wgpu::RequestAdapterOptions {
         power_preference: wgpu::PowerPreference::from_env()
             .unwrap_or(wgpu::PowerPreference::HighPerformance),
         ..Default::default()
     };
     let best = instance.request_adapter(&options).await;
-    let best = best.map_err(|error| Error::NoDevice { reason: format!("no adapter: {error}") })?;
+    let best = best.map_err(|error| Error::NoDevice {
+        reason: match IN_BROWSER {
+            true => "the browser offers no WebGPU adapter".into(),
+            false => format!("no adapter: {error}"),
+        },
+    })?;
     let mut adapters = instance.enumerate_adapters(wgpu::Backends::all()).await;
     adapters.retain(|other| other.get_info() != best.get_info());
     adapters.sort_by_key(|other| other.get_info().device_type == wgpu::DeviceType::Cpu);
@@ -103,13 +112,24 @@ fn keep_named(adapters: &mut Vec<wgpu::Adapter>, wanted: &str) -> Result<(), Err
     })
 }
 
+fn warn_of_loop_cap(info: &DeviceInfo) {
+    if info.loop_cap.is_some() {
+        log::warn!("{info} gives wrong results for kernels with longer loops; use `Device::cpu`");
+    }
+}
+
 fn can_compute(adapter: &wgpu::Adapter) -> bool {
     adapter.get_downlevel_capabilities().flags.contains(wgpu::DownlevelFlags::COMPUTE_SHADERS)
 }
 
 impl Gpu {
     pub async fn open(adapter: &wgpu::Adapter, reason: &str) -> Result<Self, Error> {
-        Self::open_quietly(adapter, reason).await.inspect(|gpu| loop_cap::warn(&gpu.context.info))
+        // A browser's adapter opens only once.
+        let renewed = if IN_BROWSER { ranked().await? } else { Vec::new() };
+        let same = renewed.iter().find(|other| other.get_info() == adapter.get_info());
+        Self::open_quietly(same.unwrap_or(adapter), reason)
+            .await
+            .inspect(|gpu| warn_of_loop_cap(&gpu.context.info))
     }
 
     pub fn adopt(device: wgpu::Device, queue: wgpu::Queue) -> Result<Self, Error> {
@@ -118,10 +138,9 @@ impl Gpu {
             return Err(Error::invalid_argument("from_wgpu", message));
         }
         let info = describe_device(&device, "the program gave it");
-        // A browser cannot wait here, and its software driver has no cap.
         #[cfg(not(target_arch = "wasm32"))]
         let info = pollster::block_on(loop_cap::probe(&device, &queue, info, Wait::Block))?;
-        loop_cap::warn(&info);
+        warn_of_loop_cap(&info);
         Self::new(Context::new(device, queue, info)?)
     }
 
@@ -129,8 +148,10 @@ impl Gpu {
         let info = describe_adapter(adapter, reason);
         let (device, queue) = request_device(adapter).await.map_err(|error| Error::Driver {
             activity: "opening the device",
-            message: format!("{}: {error}", info.name),
+            message: format!("{info}: {error}"),
         })?;
+        let info = DeviceInfo { name: describe_device(&device, reason).name, ..info };
+        #[cfg(not(target_arch = "wasm32"))]
         let info = loop_cap::probe(&device, &queue, info, Wait::Yield).await?;
         let context = Context::new(device, queue, info)?;
         context.faults.listen_to(&context.device);

@@ -22,7 +22,12 @@ pub(super) fn describe_adapter(adapter: &wgpu::Adapter, reason: &str) -> DeviceI
 
 /// It has no matrices, whose shapes only the adapter can tell.
 pub(super) fn describe_device(device: &wgpu::Device, reason: &str) -> DeviceInfo {
-    describe(device.adapter_info(), device.features(), &device.limits(), reason)
+    let info = describe(device.adapter_info(), device.features(), &device.limits(), reason);
+    #[cfg(target_arch = "wasm32")]
+    if info.name.is_empty() {
+        return DeviceInfo { name: super::browser::family_name(device), ..info };
+    }
+    info
 }
 
 fn describe(

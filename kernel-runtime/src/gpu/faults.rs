@@ -20,7 +20,7 @@ pub(super) enum Activity {
 }
 
 impl Activity {
-    fn explain(self, error: &wgpu::Error) -> Error {
+    pub fn explain(self, error: &wgpu::Error) -> Error {
         let message = error.to_string().trim_end().to_owned();
         match (self, error) {
             (Self::Allocating(bytes), wgpu::Error::OutOfMemory { .. }) => {

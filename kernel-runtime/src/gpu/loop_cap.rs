@@ -10,7 +10,8 @@ use crate::{DeviceInfo, DeviceKind, Error};
 /// Well over Mesa's 65,535, and done in about a millisecond.
 const ITERATIONS: u32 = 1 << 18;
 
-/// Fills in `loop_cap`. No hardware is known to have one, so only software pays for the test.
+/// Fills in `loop_cap`. No hardware is known to have one, nor any browser, so only software
+/// pays for the test.
 pub(super) async fn probe(
     device: &wgpu::Device,
     queue: &wgpu::Queue,
@@ -31,10 +32,4 @@ pub(super) async fn probe(
     gpu.read(count, &mut bytes, None, wait).await?;
     let loop_cap = Some(u32::from_le_bytes(bytes)).filter(|&count| count < ITERATIONS);
     Ok(DeviceInfo { loop_cap, ..gpu.context.info })
-}
-
-pub(super) fn warn(info: &DeviceInfo) {
-    if info.loop_cap.is_some() {
-        log::warn!("{info} gives wrong results for kernels with longer loops; use `Device::cpu`");
-    }
 }

@@ -8,12 +8,15 @@ mod allocate;
 mod batch;
 mod bind_groups;
 mod binder;
+#[cfg(target_arch = "wasm32")]
+mod browser;
 mod context;
 mod describe;
 mod downloads;
 mod encode;
 mod faults;
 mod helpers;
+#[cfg(not(target_arch = "wasm32"))]
 mod loop_cap;
 mod pipelines;
 mod read;
@@ -168,6 +171,11 @@ impl Backend for Gpu {
 
     fn warm_up(&self, kernel: &KernelRef) -> Result<(), Error> {
         self.record_with(kernel, |state, context| state.warm_up(context, kernel))
+    }
+
+    #[cfg(target_arch = "wasm32")]
+    fn vet<'a>(&'a self, kernel: &'a KernelRef) -> Task<'a> {
+        Box::pin(pipelines::vet(&self.context, kernel))
     }
 
     fn validate(&self, command: &Command<'_>) -> Result<(), Error> {

@@ -134,6 +134,15 @@ pub(super) fn compile(
     }
 }
 
+#[cfg(target_arch = "wasm32")]
+pub(super) async fn vet(context: &Context, kernel: &KernelRef) -> Result<(), Error> {
+    kernel.check_needs(&context.info)?;
+    let scope = context.device.push_error_scope(wgpu::ErrorFilter::Validation);
+    shader_module(context, kernel);
+    let refusal = scope.pop().await;
+    refusal.map_or(Ok(()), |error| Err(Activity::Compiling(kernel.clone()).explain(&error)))
+}
+
 /// naga's diagnostic, which wgpu leaves out of its error. A browser answers too late for this,
 /// but puts its diagnostic in the error.
 fn first_error(module: &wgpu::ShaderModule) -> Option<String> {

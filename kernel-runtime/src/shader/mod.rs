@@ -117,20 +117,35 @@ impl Shader {
         {
             let (device, name, source) = (device.clone(), name.to_owned(), source.to_owned());
             let entry = entry.map(String::from);
-            crate::background::run(move || Self::load(&device, &name, &source, entry.as_deref()))
-                .await
+            crate::background::run(move || {
+                Self::parse(&device, &name, &source, entry.as_deref())?.compile()
+            })
+            .await
         }
         #[cfg(target_arch = "wasm32")]
-        Self::load(device, name, source, entry)
+        {
+            let shader = Self::parse(device, name, source, entry)?;
+            device.backend().vet(&KernelRef::Loaded(shader.kernel.clone())).await?;
+            shader.compile()
+        }
     }
 
-    fn load(device: &Device, name: &str, source: &str, entry: Option<&str>) -> Result<Self, Error> {
+    fn parse(
+        device: &Device,
+        name: &str,
+        source: &str,
+        entry: Option<&str>,
+    ) -> Result<Self, Error> {
         let text = Text::new(name, source)?;
         limits::check_depth(&text)?;
         let (module, entry, interface) = reflect::reflect(&text, entry, device)?;
         let kernel = Arc::new(Kernel::loaded(adapt::adapt(&text, &module, entry, &interface)));
-        device.backend().warm_up(&KernelRef::Loaded(kernel.clone()))?;
         Ok(Self { device: device.clone(), kernel, interface: Arc::new(interface) })
+    }
+
+    fn compile(self) -> Result<Self, Error> {
+        self.device.backend().warm_up(&KernelRef::Loaded(self.kernel.clone()))?;
+        Ok(self)
     }
 }
 

@@ -28,7 +28,9 @@ pub enum Contended {}
 impl Sharing for ReadOnly {}
 impl Sharing for Exclusive {}
 impl Sharing for Contended {
-    const IS_CONTENDED: bool = true;
+    // A browser's WebAssembly has one thread, unless it was built with atomics.
+    const IS_CONTENDED: bool =
+        !cfg!(all(target_arch = "wasm32", target_os = "unknown", not(target_feature = "atomics")));
 }
 impl Writable for Exclusive {}
 impl Writable for Contended {}

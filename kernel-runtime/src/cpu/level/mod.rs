@@ -9,8 +9,9 @@ mod avx2;
 mod avx512;
 #[cfg(target_arch = "aarch64")]
 mod neon;
+#[cfg(not(target_arch = "wasm32"))]
 mod scalar;
-#[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+#[cfg(target_arch = "wasm32")]
 mod simd128;
 
 use std::env;
@@ -63,8 +64,9 @@ levels! {
     Avx2(avx2),
     #[cfg(target_arch = "aarch64")]
     Neon(neon),
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    #[cfg(target_arch = "wasm32")]
     Simd128(simd128),
+    #[cfg(not(target_arch = "wasm32"))]
     Scalar(scalar),
 }
 

@@ -1,8 +1,9 @@
-//! WebAssembly, whose features are fixed when the program is built.
+//! WebAssembly. An engine without its vectors refuses the whole module, so all that run have them.
 
 use std::arch::wasm32::*;
 
 level! {
+    #[target_feature(enable = "simd128")]
     4 lanes in v128, if true;
     splat(word) = u32x4_splat(word);
     // A shift takes one count for all lanes. The optimiser finds those where the counts are equal.
