@@ -22,7 +22,6 @@ operations! {
     reshape(x; shape: &[usize]) = x.reshape(shape);
     transpose(x; first: isize, second: isize) = x.transpose(first, second);
     narrow(x; axis: isize, start: usize, len: usize) = x.narrow(axis, start, len);
-    concat(first, second; axis: isize) = kernels::concat(&[first, second], axis);
 
     add(a, b) = kernels::add(a, b);
     sub(a, b) = kernels::sub(a, b);
@@ -50,6 +49,12 @@ operations! {
         kernels::attention(q, k, v, attention_options(window, scale));
     maskedAttention(q, k, v, mask; window: Option<usize>, scale: Option<f32>) =
         kernels::attention(q, k, v, attention_options(window, scale).additive_mask(mask));
+}
+
+/// Frees the parts.
+#[wasm_bindgen]
+pub fn concat(parts: Vec<Tensor>, axis: isize) -> Result<Tensor> {
+    Ok(Tensor(kernels::concat(&Vec::from_iter(parts.iter().map(|part| &part.0)), axis)?))
 }
 
 fn rope_options(theta: f32, rotary_dim: Option<usize>, is_interleaved: bool) -> Rope {

@@ -35,6 +35,11 @@ impl Tensor {
         Ok(Self(tensor))
     }
 
+    /// Another handle on the same elements.
+    pub fn share(&self) -> Self {
+        Self(self.0.clone())
+    }
+
     pub fn shape(&self) -> Vec<usize> {
         self.0.shape().into()
     }
