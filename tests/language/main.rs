@@ -1,5 +1,9 @@
 //! A kernel computes what the same Rust computes. Each module runs one topic on the device.
 
+#[cfg(target_arch = "wasm32")]
+#[macro_use]
+extern crate browser_test;
+
 #[macro_use]
 mod support;
 

@@ -1,5 +1,9 @@
 //! The library, against plain `f64` references.
 
+#[cfg(target_arch = "wasm32")]
+#[macro_use]
+extern crate browser_test;
+
 mod extending;
 mod matmul;
 mod operations;
@@ -8,6 +12,7 @@ mod pytorch;
 mod refusals;
 mod support;
 mod tensor;
+#[cfg(not(target_arch = "wasm32"))]
 mod traffic;
 mod tuning;
 mod variants;

@@ -111,11 +111,11 @@ fn a_factor_that_outgrows_a_binding_when_widened_is_cut() -> Result<(), Error> {
     let instance = runtime::wgpu::Instance::new(
         runtime::wgpu::InstanceDescriptor::new_without_display_handle_from_env(),
     );
-    let adapter = pollster::block_on(instance.request_adapter(&Default::default())).unwrap();
+    let adapter = kernel_tests::block_on(instance.request_adapter(&Default::default())).unwrap();
     let required_limits =
         runtime::wgpu::Limits { max_storage_buffer_binding_size: 4096, ..Default::default() };
     let descriptor = runtime::wgpu::DeviceDescriptor { required_limits, ..Default::default() };
-    let (raw, queue) = pollster::block_on(adapter.request_device(&descriptor)).unwrap();
+    let (raw, queue) = kernel_tests::block_on(adapter.request_device(&descriptor)).unwrap();
     let device = Device::from_wgpu(raw, queue)?;
 
     let ones = |shape: &[usize]| Tensor::full(&device, shape, bf16::ONE);

@@ -15,7 +15,7 @@ fn views_read_in_logical_order() -> Result<(), Error> {
     let view = x.narrow(-1, 1, 2)?.transpose(0, -1)?;
     assert_eq!((view.shape(), view.strides()), (&[2, 3, 2][..], &[1, 4, 12][..]));
     assert_eq!(view.to_vec()?, [1, 13, 5, 17, 9, 21, 2, 14, 6, 18, 10, 22]);
-    assert_eq!(pollster::block_on(view.to_vec_async())?, view.to_vec()?);
+    assert_eq!(kernel_tests::block_on(view.to_vec_async())?, view.to_vec()?);
     assert_eq!(x.narrow(0, 1, 1)?.narrow(1, 2, 1)?.view()?.to_vec()?, [20, 21, 22, 23]);
     assert_refused(view.view(), &["view", "contiguous"]);
     Ok(())

@@ -17,7 +17,7 @@ fn each_listed_adapter_opens_as_described_and_takes_copies_from_the_others() -> 
 
     let mut passed = Device::cpu()?.upload(&[0, 10, 20])?;
     for adapter in &adapters {
-        let device = pollster::block_on(adapter.open_async())?;
+        let device = kernel_tests::block_on(adapter.open_async())?;
         assert_eq!(device.info(), adapter.info());
         let (mut x, mut y) = (device.zeros(3)?, device.zeros(3)?);
         x.copy_from(&passed)?;

@@ -32,7 +32,7 @@ fn the_async_calls_can_move_between_threads() -> Outcome {
         assert_eq!(y.slice_mut(1..)?.to_vec_async().await?, [3, 4]);
         Ok(())
     };
-    thread::spawn(|| pollster::block_on(task)).join().unwrap()
+    thread::spawn(|| kernel_tests::block_on(task)).join().unwrap()
 }
 
 #[test]

@@ -74,9 +74,9 @@ fn warming_up_compiles_and_changes_nothing() -> Outcome {
     let (x, mut y) = (device.upload(&[1])?, device.zeros(1)?);
     add(&x, &mut y, 1)?;
     device.warm_up(add::INSTANCES)?;
-    pollster::block_on(device.warm_up_async(&[add::KERNEL]))?;
+    kernel_tests::block_on(device.warm_up_async(&[add::KERNEL]))?;
     assert_error(device.warm_up(&[&BROKEN]), &["broken"]);
-    assert_error(pollster::block_on(device.warm_up_async(&[&BROKEN])), &["broken"]);
+    assert_error(kernel_tests::block_on(device.warm_up_async(&[&BROKEN])), &["broken"]);
     assert_eq!(y.to_vec()?, [2]);
     Ok(())
 }

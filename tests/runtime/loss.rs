@@ -22,7 +22,7 @@ fn every_call_fails_after(device: &Device, launches: usize, lose: impl FnOnce())
         device.zeros::<u32>(0).map(drop),
         y.to_vec().map(drop),
         y.slice(..0)?.to_vec().map(drop),
-        pollster::block_on(y.to_vec_async()).map(drop),
+        kernel_tests::block_on(y.to_vec_async()).map(drop),
         y.write(&[0; 4096]),
         y.fill(0),
         y.copy_from(&x),
@@ -67,7 +67,7 @@ fn lose_under_load(device: &Device, rounds_before: usize, lose: impl FnOnce()) {
                 add(&x, &mut y, 1)?;
                 std::mem::swap(&mut x, &mut y);
             }
-            let values = if id < 2 { x.to_vec()? } else { pollster::block_on(x.to_vec_async())? };
+            let values = if id < 2 { x.to_vec()? } else { kernel_tests::block_on(x.to_vec_async())? };
             assert!(values == vec![round + 5 * id as u32; len], "stale data");
             rounds.fetch_add(1, Ordering::Relaxed);
         }

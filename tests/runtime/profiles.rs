@@ -32,7 +32,7 @@ fn each_launch_and_transfer_is_an_event_in_order() -> Outcome {
         x.slice_mut(10..30)?.fill(3)?;
         assert_error(add(&Device::cpu()?.zeros(1)?, &mut y, 1), &["another device"]);
         assert_eq!(x.slice(9..11)?.to_vec()?, [2, 3]);
-        let profile = pollster::block_on(profiler.finish_async())?;
+        let profile = kernel_tests::block_on(profiler.finish_async())?;
 
         let events = profile.events();
         let seen =

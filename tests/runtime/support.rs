@@ -30,10 +30,10 @@ pub fn open_wgpu(limits: wgpu::Limits) -> Option<(wgpu::Device, wgpu::Queue)> {
     kernel_tests::gpu()?;
     let descriptor = wgpu::InstanceDescriptor::new_without_display_handle_from_env();
     let instance = wgpu::Instance::new(descriptor);
-    let adapter = pollster::block_on(instance.request_adapter(&Default::default())).unwrap();
+    let adapter = kernel_tests::block_on(instance.request_adapter(&Default::default())).unwrap();
     let device = adapter
         .request_device(&wgpu::DeviceDescriptor { required_limits: limits, ..Default::default() });
-    Some(pollster::block_on(device).unwrap())
+    Some(kernel_tests::block_on(device).unwrap())
 }
 
 /// A device with no features, and limits that are cheap to reach.

@@ -87,7 +87,7 @@ fn a_large_copy_between_devices_arrives_whole() -> Outcome {
     let (x, mut y) = (first.upload(&data)?, second.zeros::<u32>(data.len())?);
     let bytes = 4 * data.len();
     let mut target = y.view_mut().cast::<u8>()?;
-    pollster::block_on(
+    kernel_tests::block_on(
         target.slice_mut(1..)?.copy_from_async(x.view().cast::<u8>()?.slice(1..bytes)?),
     )?;
     assert!(y.to_vec()? == data);
@@ -109,7 +109,7 @@ fn wrong_lengths_are_refused_before_anything_changes() -> Outcome {
 #[test]
 fn futures_can_move_between_threads() -> Outcome {
     fn run<T>(future: impl Future<Output = T> + Send) -> T {
-        pollster::block_on(future)
+        kernel_tests::block_on(future)
     }
 
     let device = or_skip!(device());

@@ -85,7 +85,7 @@ fn trials_leave_the_buffers_and_the_memory_as_they_were() -> Outcome {
 #[test]
 fn the_async_form_tunes_too() -> Outcome {
     let device = or_skip!(fresh_device());
-    pollster::block_on(device.tune_async(|| choose(&device, 1, &CANDIDATES)))?;
+    kernel_tests::block_on(device.tune_async(|| choose(&device, 1, &CANDIDATES)))?;
     assert_eq!(choose(&device, 1, &CANDIDATES)?, 1);
     Ok(())
 }

@@ -1,10 +1,12 @@
 //! The devices that tests run on.
 
-use std::io::Write;
 use std::sync::OnceLock;
-use std::{env, io, thread};
 
 use kernel_runtime::{Device, DeviceKind, Error};
+
+#[cfg(target_arch = "wasm32")]
+use crate::blocking::*;
+use crate::host::{report_skip, variable};
 
 /// The device that all tests of this process share, or `None` if the test must be skipped.
 ///
@@ -27,7 +29,7 @@ pub fn fresh_device() -> Option<Device> {
 /// device that has none.
 pub fn gpu() -> Option<Device> {
     static SHARED: OnceLock<Result<Device, Error>> = OnceLock::new();
-    if env::var_os("KERNEL_DEVICE").is_some_and(|kind| kind == "cpu" || kind == "checked") {
+    if variable("KERNEL_DEVICE").is_some_and(|kind| kind == "cpu" || kind == "checked") {
         return skip("it needs an adapter, and KERNEL_DEVICE names another kind of device");
     }
     let default = device().filter(|device| device.as_wgpu().is_some());
@@ -56,21 +58,19 @@ pub fn fresh_gpu() -> Option<Device> {
 ///
 /// If it is missing and the variable `CI` is set.
 pub fn required<T>(found: Option<T>, what: &str) -> Option<T> {
-    assert!(found.is_some() || env::var_os("CI").is_none(), "the test needs {what}");
+    assert!(found.is_some() || variable("CI").is_none(), "the test needs {what}");
     found.or_else(|| skip(&format!("it needs {what}")))
 }
 
 fn or_skip(device: Result<Device, Error>) -> Option<Device> {
     match device {
         Ok(device) => Some(device),
-        Err(Error::NoDevice { .. }) if env::var_os("CI").is_none() => skip("no adapter"),
+        Err(Error::NoDevice { .. }) if variable("CI").is_none() => skip("no adapter"),
         Err(error) => panic!("the tests need a device: {error}"),
     }
 }
 
 fn skip<T>(reason: &str) -> Option<T> {
-    let line = format!("skipped {}: {reason}\n", thread::current().name().unwrap_or("a test"));
-    // Not `eprintln!`, whose output the harness hides when a test passes.
-    let _ = io::stderr().write_all(line.as_bytes());
+    report_skip(reason);
     None
 }

@@ -23,7 +23,7 @@ export class Arguments {
   }
 
   refuse(problem: string): never {
-    throw new KernelError("InvalidArgument", `\`${this.#call}\`: ${problem}`);
+    throw new KernelError("InvalidArgument", `${this.#call}: ${problem}`);
   }
 
   expected(name: string, wanted: string, value: unknown): never {

@@ -18,7 +18,7 @@ pub fn test(_: TokenStream, item: TokenStream) -> TokenStream {
         const _: () = {
             #[unsafe(export_name = concat!("test ", module_path!(), "::", stringify!(#name)))]
             extern "C" fn exported() {
-                ::kernel_tests::run_in_browser(stringify!(#name), #name);
+                ::kernel_tests::host::run(#name);
             }
         };
     })

@@ -1,6 +1,7 @@
 //! What random programs share: device helpers from another crate, and the comparison.
 
 use kernel_runtime::prelude::*;
+use kernel_tests::block_on;
 
 pub use helpers::*;
 
@@ -104,8 +105,8 @@ pub fn compare<P: Copy, E: Element>(
     let mut expected: Vec<_> =
         rows.map(|(inputs, elements)| run(parameter, inputs, elements)).collect();
     expected.extend(elements.into_iter().map(&digest));
-    let mut actual = outputs.to_vec()?;
-    actual.extend(on_device.to_vec()?.into_iter().map(&digest));
+    let mut actual = block_on(outputs.to_vec_async())?;
+    actual.extend(block_on(on_device.to_vec_async())?.into_iter().map(&digest));
     let wrong: Vec<_> =
         (0..expected.len()).filter(|&index| actual[index] != expected[index]).collect();
     Ok((!wrong.is_empty()).then(|| format!("wrong at {wrong:?}, where elements start at {ROWS}")))

@@ -1,5 +1,9 @@
 //! Each random program must give the same results on the device as it does as plain Rust.
 
+#[cfg(target_arch = "wasm32")]
+#[macro_use]
+extern crate browser_test;
+
 use kernel_runtime::{Error, Features};
 
 #[allow(warnings, arithmetic_overflow, clippy::all)]

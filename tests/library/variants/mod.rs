@@ -1,6 +1,7 @@
 //! Each variant that the device can run, whichever it would pick, with poisoned outputs.
 
 mod attention;
+#[cfg(not(target_arch = "wasm32"))]
 mod barriers;
 mod elementwise;
 mod embedding;
@@ -10,6 +11,7 @@ mod optimizer;
 mod quantized;
 mod rope;
 mod rows;
+#[cfg(not(target_arch = "wasm32"))]
 mod shaders;
 mod support;
 

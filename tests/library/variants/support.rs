@@ -1,7 +1,9 @@
 //! What the tests of the variants share.
 
+use std::cell::Cell;
+
 use kernel_runtime::{Device, Element, Error};
-use kernel_tests::{assert_close, random, widen};
+use kernel_tests::{assert_close, host, random, widen};
 
 use kernels::{Real, Tensor};
 
@@ -95,13 +97,10 @@ macro_rules! for_types {
 pub(crate) use for_types;
 
 pub fn next_halves(device: &Device) -> [bool; 2] {
-    thread_local!(static TURN: std::cell::Cell<bool> = {
-        let name = std::thread::current().name().map(str::len);
-        name.is_some_and(|len| len % 2 == 0).into()
-    });
+    thread_local!(static TURN: Cell<bool> = host::test_name().len().is_multiple_of(2).into());
     match (device.as_wgpu(), TURN.replace(!TURN.get())) {
         (None, _) => [true; 2],
-        _ if std::env::var_os("SKIP_HALVES").is_some() => [false; 2],
+        _ if host::variable("SKIP_HALVES").is_some() => [false; 2],
         (_, turn) => [turn, !turn],
     }
 }

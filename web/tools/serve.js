@@ -1,0 +1,38 @@
+// Serves a folder to this machine alone.
+
+import { once } from "node:events";
+import { readFile } from "node:fs/promises";
+import { createServer } from "node:http";
+import { extname, join, normalize } from "node:path";
+
+/** @type {Record<string, string>} */
+const TYPES = {
+  ".css": "text/css",
+  ".html": "text/html; charset=utf-8",
+  ".js": "text/javascript",
+  ".mjs": "text/javascript",
+  ".wasm": "application/wasm",
+};
+
+/**
+ * @param {string} root
+ * @param {{ port?: number, headers?: Record<string, string> }} [options] Port 0 is any free one.
+ */
+export async function serve(root, { port = 0, headers = {} } = {}) {
+  const server = createServer(async (request, response) => {
+    try {
+      const { pathname } = new URL(request.url ?? "/", "http://localhost");
+      // An absolute path keeps no `..` once it is normalised.
+      const path = normalize(decodeURIComponent(pathname).replace(/\/$/, "/index.html"));
+      const body = await readFile(join(root, path));
+      const type = TYPES[extname(path)] ?? "application/octet-stream";
+      response.writeHead(200, { "Content-Type": type, ...headers }).end(body);
+    } catch {
+      response.writeHead(404).end();
+    }
+  });
+  await once(server.listen(port, "127.0.0.1"), "listening");
+  const address = /** @type {import("node:net").AddressInfo} */ (server.address());
+  const close = () => server.close().closeAllConnections();
+  return { origin: `http://localhost:${address.port}`, close };
+}
