@@ -7,9 +7,9 @@ use kernel_runtime::Error;
 
 use crate::call::{Call, FINITE, pooled, pooled_all};
 use crate::embedding::gather;
+use crate::matmul::Weight;
 use crate::matmul::epilogue::Epilogue;
 use crate::matmul::multiply::{Finish, Right, multiply};
-use crate::matmul::{Weight, WeightView};
 use crate::{Real, Tensor};
 
 /// In [`lora_batched`], the index of a row that has no adapter.
@@ -217,9 +217,8 @@ pub fn lora_backward_into<T: Real>(
     let (call, weight) = (Call::new("lora_backward", x).cutting(), weight.view_as_weight());
     weight.check_device(call)?;
     let adapter = Adapter::new(call, weight.shape(), a, b, scale)?;
-    let is_packed = matches!(weight, WeightView::Quantized(_));
-    let unpacked = is_packed.then(|| weight.to_f32()).transpose()?;
-    let weight = Right::Matrices(unpacked.as_ref().map_or(weight, WeightView::F32));
+    let unpacked = weight.is_quantized().then(|| weight.to_f32()).transpose()?;
+    let weight = Right::Matrices(unpacked.as_ref().map_or(weight, |unpacked| unpacked));
     adapter.backward(grad, x, grads, |grad_down, grad_x| {
         let finish = Finish::low_rank(grad_down, for_columns(&a.transpose(0, 1)?, x)?);
         multiply(call, grad, weight, finish, grad_x)
@@ -317,7 +316,7 @@ impl<'a, T: Real> Adapter<'a, T> {
         let (x, grad) = (x.reshape(&[rows, a.shape()[1]])?, grad.reshape(&[rows, b.shape()[0]])?);
         let across = grad_down.reshape(&[rows, rank])?.transpose(0, 1)?;
         multiply(call, &across, Right::Matrices(T::as_weight(&x)), Finish::scaled(1.0), grad_a)?;
-        let down = Right::Matrices(WeightView::F32(&down));
+        let down = Right::Matrices(&down);
         multiply(call, &grad.transpose(0, 1)?, down, Finish::scaled(1.0), grad_b)?;
         finish(grad_down, grad_x)
     }

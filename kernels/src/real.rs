@@ -3,7 +3,7 @@
 use kernel_runtime::{Float, bf16, f16};
 
 use crate::Tensor;
-use crate::matmul::WeightView;
+use crate::matmul::AnyWeight;
 
 /// `f32`, `f16` or `bf16`. Whichever is stored, the library computes and sums in `f32`.
 #[diagnostic::on_unimplemented(
@@ -13,22 +13,22 @@ use crate::matmul::WeightView;
 pub trait Real: Sealed {}
 
 pub trait Sealed: Float {
-    fn as_weight(tensor: &Tensor<Self>) -> WeightView<'_>;
+    fn as_weight(tensor: &Tensor<Self>) -> &dyn AnyWeight;
 }
 
 macro_rules! reals {
-    ($($ty:ty: $variant:ident),*) => {$(
+    ($($ty:ty),*) => {$(
         impl Real for $ty {}
 
         impl Sealed for $ty {
-            fn as_weight(tensor: &Tensor<Self>) -> WeightView<'_> {
-                WeightView::$variant(tensor)
+            fn as_weight(tensor: &Tensor<Self>) -> &dyn AnyWeight {
+                tensor
             }
         }
     )*};
 }
 
-reals!(f32: F32, f16: F16, bf16: Bf16);
+reals!(f32, f16, bf16);
 
 pub(crate) const fn is_f32<T: Real>() -> bool {
     size_of::<T>() == 4

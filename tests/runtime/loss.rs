@@ -67,7 +67,8 @@ fn lose_under_load(device: &Device, rounds_before: usize, lose: impl FnOnce()) {
                 add(&x, &mut y, 1)?;
                 std::mem::swap(&mut x, &mut y);
             }
-            let values = if id < 2 { x.to_vec()? } else { kernel_tests::block_on(x.to_vec_async())? };
+            let values =
+                if id < 2 { x.to_vec()? } else { kernel_tests::block_on(x.to_vec_async())? };
             assert!(values == vec![round + 5 * id as u32; len], "stale data");
             rounds.fetch_add(1, Ordering::Relaxed);
         }

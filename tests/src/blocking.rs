@@ -89,7 +89,12 @@ pub trait BlockingShader {
         block_on(Shader::new_async(device, name, source))
     }
 
-    fn with_entry_point(device: &Device, name: &str, source: &str, entry: &str) -> Result<Shader, Error> {
+    fn with_entry_point(
+        device: &Device,
+        name: &str,
+        source: &str,
+        entry: &str,
+    ) -> Result<Shader, Error> {
         block_on(Shader::with_entry_point_async(device, name, source, entry))
     }
 }

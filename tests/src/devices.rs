@@ -1,12 +1,26 @@
 //! The devices that tests run on.
 
-use std::sync::OnceLock;
-
 use kernel_runtime::{Device, DeviceKind, Error};
 
 #[cfg(target_arch = "wasm32")]
 use crate::blocking::*;
 use crate::host::{report_skip, variable};
+
+/// Opens a device the first time, and clones it after that. A browser's cannot be in a `static`.
+macro_rules! once {
+    ($open:expr) => {
+        cfg_select! {
+            target_arch = "wasm32" => {{
+                thread_local!(static OPENED: Result<Device, Error> = $open);
+                OPENED.with(Clone::clone)
+            }}
+            _ => {{
+                static OPENED: std::sync::OnceLock<Result<Device, Error>> = std::sync::OnceLock::new();
+                OPENED.get_or_init(|| $open).clone()
+            }}
+        }
+    };
+}
 
 /// The device that all tests of this process share, or `None` if the test must be skipped.
 ///
@@ -14,8 +28,7 @@ use crate::host::{report_skip, variable};
 ///
 /// If there is no such device and the variable `CI` is set, or if opening fails in any other way.
 pub fn device() -> Option<Device> {
-    static SHARED: OnceLock<Result<Device, Error>> = OnceLock::new();
-    or_skip(SHARED.get_or_init(Device::new).clone())
+    or_skip(once!(Device::new()))
 }
 
 /// A device of the test's own, for counting its memory. It skips and panics as [`device`] does.
@@ -28,12 +41,11 @@ pub fn fresh_device() -> Option<Device> {
 /// As [`device`], for a test that needs a wgpu adapter. It also skips if `KERNEL_DEVICE` names a
 /// device that has none.
 pub fn gpu() -> Option<Device> {
-    static SHARED: OnceLock<Result<Device, Error>> = OnceLock::new();
     if variable("KERNEL_DEVICE").is_some_and(|kind| kind == "cpu" || kind == "checked") {
         return skip("it needs an adapter, and KERNEL_DEVICE names another kind of device");
     }
     let default = device().filter(|device| device.as_wgpu().is_some());
-    default.or_else(|| or_skip(SHARED.get_or_init(Device::gpu).clone()))
+    default.or_else(|| or_skip(once!(Device::gpu())))
 }
 
 /// As [`gpu`], but the checked device will do if it plays one.

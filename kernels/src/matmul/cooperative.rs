@@ -15,7 +15,7 @@ use super::plan::{Factors, Route, RunWith};
 use super::product::{A, B, Product};
 use super::shape::Shapes;
 use super::variant::{Quads, in_quads};
-use super::{Factor, FactorLayout, Output, WeightView};
+use super::{AnyWeight, Factor, FactorLayout, Output};
 use crate::forced::forced;
 
 /// The side of a workgroup's block.
@@ -151,18 +151,16 @@ impl<'a> Cooperative<'a> {
     /// An `f32` factor is never narrowed to suit the units.
     pub fn choose(
         device: &Device,
-        a: WeightView<'a>,
-        b: WeightView<'a>,
+        a: &'a dyn AnyWeight,
+        b: &'a dyn AnyWeight,
         shapes: &Shapes,
     ) -> Result<Option<Self>, Error> {
-        match (a, b) {
-            (WeightView::F16(a), WeightView::F16(b)) => {
-                Self::of(device, a.storage()?, b.storage()?, shapes)
-            }
-            (WeightView::F32(a), WeightView::F32(b)) => {
-                Self::of(device, a.storage()?, b.storage()?, shapes)
-            }
-            _ => Ok(None),
+        if let (Some(a), Some(b)) = (a.as_tensor::<f16>(), b.as_tensor()) {
+            Self::of(device, a.storage()?, b.storage()?, shapes)
+        } else if let (Some(a), Some(b)) = (a.as_tensor::<f32>(), b.as_tensor()) {
+            Self::of(device, a.storage()?, b.storage()?, shapes)
+        } else {
+            Ok(None)
         }
     }
 

@@ -29,18 +29,20 @@ pub(crate) mod staged;
 pub(crate) mod sweep;
 mod tile;
 pub(crate) mod variant;
+mod weight;
 
 use kernel_runtime::Error;
 
 use crate::{Real, Tensor};
 pub use factor::{Factor, FactorLayout};
-pub(crate) use options::WeightView;
-pub use options::{Gemm, Weight};
+pub use options::Gemm;
 pub use panels::panels_tile;
 pub use parts::parts_tile;
 pub use staged::staged_tile;
 pub(crate) use tile::Spread;
 pub use tile::{Output, Tile, accumulate};
+pub(crate) use weight::AnyWeight;
+pub use weight::Weight;
 
 /// The matrix product `a·b`, by the rules of `torch.matmul`.
 ///

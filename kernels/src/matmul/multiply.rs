@@ -1,15 +1,15 @@
 //! From tensors to products: the checks, and the choice of which factor is which.
 
-use kernel_runtime::{Element, Error, View};
+use kernel_runtime::{Error, View};
 
-use super::WeightView;
+use super::AnyWeight;
 use super::cooperative::Cooperative;
 use super::custom::Custom;
 use super::epilogue::Epilogue;
 use super::plan::{Factors, Plan};
 use super::product::{Budget, EXTRAS};
 use super::shape::{Dimensions, Shapes};
-use super::variant::{Dense, narrow_columns};
+use super::variant::narrow_columns;
 use crate::call::Call;
 use crate::tensor::{Destination, Layout};
 use crate::{Quantized, Real, Tensor};
@@ -18,9 +18,9 @@ use crate::{Quantized, Real, Tensor};
 #[derive(Clone, Copy)]
 pub enum Right<'a> {
     /// By the rules of `matmul`.
-    Matrices(WeightView<'a>),
+    Matrices(&'a dyn AnyWeight),
     /// One matrix of `[N, K]`.
-    Transposed(WeightView<'a>),
+    Transposed(&'a dyn AnyWeight),
 }
 
 /// A tensor that an epilogue reads, and what to call it in an error.
@@ -73,12 +73,12 @@ impl Finish<'_> {
 }
 
 impl<'a> Right<'a> {
-    fn weight(self) -> WeightView<'a> {
+    fn weight(self) -> &'a dyn AnyWeight {
         let (Self::Matrices(weight) | Self::Transposed(weight)) = self;
         weight
     }
 
-    fn with(self, weight: WeightView<'_>) -> Right<'_> {
+    fn with(self, weight: &dyn AnyWeight) -> Right<'_> {
         match self {
             Self::Matrices(_) => Right::Matrices(weight),
             Self::Transposed(_) => Right::Transposed(weight),
@@ -86,51 +86,12 @@ impl<'a> Right<'a> {
     }
 
     fn dimensions(self) -> Dimensions {
-        let mut dimensions = match self.weight() {
-            WeightView::F32(b) => dimensions(b),
-            WeightView::F16(b) => dimensions(b),
-            WeightView::Bf16(b) => dimensions(b),
-            WeightView::Quantized(b) => b.dimensions(),
-        };
+        let mut dimensions = self.weight().dimensions();
         if let Self::Transposed(_) = self {
             dimensions.reverse();
         }
         dimensions
     }
-}
-
-/// Evaluates the first expression for a tensor of any type, or the second for a quantised weight.
-macro_rules! match_weight {
-    ($weight:expr, $tensor:pat => $dense:expr, $quantized:pat => $other:expr) => {
-        match $weight {
-            WeightView::F32($tensor) => $dense,
-            WeightView::F16($tensor) => $dense,
-            WeightView::Bf16($tensor) => $dense,
-            WeightView::Quantized($quantized) => $other,
-        }
-    };
-}
-
-impl<'a> WeightView<'a> {
-    pub(crate) fn shape(self) -> &'a [usize] {
-        match_weight!(self, b => b.shape(), b => b.shape())
-    }
-
-    pub(crate) fn check_device(self, call: Call) -> Result<(), Error> {
-        match_weight!(self, b => call.check_device(b), b => b.check_device(call))
-    }
-
-    pub(crate) fn to_f32(self) -> Result<Tensor, Error> {
-        match_weight!(self, b => b.to_dtype(), b => b.dequantize())
-    }
-
-    fn bytes(self) -> u64 {
-        match_weight!(self, b => b.bytes(), b => b.bytes())
-    }
-}
-
-fn dimensions<T: Element>(tensor: &Tensor<T>) -> Dimensions {
-    tensor.shape().iter().copied().zip(tensor.strides().iter().copied()).collect()
 }
 
 /// Writes what `finish` makes of `a·b` to `y`.
@@ -146,7 +107,7 @@ pub fn multiply<A: Real, U: Real>(
     call.require(matches!(b, Right::Matrices(_)) || weight.shape().len() == 2, || {
         format!("the weight must be [N, K], but its shape is {:?}", weight.shape())
     })?;
-    let shapes = Shapes::new(Right::Matrices(a).dimensions(), b.dimensions()).map_err(|why| {
+    let shapes = Shapes::new(a.dimensions(), b.dimensions()).map_err(|why| {
         call.refuse(format!("cannot multiply {:?} and {:?}: {why}", a.shape(), weight.shape()))
     })?;
     let layouts = finish.layouts(call, &shapes.output)?;
@@ -166,7 +127,7 @@ struct Job<'a> {
 impl Job<'_> {
     fn run<U: Real>(
         mut self,
-        a: WeightView,
+        a: &dyn AnyWeight,
         b: Right,
         shapes: Shapes,
         y: Destination<U>,
@@ -174,21 +135,16 @@ impl Job<'_> {
         if y.len() == 0 {
             return y.open().map(drop);
         }
-        let with_a = |a: &Tensor| Shapes::new(dimensions(a), b.dimensions());
+        let with_a = |a: &Tensor| Shapes::new(a.dimensions(), b.dimensions());
         let refuse = |why| self.call.refuse(why);
         if shapes.depth() == 0 {
             let zero = Tensor::<f32>::zeros(self.call.device, &[1])?;
-            return self.launch(
-                &*factors(&zero, WeightView::F32(&zero))?,
-                shapes.of_zeros(),
-                false,
-                y,
-            );
+            return self.launch(&*zero.after(&zero)?, shapes.of_zeros(), false, y);
         }
-        if let WeightView::Quantized(_) = b.weight() {
+        if b.weight().is_quantized() {
             let padded = Quantized::in_blocks(a.to_f32()?)?;
             let shapes = with_a(&padded.narrow(-1, 0, shapes.depth())?).map_err(refuse)?;
-            return self.launch(&*factors(&padded, b.weight())?, shapes, false, y);
+            return self.launch(&*b.weight().after(&padded)?, shapes, false, y);
         }
         if let Some(factors) = Cooperative::choose(self.call.device, a, b.weight(), &shapes)? {
             return self.launch(&factors, shapes, false, y);
@@ -196,17 +152,17 @@ impl Job<'_> {
         // The kernels suit few rows better than few columns.
         if shapes.is_narrow(narrow_columns(self.call.device.info())) {
             let wide = b.weight().to_f32()?;
-            let b = b.with(WeightView::F32(&wide)).dimensions();
-            let shapes = Shapes::new(Right::Matrices(a).dimensions(), b).map_err(refuse)?;
+            let b = b.with(&wide).dimensions();
+            let shapes = Shapes::new(a.dimensions(), b).map_err(refuse)?;
             if self.finish.epilogue.rank > 0 {
                 self.finish.extras.swap(2, 3);
                 self.layouts.swap(2, 3);
                 self.finish.epilogue.rank_strides.reverse();
             }
-            return self.launch(&*factors(&wide, a)?, shapes, true, y);
+            return self.launch(&*a.after(&wide)?, shapes, true, y);
         }
         let a = a.to_f32()?;
-        self.launch(&*factors(&a, b.weight())?, with_a(&a).map_err(refuse)?, false, y)
+        self.launch(&*b.weight().after(&a)?, with_a(&a).map_err(refuse)?, false, y)
     }
 
     fn launch<U: Real>(
@@ -232,10 +188,4 @@ impl Job<'_> {
             })
         })
     }
-}
-
-/// Not generic, so that the kernels are compiled once, with this crate's optimisation level.
-#[inline(never)]
-fn factors<'a>(a: &'a Tensor, b: WeightView<'a>) -> Result<Box<dyn Factors + 'a>, Error> {
-    match_weight!(b, b => Ok(Box::new(Dense::new(a, b)?)), b => Ok(Box::new(b.times(a)?)))
 }

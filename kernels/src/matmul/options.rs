@@ -1,11 +1,11 @@
-//! What can be fused with a product, and what can be its weight.
+//! What can be fused with a product.
 
-use kernel_runtime::{Error, bf16, f16};
+use kernel_runtime::Error;
 
 use super::epilogue::Epilogue;
 use super::multiply::{Finish, Right, multiply};
 use crate::call::{Call, FINITE, pooled};
-use crate::{Activation, Quantized, Real, Tensor};
+use crate::{Activation, Real, Tensor, Weight};
 
 /// A product with an epilogue: `activation(alpha · a·b + beta · addend + bias)`.
 ///
@@ -79,7 +79,7 @@ impl<'a, T: Real> Gemm<'a, T> {
         b: &Tensor<W>,
         y: &mut Tensor<T>,
     ) -> Result<(), Error> {
-        self.run(Call::new("matmul", a), a, Right::Matrices(b.view_as_weight()), y)
+        self.run(Call::new("matmul", a), a, Right::Matrices(W::as_weight(b)), y)
     }
 
     /// As [`linear`](crate::linear).
@@ -116,41 +116,5 @@ impl<'a, T: Real> Gemm<'a, T> {
             .map(|(what, x)| x.map(|x| x.to_dtype().map(|x| (what, x))).transpose());
         let epilogue = Epilogue { alpha, beta, activation, ..Epilogue::PLAIN };
         multiply(call, a, b, Finish::standard(epilogue, [addend?, bias?, None, None]), y)
-    }
-}
-
-/// The `[N, K]` weight of a linear layer: a [`Tensor`] of any [`Real`] type, or a [`Quantized`].
-pub trait Weight: Sealed {}
-
-impl<W: Sealed> Weight for W {}
-
-pub trait Sealed {
-    fn view_as_weight(&self) -> WeightView<'_>;
-}
-
-/// A right factor with its type as a value, so that each type's products are compiled once.
-#[derive(Clone, Copy)]
-pub enum WeightView<'a> {
-    F32(&'a Tensor<f32>),
-    F16(&'a Tensor<f16>),
-    Bf16(&'a Tensor<bf16>),
-    Quantized(&'a Quantized),
-}
-
-impl<T: Real> Sealed for Tensor<T> {
-    fn view_as_weight(&self) -> WeightView<'_> {
-        T::as_weight(self)
-    }
-}
-
-impl Sealed for Quantized {
-    fn view_as_weight(&self) -> WeightView<'_> {
-        WeightView::Quantized(self)
-    }
-}
-
-impl<W: Sealed> Sealed for &W {
-    fn view_as_weight(&self) -> WeightView<'_> {
-        W::view_as_weight(self)
     }
 }

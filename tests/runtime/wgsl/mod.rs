@@ -182,8 +182,10 @@ fn an_override_without_a_type_is_no_abstract_number() -> Outcome {
         @group(0) @binding(0) var<storage, read_write> y: u32;
         @compute @workgroup_size(1) fn main() { y = 5 + u32(near - 16777216.0); }";
     let device = or_skip!(gpu());
-    let (shader, mut y) =
-        (kernel_tests::block_on(Shader::new_async(&device, "near", source))?, device.zeros::<u32>(1)?);
+    let (shader, mut y) = (
+        kernel_tests::block_on(Shader::new_async(&device, "near", source))?,
+        device.zeros::<u32>(1)?,
+    );
     shader.bindings().output("y", &mut y).launch(Grid::groups(1))?;
     assert_eq!(y.to_vec()?, [5]);
     Ok(())
