@@ -1,6 +1,8 @@
 //! A bad index or a zero divisor gives an unspecified value, and touches no other memory.
 
 use kernel_runtime::prelude::*;
+#[cfg(target_arch = "wasm32")]
+use kernel_tests::blocking::*;
 
 const INDICES: [u32; 8] = [3, 4, 5, 64, 1 << 30, 1 << 31, u32::MAX - 1, u32::MAX];
 /// The value of all memory that a kernel must not see or change.

@@ -3,6 +3,8 @@
 use std::fmt::Debug;
 
 use kernel_runtime::prelude::*;
+#[cfg(target_arch = "wasm32")]
+use kernel_tests::blocking::*;
 
 use crate::support::assert_unsupported;
 

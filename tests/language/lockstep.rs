@@ -1,6 +1,8 @@
 //! Invocations that part ways and meet again, in workgroups that do not fill their subgroups.
 
 use kernel_runtime::prelude::*;
+#[cfg(target_arch = "wasm32")]
+use kernel_tests::blocking::*;
 
 /// What an invocation does alone between two barriers.
 #[device]

@@ -3,6 +3,8 @@
 use std::fmt::Debug;
 
 use kernel_runtime::prelude::*;
+#[cfg(target_arch = "wasm32")]
+use kernel_tests::blocking::*;
 
 /// The shared device. Without one, the test returns.
 macro_rules! device_or_skip {

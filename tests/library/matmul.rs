@@ -1,5 +1,7 @@
 //! `matmul` and `linear`.
 
+#[cfg(target_arch = "wasm32")]
+use kernel_tests::blocking::*;
 use kernel_tests::{assert_close, device, fresh_device};
 use kernels::{Device, Error, Real, Tensor, bf16, f16, linear, matmul};
 

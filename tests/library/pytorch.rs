@@ -1,5 +1,7 @@
 //! The conventions, against what `pytorch.py` recorded.
 
+#[cfg(target_arch = "wasm32")]
+use kernel_tests::blocking::*;
 use kernel_tests::{assert_close, device};
 use kernels::*;
 use serde_json::Value;

@@ -112,6 +112,7 @@ fn new_and_repeated_axes_are_views() -> Result<(), Error> {
     Ok(())
 }
 
+#[cfg(not(target_arch = "wasm32"))]
 #[test]
 fn a_tensor_prints_as_rows_and_a_large_one_by_its_edges() -> Result<(), Error> {
     let Some(device) = device() else { return Ok(()) };

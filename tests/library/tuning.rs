@@ -14,6 +14,9 @@ fn tuning_changes_no_result() -> Result<(), Error> {
         let mixed = kernels::attention(&q, &kv, &kv, Attention::new())?;
         kernels::log_softmax(&kernels::linear(&mixed, &weight)?, -1)
     };
+    // A browser has no files, and keeps its winners in memory.
+    #[cfg(target_arch = "wasm32")]
+    device.set_tuning_cache("winners");
     let expected = layer()?.to_vec()?;
     let (tuned, while_tuning) = device.tune(layer)?;
     assert_eq!(while_tuning.to_vec()?, expected);

@@ -2,6 +2,8 @@ use std::fmt::Debug;
 
 use kernel_runtime::Element;
 use kernel_runtime::prelude::*;
+#[cfg(target_arch = "wasm32")]
+use kernel_tests::blocking::*;
 use kernel_tests::device;
 
 use crate::support::{Outcome, assert_error, count_to, or_skip};

@@ -1,4 +1,6 @@
 use kernel_runtime::prelude::*;
+#[cfg(target_arch = "wasm32")]
+use kernel_tests::blocking::*;
 use kernel_tests::device;
 
 use crate::support::{Outcome, assert_error, or_skip, small_device};

@@ -1,5 +1,3 @@
-use std::sync::mpsc;
-
 use kernel_runtime::prelude::*;
 use kernel_runtime::wgpu::BufferUsages;
 use kernel_runtime::wgpu::util::DeviceExt;
@@ -173,6 +171,7 @@ fn the_cpu_has_nothing_to_hand_out() -> Outcome {
     Ok(())
 }
 
+#[cfg(not(target_arch = "wasm32"))]
 #[test]
 fn a_callback_within_a_submission_does_not_hang() -> Outcome {
     let device = or_skip!(fresh_gpu());
@@ -180,7 +179,7 @@ fn a_callback_within_a_submission_does_not_hang() -> Outcome {
     shared.to_wgpu()?;
     device.sync()?;
     let ((sender, results), pooled, own) =
-        (mpsc::channel(), device.zeros::<u32>(1)?, device.clone());
+        (std::sync::mpsc::channel(), device.zeros::<u32>(1)?, device.clone());
     queue.on_submitted_work_done(move || {
         drop((shared, pooled));
         sender.send((own.memory_stats().live_bytes, own.flush())).unwrap();
@@ -203,6 +202,7 @@ fn a_recordings_output_is_handed_out_at_its_own_size() -> Outcome {
     Ok(())
 }
 
+#[cfg(not(target_arch = "wasm32"))]
 #[test]
 fn a_callback_that_panics_loses_no_work() -> Outcome {
     let device = or_skip!(fresh_gpu());

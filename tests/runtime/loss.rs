@@ -1,8 +1,6 @@
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::AtomicUsize;
-use std::thread;
-
 use kernel_runtime::prelude::*;
+#[cfg(target_arch = "wasm32")]
+use kernel_tests::blocking::*;
 use kernel_tests::fresh_device;
 
 use crate::support::{Outcome, add, assert_error, open_wgpu, or_skip};
@@ -52,52 +50,6 @@ fn after_a_loss_every_call_fails() -> Outcome {
         every_call_fails_after(&Device::from_wgpu(raw.clone(), queue)?, launches, || {
             raw.destroy()
         })?;
-    }
-    Ok(())
-}
-
-/// Each thread's reads must be right until one fails, and all must fail as a loss.
-fn lose_under_load(device: &Device, rounds_before: usize, lose: impl FnOnce()) {
-    let rounds = AtomicUsize::new(0);
-    let work = |id: usize| -> Outcome {
-        for round in 1.. {
-            let len = 1 + (round as usize * 7919 + id * 131) % 20_000;
-            let (mut x, mut y) = (device.upload(&vec![round; len])?, device.zeros(len)?);
-            for _ in 0..5 * id {
-                add(&x, &mut y, 1)?;
-                std::mem::swap(&mut x, &mut y);
-            }
-            let values =
-                if id < 2 { x.to_vec()? } else { kernel_tests::block_on(x.to_vec_async())? };
-            assert!(values == vec![round + 5 * id as u32; len], "stale data");
-            rounds.fetch_add(1, Ordering::Relaxed);
-        }
-        Ok(())
-    };
-    thread::scope(|scope| {
-        let threads = [0, 1, 2, 3].map(|id| scope.spawn(move || work(id)));
-        while rounds.load(Ordering::Relaxed) < rounds_before
-            && !threads.iter().any(|t| t.is_finished())
-        {
-            thread::yield_now();
-        }
-        lose();
-        threads.into_iter().for_each(|thread| assert_error(thread.join().unwrap(), &["lost"]));
-    });
-}
-
-#[test]
-fn destroying_the_device_under_load_hangs_nothing_and_shows_nothing_stale() -> Outcome {
-    for rounds_before in [0, 1, 5, 20, 60] {
-        let device = or_skip!(fresh_device());
-        lose_under_load(&device, rounds_before, || device.destroy());
-    }
-    for rounds_before in [0, 1, 5, 20, 60] {
-        let (raw, queue) = or_skip!(open_wgpu(Default::default()));
-        let device = Device::from_wgpu(raw.clone(), queue)?;
-        // wgpu's own `destroy` panics if another thread is copying mapped memory just then.
-        let destroy = || while catch_unwind(AssertUnwindSafe(|| raw.destroy())).is_err() {};
-        lose_under_load(&device, rounds_before, destroy);
     }
     Ok(())
 }

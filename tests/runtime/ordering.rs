@@ -1,6 +1,8 @@
 //! Calls take effect in order, although wgpu runs queue writes before recorded commands.
 
 use kernel_runtime::prelude::*;
+#[cfg(target_arch = "wasm32")]
+use kernel_tests::blocking::*;
 use kernel_tests::{device, fresh_device};
 
 use crate::support::{Outcome, add, or_skip};

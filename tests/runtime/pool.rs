@@ -1,7 +1,8 @@
+#[cfg(target_os = "linux")]
 use kernel_runtime::{DeviceKind, Error};
 use kernel_tests::fresh_device;
 
-use crate::support::{Outcome, add, assert_error, count_to, or_skip, output_of};
+use crate::support::{Outcome, add, assert_error, count_to, or_skip};
 
 #[test]
 fn a_steady_loop_allocates_only_in_its_first_round() -> Outcome {
@@ -165,10 +166,11 @@ fn exhaust_the_address_space() -> Outcome {
 #[cfg(target_os = "linux")]
 #[test]
 fn when_memory_runs_out_the_pool_is_emptied_and_the_device_survives() {
-    let printed = output_of("exhaust_the_address_space", &[]);
+    let printed = crate::support::output_of("exhaust_the_address_space", &[]);
     if printed.contains("skipped") {
         // The CPU device is on every machine.
-        let printed = output_of("exhaust_the_address_space", &[("KERNEL_DEVICE", "cpu")]);
+        let printed =
+            crate::support::output_of("exhaust_the_address_space", &[("KERNEL_DEVICE", "cpu")]);
         assert!(printed.contains("1 passed") && !printed.contains("skipped"), "{printed}");
     }
     assert!(printed.contains("1 passed"), "{printed}");

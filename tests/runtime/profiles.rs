@@ -1,10 +1,10 @@
-use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use kernel_runtime::prelude::*;
 use kernel_runtime::{EventKind, Profile, Work};
 use kernel_tests::fresh_device;
 use kernels::Tensor;
+use web_time::Instant;
 
 use crate::support::{Outcome, add, assert_error, or_skip, small_device};
 
@@ -97,6 +97,7 @@ fn each_replay_repeats_the_recorded_operations() -> Outcome {
     Ok(())
 }
 
+#[cfg(not(target_arch = "wasm32"))]
 #[test]
 fn the_trace_is_json_whose_tracks_do_not_overlap() -> Outcome {
     let device = or_skip!(fresh_device());
@@ -107,7 +108,7 @@ fn the_trace_is_json_whose_tracks_do_not_overlap() -> Outcome {
         // More than one set of queries holds.
         (0..1500).try_for_each(|_| add(&x, &mut y, 1))
     };
-    thread::scope(|scope| {
+    std::thread::scope(|scope| {
         [scope.spawn(work), scope.spawn(work)].map(|t| t.join().unwrap().unwrap())
     });
     let profile = profiler.finish()?;

@@ -1,5 +1,5 @@
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::thread;
+#[cfg(not(target_arch = "wasm32"))]
+use std::{panic, thread};
 
 use kernel_runtime::prelude::*;
 use kernel_tests::{device, fresh_device};
@@ -116,8 +116,6 @@ fn what_cannot_be_recorded_is_refused_and_nothing_runs() -> Outcome {
     assert_error(read, &["a read cannot be recorded"]);
     assert_error(device.record(|| device.sync()), &["`sync` cannot be recorded"]);
     assert_error(device.record(|| y.copy_from(&foreign)), &["between devices"]);
-    let panic = catch_unwind(AssertUnwindSafe(|| device.record::<()>(|| panic!("in a recording"))));
-    assert!(panic.is_err());
     assert_eq!(y.to_vec()?, [0]);
 
     let small = or_skip!(small_device());
@@ -126,6 +124,17 @@ fn what_cannot_be_recorded_is_refused_and_nothing_runs() -> Outcome {
     Ok(())
 }
 
+#[cfg(not(target_arch = "wasm32"))]
+#[test]
+fn a_panic_ends_a_recording() -> Outcome {
+    let device = or_skip!(device());
+    let record = || device.record::<()>(|| panic!("in a recording"));
+    assert!(panic::catch_unwind(panic::AssertUnwindSafe(record)).is_err());
+    assert_eq!(device.upload(&[7u32])?.to_vec()?, [7]);
+    Ok(())
+}
+
+#[cfg(not(target_arch = "wasm32"))]
 #[test]
 fn other_threads_and_devices_go_on_meanwhile() -> Outcome {
     let (device, other) = (or_skip!(device()), Device::cpu()?);
@@ -142,6 +151,7 @@ fn other_threads_and_devices_go_on_meanwhile() -> Outcome {
     Ok(())
 }
 
+#[cfg(not(target_arch = "wasm32"))]
 #[test]
 fn a_read_never_sees_half_of_a_replayed_fill() -> Outcome {
     let device = or_skip!(device());
@@ -157,6 +167,7 @@ fn a_read_never_sees_half_of_a_replayed_fill() -> Outcome {
     })
 }
 
+#[cfg(not(target_arch = "wasm32"))]
 #[test]
 fn replays_on_two_threads_do_not_mix_their_temporaries() -> Outcome {
     let device = or_skip!(device());

@@ -1,6 +1,4 @@
-use std::env;
 use std::fmt::Debug;
-use std::process::Command;
 
 use kernel_runtime::prelude::*;
 use kernel_runtime::{IntoView, IntoViewMut, wgpu};
@@ -53,9 +51,10 @@ pub fn devices() -> impl Iterator<Item = Device> {
 }
 
 /// Runs an ignored test in a process of its own, and returns what it printed.
+#[cfg(not(target_arch = "wasm32"))]
 #[track_caller]
 pub fn output_of(test: &str, variables: &[(&str, &str)]) -> String {
-    let output = Command::new(env::current_exe().unwrap())
+    let output = std::process::Command::new(std::env::current_exe().unwrap())
         .args([test, "--ignored", "--nocapture"])
         .envs(variables.iter().copied())
         .output()

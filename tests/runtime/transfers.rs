@@ -1,6 +1,8 @@
 use std::fmt::Debug;
 
 use kernel_runtime::prelude::*;
+#[cfg(target_arch = "wasm32")]
+use kernel_tests::blocking::*;
 use kernel_tests::{device, fresh_device};
 
 use crate::support::{Outcome, add, assert_error, count_to, devices, or_skip};
@@ -106,6 +108,7 @@ fn wrong_lengths_are_refused_before_anything_changes() -> Outcome {
     Ok(())
 }
 
+#[cfg(not(target_arch = "wasm32"))]
 #[test]
 fn futures_can_move_between_threads() -> Outcome {
     fn run<T>(future: impl Future<Output = T> + Send) -> T {

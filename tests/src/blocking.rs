@@ -2,7 +2,7 @@
 
 #![allow(missing_docs)]
 
-use kernels::runtime::{Buffer, Element, Kernel, Profile, Profiler, Shader, View, ViewMut};
+use kernels::runtime::{Buffer, Element, Kernel, Profile, Profiler, Shader, Tuned, View, ViewMut};
 use kernels::{Device, Error, Tensor};
 
 use crate::host::{block_on, variable};
@@ -23,6 +23,8 @@ pub trait BlockingDevice {
     fn sync(&self) -> Result<(), Error>;
 
     fn warm_up(&self, kernels: &[&'static Kernel]) -> Result<(), Error>;
+
+    fn tune<T>(&self, calls: impl FnOnce() -> Result<T, Error>) -> Result<(Vec<Tuned>, T), Error>;
 }
 
 impl BlockingDevice for Device {
@@ -32,6 +34,10 @@ impl BlockingDevice for Device {
 
     fn warm_up(&self, kernels: &[&'static Kernel]) -> Result<(), Error> {
         block_on(self.warm_up_async(kernels))
+    }
+
+    fn tune<T>(&self, calls: impl FnOnce() -> Result<T, Error>) -> Result<(Vec<Tuned>, T), Error> {
+        block_on(self.tune_async(calls))
     }
 }
 

@@ -1,6 +1,8 @@
 //! Each operation on rows, with every team.
 
 use super::device;
+#[cfg(target_arch = "wasm32")]
+use kernel_tests::blocking::*;
 use kernel_tests::{random, widen};
 
 use super::support::{
@@ -186,7 +188,7 @@ fn extreme_values_give_what_pytorch_gives() -> Outcome {
     let (inf, nan) = (f32::INFINITY, f32::NAN);
     let tensor =
         |rows: &[[f32; 4]]| Tensor::from_slice(&device, rows.as_flattened(), &[rows.len(), 4]);
-    let all_nan = |y: Tensor| assert!(values(&y).iter().all(|y| y.is_nan()), "{y}");
+    let all_nan = |y: Tensor| assert!(values(&y).iter().all(|y| y.is_nan()), "{:?}", values(&y));
     for_teams(&device, |_| {
         let sound = tensor(&[
             [-inf, 1.0, 2.0, -inf],

@@ -3,6 +3,8 @@
 use std::cell::Cell;
 
 use kernel_runtime::{Device, Element, Error};
+#[cfg(target_arch = "wasm32")]
+use kernel_tests::blocking::*;
 use kernel_tests::{assert_close, host, random, widen};
 
 use kernels::{Real, Tensor};

@@ -1,5 +1,7 @@
 use kernel_runtime::Shader;
 use kernel_runtime::prelude::*;
+#[cfg(target_arch = "wasm32")]
+use kernel_tests::blocking::*;
 use kernel_tests::gpu;
 
 use super::SAXPY;
