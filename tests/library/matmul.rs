@@ -243,7 +243,8 @@ fn wrong_shapes_are_named() -> Result<(), Error> {
     assert_refused(matmul(&zeros(&[2, 1, 1])?, &zeros(&[3, 1, 1])?), &["matmul", "2 and 3"]);
     assert_refused(linear(&a, &b), &["linear", "[2, 3]", "[4, 5]", "3 and 5"]);
     assert_refused(linear(&a, &zeros(&[3])?), &["linear", "[N, K]", "[3]"]);
-    assert_refused(matmul(&zeros(&[1 << 40, 0])?, &zeros(&[0, 1 << 40])?), &["too many"]);
+    let huge = 1 << (usize::BITS / 2 + 8);
+    assert_refused(matmul(&zeros(&[huge, 0])?, &zeros(&[0, huge])?), &["too many"]);
 
     let Some(other) = fresh_device() else { return Ok(()) };
     assert_refused(matmul(&a, &Tensor::zeros(&other, &[3, 2])?), &["matmul", "different devices"]);

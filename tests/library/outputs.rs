@@ -91,12 +91,12 @@ fn what_is_too_large_or_would_be_lost_is_refused_before_anything_is_written() ->
     let Some(device) = device() else { return Ok(()) };
     let (one, kept) = (Tensor::full(&device, &[], 1.0f32)?, Tensor::full(&device, &[], 7.0)?);
     let mut y = kept.clone();
-    assert_refused(sum_into(&one.expand(&[(1 << 32) + 5])?, 0, &mut y), &["sum", "4294967301"]);
+    if let Ok(len) = usize::try_from((1u64 << 32) + 5) {
+        assert_refused(sum_into(&one.expand(&[len])?, 0, &mut y), &["sum", "4294967301"]);
+    }
     assert_eq!(y.to_vec()?, [7.0]);
-    assert_refused(
-        add(&one.expand(&[1 << 25, 1])?, &one.expand(&[1 << 25])?),
-        &["add", "the result"],
-    );
+    let why = if usize::BITS == 32 { "too many elements" } else { "the result" };
+    assert_refused(add(&one.expand(&[1 << 25, 1])?, &one.expand(&[1 << 25])?), &["add", why]);
     let whole = Tensor::zeros(&device, &[2])?;
     assert_refused(
         relu_into(&one.unsqueeze(0)?, &mut whole.narrow(0, 1, 1)?),
@@ -133,5 +133,25 @@ fn a_factor_that_outgrows_a_binding_when_widened_is_cut() -> Result<(), Error> {
         &["embedding_backward", "4096"],
     );
     assert_eq!(table.to_vec()?, [bf16::ONE; 1536]);
+    Ok(())
+}
+
+/// In a browser `usize` has 32 bits. The calls are only recorded, since they would run for minutes.
+#[test]
+fn work_of_over_32_bits_is_planned_without_overflow() -> Result<(), Error> {
+    let Some(device) = kernel_tests::fresh_device() else { return Ok(()) };
+    let (square, tokens) = (
+        Tensor::<f32>::empty(&device, &[2048; 2])?,
+        Tensor::<f32>::empty(&device, &[1, 2, 70_000, 4])?,
+    );
+    let (thin, _profiler) = (square.narrow(0, 0, 8)?, device.profile()?);
+    let (recording, ()) = device.record(|| {
+        lora(&square, &square, &thin, &thin.transpose(0, 1)?, 1.0)?;
+        for options in [Attention::new(), Attention::new().causal()] {
+            attention(&tokens, &tokens, &tokens, options)?;
+        }
+        Ok(())
+    })?;
+    assert!(recording.len() >= 4);
     Ok(())
 }

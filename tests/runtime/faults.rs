@@ -6,13 +6,30 @@ use kernel_tests::{fresh_device, fresh_gpu, gpu};
 use crate::shaders::{IDLE, run};
 use crate::support::{Outcome, add, assert_error, or_skip, small_device};
 
+static BROKEN: Kernel = kernel(KernelParts {
+    name: "broken",
+    wgsl: "@compute @workgroup_size(1) fn main() { missing(); }",
+    ..IDLE
+});
+
+/// A browser gives its verdict after the launch has returned.
+#[cfg(target_arch = "wasm32")]
+#[test]
+fn after_a_refused_kernel_nothing_can_be_read() -> Outcome {
+    let device = or_skip!(fresh_gpu());
+    let mut out = device.upload(&[7])?;
+    assert_eq!(out.to_vec()?, [7]);
+    run(&BROKEN, Grid::groups(1), &mut out)?;
+    for _ in 0..2 {
+        assert_error(out.to_vec(), &["`broken`", "missing"]);
+    }
+    assert_error(device.sync(), &["`broken`"]);
+    Ok(())
+}
+
+#[cfg(not(target_arch = "wasm32"))]
 #[test]
 fn a_refused_kernel_fails_each_launch_and_spares_the_device() -> Outcome {
-    static BROKEN: Kernel = kernel(KernelParts {
-        name: "broken",
-        wgsl: "@compute @workgroup_size(1) fn main() { missing(); }",
-        ..IDLE
-    });
     for device in [or_skip!(gpu()), or_skip!(small_device())] {
         let mut out = device.zeros(1)?;
         for _ in 0..2 {
@@ -69,7 +86,6 @@ fn an_error_of_the_programs_own_calls_is_returned_once() -> Outcome {
 
 #[test]
 fn warming_up_compiles_and_changes_nothing() -> Outcome {
-    static BROKEN: Kernel = kernel(KernelParts { name: "broken", wgsl: "fn main( {", ..IDLE });
     let device = or_skip!(fresh_device());
     let (x, mut y) = (device.upload(&[1])?, device.zeros(1)?);
     add(&x, &mut y, 1)?;

@@ -64,7 +64,7 @@ fn an_empty_grid_does_nothing() -> Outcome {
 fn an_oversized_grid_is_refused() -> Outcome {
     let device = or_skip!(device());
     let mut count = device.zeros(1)?;
-    let result = census::launch(&device, Grid::threads(usize::MAX), &mut count);
+    let result = census::launch(&device, Grid::groups(1 << 31), &mut count);
     assert_error(result, &["census", "32 bits"]);
     let result = census::launch(&device, Grid::groups([1 << 20; 3]), &mut count);
     assert_error(result, &["census", "limit of 68719476736"]);

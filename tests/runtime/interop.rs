@@ -54,13 +54,16 @@ fn an_unfit_buffer_is_refused_and_the_device_goes_on() -> Outcome {
     add(&device.upload(&[1])?, &mut y, 1)?;
     let adopt = |raw| Buffer::<u32>::from_wgpu(&device, raw);
     assert_error(adopt(create(&device, &[1], BufferUsages::VERTEX)), &["needs STORAGE", "VERTEX"]);
-    assert_error(adopt(create(&other, &[1], ALL)), &["from_wgpu", "evice"]);
-    let destroyed = create(&device, &[1], ALL);
-    destroyed.destroy();
-    assert_error(adopt(destroyed), &["from_wgpu", "destroyed"]);
-    let descriptor =
-        wgpu::BufferDescriptor { label: None, size: 4, usage: ALL, mapped_at_creation: true };
-    assert_error(adopt(device.as_wgpu().unwrap().0.create_buffer(&descriptor)), &["mapped"]);
+    // A browser finds these late.
+    if cfg!(not(target_arch = "wasm32")) {
+        assert_error(adopt(create(&other, &[1], ALL)), &["from_wgpu", "evice"]);
+        let destroyed = create(&device, &[1], ALL);
+        destroyed.destroy();
+        assert_error(adopt(destroyed), &["from_wgpu", "destroyed"]);
+        let descriptor =
+            wgpu::BufferDescriptor { label: None, size: 4, usage: ALL, mapped_at_creation: true };
+        assert_error(adopt(device.as_wgpu().unwrap().0.create_buffer(&descriptor)), &["mapped"]);
+    }
     let ragged = Buffer::<[u32; 2]>::from_wgpu(&device, create(&device, &[1; 3], ALL));
     assert_error(ragged, &["12 bytes", "multiple of 4 and of 8"]);
     let on_cpu = Buffer::<u32>::from_wgpu(&Device::cpu()?, create(&device, &[1], ALL));
@@ -214,5 +217,15 @@ fn a_callback_that_panics_loses_no_work() -> Outcome {
         let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| device.flush()));
         assert_eq!(y.to_vec()?, [1 + amount]);
     }
+    Ok(())
+}
+
+#[test]
+fn a_destroyed_buffer_is_never_read() -> Outcome {
+    let device = or_skip!(fresh_gpu());
+    let destroyed = create(&device, &[1], ALL);
+    destroyed.destroy();
+    let read = Buffer::<u32>::from_wgpu(&device, destroyed).and_then(|buffer| buffer.to_vec());
+    assert_error(read, &["destroyed"]);
     Ok(())
 }

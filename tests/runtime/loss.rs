@@ -3,7 +3,7 @@ use kernel_runtime::prelude::*;
 use kernel_tests::blocking::*;
 use kernel_tests::fresh_device;
 
-use crate::support::{Outcome, add, assert_error, open_wgpu, or_skip};
+use crate::support::{Outcome, add, assert_error, copy_across, open_wgpu, or_skip};
 
 fn every_call_fails_after(device: &Device, launches: usize, lose: impl FnOnce()) -> Outcome {
     let (x, mut y) = (device.upload(&[1; 4096])?, device.zeros(4096)?);
@@ -24,8 +24,8 @@ fn every_call_fails_after(device: &Device, launches: usize, lose: impl FnOnce())
         y.write(&[0; 4096]),
         y.fill(0),
         y.copy_from(&x),
-        y.copy_from(&elsewhere),
-        elsewhere.copy_from(&y),
+        copy_across(&mut y, &elsewhere),
+        copy_across(&mut elsewhere, &y),
         recording.replay(),
         device.record(|| Ok(())).map(drop),
         device.warm_up(&[add::KERNEL]),

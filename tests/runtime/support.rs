@@ -63,6 +63,14 @@ pub fn output_of(test: &str, variables: &[(&str, &str)]) -> String {
     String::from_utf8_lossy(&output.stdout).into()
 }
 
+/// A copy between devices, which in a browser only the async form makes.
+pub fn copy_across(to: &mut Buffer<u32>, from: &Buffer<u32>) -> Outcome {
+    match cfg!(target_arch = "wasm32") {
+        true => kernel_tests::block_on(to.copy_from_async(from)),
+        false => to.copy_from(from),
+    }
+}
+
 pub fn count_to(len: usize) -> Vec<u32> {
     (0..len as u32).collect()
 }

@@ -5,7 +5,7 @@ use kernel_runtime::prelude::*;
 use kernel_tests::blocking::*;
 use kernel_tests::{device, fresh_device};
 
-use crate::support::{Outcome, add, assert_error, count_to, devices, or_skip};
+use crate::support::{Outcome, add, assert_error, copy_across, count_to, devices, or_skip};
 
 /// Random fills, copies, writes and reads of slices, beside the same on two `Vec`s.
 fn agrees_with_vecs<T: Element + PartialEq + Debug>(
@@ -93,7 +93,7 @@ fn a_large_copy_between_devices_arrives_whole() -> Outcome {
         target.slice_mut(1..)?.copy_from_async(x.view().cast::<u8>()?.slice(1..bytes)?),
     )?;
     assert!(y.to_vec()? == data);
-    second.zeros::<u32>(0)?.copy_from(x.slice(..0)?)
+    copy_across(&mut second.zeros(0)?, &first.zeros(0)?)
 }
 
 #[test]
@@ -101,7 +101,10 @@ fn wrong_lengths_are_refused_before_anything_changes() -> Outcome {
     let device = or_skip!(device());
     let mut x = device.upload(&[1u32, 2, 3])?;
     for source in [device.zeros(2)?, Device::cpu()?.zeros(2)?] {
-        assert_error(x.copy_from(&source), &["copy_from", "expected 3 elements, but got 2"]);
+        assert_error(
+            copy_across(&mut x, &source),
+            &["copy_from", "expected 3 elements, but got 2"],
+        );
     }
     assert_error(x.read_into(&mut [0; 4]), &["read_into", "expected 3 elements, but got 4"]);
     assert_eq!(x.to_vec()?, [1, 2, 3]);

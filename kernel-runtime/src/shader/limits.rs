@@ -4,7 +4,8 @@
 use super::text::Text;
 use crate::Error;
 
-const MAX_CHAIN: usize = 1000;
+/// In a browser the engine's own stack is the bound, and no program can make that larger.
+const MAX_CHAIN: usize = if cfg!(target_arch = "wasm32") { 100 } else { 1000 };
 const MAX_DECLARATIONS: usize = 2000;
 
 pub(super) fn check_depth(text: &Text<'_>) -> Result<(), Error> {

@@ -124,7 +124,8 @@ impl Shader {
         }
         #[cfg(target_arch = "wasm32")]
         {
-            let shader = Self::parse(device, name, source, entry)?;
+            // Enough for naga on any shader that is within our limits.
+            let shader = stacker::grow(16 << 20, || Self::parse(device, name, source, entry))?;
             device.backend().vet(&KernelRef::Loaded(shader.kernel.clone())).await?;
             shader.compile()
         }

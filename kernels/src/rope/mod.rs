@@ -191,9 +191,10 @@ impl Rotation {
             None => (Tensor::placeholder(call.device)?, token.saturating_sub(1)),
         };
         let start = options.start;
-        call.require(u32::try_from(start.saturating_add(last)).is_ok(), || {
-            format!("{token} tokens from position {start} pass {}", u32::MAX)
-        })?;
+        call.require(
+            start.checked_add(last).is_some_and(|end| u32::try_from(end).is_ok()),
+            || format!("{token} tokens from position {start} pass {}", u32::MAX),
+        )?;
         let turn = Turn {
             sizes: Axes { batch, head, token, dim },
             start: start as u32,

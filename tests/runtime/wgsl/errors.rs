@@ -57,7 +57,7 @@ fn what_a_device_cannot_run_is_refused() -> Outcome {
 fn chains(count: usize) -> [String; 6] {
     let main =
         |body: String| format!("@compute @workgroup_size(1) fn main() {{ var x = 1; {body} }}");
-    let link = |i| format!("const c{i} = c{};", i + 1);
+    let (link, constants) = (|i| format!("const c{i} = c{};", i + 1), 2 * count.max(995));
     [
         main(format!("x = x{};", " + x".repeat(count))),
         main(format!("var v = vec2(x); v = v{};", ".yx".repeat(count))),
@@ -65,8 +65,8 @@ fn chains(count: usize) -> [String; 6] {
         main(format!("x = {}x{};", "(".repeat(count), ")".repeat(count))),
         main(format!("x = {}x;", "- ".repeat(count))),
         main("x = c0;".into())
-            + &String::from_iter((0..2 * count).map(link))
-            + &format!("const c{} = 1;", 2 * count),
+            + &String::from_iter((0..constants).map(link))
+            + &format!("const c{constants} = 1;"),
     ]
 }
 
@@ -76,7 +76,8 @@ fn a_long_chain_loads_or_is_refused_and_never_overflows_the_stack() -> Outcome {
         assert!(matches!(load(&source), Err(Error::Wgsl { .. })));
     }
     let device = or_skip!(gpu());
-    let results = chains(995).map(|source| Shader::new(&device, "chain", &source));
+    let longest = if cfg!(target_arch = "wasm32") { 95 } else { 995 };
+    let results = chains(longest).map(|source| Shader::new(&device, "chain", &source));
     assert!(results[0].is_ok() && results[5].is_ok(), "{results:?}");
     device.sync()
 }

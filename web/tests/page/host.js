@@ -38,3 +38,14 @@ export async function run(name, variables) {
   await WebAssembly.promising(exports[PREFIX + name])().catch((error) => reportPanic(error.stack));
   return { failure: current.failure, skipped: current.skipped };
 }
+
+// A browser grants at least the default limits. Tests ask for less, which is cheap to reach.
+const { requestDevice } = GPUAdapter.prototype;
+GPUAdapter.prototype.requestDevice = async function (descriptor) {
+  const device = await requestDevice.call(this, descriptor);
+  const limits = {};
+  for (const name in device.limits) {
+    limits[name] = descriptor.requiredLimits[name] ?? device.limits[name];
+  }
+  return Object.defineProperty(device, "limits", { value: limits });
+};

@@ -45,6 +45,11 @@ impl Constant {
         }
     }
 
+    /// Whether WGSL can state it. A browser refuses an infinity or a NaN, and may take -0 for 0.
+    pub fn has_literal(self) -> bool {
+        !self.scalar.is_float() || self.float().is_finite() && self.float().to_bits() != 1 << 63
+    }
+
     /// The value of a float.
     pub fn float(self) -> f64 {
         match self.scalar {

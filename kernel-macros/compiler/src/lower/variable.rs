@@ -202,8 +202,7 @@ impl Lowerer<'_, '_> {
         // WGSL cannot write an infinite constant, and an inactive variant has no value to write.
         let is_table = array.all_leaves(&mut |leaf| {
             let constants = self.builder.constants(leaf);
-            let is_writable =
-                |constant: &Constant| !constant.scalar.is_float() || constant.float().is_finite();
+            let is_writable = |constant: &Constant| constant.has_literal();
             let constants = constants.filter(|constants| constants.iter().all(is_writable));
             constants.map(|constants| scalars.extend(constants)).is_some()
         }) && scalars.len() as u64 == self.types.scalar_count(&ty, self.span())?;

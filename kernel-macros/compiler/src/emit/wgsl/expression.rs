@@ -122,7 +122,7 @@ impl Writer<'_, '_> {
             let binding = if text.starts_with('-') { Binding::Unary } else { Binding::Primary };
             return Expression { is_constant: true, ..Expression::new(text, binding) };
         }
-        // A browser refuses an infinity or a NaN that it can see at compile time.
+        // Hidden from the shader compiler's constant evaluation.
         let bits = self
             .fixed(&Expression::primary(format!("{:#x}u", (constant.float() as f32).to_bits())));
         let value = call("bitcast<f32>", &[bits]);

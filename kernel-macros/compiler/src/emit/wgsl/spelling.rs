@@ -30,7 +30,7 @@ pub fn variable_type(variable: &Variable, depth: usize) -> String {
         .rfold(element, |inner, length| format!("array<{inner}, {length}>"))
 }
 
-/// `None` for an infinity or a NaN, which no WGSL constant can be.
+/// `None` unless it [has one](Constant::has_literal).
 pub fn literal(constant: Constant) -> Option<String> {
     Some(match constant.scalar {
         Scalar::Bool => (constant.bits != 0).to_string(),
@@ -46,7 +46,7 @@ pub fn literal(constant: Constant) -> Option<String> {
         }
         Scalar::I32 => format!("{}i", constant.integer()),
         Scalar::I64 => format!("{}li", constant.integer()),
-        _ if !constant.float().is_finite() => return None,
+        _ if !constant.has_literal() => return None,
         Scalar::F16 => format!("{:?}h", constant.float()),
         Scalar::F64 => format!("{:?}lf", constant.float()),
         // The shortest digits of the largest floats round up past the type's range.
