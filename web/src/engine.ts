@@ -51,7 +51,8 @@ export class Engine {
   /** A piece of another engine's operation. */
   compute(operation: Operation, inputs: Data[]): Promise<Data> {
     return withTemporaries((keep) => {
-      const upload = ({ values, shape }: Data) => keep(wasm.Tensor.upload(this.#device, values, shape));
+      const upload = ({ values, shape }: Data) =>
+        keep(wasm.Tensor.upload(this.#device, values, shape));
       return download(keep(run(operation, inputs.map(upload))));
     });
   }

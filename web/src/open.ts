@@ -57,5 +57,7 @@ export async function openDevice(options: DeviceOptions = {}): Promise<Device> {
     }
   }
   const engine = Channel.to(new Engine(device));
-  return new Device({ status, adapter, limits }, engine, () => engine.call("destroy").catch(() => {}));
+  return new Device({ status, adapter, limits }, engine, () =>
+    engine.call("destroy").catch(() => {}),
+  );
 }

@@ -124,8 +124,12 @@ export async function attention(
   options: AttentionOptions = {},
 ): Promise<Tensor> {
   const known = ["causal", "slidingWindow", "scale", "additiveMask"] as const;
-  const { causal = false, slidingWindow, scale, additiveMask } =
-    new Arguments("attention").options(options, known);
+  const {
+    causal = false,
+    slidingWindow,
+    scale,
+    additiveMask,
+  } = new Arguments("attention").options(options, known);
   const settings = (check: Arguments) => {
     const widest = check.flag("causal", causal) ? MAX_SIZE : undefined;
     return [

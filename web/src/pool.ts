@@ -35,7 +35,10 @@ export async function startPool(module: WebAssembly.Module, size: number): Promi
 
   try {
     const toHelpers = helpers.map(({ port1 }) => port1);
-    await Promise.all([spawn(home.port2, toHelpers), ...helpers.map(({ port2 }) => spawn(port2, []))]);
+    await Promise.all([
+      spawn(home.port2, toHelpers),
+      ...helpers.map(({ port2 }) => spawn(port2, [])),
+    ]);
   } catch (thrown) {
     stop();
     throw thrown;

@@ -47,9 +47,11 @@ function product([a = [], b = []]: readonly Shape[]): Job | undefined {
 function layer([x = [], weight = [], , up]: readonly Shape[]): Job | undefined {
   const columns = sizeAt(weight, -2);
   if (up && sizeAt(up, -2) !== columns) return undefined;
-  const cuts = axesBefore(-1, x.length).map(
-    (axis): Cut => ({ inputs: [axis], output: axis, slices: sizeAt(x, axis) }),
-  );
+  const cuts = axesBefore(-1, x.length).map((axis): Cut => ({
+    inputs: [axis],
+    output: axis,
+    slices: sizeAt(x, axis),
+  }));
   cuts.push({ inputs: [undefined, -2, undefined, -2], output: -1, slices: columns });
   const outputLength = lengthOf(x.slice(0, -1)) * columns;
   return { multiplyAdds: outputLength * sizeAt(x, -1), outputLength, cuts };

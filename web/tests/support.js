@@ -7,6 +7,29 @@ import { serve } from "../tools/serve.js";
 
 export const BROWSERS = { "with WebGPU": SOFTWARE_WEBGPU, "without WebGPU": [] };
 
+/** Stands for a tensor of random values, in the arguments of `page/operations.js`. */
+export const random = (...shape) => ({ random: shape });
+
+/** Opens a page whose globals `kernels` and `device` are the package and a device. */
+export async function withDevice(open, options, prepare) {
+  const page = await open(undefined, prepare);
+  await page.evaluate(async (options) => {
+    globalThis.kernels = await import("kernels-web");
+    globalThis.device = await kernels.openDevice(options);
+    globalThis.ones = (...shape) =>
+      device.tensor(new Float32Array(shape.reduce((a, b) => a * b, 1)).fill(1), shape);
+    globalThis.failureOf = (promise) =>
+      promise.then(
+        () => "it did not fail",
+        (error) => `${error instanceof kernels.KernelError && error.kind}: ${error.message}`,
+      );
+  }, options);
+  return page;
+}
+
+export const check = (page, ...call) =>
+  page.evaluate(async (call) => (await import("./operations.js")).check(device, ...call), call);
+
 /** A browser and a server for the enclosing suite. Gives a function that opens a page. */
 export function useBrowser(flags, root = WEB) {
   let browser, server;

@@ -22,14 +22,16 @@ export function check(workload: Workload, inputs: Float32Array[], result: Float3
   const tolerance = 1e-4 * Math.max(...expected.map(Math.abs));
   for (const [place, index] of places.entries()) {
     if (Math.abs(result[index]! - expected[place]!) <= tolerance) continue;
-    throw new Error(`${workload.name}: element ${index} is ${result[index]}, not ${expected[place]}`);
+    throw new Error(
+      `${workload.name}: element ${index} is ${result[index]}, not ${expected[place]}`,
+    );
   }
 }
 
 /** The median milliseconds of one run, given a function that makes any number and waits for them. */
 export async function time(repeat: (runs: number) => Promise<void>): Promise<number> {
   const times: number[] = [];
-  for (let runs = 1; times.length < SAMPLES; ) {
+  for (let runs = 1; times.length < SAMPLES;) {
     const start = performance.now();
     await repeat(runs);
     const elapsed = performance.now() - start;

@@ -199,7 +199,7 @@ impl Lowerer<'_, '_> {
             [element.clone(), Head::Const(elements.len() as i128).into()],
         );
         let (array, mut scalars) = (Value::from(elements), Vec::new());
-        // WGSL cannot write an infinite constant, and an inactive variant has no value to write.
+        // WGSL cannot write every float, and an inactive variant has no value to write.
         let is_table = array.all_leaves(&mut |leaf| {
             let constants = self.builder.constants(leaf);
             let is_writable = |constant: &Constant| constant.has_literal();
