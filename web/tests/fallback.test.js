@@ -66,8 +66,9 @@ describe("with an adapter", () => {
     const page = await withDevice(open, { backend: "webgpu" }, first(watch));
     await page.evaluate(async () => {
       globalThis.a = await ones(100);
-      using earlier = await kernels.relu(a);
+      const earlier = await kernels.relu(a);
       await earlier.toFloat32Array();
+      earlier.release();
     });
     await page.evaluate(trouble);
     const read = "failureOf(kernels.add(a, a).then((sum) => sum.toFloat32Array()))";

@@ -104,7 +104,7 @@ for (const [title, options] of Object.entries(BACKENDS)) {
 
     test("a release frees the memory, and harms no call made before it", async () => {
       const results = await page.evaluate(async () => {
-        using device = await kernels.openDevice({
+        const device = await kernels.openDevice({
           backend: globalThis.device.status.backend,
           workers: globalThis.device.status.workers,
         });
@@ -120,7 +120,9 @@ for (const [title, options] of Object.entries(BACKENDS)) {
         await device.sync();
         const { liveBytes, pooledBytes } = await device.memoryStats();
         await device.trim();
-        return [held, last, liveBytes, pooledBytes > 0, (await device.memoryStats()).pooledBytes];
+        const trimmed = await device.memoryStats();
+        device[Symbol.dispose]();
+        return [held, last, liveBytes, pooledBytes > 0, trimmed.pooledBytes];
       });
       assert.deepEqual(results, [4 << 16, 4, 0, true, 0]);
     });

@@ -10,7 +10,7 @@ const WORKERS = 3;
 // Each with the axis of the result along which it is cut.
 const CUT = [
   [-3, "matmul", random(5, 250, 300), random(5, 300, 260)],
-  [-4, "matmul", random(4, 1, 200, 300), random(2, 300, 200)],
+  [-4, "matmul", random(3, 1, 301, 300), random(2, 300, 200)],
   [-2, "matmul", random(1001, 300), random(300, 310)],
   [-1, "matmul", random(310, 300), random(300, 1001)],
   [-3, "linear", random(7, 150, 300), random(310, 300)],

@@ -97,13 +97,13 @@ pub trait Lanes: Vector {
     /// Times 2 to the power of a whole `f32` from -126 to 150.
     #[inline]
     fn scale(self, twos: Self) -> Self {
-        float::scale(self, twos)
+        vectorized!(Self, self.simd(), float::scale(self, twos))
     }
 
     /// The `f16` in the low bits, as an `f32`.
     #[inline]
     fn widen_f16(self) -> Self {
-        float::widen_f16(self)
+        vectorized!(Self, self.simd(), float::widen_f16(self))
     }
 
     /// The word of one lane. A lane past the last counts on from the first.

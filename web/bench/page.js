@@ -1,0 +1,125 @@
+// Times products on one page: ours, a plain loop's, and ONNX Runtime's.
+
+import { matmul, openDevice } from "kernels-web";
+import { check, inputsOf, time } from "../demo/dist/measure.js";
+import { product } from "../demo/dist/workloads.js";
+import { MATMUL } from "./onnx.js";
+
+const ROUNDS = 3;
+
+/** @typedef {(a: Float32Array, b: Float32Array, shape: number[]) => Promise<Float32Array>} Multiply */
+
+/** @type {Multiply} The loop of the textbook. */
+async function plainLoop(a, b, [, n]) {
+  const c = new Float32Array(n * n);
+  for (let i = 0; i < n; i++) {
+    for (let j = 0; j < n; j++) {
+      let sum = 0;
+      for (let k = 0; k < n; k++) sum += a[i * n + k] * b[k * n + j];
+      c[i * n + j] = sum;
+    }
+  }
+  return c;
+}
+
+/** @type {Multiply} The same, in the order that suits a cache. */
+async function reorderedLoop(a, b, [, n]) {
+  const c = new Float32Array(n * n);
+  for (let i = 0; i < n; i++) {
+    for (let k = 0; k < n; k++) {
+      const factor = a[i * n + k];
+      for (let j = 0; j < n; j++) c[i * n + j] += factor * b[k * n + j];
+    }
+  }
+  return c;
+}
+
+/**
+ * @param {import("kernels-web").DeviceOptions} options
+ * @returns {Promise<Multiply>}
+ */
+async function ours(options) {
+  const device = await openDevice(options);
+  return async (a, b, shape) => {
+    const factors = await Promise.all([device.tensor(a, shape), device.tensor(b, shape)]);
+    const c = await matmul(...factors);
+    return c.toFloat32Array().finally(() => [c, ...factors].forEach((x) => x.release()));
+  };
+}
+
+/**
+ * @param {string} provider
+ * @param {number} threads Only the first call's count on a page takes effect.
+ * @returns {Promise<Multiply>}
+ */
+async function onnxRuntime(provider, threads) {
+  const { InferenceSession, Tensor, env } = await import("onnxruntime-web");
+  env.wasm.numThreads = threads;
+  const session = await InferenceSession.create(MATMUL, { executionProviders: [provider] });
+  return async (a, b, shape) =>
+    (await session.run({ a: new Tensor(a, shape), b: new Tensor(b, shape) })).c.data;
+}
+
+const cpu = (/** @type {number} */ workers) => () => ours({ backend: "cpu", workers });
+
+/** @type {Record<string, () => Promise<Multiply>>} */
+const CONTENDERS = {
+  "ours, calling thread": cpu(0),
+  "ours, 1 worker": cpu(1),
+  "ours, 2 workers": cpu(2),
+  "ours, WebGPU": () => ours({ backend: "webgpu" }),
+  "plain loop": async () => plainLoop,
+  "reordered loop": async () => reorderedLoop,
+  "ONNX Runtime, 1 thread": () => onnxRuntime("wasm", 1),
+  "ONNX Runtime, 2 threads": () => onnxRuntime("wasm", 2),
+  "ONNX Runtime, WebGPU": () => onnxRuntime("webgpu", 1),
+};
+
+/**
+ * The contenders take turns, from `Float32Array` to `Float32Array`. Each gets its median time, and
+ * the longest for which it kept the page's timers waiting.
+ * @param {{ size: number, batch: number, contenders: string[] }} race
+ */
+export async function run({ size, batch, contenders }) {
+  const workload = product(size, batch);
+  const [[a, b], [shape]] = [inputsOf(workload), workload.shapes];
+  const entries = [];
+  for (const name of contenders) {
+    const multiply = await CONTENDERS[name]();
+    check(workload, [a, b], await multiply(a, b, shape));
+    entries.push({ name, once: () => multiply(a, b, shape), times: /** @type {number[]} */ ([]) });
+  }
+  for (let round = 0; round < ROUNDS; round++) {
+    for (const { once, times } of entries) {
+      times.push(
+        await time(async (/** @type {number} */ runs) => {
+          while (runs--) await once();
+        }),
+      );
+    }
+  }
+  const results = [];
+  for (const { name, once, times } of entries) {
+    const milliseconds = times.sort((x, y) => x - y)[ROUNDS >> 1];
+    results.push({
+      workload: workload.name,
+      name,
+      milliseconds,
+      work: workload.work,
+      stall: await longestStall(once),
+    });
+  }
+  return results;
+}
+
+/** @param {() => Promise<unknown>} work */
+async function longestStall(work) {
+  let [last, longest] = [performance.now(), 0];
+  const tick = () =>
+    ([longest, last] = [Math.max(longest, performance.now() - last), performance.now()]);
+  const timer = setInterval(tick);
+  await work();
+  clearInterval(timer);
+  tick();
+  return longest;
+}
