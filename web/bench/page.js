@@ -60,6 +60,25 @@ async function onnxRuntime(provider, threads) {
     (await session.run({ a: new Tensor(a, shape), b: new Tensor(b, shape) })).c.data;
 }
 
+/**
+ * With the factors and the result on the device, once the first result has been checked.
+ * @param {number} workers
+ * @returns {Promise<Multiply>}
+ */
+async function resident(workers) {
+  const device = await openDevice({ backend: "cpu", workers });
+  /** @type {import("kernels-web").Tensor[] | undefined} */
+  let factors;
+  return async (a, b, shape) => {
+    const isFirst = !factors;
+    factors ??= [await device.tensor(a, shape), await device.tensor(b, shape)];
+    const c = await matmul(factors[0], factors[1]);
+    const values = isFirst ? await c.toFloat32Array() : new Float32Array();
+    c.release();
+    return values;
+  };
+}
+
 const cpu = (/** @type {number} */ workers) => () => ours({ backend: "cpu", workers });
 
 /** @type {Record<string, () => Promise<Multiply>>} */
@@ -67,6 +86,8 @@ const CONTENDERS = {
   "ours, calling thread": cpu(0),
   "ours, 1 worker": cpu(1),
   "ours, 2 workers": cpu(2),
+  "ours, 1 worker, no transfers": () => resident(1),
+  "ours, 2 workers, no transfers": () => resident(2),
   "ours, WebGPU": () => ours({ backend: "webgpu" }),
   "plain loop": async () => plainLoop,
   "reordered loop": async () => reorderedLoop,

@@ -1,4 +1,5 @@
 // Runs the benchmark in headless Chromium. `--hardware` takes the machine's GPU, not SwiftShader.
+// `ONLY` is a pattern that one of a race's contenders must match.
 
 import { WEB } from "../tools/cargo.js";
 import { SOFTWARE_WEBGPU, launch } from "../tools/chromium.js";
@@ -10,10 +11,17 @@ const gpu = ["ours, WebGPU", "ONNX Runtime, WebGPU"];
 const RACES = [
   { size: 512, batch: 1, contenders: [...single, "plain loop", "reordered loop"] },
   { size: 1000, batch: 1, contenders: single },
+  {
+    size: 512,
+    batch: 8,
+    contenders: ["ours, 2 workers, no transfers", "ours, 1 worker, no transfers"],
+  },
   { size: 512, batch: 8, contenders: double },
   { size: 1000, batch: 1, contenders: double },
   { size: 512, batch: 1, contenders: gpu },
 ];
+
+const only = new RegExp(process.env.ONLY ?? "");
 
 // ONNX Runtime's threads need an isolated page.
 const headers = {
@@ -29,7 +37,7 @@ try {
   console.log(`Chromium ${browser.version()}\n`);
   console.log("| work | who | ms | GFLOP/s | time over the first's | longest stall, ms |");
   console.log("| --- | --- | --- | --- | --- | --- |");
-  for (const race of RACES) {
+  for (const race of RACES.filter(({ contenders }) => contenders.some((name) => only.test(name)))) {
     const page = await browser.newPage();
     await page.goto(`${server.origin}/bench/`);
     const results = await page.evaluate(

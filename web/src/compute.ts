@@ -1,6 +1,5 @@
 // The bindings' tensors and operations, in a form that can be sent to another thread.
 
-import { KernelError } from "./errors.js";
 import * as wasm from "./wasm/kernels.js";
 
 export type Shape = readonly number[];
@@ -32,17 +31,12 @@ export function run({ name, settings }: Operation, inputs: readonly wasm.Tensor[
   return Reflect.apply(wasm[name], undefined, [...tensors, ...settings]);
 }
 
-export function allocate(length: number): Float32Array<ArrayBuffer> {
-  try {
-    return new Float32Array(length);
-  } catch {
-    throw new KernelError("OutOfMemory", `there is no room for a Float32Array of ${length} values`);
-  }
-}
-
-export async function download(tensor: wasm.Tensor): Promise<Data> {
+export async function download(
+  tensor: wasm.Tensor,
+  room: (length: number) => Float32Array,
+): Promise<Data> {
   const shape = tensor.shape();
-  const values = allocate(lengthOf(shape));
+  const values = room(lengthOf(shape));
   await tensor.read(values);
   return { values, shape };
 }

@@ -2,10 +2,11 @@
 
 import { Arguments } from "./arguments.js";
 import type { Channel } from "./channel.js";
-import { allocate, lengthOf } from "./compute.js";
+import { lengthOf } from "./compute.js";
 import type { Adapter, Limits, MemoryStats, Status } from "./description.js";
 import type { Engine } from "./engine.js";
 import { KernelError } from "./errors.js";
+import { Staging } from "./staging.js";
 import { Tensor } from "./tensor.js";
 
 /** Where tensors live and operations run. `openDevice` makes one. */
@@ -15,6 +16,7 @@ export class Device {
   readonly limits: Limits;
   readonly #engine: Channel<Engine>;
   readonly #stop: () => void;
+  readonly #staging = new Staging();
 
   /** @internal */
   constructor(
@@ -42,9 +44,11 @@ export class Device {
       check.refuse(`${needs}, but there are ${values.length} values`);
     }
     // A worker takes the array away. Without one, it is read before this function returns.
-    const copy = this.status.workers > 0 ? allocate(values.length) : values;
-    if (copy !== values && values.length > 0) copy.set(values);
-    const handle = await this.#engine.call("upload", { values: copy, shape: sizes });
+    const isCopied = this.status.workers > 0;
+    const sent = isCopied ? this.#staging.take(values.length) : values;
+    if (isCopied && values.length > 0) sent.set(values);
+    const [handle, returned] = await this.#engine.call("upload", { values: sent, shape: sizes });
+    if (isCopied) this.#staging.giveBack(returned);
     return new Tensor(this.#engine, handle);
   }
 
@@ -63,6 +67,7 @@ export class Device {
 
   /** Frees the pooled memory. */
   trim(): Promise<void> {
+    this.#staging.clear();
     return this.#engine.call("trim");
   }
 
@@ -74,6 +79,7 @@ export class Device {
   /** Frees everything, and stops the workers. Waiting and later calls fail with `"DeviceLost"`. */
   destroy(): void {
     this.#stop();
+    this.#staging.clear();
     this.#engine.close(new KernelError("DeviceLost", "the device has been destroyed"));
   }
 

@@ -1,10 +1,10 @@
 // Holds a device and its tensors, on whichever thread computes.
 
-import type { Channel } from "./channel.js";
 import { type Data, type Operation, download, run, withTemporaries } from "./compute.js";
 import type { MemoryStats } from "./description.js";
 import { split } from "./split.js";
-import { type Helper, spread } from "./spread.js";
+import { allocate } from "./staging.js";
+import { type Helper, type Piece, Team } from "./team.js";
 import * as wasm from "./wasm/kernels.js";
 
 /** Names a tensor that an engine holds. */
@@ -13,33 +13,29 @@ export interface Handle {
   shape: number[];
 }
 
-export class Engine {
+export class Engine implements Helper {
   readonly #device: wasm.Device;
-  readonly #helpers: readonly Channel<Engine>[];
+  readonly #team: Team;
   readonly #tensors = new Map<number, wasm.Tensor>();
   #nextId = 0;
 
-  constructor(device: wasm.Device, helpers: readonly Channel<Engine>[] = []) {
+  constructor(device: wasm.Device, team = new Team([])) {
     this.#device = device;
-    this.#helpers = helpers;
+    this.#team = team;
   }
 
-  upload({ values, shape }: Data): Handle {
-    return this.#hold(wasm.Tensor.upload(this.#device, values, shape));
+  /** Hands the array back too. */
+  upload({ values, shape }: Data): [Handle, Float32Array] {
+    return [this.#hold(wasm.Tensor.upload(this.#device, values, shape)), values];
   }
 
   async apply(operation: Operation, ids: number[]): Promise<Handle> {
     const inputs = ids.map((id) => this.#tensors.get(id)!);
     const shapes = inputs.map((input) => [...input.shape()]);
-    const plan = split(operation, shapes, this.#helpers.length + 1);
+    const plan = split(operation, shapes, this.#team.size);
     if (plan) {
-      const helpers = this.#helpers.slice(0, plan.pieces - 1).map(
-        (helper): Helper =>
-          (operation, inputs) =>
-            helper.call("compute", operation, inputs),
-      );
       try {
-        return this.#hold(await spread(this.#device, operation, inputs, plan.cut, helpers));
+        return this.#hold(await this.#team.spread(this.#device, operation, inputs, plan));
       } catch (thrown) {
         // In one piece it needs less memory, and an error names the shapes that the caller knows.
         if (thrown instanceof WebAssembly.RuntimeError) throw thrown;
@@ -49,16 +45,17 @@ export class Engine {
   }
 
   /** A piece of another engine's operation. */
-  compute(operation: Operation, inputs: Data[]): Promise<Data> {
-    return withTemporaries((keep) => {
+  compute(piece: Piece): Promise<Piece> {
+    return withTemporaries(async (keep) => {
       const upload = ({ values, shape }: Data) =>
         keep(wasm.Tensor.upload(this.#device, values, shape));
-      return download(keep(run(operation, inputs.map(upload))));
+      const result = keep(run(piece.operation, piece.inputs.map(upload)));
+      return { ...piece, output: await download(result, () => piece.output.values) };
     });
   }
 
   read(id: number): Promise<Data> {
-    return download(this.#tensors.get(id)!);
+    return download(this.#tensors.get(id)!, allocate);
   }
 
   release(id: number): void {
@@ -76,7 +73,7 @@ export class Engine {
 
   async trim(): Promise<void> {
     this.#device.trim();
-    await Promise.all(this.#helpers.map((helper) => helper.call("trim")));
+    await this.#team.trim();
   }
 
   sync(): Promise<void> {

@@ -12,6 +12,12 @@ export interface Cut {
   slices: number;
 }
 
+export interface Plan {
+  cut: Cut;
+  pieces: number;
+  outputLength: number;
+}
+
 interface Job {
   multiplyAdds: number;
   outputLength: number;
@@ -97,10 +103,10 @@ export function split(
   operation: Operation,
   shapes: readonly Shape[],
   workers: number,
-): { cut: Cut; pieces: number } | undefined {
+): Plan | undefined {
   const job = jobOf(operation, shapes);
   if (!job) return undefined;
-  let [best, shortest] = [undefined as ReturnType<typeof split>, job.multiplyAdds];
+  let [best, shortest] = [undefined as Plan | undefined, job.multiplyAdds];
   for (const cut of job.cuts) {
     for (let pieces = 2; pieces <= Math.min(workers, cut.slices); pieces++) {
       const share = Math.ceil(cut.slices / pieces) / cut.slices;
@@ -109,7 +115,8 @@ export function split(
         job.outputLength * share,
       );
       const time = job.multiplyAdds * share + (pieces - 1) * (COPY * copied + MESSAGE);
-      if (time < shortest) [best, shortest] = [{ cut, pieces }, time];
+      if (time < shortest)
+        [best, shortest] = [{ cut, pieces, outputLength: job.outputLength }, time];
     }
   }
   return best;

@@ -3,6 +3,7 @@
 import { Channel, serve } from "./channel.js";
 import { Engine } from "./engine.js";
 import { load } from "./module.js";
+import { type Helper, Team } from "./team.js";
 import * as wasm from "./wasm/kernels.js";
 
 /** A worker's first and only message. It answers with an empty one when it is ready. */
@@ -15,7 +16,7 @@ export interface Start {
 
 async function start({ module, port, helpers }: Start): Promise<void> {
   await load(module);
-  serve(port, new Engine(wasm.Device.cpu(), helpers.map(Channel.through<Engine>)));
+  serve(port, new Engine(wasm.Device.cpu(), new Team(helpers.map(Channel.through<Helper>))));
   postMessage(undefined);
 }
 

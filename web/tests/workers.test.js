@@ -66,7 +66,7 @@ describe("with workers", () => {
       const { postMessage } = MessagePort.prototype;
       globalThis.answers = 0;
       MessagePort.prototype.postMessage = function (message, transfer) {
-        if (message.value?.values) answers++;
+        if (message.value?.output) answers++;
         postMessage.call(this, message, transfer);
       };
     };
@@ -77,10 +77,9 @@ describe("with workers", () => {
       await check(page, ...call);
       const take = () => [answers, (answers = 0)][0];
       const counts = await Promise.all(page.workers().map((worker) => worker.evaluate(take)));
-      // One from each helper, and the read.
       assert.equal(
         counts.reduce((a, b) => a + b),
-        pieces,
+        pieces - 1,
         JSON.stringify(call),
       );
     }
