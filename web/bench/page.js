@@ -1,11 +1,11 @@
 // Times products on one page: ours, a plain loop's, and ONNX Runtime's.
 
 import { matmul, openDevice } from "kernels-web";
-import { check, inputsOf, time } from "../demo/dist/measure.js";
+import { check, inputsOf } from "../demo/dist/measure.js";
 import { product } from "../demo/dist/workloads.js";
 import { MATMUL } from "./onnx.js";
 
-const ROUNDS = 3;
+const ROUNDS = 21;
 
 /** @typedef {(a: Float32Array, b: Float32Array, shape: number[]) => Promise<Float32Array>} Multiply */
 
@@ -112,11 +112,9 @@ export async function run({ size, batch, contenders }) {
   }
   for (let round = 0; round < ROUNDS; round++) {
     for (const { once, times } of entries) {
-      times.push(
-        await time(async (/** @type {number} */ runs) => {
-          while (runs--) await once();
-        }),
-      );
+      const start = performance.now();
+      await once();
+      times.push(performance.now() - start);
     }
   }
   const results = [];
@@ -126,6 +124,7 @@ export async function run({ size, batch, contenders }) {
       workload: workload.name,
       name,
       milliseconds,
+      least: times[0],
       work: workload.work,
       stall: await longestStall(once),
     });

@@ -35,8 +35,10 @@ const flags = process.argv.includes("--hardware")
 const browser = await launch(flags);
 try {
   console.log(`Chromium ${browser.version()}\n`);
-  console.log("| work | who | ms | GFLOP/s | time over the first's | longest stall, ms |");
-  console.log("| --- | --- | --- | --- | --- | --- |");
+  console.log(
+    "| work | who | median ms | least ms | GFLOP/s | time over the first's | longest stall, ms |",
+  );
+  console.log("| --- | --- | --- | --- | --- | --- | --- |");
   for (const race of RACES.filter(({ contenders }) => contenders.some((name) => only.test(name)))) {
     const page = await browser.newPage();
     await page.goto(`${server.origin}/bench/`);
@@ -44,10 +46,11 @@ try {
       async (race) => (await import("./page.js")).run(race),
       race,
     );
-    for (const { workload, name, milliseconds, work, stall } of results) {
+    for (const { workload, name, milliseconds, least, work, stall } of results) {
       const [rate, ratio] = [work / milliseconds / 1e6, milliseconds / results[0].milliseconds];
       const figures = [
         milliseconds.toFixed(1),
+        least.toFixed(1),
         rate.toFixed(1),
         ratio.toFixed(2),
         stall.toFixed(0),

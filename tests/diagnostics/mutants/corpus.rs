@@ -1,11 +1,8 @@
 //! Valid kernels to start from: those of the language's own tests.
 
-use std::fs;
-use std::path::Path;
-
 use quote::quote;
 
-use crate::expander::{Expander, Marked, Outcome};
+use crate::expander::{Expander, Marked, Outcome, marked, sources};
 
 /// An item to mutate, and perhaps a kernel that calls it.
 pub struct Original {
@@ -24,25 +21,8 @@ impl Original {
     }
 }
 
-/// Some of what the runtime declares through `macro_rules!`, which the expander does not play.
-const BUILTINS: &str = "
-    #[builtin(Vector<T, 2>)] struct Vec2<T>;
-    #[builtin(Vector<T, 3>)] struct Vec3<T>;
-    #[builtin(Vector<T, 4>)] struct Vec4<T>;
-    #[builtin(intrinsic!(subgroup_sum))] fn sum<T>(value: T) -> T {}
-    #[builtin(intrinsic!(subgroup_shuffle))] fn shuffle<T>(value: T, lane: usize) -> T {}
-    #[builtin(intrinsic!(subgroup_size))] fn size() -> usize {}
-    #[builtin(intrinsic!(subgroup_lane))] fn lane() -> usize {}
-    #[device] fn vec2<T>(x: T, y: T) -> Vec2<T> { Vec2::new(x, y) }
-    #[device] fn vec3<T>(x: T, y: T, z: T) -> Vec3<T> { Vec3::new(x, y, z) }
-    #[device] fn vec4<T>(x: T, y: T, z: T, w: T) -> Vec4<T> { Vec4::new(x, y, z, w) }
-";
-
 pub fn originals() -> Vec<Original> {
-    let mut runtime = Expander::default();
-    for source in [BUILTINS.into()].into_iter().chain(sources("../../kernel-runtime/src/lang")) {
-        marked(&source).for_each(|(_, item)| _ = runtime.expand(item));
-    }
+    let runtime = Expander::with_runtime();
     let mut originals = Vec::new();
     for source in sources("../language") {
         let mut scope = runtime.clone();
@@ -56,18 +36,6 @@ pub fn originals() -> Vec<Original> {
         }
     }
     originals
-}
-
-fn sources(folder: &str) -> impl Iterator<Item = String> {
-    let entries = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder)).unwrap();
-    let mut paths = Vec::from_iter(entries.map(|entry| entry.unwrap().path()));
-    paths.sort();
-    paths.into_iter().map(|path| fs::read_to_string(path).unwrap())
-}
-
-fn marked(source: &str) -> impl Iterator<Item = (syn::Item, Marked)> {
-    let items = syn::parse_file(source).unwrap().items.into_iter();
-    items.filter_map(|item| Marked::new(&item).map(|marked| (item, marked)))
 }
 
 /// Most of those tests are helpers that take two `u32`s.

@@ -3,6 +3,7 @@
 //! `MUTANTS=N` tries more than the usual number.
 
 mod corpus;
+#[path = "../expander.rs"]
 mod expander;
 mod mutate;
 

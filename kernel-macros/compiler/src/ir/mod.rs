@@ -15,7 +15,7 @@ pub use check::{Check, Spelling, Subject, SubjectName};
 pub use constant::Constant;
 pub use fold::fold;
 pub use op::{Access, AtomicOp, Location, Math, Op, Subgroup};
-pub use walk::{each_statement, each_statement_mut};
+pub use walk::{completes, each_statement, each_statement_mut, repeats};
 
 use crate::diagnostic::Span;
 pub use crate::syntax::ast::{BinaryOp, Outlet};

@@ -1,6 +1,6 @@
 //! Traversals of the statement tree.
 
-use super::{Block, Operand, Statement};
+use super::{Block, Label, Operand, Statement};
 
 /// A statement's blocks. Macros run unoptimised, where std's adapters cost ten times as much.
 pub struct Blocks<B>(Option<B>, Option<B>);
@@ -108,4 +108,23 @@ impl super::Module {
         });
         (0..is_used.len()).filter(|&id| is_used[id]).map(super::VariableId).collect()
     }
+}
+
+/// Whether control can reach the end of the block.
+pub fn completes(block: &Block) -> bool {
+    match block.last() {
+        Some(Statement::Break(_) | Statement::Continue(_) | Statement::Return) => false,
+        Some(Statement::If { then, otherwise, .. }) => completes(then) || completes(otherwise),
+        Some(Statement::Loop { label, counter: None, body, .. }) => {
+            let leaves = |any: &Statement| matches!(any, Statement::Break(to) if to == label);
+            body.iter().any(|statement| statement.any(&leaves))
+        }
+        _ => true,
+    }
+}
+
+/// Whether a loop with this body can start a second pass.
+pub fn repeats(body: &Block, label: Label) -> bool {
+    let goes_on = |any: &Statement| matches!(any, Statement::Continue(to) if *to == label);
+    completes(body) || body.iter().any(|statement| statement.any(&goes_on))
 }

@@ -62,18 +62,6 @@ fn first_exit(block: &Block, label: Label) -> Option<usize> {
     block.iter().position(|statement| statement.any(&|inner| is_break(inner, label)))
 }
 
-/// Whether control can reach the end of the block.
-fn completes(block: &Block) -> bool {
-    match block.last() {
-        Some(Statement::Break(_) | Statement::Continue(_) | Statement::Return) => false,
-        Some(Statement::If { then, otherwise, .. }) => completes(then) || completes(otherwise),
-        Some(Statement::Loop { label, counter: None, body, .. }) => {
-            first_exit(body, *label).is_some()
-        }
-        _ => true,
-    }
-}
-
 /// Removes the exits to `label` that do no more than skip the rest of `block`.
 fn absorb(block: &mut Block, label: Label) {
     let Some(first) = first_exit(block, label) else { return };

@@ -79,7 +79,7 @@ impl Writer<'_> {
             }
             Statement::Loop { label, counter, body, .. } => {
                 if self.shapes.is_divergent(*label) {
-                    self.divergent_loop(*counter, body);
+                    self.divergent_loop(*label, *counter, body);
                     self.leave_if_empty();
                 } else {
                     self.uniform_loop(*counter, body);
@@ -164,7 +164,7 @@ impl Writer<'_> {
         self.close_loop(counter);
     }
 
-    fn divergent_loop(&mut self, counter: Option<Counter>, body: &Block) {
+    fn divergent_loop(&mut self, label: Label, counter: Option<Counter>, body: &Block) {
         let (waits, mut whole, mut pass) = (count_in(body) > 0, String::new(), String::new());
         self.unless_resuming(waits, |writer| {
             writer.start_count(counter, waits);
@@ -181,6 +181,11 @@ impl Writer<'_> {
             pass = writer.new_mask(&writer.scopes.mask(), waits);
         });
         self.scope(&pass, body);
+        // The masks hide this from LLVM, which would move each arm of a `match` out of the loop, and
+        // so compute them all.
+        if !repeats(body, label) {
+            self.text.line(format!("break '{whole};"));
+        }
         self.scopes.open.pop();
         self.close_loop(counter);
     }

@@ -1,6 +1,8 @@
 //! Plays rustc's part in a link chain, so that the macros can run outside a build.
 
 use std::collections::HashMap;
+use std::fs;
+use std::path::Path;
 
 use kernel_compiler::expand;
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
@@ -42,7 +44,31 @@ impl Marked {
     }
 }
 
+/// Some of what the runtime declares through `macro_rules!`, which the expander does not play.
+const BUILTINS: &str = "
+    #[builtin(Vector<T, 2>)] struct Vec2<T>;
+    #[builtin(Vector<T, 3>)] struct Vec3<T>;
+    #[builtin(Vector<T, 4>)] struct Vec4<T>;
+    #[builtin(intrinsic!(subgroup_sum))] fn sum<T>(value: T) -> T {}
+    #[builtin(intrinsic!(subgroup_shuffle))] fn shuffle<T>(value: T, lane: usize) -> T {}
+    #[builtin(intrinsic!(subgroup_size))] fn size() -> usize {}
+    #[builtin(intrinsic!(subgroup_lane))] fn lane() -> usize {}
+    #[device] fn vec2<T>(x: T, y: T) -> Vec2<T> { Vec2::new(x, y) }
+    #[device] fn vec3<T>(x: T, y: T, z: T) -> Vec3<T> { Vec3::new(x, y, z) }
+    #[device] fn vec4<T>(x: T, y: T, z: T, w: T) -> Vec4<T> { Vec4::new(x, y, z, w) }
+";
+
 impl Expander {
+    /// With the runtime's device items in scope.
+    pub fn with_runtime() -> Self {
+        let mut runtime = Self::default();
+        for source in [BUILTINS.into()].into_iter().chain(sources("../../kernel-runtime/src/lang"))
+        {
+            marked(&source).for_each(|(_, item)| _ = runtime.expand(item));
+        }
+        runtime
+    }
+
     pub fn expand(&mut self, Marked { attribute, options, item }: Marked) -> Outcome {
         let attribute = match &*attribute {
             "kernel" => expand::kernel,
@@ -76,6 +102,18 @@ impl Expander {
         let shaders = shaders.map(|text| text.value()).filter(|text| text.contains("@compute"));
         Outcome::Compiled(shaders.collect())
     }
+}
+
+pub fn sources(folder: &str) -> impl Iterator<Item = String> {
+    let entries = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder)).unwrap();
+    let mut paths = Vec::from_iter(entries.map(|entry| entry.unwrap().path()));
+    paths.sort();
+    paths.into_iter().map(|path| fs::read_to_string(path).unwrap())
+}
+
+pub fn marked(source: &str) -> impl Iterator<Item = (syn::Item, Marked)> {
+    let items = syn::parse_file(source).unwrap().items.into_iter();
+    items.filter_map(|item| Marked::new(&item).map(|marked| (item, marked)))
 }
 
 fn contents(token: &TokenTree, delimiter: Delimiter) -> Option<Vec<TokenTree>> {
