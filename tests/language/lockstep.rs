@@ -185,3 +185,43 @@ fn a_helper_may_return_apart_after_its_last_barrier() -> Result<(), Error> {
     }
     Ok(())
 }
+
+/// One arm returns apart, and the other waits, in a loop that it leaves by a return.
+#[device]
+fn leaves_in_either_arm(uniform: u32, own: u32) -> u32 {
+    let mut total = own;
+    if uniform < 2 {
+        if own < 3 {
+            return 50;
+        }
+        total += 10;
+    } else {
+        for round in 0..uniform {
+            barrier();
+            for step in 0..round {
+                if step == 2 {
+                    return total;
+                }
+                total += 1;
+            }
+        }
+    }
+    total + 1000
+}
+
+#[kernel(workgroup_size = 8)]
+fn either_arm(uniform: u32, y: &mut [u32]) {
+    for round in 0..uniform + 1 {
+        y[local_index()] += leaves_in_either_arm(round, local_index() as u32);
+    }
+}
+
+#[test]
+fn a_helper_may_return_apart_in_an_arm_without_a_barrier() -> Result<(), Error> {
+    let device = device_or_skip!();
+    let mut y = device.zeros(8)?;
+    either_arm::launch(&device, Grid::groups(1), 5, &mut y)?;
+    let expected = (0..8).map(|own| (0..6).map(|round| leaves_in_either_arm(round, own)).sum());
+    assert_eq!(y.to_vec()?, Vec::<u32>::from_iter(expected));
+    Ok(())
+}

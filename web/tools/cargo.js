@@ -55,8 +55,12 @@ export function run(program, args, env) {
  * @param {NodeJS.ProcessEnv} [env]
  * @returns {Record<string, string>}
  */
-export function artifacts(args, env) {
-  const lines = run("cargo", [...args, "--message-format=json-render-diagnostics"], env).trim();
+export function artifacts([command, ...args], env) {
+  const lines = run(
+    "cargo",
+    [command, "--message-format=json-render-diagnostics", ...args],
+    env,
+  ).trim();
   const entries = lines.split("\n").flatMap((line) => {
     /** @type {{ target?: { name: string }, executable?: string, filenames?: string[] }} */
     const { target, executable, filenames } = JSON.parse(line);
@@ -67,8 +71,8 @@ export function artifacts(args, env) {
 }
 
 /** @param {string[]} args A Cargo command that builds. */
-export function compile(args) {
-  return artifacts([...args, "--profile", "web", "--target", TARGET], toolchain());
+export function compile([command, ...args]) {
+  return artifacts([command, "--profile", "web", "--target", TARGET, ...args], toolchain());
 }
 
 /**

@@ -100,8 +100,8 @@ impl Generator {
     fn statement(&mut self, depth: usize) -> Code {
         let inner = depth.saturating_sub(1);
         match self.rng.u32(..if depth == 0 { 7 } else { 16 }) {
-            0..2 => fill("barrier();", "workgroupBarrier();", &[]),
-            2 => fill("y[a as usize] = b;", "y[a] = b;", &[]),
+            0..2 if self.rng.u32(..3) > 0 => fill("barrier();", "workgroupBarrier();", &[]),
+            0..3 => fill("y[a as usize] = b;", "y[a] = b;", &[]),
             3 => fill("tile[b as usize] = a;", "tile[b] = a;", &[]),
             4 if self.helpers > 0 => same("@ = @;", &[self.variable(), self.call()]),
             4..7 => same("@ = @;", &[self.variable(), self.value(1)]),

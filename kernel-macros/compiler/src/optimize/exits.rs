@@ -8,7 +8,8 @@ use crate::ir::*;
 /// Each exit that becomes an `else` nests the rest one level deeper, and WGSL limits nesting.
 const MOST_ABSORBED: usize = 24;
 
-/// Replaces each labelled block by `if` and `else` where that will do, and else by a loop of one pass.
+/// Replaces each labelled block by `if` and `else` where that will do, and else by a flag or a loop of
+/// one pass.
 pub fn remove_blocks(module: &mut Module, block: &mut Block) {
     for mut statement in mem::take(block) {
         statement.blocks_mut().for_each(|inner| remove_blocks(module, inner));
@@ -27,7 +28,13 @@ fn without_label(module: &mut Module, label: Label, mut body: Block) -> Block {
     }
     let Some(first) = first_exit(&body, label) else { return body };
     let mut rest = body.split_off(first);
-    separate_tail(module, label, &mut rest);
+    // In a loop, an exit that diverges after a barrier would seem to come before it on the next pass.
+    let is_collective = |any: &Statement| matches!(any, Statement::Do(it) if it.op.is_collective());
+    if exits <= MOST_ABSORBED && rest.iter().any(|statement| statement.any(&is_collective)) {
+        let flag = module.new_local("has_left", Scalar::Bool.into(), Site::default());
+        skip_by_flag(module, &mut rest, label, flag);
+        return body.into_iter().chain(lowered(flag)).chain(rest).collect();
+    }
     if completes(&rest) {
         rest.push(Statement::Break(label));
     }
@@ -35,23 +42,52 @@ fn without_label(module: &mut Module, label: Label, mut body: Block) -> Block {
     body
 }
 
-/// Gives the exits after the last barrier a target of their own. They may diverge, and in one loop
-/// with the barrier they would seem to come before it on the next pass.
-fn separate_tail(module: &mut Module, label: Label, block: &mut Block) {
-    let is_collective = |any: &Statement| matches!(any, Statement::Do(it) if it.op.is_collective());
-    let Some(last) = block.iter().rposition(|statement| statement.any(&is_collective)) else {
-        return;
-    };
-    let (mut tail, own) = (block.split_off(last + 1), module.new_label());
-    if let (true, Statement::If { then, otherwise, .. }) = (tail.is_empty(), &mut block[last]) {
-        return [then, otherwise].into_iter().for_each(|arm| separate_tail(module, label, arm));
+/// Makes each exit to `label` raise `flag`, and what it would skip run only while that is down.
+fn skip_by_flag(module: &mut Module, block: &mut Block, label: Label, flag: VariableId) {
+    let Some(first) = first_exit(block, label) else { return };
+    let mut rest = block.split_off(first + 1);
+    match &mut block[first] {
+        exit @ Statement::Break(_) => *exit = raised(flag),
+        Statement::Loop { label: own, body, .. } => redirect(body, label, flag, *own),
+        other => other.blocks_mut().for_each(|arm| skip_by_flag(module, arm, label, flag)),
     }
-    each_statement_mut(&mut tail, &mut |statement| {
-        if is_break(statement, label) {
-            *statement = Statement::Break(own);
+    if !rest.is_empty() {
+        skip_by_flag(module, &mut rest, label, flag);
+        block.extend(branch_on(module, flag, Block::new(), rest));
+    }
+}
+
+/// Makes each exit to `label` raise `flag`, and go to `instead`.
+fn redirect(block: &mut Block, label: Label, flag: VariableId, instead: Label) {
+    for mut statement in mem::take(block) {
+        statement.blocks_mut().for_each(|inner| redirect(inner, label, flag, instead));
+        match is_break(&statement, label) {
+            true => block.extend([raised(flag), Statement::Break(instead)]),
+            false => block.push(statement),
         }
-    });
-    block.extend(without_label(module, own, tail));
+    }
+}
+
+fn lowered(flag: VariableId) -> [Statement; 2] {
+    [Statement::Declare(flag), Statement::store(flag, false.into(), Site::default())]
+}
+
+fn raised(flag: VariableId) -> Statement {
+    Statement::store(flag, true.into(), Site::default())
+}
+
+fn branch_on(
+    module: &mut Module,
+    flag: VariableId,
+    then: Block,
+    otherwise: Block,
+) -> [Statement; 2] {
+    let (is_raised, site) = (module.new_value(Scalar::Bool.into()), Site::default());
+    let op = Op::Load(Location::Variable(flag));
+    [
+        Statement::Do(Instruction { result: Some(is_raised), op, operands: Vec::new(), site }),
+        Statement::If { condition: Operand::Value(is_raised), then, otherwise, site },
+    ]
 }
 
 fn is_break(statement: &Statement, label: Label) -> bool {
@@ -101,7 +137,7 @@ impl Flags<'_> {
                     if Some(*target) != innermost =>
                 {
                     let exit = (*target, matches!(statement, Statement::Continue(_)));
-                    block.push(Statement::store(self.flag(exit), true.into(), Site::default()));
+                    block.push(raised(self.flag(exit)));
                     block.extend(innermost.map(Statement::Break));
                     escaping.push(exit);
                 }
@@ -109,13 +145,7 @@ impl Flags<'_> {
                     let mut inner = Vec::new();
                     self.rewrite(body, Some(*label), &mut inner);
                     let own = self.flags.extract_if(.., |((target, _), _)| target == label);
-                    let declare = |(_, flag)| {
-                        [
-                            Statement::Declare(flag),
-                            Statement::store(flag, false.into(), Site::default()),
-                        ]
-                    };
-                    body.splice(..0, own.flat_map(declare));
+                    body.splice(..0, own.flat_map(|(_, flag)| lowered(flag)));
                     block.push(statement);
                     let mut seen = HashSet::new();
                     for exit in inner.into_iter().filter(|exit| seen.insert(*exit)) {
@@ -141,21 +171,9 @@ impl Flags<'_> {
         escaping: &mut Vec<Exit>,
     ) {
         let Some(innermost) = innermost else { return };
-        let (flag, is_set) = (self.flag(exit), self.module.new_value(Scalar::Bool.into()));
         let jump = if exit == (innermost, true) { Statement::Continue } else { Statement::Break };
-        let (op, site) = (Op::Load(Location::Variable(flag)), Site::default());
-        block.push(Statement::Do(Instruction {
-            result: Some(is_set),
-            op,
-            operands: Vec::new(),
-            site,
-        }));
-        block.push(Statement::If {
-            condition: Operand::Value(is_set),
-            then: vec![jump(innermost)],
-            otherwise: Block::new(),
-            site,
-        });
+        let flag = self.flag(exit);
+        block.extend(branch_on(self.module, flag, vec![jump(innermost)], Block::new()));
         if exit.0 != innermost {
             escaping.push(exit);
         }
