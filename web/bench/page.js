@@ -5,7 +5,7 @@ import { check, inputsOf } from "../demo/dist/measure.js";
 import { product } from "../demo/dist/workloads.js";
 import { MATMUL } from "./onnx.js";
 
-const ROUNDS = 21;
+const ROUNDS = 31;
 
 /** @typedef {(a: Float32Array, b: Float32Array, shape: number[]) => Promise<Float32Array>} Multiply */
 
@@ -61,21 +61,30 @@ async function onnxRuntime(provider, threads) {
 }
 
 /**
- * With the factors and the result on the device, once the first result has been checked.
+ * With the factors and the result on the device, once the first result has been checked. Several
+ * devices each hold a share of the batch, and so show what the machine's cores allow.
+ * @param {number} count
  * @param {number} workers
  * @returns {Promise<Multiply>}
  */
-async function resident(workers) {
-  const device = await openDevice({ backend: "cpu", workers });
-  /** @type {import("kernels-web").Tensor[] | undefined} */
-  let factors;
-  return async (a, b, shape) => {
-    const isFirst = !factors;
-    factors ??= [await device.tensor(a, shape), await device.tensor(b, shape)];
-    const c = await matmul(factors[0], factors[1]);
-    const values = isFirst ? await c.toFloat32Array() : new Float32Array();
-    c.release();
-    return values;
+async function resident(count, workers) {
+  const open = () => openDevice({ backend: "cpu", workers });
+  const devices = await Promise.all(Array.from({ length: count }, open));
+  /** @type {import("kernels-web").Tensor[][]} */
+  const factors = [];
+  return async (a, b, [batch, ...matrix]) => {
+    const [isFirst, share] = [factors.length === 0, a.length / count];
+    const result = new Float32Array(isFirst ? a.length : 0);
+    const work = devices.map(async (device, index) => {
+      const upload = (/** @type {Float32Array} */ x) =>
+        device.tensor(x.subarray(index * share, (index + 1) * share), [batch / count, ...matrix]);
+      factors[index] ??= await Promise.all([a, b].map(upload));
+      const c = await matmul(factors[index][0], factors[index][1]);
+      if (isFirst) result.set(await c.toFloat32Array(), index * share);
+      c.release();
+    });
+    await Promise.all(work);
+    return result;
   };
 }
 
@@ -86,8 +95,9 @@ const CONTENDERS = {
   "ours, calling thread": cpu(0),
   "ours, 1 worker": cpu(1),
   "ours, 2 workers": cpu(2),
-  "ours, 1 worker, no transfers": () => resident(1),
-  "ours, 2 workers, no transfers": () => resident(2),
+  "ours, 1 worker, no transfers": () => resident(1, 1),
+  "ours, 2 workers, no transfers": () => resident(1, 2),
+  "two separate halves": () => resident(2, 1),
   "ours, WebGPU": () => ours({ backend: "webgpu" }),
   "plain loop": async () => plainLoop,
   "reordered loop": async () => reorderedLoop,

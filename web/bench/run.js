@@ -14,7 +14,11 @@ const RACES = [
   {
     size: 512,
     batch: 8,
-    contenders: ["ours, 2 workers, no transfers", "ours, 1 worker, no transfers"],
+    contenders: [
+      "ours, 2 workers, no transfers",
+      "ours, 1 worker, no transfers",
+      "two separate halves",
+    ],
   },
   { size: 512, batch: 8, contenders: double },
   { size: 1000, batch: 1, contenders: double },

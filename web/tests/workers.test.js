@@ -13,7 +13,7 @@ const CUT = [
   [-4, "matmul", random(3, 1, 301, 300), random(2, 300, 200)],
   [-2, "matmul", random(1001, 300), random(300, 310)],
   [-1, "matmul", random(310, 300), random(300, 1001)],
-  [-3, "linear", random(7, 150, 300), random(310, 300)],
+  [-3, "linear", random(6, 175, 300), random(310, 300)],
   [-1, "linear", random(310, 300), random(1001, 300)],
   [-2, "lora", random(1001, 300), random(310, 300), random(2, 300), random(310, 2), 2],
   [-1, "lora", random(310, 300), random(1001, 300), random(2, 300), random(1001, 2), 2],

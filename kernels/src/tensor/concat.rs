@@ -2,7 +2,7 @@
 
 use std::borrow::Borrow;
 
-use kernel_runtime::{Element, Error};
+use kernel_runtime::{DeviceKind, Element, Error};
 
 use super::Tensor;
 use crate::call::{Call, pooled};
@@ -47,7 +47,12 @@ pub fn concat_into<T: Element>(
     let (whole, mut y, mut start) = (*y.layout(), y.open()?, 0);
     for tensor in tensors {
         let part = whole.narrow(NAME, axis, start, tensor.shape()[axis])?;
-        tensor.copy_to(part.walk(), y.slice_mut(part.span())?)?;
+        let mut target = y.slice_mut(part.span())?;
+        // On a GPU a plain copy would end the compute pass.
+        match call.device.info().kind == DeviceKind::Cpu && part.is_contiguous() {
+            true if tensor.is_contiguous() => target.copy_from(tensor.view()?)?,
+            _ => tensor.copy_to(part.walk(), target)?,
+        }
         start += tensor.shape()[axis];
     }
     Ok(())
