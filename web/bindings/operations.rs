@@ -1,6 +1,6 @@
 //! The library's operations, each with plain arguments.
 
-use kernels::{Attention, Rope};
+use kernels::{Attention, Gemm, Rope};
 use wasm_bindgen::prelude::*;
 
 use crate::error::Result;
@@ -41,6 +41,7 @@ operations! {
 
     matmul(a, b) = kernels::matmul(a, b);
     linear(x, weight) = kernels::linear(x, weight);
+    biasedLinear(x, weight, bias) = Gemm::new().bias(bias).linear(x, weight);
     lora(x, weight, a, b; scale: f32) = kernels::lora(x, weight, a, b, scale);
 
     rope(x; theta: f32, start: usize, rotary_dim: Option<usize>, is_interleaved: bool) =

@@ -13,7 +13,7 @@ use crate::error::Result;
 /// stay in a core's cache.
 const PIECE: usize = 1 << 15;
 
-/// Each piece from a GPU costs a wait.
+/// Each piece from a GPU costs a wait. Its tensors are elsewhere, so there is room.
 const GPU_READ_PIECE: usize = 1 << 22;
 
 #[wasm_bindgen]

@@ -5,6 +5,8 @@ import { KernelError } from "./errors.js";
 /** WebAssembly's `usize` has 32 bits. */
 export const MAX_SIZE = 2 ** 32 - 1;
 
+const MAX_AXES = 8;
+
 function show(value: unknown): string {
   if (typeof value === "string") return JSON.stringify(value);
   if (typeof value === "bigint") return `${value}n`;
@@ -62,6 +64,8 @@ export class Arguments {
 
   shape(value: unknown): Uint32Array {
     if (!Array.isArray(value)) this.expected("shape", "an array of sizes", value);
+    if (value.length > MAX_AXES)
+      this.refuse(`\`shape\` has ${value.length} axes, over the limit of ${MAX_AXES}`);
     return Uint32Array.from(value, (size, axis) => this.size(`shape[${axis}]`, size));
   }
 

@@ -35,7 +35,7 @@ export interface Limits {
   readonly maxWorkgroupSize: readonly [number, number, number];
 }
 
-/** The memory that holds a device's tensors. */
+/** The memory that holds a device's tensors. The pieces that other workers compute are not in it. */
 export interface MemoryStats {
   /** Held by tensors that have not been released. */
   readonly liveBytes: number;

@@ -1,5 +1,7 @@
 // A device, as its user holds it.
 
+/// <reference lib="esnext.disposable" preserve="true" />
+
 import { Arguments } from "./arguments.js";
 import type { Channel } from "./channel.js";
 import { lengthOf } from "./compute.js";

@@ -17,6 +17,8 @@ export class Engine implements Helper {
   readonly #device: wasm.Device;
   readonly #team: Team;
   readonly #tensors = new Map<number, wasm.Tensor>();
+  /** A read holds its tensor's memory until it ends. */
+  #reads: Promise<unknown> = Promise.resolve();
   #nextId = 0;
 
   constructor(device: wasm.Device, team = new Team([])) {
@@ -55,7 +57,9 @@ export class Engine implements Helper {
   }
 
   read(id: number): Promise<Data> {
-    return download(this.#tensors.get(id)!, allocate);
+    const data = download(this.#tensors.get(id)!, allocate);
+    this.#reads = Promise.allSettled([this.#reads, data]).then(() => {});
+    return data;
   }
 
   release(id: number): void {
@@ -63,7 +67,8 @@ export class Engine implements Helper {
     this.#tensors.delete(id);
   }
 
-  memoryStats(): MemoryStats {
+  async memoryStats(): Promise<MemoryStats> {
+    await this.#reads;
     return this.#device.memoryStats();
   }
 
@@ -72,6 +77,7 @@ export class Engine implements Helper {
   }
 
   async trim(): Promise<void> {
+    await this.#reads;
     this.#device.trim();
     await this.#team.trim();
   }

@@ -1,8 +1,13 @@
 // The library's operations. Names, layouts and conventions are PyTorch's, as they are in Rust.
 
 import { Arguments, MAX_SIZE } from "./arguments.js";
-import type { Name, Operation } from "./compute.js";
+import { type Name, type Operation, lengthOf } from "./compute.js";
 import { Tensor } from "./tensor.js";
+
+const PUBLIC_NAMES: Partial<Record<Name, string>> = {
+  biasedLinear: "linear",
+  maskedAttention: "attention",
+};
 
 /** `settings` checks the arguments that are not tensors, and lists them as the bindings do. */
 async function apply(
@@ -10,19 +15,28 @@ async function apply(
   inputs: Record<string, Tensor>,
   settings: (check: Arguments) => Operation["settings"] = () => [],
 ): Promise<Tensor> {
-  const check = new Arguments(name === "maskedAttention" ? "attention" : name);
+  const check = new Arguments(PUBLIC_NAMES[name] ?? name);
   return Tensor.apply(check, { name, settings: settings(check) }, inputs);
 }
 
-/** The same values in another shape. */
+/** The same values in another shape. One size may be -1, which stands for what is left. */
 export const reshape = (x: Tensor, shape: readonly number[]) =>
-  apply("reshape", { x }, (check) => [check.shape(shape)]);
+  apply("reshape", { x }, (check) => {
+    const open = Array.isArray(shape) && x instanceof Tensor ? shape.indexOf(-1) : -1;
+    if (open < 0) return [check.shape(shape)];
+    const sizes = check.shape(shape.map((size, axis) => (axis === open ? 1 : size)));
+    const left = x.length / lengthOf(sizes);
+    if (!Number.isInteger(left))
+      check.refuse(`${x.length} values do not fill [${shape.join(", ")}]`);
+    sizes[open] = left;
+    return [sizes];
+  });
 
-/** Swaps two axes. Here and elsewhere, -1 is the last axis. */
+/** A view with two axes swapped. Here and elsewhere, -1 is the last axis. */
 export const transpose = (x: Tensor, first: number, second: number) =>
   apply("transpose", { x }, (check) => [check.axis("first", first), check.axis("second", second)]);
 
-/** The `length` slices from `start` along an axis. */
+/** A view of the `length` slices from `start` along an axis. */
 export const narrow = (x: Tensor, axis: number, start: number, length: number) =>
   apply("narrow", { x }, (check) => [
     check.axis("axis", axis),
@@ -74,8 +88,9 @@ export const rmsNorm = (x: Tensor, weight: Tensor, eps = 1e-5) =>
 /** The matrix product. Leading axes are batches, and broadcast. Either factor may be a vector. */
 export const matmul = (a: Tensor, b: Tensor) => apply("matmul", { a, b });
 
-/** `x · weightᵀ`, with a weight of `[out, in]`. */
-export const linear = (x: Tensor, weight: Tensor) => apply("linear", { x, weight });
+/** `x · weightᵀ + bias`, with a weight of `[out, in]`. */
+export const linear = (x: Tensor, weight: Tensor, bias?: Tensor) =>
+  bias === undefined ? apply("linear", { x, weight }) : apply("biasedLinear", { x, weight, bias });
 
 /** `x · weightᵀ + scale · (x · aᵀ) · bᵀ`, with `a` of `[rank, in]` and `b` of `[out, rank]`. */
 export const lora = (x: Tensor, weight: Tensor, a: Tensor, b: Tensor, scale: number) =>

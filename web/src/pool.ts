@@ -10,12 +10,17 @@ export interface Pool {
   stop(): void;
 }
 
+/** Stops the workers when the device and its tensors, which hold the channel, have been collected. */
+const forgotten = new FinalizationRegistry<() => void>((stop) => stop());
+
 export async function startPool(module: WebAssembly.Module, size: number): Promise<Pool> {
   const workers: Worker[] = [];
   const stop = () => workers.forEach((worker) => worker.terminate());
   const home = new MessageChannel();
   const helpers = Array.from({ length: size - 1 }, () => new MessageChannel());
   const engine = Channel.through<Engine>(home.port1);
+  const unlessForgotten = new WeakRef(engine);
+  forgotten.register(engine, stop);
 
   const spawn = (port: MessagePort, helpers: MessagePort[]) =>
     new Promise((resolve, reject) => {
@@ -27,7 +32,9 @@ export async function startPool(module: WebAssembly.Module, size: number): Promi
         event.preventDefault();
         const problem = event.message || "its script did not load";
         reject(new Error(problem));
-        engine.close(new KernelError("DeviceLost", `a worker has failed: ${problem}`));
+        unlessForgotten
+          .deref()
+          ?.close(new KernelError("DeviceLost", `a worker has failed: ${problem}`));
         stop();
       };
       worker.postMessage({ module, port, helpers } satisfies Start, [port, ...helpers]);

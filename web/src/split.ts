@@ -49,16 +49,21 @@ function product([a = [], b = []]: readonly Shape[]): Job | undefined {
   return { multiplyAdds: outputLength * sizeAt(a, -1), outputLength, cuts };
 }
 
-/** With or without an adapter, whose work is small. */
-function layer([x = [], weight = [], , up]: readonly Shape[]): Job | undefined {
+/** `ofOutputs` has, for each input after the weight, its axis of outputs if it has one. */
+function layer(
+  [x = [], weight = [], ...others]: readonly Shape[],
+  ofOutputs: readonly (number | undefined)[],
+): Job | undefined {
   const columns = sizeAt(weight, -2);
-  if (up && sizeAt(up, -2) !== columns) return undefined;
+  const fits = (shape: Shape, axis?: number) =>
+    !axis || (shape.length === -axis && shape[0] === columns);
+  if (!others.every((shape, index) => fits(shape, ofOutputs[index]))) return undefined;
   const cuts = axesBefore(-1, x.length).map((axis): Cut => ({
     inputs: [axis],
     output: axis,
     slices: sizeAt(x, axis),
   }));
-  cuts.push({ inputs: [undefined, -2, undefined, -2], output: -1, slices: columns });
+  cuts.push({ inputs: [undefined, -2, ...ofOutputs], output: -1, slices: columns });
   const outputLength = lengthOf(x.slice(0, -1)) * columns;
   return { multiplyAdds: outputLength * sizeAt(x, -1), outputLength, cuts };
 }
@@ -87,8 +92,10 @@ function jobOf({ name, settings }: Operation, shapes: readonly Shape[]): Job | u
     case "matmul":
       return product(shapes);
     case "linear":
+    case "biasedLinear":
+      return layer(shapes, [-1]);
     case "lora":
-      return layer(shapes);
+      return layer(shapes, [undefined, -2]);
     case "attention":
     case "maskedAttention":
       return attention(shapes, settings[0] as number | undefined);

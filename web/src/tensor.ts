@@ -1,5 +1,7 @@
 // A tensor, as its user holds it.
 
+/// <reference lib="esnext.disposable" preserve="true" />
+
 import { Arguments } from "./arguments.js";
 import type { Channel } from "./channel.js";
 import { type Operation, lengthOf } from "./compute.js";
@@ -34,8 +36,9 @@ export class Tensor {
   }
 
   /**
-   * Gives the memory back. Calls that have been made already are not harmed, and a second release
-   * does nothing. The garbage collector does this too, but late: it cannot see the tensor's size.
+   * Gives the memory back, once no view shares it. Calls that have been made already are not harmed,
+   * and a second release does nothing. The garbage collector does this too, but late: it cannot see
+   * the tensor's size.
    */
   release(): void {
     if (this.#id === undefined) return;

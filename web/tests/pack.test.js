@@ -40,13 +40,35 @@ test("it runs in Node, on the CPU", () => {
   assert.match(run(process.execPath, "node.js"), /this is neither 7 10 15 22\n$/);
 });
 
+test("when memory is full it says so, and goes on after a release", () => {
+  write(
+    "full.js",
+    `import { readFileSync } from "node:fs";
+    import { openDevice, relu } from "kernels-web";
+    const wasm = readFileSync(new URL(import.meta.resolve("kernels-web/kernels_bg.wasm")));
+    const device = await openDevice({ wasm });
+    const [x, kept] = [await device.tensor(new Float32Array(20_000).fill(3)), []];
+    try {
+      for (;;) kept.push(await relu(x));
+    } catch (error) {
+      console.log(error.kind, (await kept.pop().toFloat32Array())[0]);
+    }
+    kept.forEach((tensor) => tensor.release());
+    console.log((await relu(x)).length);`,
+  );
+  assert.equal(
+    run(process.execPath, "--wasm-max-mem-pages=1024", "full.js"),
+    "OutOfMemory 3\n20000\n",
+  );
+});
+
 describe("the README's program", () => {
   const open = useBrowser([], project);
 
   test("has the right types, and prints what it says", async () => {
     const [, program] = readFileSync(join(WEB, "README.md"), "utf8").match(/```ts\n(.*?)```/s);
     write("main.ts", `${program}\n// @ts-expect-error\n() => matmul(1, 2);`);
-    const options = ["--strict", "--module", "nodenext", "--target", "esnext"];
+    const options = ["--strict", "--module", "nodenext", "--target", "es2022"];
     run(process.execPath, join(WEB, "node_modules/typescript/bin/tsc"), ...options, "main.ts");
 
     const dist = "/node_modules/kernels-web/dist";

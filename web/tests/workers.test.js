@@ -15,6 +15,7 @@ const CUT = [
   [-1, "matmul", random(310, 300), random(300, 1001)],
   [-3, "linear", random(6, 175, 300), random(310, 300)],
   [-1, "linear", random(310, 300), random(1001, 300)],
+  [-1, "linear", random(310, 300), random(1001, 300), random(1001)],
   [-2, "lora", random(1001, 300), random(310, 300), random(2, 300), random(310, 2), 2],
   [-1, "lora", random(310, 300), random(1001, 300), random(2, 300), random(1001, 2), 2],
   [
@@ -107,6 +108,22 @@ describe("with workers", () => {
       return product.then(() => order);
     });
     assert.deepEqual(order, ["timer", "product"]);
+  });
+
+  test("a forgotten device's workers stop, when its tensors are forgotten too", async () => {
+    const page = await withDevice(open, { workers: 2 });
+    await page.evaluate(async () => {
+      globalThis.kept = await ones(3);
+      delete globalThis.device;
+    });
+    await page.requestGC();
+    assert.equal(await page.evaluate(async () => (await kept.toFloat32Array())[2]), 1);
+    await page.evaluate("delete globalThis.kept");
+    for (let round = 0; round < 100 && page.workers().length > 0; round++) {
+      await page.requestGC();
+      await page.waitForTimeout(100);
+    }
+    assert.equal(page.workers().length, 0);
   });
 
   test("a worker that fails is a lost device, and hangs nothing", async () => {

@@ -32,6 +32,18 @@ impl Bytes {
     }
 }
 
+/// WebAssembly's memory does run out, and then the next small allocation would be a trap. So a block
+/// must leave room for those, and for a kernel's stack.
+fn try_allocate(bytes: usize) -> Result<Vec<u8>, ()> {
+    let block = bytemuck::try_zeroed_vec(bytes)?;
+    if cfg!(target_arch = "wasm32") {
+        let mut headroom = Vec::<u8>::new();
+        headroom.try_reserve_exact(16 << 20).map_err(drop)?;
+        std::hint::black_box(headroom);
+    }
+    Ok(block)
+}
+
 #[derive(Default)]
 pub(super) struct Blocks {
     /// Each has [`ALIGNMENT`] spare bytes, because an aligned allocation would be zeroed by hand
@@ -56,7 +68,7 @@ impl Blocks {
         }
         let surplus = self.pool.make_room(size)?;
         self.free(surplus);
-        let attempt = || bytemuck::try_zeroed_vec(size as usize + ALIGNMENT);
+        let attempt = || try_allocate(size as usize + ALIGNMENT);
         let block = attempt().or_else(|()| {
             self.trim();
             attempt().map_err(|()| Error::out_of_host_memory(size))

@@ -124,6 +124,8 @@ impl<'a> Rows<'a> {
         launch: &mut LaunchPass,
     ) -> Result<(), Error> {
         let Self { outer, len, inner, .. } = *self;
+        // There may be billions of empty rows.
+        let inner = if len == 0 && writes == Writes::EachElement { 0 } else { inner };
         // Each part reads every part's result, so there must not be more parts than a part is long.
         let part_len = team.longest_part().max(len.isqrt().next_multiple_of(4));
         let parts = len.div_ceil(part_len).max(1);

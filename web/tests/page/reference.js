@@ -62,9 +62,11 @@ export const narrow =
   (...index) =>
     at(x, ...index.with(axis, index.at(axis) + start));
 export const reshape =
-  (x, shape) =>
-  (...index) =>
-    at({ ...x, shape }, ...index);
+  (x, wanted) =>
+  (...index) => {
+    const shape = wanted.map((size) => (size < 0 ? x.values.length / -lengthOf(wanted) : size));
+    return at({ ...x, shape }, ...index);
+  };
 
 export const softmax =
   (x, axis = -1) =>
@@ -92,9 +94,10 @@ export const matmul =
     sum(a.shape.at(-1), (k) => at(a, ...index.with(-1, k)) * at(b, ...index.with(-2, k)));
 
 export const linear =
-  (x, weight) =>
+  (x, weight, bias) =>
   (...index) =>
-    sum(x.shape.at(-1), (k) => at(x, ...index.with(-1, k)) * at(weight, index.at(-1), k));
+    sum(x.shape.at(-1), (k) => at(x, ...index.with(-1, k)) * at(weight, index.at(-1), k)) +
+    (bias ? at(bias, ...index) : 0);
 
 export const lora =
   (x, weight, a, b, scale) =>
