@@ -1,5 +1,6 @@
 //! x86-64 from Skylake's server processors, and from Zen 4.
 
+use std::arch::asm;
 use std::arch::x86_64::*;
 
 const NEAREST: i32 = _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC;
@@ -59,7 +60,14 @@ level! {
     }
     lanes {
         bits(a) -> u32 = _mm512_movepi32_mask(a).into();
-        select(mask, a, b) = _mm512_mask_blend_epi32(_mm512_movepi32_mask(mask), b, a);
+        select(mask, a, b) = {
+            // LLVM 22 can give a masked `vpternlog` the wrong truth table (llvm-project 157929). It
+            // makes one only if it sees that one side of a choice is an operand of the other.
+            let mut hidden: __m512i = b;
+            // SAFETY: there is no instruction.
+            unsafe { asm!("/* {} */", inout(zmm_reg) hidden, options(pure, nomem, nostack, preserves_flags)) };
+            _mm512_mask_blend_epi32(_mm512_movepi32_mask(mask), hidden, a)
+        };
         mul_add(a, b, c) = _mm512_fmadd_ps(a, b, c);
         scale(a, twos) = _mm512_scalef_ps(a, twos);
         widen_f16(a) = _mm512_cvtph_ps(_mm512_cvtepi32_epi16(a));
