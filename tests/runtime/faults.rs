@@ -1,7 +1,7 @@
 use kernel_runtime::__private::{KernelParts, kernel};
 use kernel_runtime::prelude::*;
 use kernel_runtime::{Kernel, wgpu};
-use kernel_tests::{fresh_device, fresh_gpu, gpu};
+use kernel_tests::{fresh_device, fresh_gpu};
 
 use crate::shaders::{IDLE, run};
 use crate::support::{Outcome, add, assert_error, or_skip, small_device};
@@ -30,7 +30,7 @@ fn after_a_refused_kernel_nothing_can_be_read() -> Outcome {
 #[cfg(not(target_arch = "wasm32"))]
 #[test]
 fn a_refused_kernel_fails_each_launch_and_spares_the_device() -> Outcome {
-    for device in [or_skip!(gpu()), or_skip!(small_device())] {
+    for device in [or_skip!(kernel_tests::gpu()), or_skip!(small_device())] {
         let mut out = device.zeros(1)?;
         for _ in 0..2 {
             let result = run(&BROKEN, Grid::groups(1), &mut out);
