@@ -1,7 +1,7 @@
 //! Checks every output of each work at small sizes, with each variant that the library might pick.
 
 use kernel_benches::Result;
-use kernels::__private::variants::force;
+use kernels::__private::variants::{Candidate, Poison, force, force_nothing};
 use kernels::Device;
 
 use crate::work::{self, Work};
@@ -19,7 +19,7 @@ pub fn check(device: &Device) -> Result<()> {
             failures += 1;
         }
     }
-    force(|forced| *forced = Default::default());
+    force_nothing();
     if failures > 0 {
         return Err(format!("{failures} of {} works gave wrong results", works.len()).into());
     }
@@ -30,7 +30,8 @@ pub fn check(device: &Device) -> Result<()> {
 fn check_variants(device: &Device, work: &Work) -> Result<()> {
     let (inputs, mut checked) = (work.inputs(), Vec::new());
     for candidate in 0..MOST_CANDIDATES {
-        force(|forced| (forced.poison, forced.candidate) = (true, Some(candidate)));
+        force(Poison);
+        force(Candidate(candidate));
         let result = library::prepare(device, work, &inputs)?()?.to_vec()?;
         if !checked.contains(&result) {
             reference::check(work, &inputs, &result, usize::MAX)

@@ -74,7 +74,7 @@ pub enum Error {
 
     /// The checked device found a fault in a kernel, and stopped it there.
     #[error("{0}")]
-    Checked(Box<crate::checked::Report>),
+    Checked(Box<crate::report::Report>),
 
     /// The driver refused to compile a kernel.
     #[error("the driver refused kernel `{kernel}`: {message}")]

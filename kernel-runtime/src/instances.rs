@@ -1,7 +1,7 @@
 //! How a launch finds its instance of a kernel, at compile time.
 
-use crate::__private::CpuCode;
 use crate::kernel::{KernelParts, kernel};
+use crate::simd::CpuCode;
 use crate::{Features, Kernel};
 
 /// The constants of a kernel that has compile errors. A compiled kernel's own constants hide

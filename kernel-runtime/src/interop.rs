@@ -3,17 +3,17 @@
 use std::any::{Any, type_name};
 use std::fmt;
 
+use crate::device::Block;
 use crate::gpu::{Gpu, Step, encode_steps};
 use crate::kernel::KernelRef;
 use crate::launch::{BufferArgument, GridParts, Request, Spans};
-use crate::memory::Block;
 use crate::{Buffer, Device, Element, Error, Kernel};
 
 impl Device {
     /// The wgpu device and queue, unless this is another kind of device.
     ///
     /// On a device that the runtime opened, an error that your own calls leave uncaptured is
-    /// returned once, by the next read or [`Device::sync`].
+    /// returned once, by the next read or [`Device::sync`]. In a browser that may be a later one.
     pub fn as_wgpu(&self) -> Option<(&wgpu::Device, &wgpu::Queue)> {
         self.as_gpu().map(Gpu::handles)
     }

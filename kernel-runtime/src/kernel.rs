@@ -48,6 +48,8 @@ impl Deref for KernelRef {
     }
 }
 
+/// The compiler refuses a kernel that has more.
+pub(crate) const MAX_PARAMETER_WORDS: usize = 256;
 /// A launch's record begins with `group_base` and `group_count`.
 pub(crate) const HEADER_WORDS: usize = 6;
 

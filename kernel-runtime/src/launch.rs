@@ -4,14 +4,12 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use crate::__private::CpuCode;
 use crate::backend::{Command, Indirect, Launch, Span};
-use crate::kernel::KernelRef;
-use crate::memory::{Block, Region};
+use crate::device::Block;
+use crate::kernel::{KernelRef, MAX_PARAMETER_WORDS};
+use crate::memory::Region;
+use crate::simd::CpuCode;
 use crate::{Device, Element, Error, Grid, Kernel, View, ViewMut};
-
-/// The compiler refuses a kernel that has more.
-pub(crate) const MAX_PARAMETER_WORDS: usize = 256;
 
 /// A grid, and the buffer that holds its size if it is indirect.
 pub(crate) type GridParts<'a> = (Grid, Option<View<'a, u32>>);

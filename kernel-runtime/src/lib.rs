@@ -1,19 +1,31 @@
 //! Write GPU kernels in Rust, and run them.
 //!
-//! A [`Device`] owns typed [`Buffer`]s and runs kernels on [`View`]s of them. Launches and
-//! writes take effect in the order of the calls. Only a read or [`Device::sync`] waits for them.
+//! [`#[kernel]`](macro@kernel) compiles a function during `cargo build`. A [`Device`] owns typed
+//! [`Buffer`]s, and runs kernels on [`View`]s of them. Launches and writes take effect in the order
+//! of the calls. Only a read or [`Device::sync`] waits for them.
 //!
-//! ```no_run
+//! ```
 //! use kernel_runtime::prelude::*;
 //!
-//! # fn main() -> Result<(), Error> {
-//! let device = Device::new()?;
-//! let mut x = device.upload(&[1.0f32, 2.0, 3.0])?;
-//! x.slice_mut(1..)?.write(&[5.0, 6.0])?;
-//! assert_eq!(x.to_vec()?, [1.0, 5.0, 6.0]);
-//! # Ok(())
-//! # }
+//! #[kernel(workgroup_size = 256)]
+//! fn saxpy(a: f32, x: &[f32], y: &mut [f32]) {
+//!     let i = global_id().x;
+//!     if i < y.len() {
+//!         y[i] += a * x[i];
+//!     }
+//! }
+//!
+//! fn main() -> Result<(), Error> {
+//!     let device = Device::new()?;
+//!     let (x, mut y) = (device.upload(&[1.0, 2.0, 3.0])?, device.zeros(3)?);
+//!     saxpy::launch(&device, Grid::threads(3), 2.0, &x, &mut y)?;
+//!     assert_eq!(y.to_vec()?, [2.0, 4.0, 6.0]);
+//!     Ok(())
+//! }
 //! ```
+//!
+//! The features `cpu` and `checked`, which are on by default, add [`Device::cpu`] and
+//! [the checked device](checked).
 
 // In a browser a device belongs to one thread.
 #![cfg_attr(target_arch = "wasm32", allow(clippy::arc_with_non_send_sync))]
@@ -24,10 +36,13 @@ extern crate self as kernel_runtime;
 mod backend;
 #[cfg(not(target_arch = "wasm32"))]
 mod background;
+#[cfg(any(feature = "cpu", feature = "checked"))]
+mod bytes;
 pub mod checked;
 #[cfg(feature = "cpu")]
 mod cpu;
 mod device;
+mod element_type;
 mod error;
 mod features;
 mod gpu;
@@ -44,15 +59,21 @@ mod memory;
 mod pool;
 pub mod prelude;
 mod profile;
-mod record;
+mod recording;
+mod report;
 mod shader;
+#[cfg_attr(not(feature = "cpu"), path = "simd/absent.rs")]
+mod simd;
 mod tune;
+mod winners;
 
 #[doc(hidden)]
 #[path = "private.rs"]
 pub mod __private;
 
+pub use backend::{EventKind, Work};
 pub use device::{Adapter, Device};
+pub use element_type::ElementType;
 pub use error::Error;
 pub use features::Features;
 pub use grid::{AnyGrid, Grid, GridSize, IndirectGrid};
@@ -62,10 +83,10 @@ pub use interop::Dispatch;
 pub use kernel::Kernel;
 pub use kernel_macros::{device, kernel};
 pub use lang::*;
-pub use memory::{Buffer, Element, ElementType, IntoView, IntoViewMut, View, ViewMut};
+pub use memory::{Buffer, IntoView, IntoViewMut, View, ViewMut};
 pub use pool::MemoryStats;
-pub use profile::{Event, EventKind, Operation, Profile, Profiler, Total, Work};
-pub use record::Recording;
+pub use profile::{Event, Operation, Profile, Profiler, Total};
+pub use recording::Recording;
 pub use shader::{Shader, ShaderBindings};
 pub use tune::Tuned;
 pub use wgpu;

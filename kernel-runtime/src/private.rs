@@ -2,8 +2,8 @@
 
 pub use crate::interop::bind;
 pub use crate::kernel::{BufferSlot, KernelParts, kernel};
+pub use crate::lang::element::Scalars;
 pub use crate::launch::{BufferArgument, launch, readable, writable};
-pub use crate::memory::Scalars;
 pub use bytemuck::{Pod, Zeroable};
 pub use kernel_macros::{DeviceData, DeviceDataWithPod, link};
 
@@ -20,13 +20,9 @@ pub trait NoPadding {}
 impl NoPadding for Padding<0> {}
 
 pub use crate::__with_cpu_device as with_cpu_device;
+pub use crate::simd::CpuCode;
 #[cfg(feature = "cpu")]
-pub use crate::cpu::{CpuCode, code as cpu};
-
-/// Without the CPU device, no kernel has any.
-#[cfg(not(feature = "cpu"))]
-#[derive(Clone, Copy)]
-pub enum CpuCode {}
+pub use crate::simd::code as cpu;
 
 /// Keeps its items if this crate has the CPU device. A `cfg` would ask the user's crate.
 #[cfg(feature = "cpu")]

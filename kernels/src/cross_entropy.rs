@@ -2,9 +2,9 @@
 
 use kernel_runtime::prelude::*;
 
+use crate::call::Destination;
 use crate::call::{Call, pooled};
 use crate::rows::{Pass, Row, Rows, Strides, Writes, launch_team, row_kernel};
-use crate::tensor::Destination;
 use crate::{Real, Tensor, div, div_into, sum, sum_into};
 
 /// How the losses of the targets are combined.
@@ -67,12 +67,12 @@ row_kernel!(
         const W: usize,
     >(
         pass: Pass,
+        partials: &mut [u32],
         ignore_index: u32,
         strides: Strides,
         x: &[[T; W]],
         targets: &[u32],
         grad: &[f32],
-        partials: &mut [u32],
         losses: &mut [f32],
         grad_x: &mut [[T; W]],
     ) {
@@ -226,21 +226,17 @@ impl<'a, T: Real> Problem<'a, T> {
         let x = rows.input(self.logits)?;
         let (mut losses, mut grad_x) = (losses.open()?, grad_x.open()?);
         let writes = if grad.is_empty() { Writes::EachRow } else { Writes::EachElement };
-        rows.run(2, writes, |team, grid, pass, partials| {
+        rows.run(2, writes, |step| {
             launch_team!(
-                team,
+                step,
                 cross_entropy_rows::<T>(
-                    self.call.device,
-                    grid,
-                    pass,
                     self.ignore_index,
                     x.strides,
                     x.view()?,
                     self.targets.view()?,
                     grad.view()?,
-                    partials,
                     &mut losses,
-                    grad_x.reborrow().cast()?,
+                    grad_x.reborrow().cast()?
                 )
             )
         })

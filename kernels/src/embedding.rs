@@ -113,7 +113,7 @@ pub(crate) fn gather<T: Real>(
     let y = call.output(y, &[ids.shape(), &[width]].concat())?;
     let _operation = call.profile(|| ([0], [ids.bytes(), y.bytes(), y.bytes()]));
     let (ids, grid) = (ids.contiguous()?, Grid::threads([width, ids.len()]));
-    let (shape, strides, table) = ([rows, width], [down, across], table.storage()?);
+    let (shape, strides, table) = ([rows, width], [down, across], table.storage());
     look_up::launch::<T>(call.device, grid, shape, strides, zero_id, ids.view()?, table, y.open()?)
 }
 

@@ -1,54 +1,59 @@
 //! Choices that a test makes in the library's place, for its own thread.
+//!
+//! A choice is a value of the type that it chooses: a variant, a team, a budget, or one of those
+//! below. So each operation keeps its own, and this module knows none of them.
 
-use std::cell::Cell;
+use std::any::Any;
+use std::cell::RefCell;
 use std::fmt::Debug;
 
 use kernel_runtime::{Device, Error};
 
-use crate::matmul::cooperative::Units;
-use crate::matmul::product::Budget;
-use crate::rows::Team;
-use crate::{attention, matmul};
+/// What a test can force.
+pub trait Choice: Any + Copy {}
 
-/// By default, nothing is forced.
-#[derive(Clone, Copy, Default)]
-#[allow(missing_docs)]
-pub struct Forced {
-    /// Fills each output with NaN first, so that an element which a kernel misses shows.
-    pub poison: bool,
-    /// Cuts work into pieces small enough for a quick test to have several.
-    pub small_pieces: bool,
-    /// Of each choice that can be tuned, this one or the last.
-    pub candidate: Option<usize>,
-    pub team: Option<Team>,
-    pub product: Option<matmul::variant::Variant>,
-    /// `Some(None)` keeps the matrix units out.
-    pub units: Option<Option<Units>>,
-    pub budget: Option<Budget>,
-    pub quantized_as_gpu: Option<bool>,
-    /// With the keys in each split.
-    pub attention: Option<(attention::plan::Variant, usize)>,
-}
+impl Choice for Poison {}
+impl Choice for SmallPieces {}
+impl Choice for Candidate {}
+
+/// Fills each output with NaN first, so that an element which a kernel misses shows.
+#[derive(Clone, Copy)]
+pub struct Poison;
+
+/// Cuts work into pieces small enough for a quick test to have several.
+#[derive(Clone, Copy)]
+pub struct SmallPieces;
+
+/// Of each choice that can be tuned, this one or the last.
+#[derive(Clone, Copy)]
+pub struct Candidate(pub usize);
 
 thread_local! {
-    static FORCED: Cell<Option<Forced>> = const { Cell::new(None) };
+    static FORCED: RefCell<Vec<Box<dyn Any>>> = const { RefCell::new(Vec::new()) };
 }
 
-/// Changes this thread's choices.
-pub fn force(change: impl FnOnce(&mut Forced)) {
-    let mut forced = FORCED.get().unwrap_or_default();
-    change(&mut forced);
-    FORCED.set(Some(forced));
+/// Makes a choice, in the place of any earlier one of its type.
+pub fn force<T: Choice>(choice: T) {
+    FORCED.with_borrow_mut(|all| {
+        all.retain(|other| !other.is::<T>());
+        all.push(Box::new(choice));
+    });
+}
+
+/// Gives all choices back to the library.
+pub fn force_nothing() {
+    FORCED.take();
 }
 
 #[inline]
-pub(crate) fn forced<T: Default>(choice: impl FnOnce(Forced) -> T) -> T {
-    FORCED.get().map(choice).unwrap_or_default()
+pub(crate) fn forced<T: Choice>() -> Option<T> {
+    let find = |all: &[Box<dyn Any>]| all.iter().find_map(|choice| choice.downcast_ref()).copied();
+    FORCED.try_with(|all| find(&all.borrow())).ok()?
 }
 
 /// The size of a piece of work.
 pub(crate) fn piece(usual: usize, small: usize) -> usize {
-    if forced(|forced| forced.small_pieces) { small } else { usual }
+    forced().map_or(usual, |SmallPieces| small)
 }
 
 /// Launches one of `others`, if tuning has found it faster than `usual`.
@@ -60,8 +65,8 @@ pub(crate) fn launch_tuned<C: Copy + Debug + PartialEq>(
 ) -> Result<(), Error> {
     let others = others.into_iter().filter(|other| *other != usual);
     let candidates = Vec::from_iter([usual].into_iter().chain(others));
-    match forced(|forced| forced.candidate) {
-        Some(index) => launch(candidates[index.min(candidates.len() - 1)]),
+    match forced() {
+        Some(Candidate(index)) => launch(candidates[index.min(candidates.len() - 1)]),
         None => device.launch_fastest(name, sizes, &candidates, launch),
     }
 }

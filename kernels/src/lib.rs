@@ -18,11 +18,15 @@
 
 mod attention;
 mod call;
+mod convert;
 mod cross_entropy;
+#[cfg(not(target_arch = "wasm32"))]
+mod display;
 mod elementwise;
 mod embedding;
 mod forced;
 mod group;
+mod join;
 mod lora;
 mod matmul;
 mod norm;
@@ -59,6 +63,7 @@ pub use elementwise::activation::Activation;
 pub use elementwise::arithmetic::*;
 pub use elementwise::nonlinear::*;
 pub use embedding::{embedding, embedding_backward, embedding_backward_into, embedding_into};
+pub use join::{concat, concat_into};
 pub use kernel_runtime as runtime;
 pub use kernel_runtime::{Buffer, Device, Element, Error, Float, View, ViewMut, bf16, f16};
 pub use lora::*;
@@ -71,4 +76,4 @@ pub use reduce::*;
 pub use rope::{Rope, rope, rope_backward, rope_backward_into, rope_in_place, rope_into};
 pub use shaders::shaders;
 pub use softmax::*;
-pub use tensor::{Tensor, concat, concat_into};
+pub use tensor::Tensor;

@@ -2,7 +2,8 @@
 
 pub use crate::call::{Call, pooled};
 pub use crate::elementwise::map::{broadcast, map_elements};
-pub use crate::matmul::custom::{Launch, Stage, multiply_with};
+pub use crate::matmul::custom::multiply_with;
+pub use crate::matmul::stage::{Launch, Stage};
 pub use crate::matmul::{Output, Tile, panels_tile, parts_tile, staged_tile};
 #[cfg(feature = "prebuilt")]
 pub use crate::prebuilt::F32_OPERATIONS;
@@ -11,9 +12,10 @@ pub use crate::tensor::Walk;
 /// For tests: running a variant that the device and the sizes would not pick.
 pub mod variants {
     pub use crate::attention::plan::Variant as AttentionVariant;
-    pub use crate::forced::{Forced, force};
+    pub use crate::forced::{Candidate, Poison, SmallPieces, force, force_nothing};
     pub use crate::matmul::cooperative::Units;
     pub use crate::matmul::product::{Budget, OPERANDS};
     pub use crate::matmul::variant::Variant as ProductVariant;
+    pub use crate::quantized::product::AsGpu;
     pub use crate::rows::team::Team;
 }

@@ -1,9 +1,6 @@
 //! The element types that the library computes with.
 
-use kernel_runtime::{Float, bf16, f16};
-
-use crate::Tensor;
-use crate::matmul::AnyWeight;
+use kernel_runtime::{ElementType, Float, bf16, f16};
 
 /// `f32`, `f16` or `bf16`. Whichever is stored, the library computes and sums in `f32`.
 #[diagnostic::on_unimplemented(
@@ -13,23 +10,21 @@ use crate::matmul::AnyWeight;
 pub trait Real: Sealed {}
 
 pub trait Sealed: Float {
-    fn as_weight(tensor: &Tensor<Self>) -> &dyn AnyWeight;
+    const TYPE: ElementType;
 }
 
 macro_rules! reals {
-    ($($ty:ty),*) => {$(
+    ($($ty:ty: $name:ident),*) => {$(
         impl Real for $ty {}
 
         impl Sealed for $ty {
-            fn as_weight(tensor: &Tensor<Self>) -> &dyn AnyWeight {
-                tensor
-            }
+            const TYPE: ElementType = ElementType::$name;
         }
     )*};
 }
 
-reals!(f32, f16, bf16);
+reals!(f32: F32, f16: F16, bf16: Bf16);
 
 pub(crate) const fn is_f32<T: Real>() -> bool {
-    size_of::<T>() == 4
+    matches!(T::TYPE, ElementType::F32)
 }

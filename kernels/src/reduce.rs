@@ -28,10 +28,10 @@ row_kernel!(
         const W: usize,
     >(
         pass: Pass,
+        partials: &mut [u32],
         statistic: Statistic,
         strides: Strides,
         x: &[[T; W]],
-        partials: &mut [u32],
         results: &mut [u32],
     ) {
         let mut row = Row::<SIZE, SUBGROUPS, W>::new(pass, partials);
@@ -152,21 +152,8 @@ impl<'a, T: Real> Reducer<'a, T> {
         };
         let x = rows.input(x)?;
         let stages = if statistic == Statistic::Argmax { 2 } else { 1 };
-        rows.run(stages, Writes::EachRow, |team, grid, pass, partials| {
-            let (device, results) = (call.device, &mut results);
-            launch_team!(
-                team,
-                reduce_rows::<T>(
-                    device,
-                    grid,
-                    pass,
-                    statistic,
-                    x.strides,
-                    x.view()?,
-                    partials,
-                    results
-                )
-            )
+        rows.run(stages, Writes::EachRow, |step| {
+            launch_team!(step, reduce_rows::<T>(statistic, x.strides, x.view()?, &mut results))
         })
     }
 }

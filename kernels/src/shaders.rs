@@ -3,8 +3,8 @@
 use kernel_runtime::Kernel;
 
 use crate::{
-    attention, cross_entropy, elementwise, embedding, matmul, norm, optimizer, quantized, reduce,
-    rope, softmax, tensor,
+    attention, convert, cross_entropy, elementwise, embedding, matmul, norm, optimizer, quantized,
+    reduce, rope, softmax, tensor,
 };
 
 /// Every instance of every kernel in the library, each with its name and its WGSL.
@@ -53,10 +53,10 @@ pub fn shaders() -> impl Iterator<Item = &'static Kernel> {
         quantized::block::quantize::INSTANCES,
         quantized::product::quantized_gemv::INSTANCES,
         reduce::reduce_rows::INSTANCES,
-        rope::rotate::INSTANCES,
+        rope::turn::rotate::INSTANCES,
         softmax::softmax_backward_rows::INSTANCES,
         softmax::softmax_rows::INSTANCES,
-        tensor::convert::convert::INSTANCES,
+        convert::convert::INSTANCES,
         tensor::copy::copy::INSTANCES,
     ];
     all.into_iter().flatten().copied()

@@ -14,10 +14,10 @@ row_kernel!(
         const W: usize,
     >(
         pass: Pass,
+        partials: &mut [u32],
         is_log: bool,
         strides: Strides,
         x: &[[T; W]],
-        partials: &mut [u32],
         y: &mut [[T; W]],
     ) {
         let mut row = Row::<SIZE, SUBGROUPS, W>::new(pass, partials);
@@ -44,11 +44,11 @@ row_kernel!(
         const W: usize,
     >(
         pass: Pass,
+        partials: &mut [u32],
         is_log: bool,
         strides: [Strides; 2],
         grad: &[[T; W]],
         y: &[[T; W]],
-        partials: &mut [u32],
         grad_x: &mut [[T; W]],
     ) {
         let mut row = Row::<SIZE, SUBGROUPS, W>::new(pass, partials);
@@ -112,21 +112,9 @@ fn forward<T: Real>(
     let y = call.output(y, x.shape())?;
     let _operation = call.profile(|| ([5, x.len()], [x.bytes(), y.bytes()]));
     let (x, mut y) = (rows.input(x)?, y.open()?);
-    rows.run(2, Writes::EachElement, |team, grid, pass, partials| {
-        let (device, y) = (call.device, y.reborrow());
-        launch_team!(
-            team,
-            softmax_rows::<T>(
-                device,
-                grid,
-                pass,
-                is_log,
-                x.strides,
-                x.view()?,
-                partials,
-                y.cast()?
-            )
-        )
+    rows.run(2, Writes::EachElement, |step| {
+        let y = y.reborrow();
+        launch_team!(step, softmax_rows::<T>(is_log, x.strides, x.view()?, y.cast()?))
     })
 }
 
@@ -143,20 +131,11 @@ fn backward<T: Real>(
     let grad_x = call.output(grad_x, y.shape())?;
     let _operation = call.profile(|| ([4, y.len()], [grad.bytes(), y.bytes(), grad_x.bytes()]));
     let (grad, y, mut grad_x) = (rows.input(grad)?, rows.input(y)?, grad_x.open()?);
-    rows.run(1, Writes::EachElement, |team, grid, pass, partials| {
+    rows.run(1, Writes::EachElement, |step| {
+        let (strides, grad_x) = ([grad.strides, y.strides], grad_x.reborrow());
         launch_team!(
-            team,
-            softmax_backward_rows::<T>(
-                call.device,
-                grid,
-                pass,
-                is_log,
-                [grad.strides, y.strides],
-                grad.view()?,
-                y.view()?,
-                partials,
-                grad_x.reborrow().cast()?,
-            )
+            step,
+            softmax_backward_rows::<T>(is_log, strides, grad.view()?, y.view()?, grad_x.cast()?)
         )
     })
 }

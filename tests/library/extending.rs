@@ -89,8 +89,8 @@ fn a_kernel_can_use_the_librarys_loaders_and_reductions() -> Result<(), Error> {
         &device,
         Grid::groups(1),
         layouts,
-        a.storage()?.cast()?,
-        b.storage()?.cast()?,
+        a.storage().cast()?,
+        b.storage().cast()?,
         &mut y,
     )?;
 

@@ -129,7 +129,7 @@ fn a_cache_grows_shrinks_and_converts() -> Result<(), Error> {
         for own in [&before, &cache] {
             let expected = all.narrow(2, 0, own.len())?.to_dtype::<f32>()?.to_vec()?;
             assert_eq!(
-                [own.keys()?.to_vec()?, own.values()?.to_vec()?],
+                [own.keys().to_vec()?, own.values().to_vec()?],
                 [expected.clone(), expected]
             );
         }

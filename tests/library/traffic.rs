@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use kernels::__private::variants::{AttentionVariant, ProductVariant, Team, force};
+use kernels::__private::variants::{AttentionVariant, ProductVariant, Team, force, force_nothing};
 use kernels::runtime::checked::{Access, Space, Traffic};
 use kernels::{
     Adam, Attention, CrossEntropy, Device, Error, Gemm, Quantization, Quantized, Real, Rope, Sgd,
@@ -51,7 +51,7 @@ fn products<T: Real>(device: &Device) -> Result<(), Error> {
     let sizes =
         [(GemvRow, 1, 512), (GemvRows, 4, 512), (StagedSmall, 64, 64), (StagedLarge, 128, 32)];
     for (variant, rows, depth) in sizes {
-        force(|forced| forced.product = Some(variant));
+        force(variant);
         let (a, b) = (random::<f32>(device, &[rows, depth])?, random::<T>(device, &[128, depth])?);
         kernels::linear(&a, &b)?;
         kernels::linear(&a, &b.reshape(&[depth, 128])?.transpose(0, 1)?)?;
@@ -96,7 +96,7 @@ fn attention<T: Real>(device: &Device, dim: usize) -> Result<(), Error> {
     let kv = random::<T>(device, &[1, 1, 64, dim])?;
     for (variant, queries) in [(AttentionVariant::GpuPrefill, 64), (AttentionVariant::GpuDecode, 1)]
     {
-        force(|forced| forced.attention = Some((variant, 32)));
+        force((variant, 32usize));
         let q = random::<f32>(device, &[1, 1, queries, dim])?;
         kernels::attention(&q, &kv, &kv, Attention::new().causal())?;
     }
@@ -129,14 +129,14 @@ fn rows() -> Result<(), Error> {
         for team in
             [Team::Subgroup, Team::QuadsOfSubgroup, Team::Of128, Team::QuadsOf256, Team::TreeOf64]
         {
-            force(|forced| forced.team = Some(team));
+            force(team);
             kernels::softmax_backward(&x, &kernels::softmax(&x, -1)?, -1)?;
             kernels::layer_norm(&x, &weight, &weight, 1e-5)?;
             kernels::layer_norm_backward(&x, &x, &weight, 1e-5)?;
             kernels::cross_entropy(&x, &targets, CrossEntropy::new())?;
             kernels::sum(&x, -1)?;
         }
-        force(|forced| forced.team = None);
+        force_nothing();
         kernels::sum(&x, 0).map(drop)
     })
 }

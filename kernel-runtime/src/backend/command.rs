@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
-use crate::__private::CpuCode;
 use crate::kernel::KernelRef;
 use crate::pool::Allocation;
+use crate::simd::CpuCode;
 
 /// Each changes the bytes that it names, at any offset, and none of their neighbours.
 #[derive(Clone)]

@@ -3,17 +3,22 @@
 //! Callers have checked ranges, ownership and the shape of a launch. A back end owes them one
 //! thing: every operation behaves as if it ran to its end before the next one began.
 
+mod call;
 mod command;
+mod timeline;
 
 use std::any::Any;
 use std::pin::Pin;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+pub(crate) use call::Call;
+pub use call::Work;
 pub(crate) use command::{Command, Indirect, Launch, Span};
+pub use timeline::EventKind;
+pub(crate) use timeline::{Label, Timeline};
 
 use crate::kernel::KernelRef;
 use crate::pool::Allocation;
-use crate::profile::{Label, Timeline};
 use crate::{DeviceInfo, Error, MemoryStats};
 
 pub(crate) trait Backend: Any + wgpu::WasmNotSendSync {

@@ -5,10 +5,11 @@ use std::sync::{Arc, Mutex, Once};
 
 use super::machine::{self, Bytes, Job, Program};
 use super::{Options, Traffic};
-use crate::backend::{Launch, lock};
-use crate::host::{Argument, Engine, Host, MAX_BINDING_BYTES, MAX_BUFFER_BYTES};
+use crate::backend::{Backend, Launch, lock};
+use crate::bytes::Argument;
+use crate::host::{Engine, Host, MAX_BINDING_BYTES, MAX_BUFFER_BYTES};
 use crate::pool::FastMap;
-use crate::{Device, DeviceInfo, Error, Features, Kernel, Limits};
+use crate::{DeviceInfo, Error, Features, Kernel, Limits};
 
 /// No less than a common GPU's, so that what runs there runs here.
 const LIMITS: Limits = Limits {
@@ -65,11 +66,11 @@ pub(crate) fn open(options: &Options, reason: String) -> Result<Host<Interpreter
     Ok(Host::new(info, Interpreter { options, programs, traffic, has_ignored }))
 }
 
-pub(super) fn of(device: &Device) -> Option<&Interpreter> {
-    (device.backend() as &dyn Any).downcast_ref::<Host<Interpreter>>().map(|host| &host.engine)
-}
-
 impl Interpreter {
+    pub fn of(backend: &dyn Backend) -> Option<&Self> {
+        (backend as &dyn Any).downcast_ref::<Host<Self>>().map(|host| &host.engine)
+    }
+
     pub fn count<T>(
         &self,
         calls: impl FnOnce() -> Result<T, Error>,

@@ -27,11 +27,10 @@ mod engine;
 #[cfg(feature = "checked")]
 mod machine;
 mod options;
-mod report;
 mod traffic;
 
+pub use crate::report::{Fault, Location, Point, Report};
 #[cfg(feature = "checked")]
-pub(crate) use engine::open;
+pub(crate) use engine::{Interpreter, open};
 pub use options::Options;
-pub use report::{Fault, Location, Point, Report};
 pub use traffic::{Access, LineTraffic, Space, Traffic};

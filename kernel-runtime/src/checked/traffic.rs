@@ -3,7 +3,6 @@
 use std::fmt;
 
 use super::Location;
-use crate::{Device, Error};
 
 /// What one launch moved and computed. `Display` prints it as a table.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -74,27 +73,6 @@ impl LineTraffic {
     /// The cost over the least, so 1 is the best. For shared memory, the ways of the bank conflict.
     pub fn excess(&self) -> f64 {
         self.cost as f64 / self.least_cost as f64
-    }
-}
-
-impl Device {
-    /// Counts the traffic of each launch on this device while `calls` runs. Returns the counts in
-    /// the order of the launches, and what `calls` returned.
-    ///
-    /// # Errors
-    ///
-    /// If this is not the checked device, it is counting already, or as for `calls`.
-    pub fn traffic<T>(
-        &self,
-        calls: impl FnOnce() -> Result<T, Error>,
-    ) -> Result<(Vec<Traffic>, T), Error> {
-        #[cfg(feature = "checked")]
-        if let Some(engine) = super::engine::of(self) {
-            return engine.count(calls);
-        }
-        drop(calls);
-        let message = format!("{} does not count it; `Device::checked` does", self.info());
-        Err(Error::unsupported("traffic", message))
     }
 }
 

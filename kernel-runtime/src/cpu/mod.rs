@@ -1,20 +1,14 @@
-//! The engine that runs kernels as native code. `docs/cpu.md` has its safety argument.
+//! The engine that runs kernels as native code.
 
-pub mod code;
 #[cfg(not(target_arch = "wasm32"))]
 mod helpers;
-#[cfg_attr(target_arch = "wasm32", expect(dead_code, reason = "nothing weighs a job"))]
-mod job;
-mod level;
 #[cfg(not(target_arch = "wasm32"))]
 mod schedule;
 
-pub use job::CpuCode;
-use job::Job;
-use level::Level;
-
 use crate::backend::Launch;
-use crate::host::{Argument, Engine, Host, MAX_BINDING_BYTES, MAX_BUFFER_BYTES};
+use crate::bytes::Argument;
+use crate::host::{Engine, Host, MAX_BINDING_BYTES, MAX_BUFFER_BYTES};
+use crate::simd::{Job, Level};
 use crate::{DeviceInfo, DeviceKind, Error, Features, Kernel, Limits};
 
 const LIMITS: Limits = Limits {
@@ -62,8 +56,9 @@ impl Engine for Native {
     ) -> Result<(), Error> {
         let missing = || Error::unsupported(launch.kernel.name(), "the launch has no CPU code");
         let code = launch.cpu_code.ok_or_else(missing)?;
+        let invocations = launch.kernel.workgroup_invocations();
         // SAFETY: the caller's contract is that of the job.
-        let job = unsafe { Job::new(self.0, launch, groups, arguments) };
+        let job = unsafe { Job::new(self.0, groups, invocations, arguments, &launch.parameters) };
         #[cfg(not(target_arch = "wasm32"))]
         schedule::run(code, &job);
         #[cfg(target_arch = "wasm32")]

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use super::helpers::with_helpers;
-use super::job::{CpuCode, Job};
+use crate::simd::{CpuCode, Job};
 
 /// Less work than this is done before another thread has woken.
 const WORTH_SHARING: Duration = Duration::from_micros(30);

@@ -1,34 +1,27 @@
 //! The handle through which a program reaches a device.
 
+mod allocate;
+mod block;
+mod capture;
 mod open;
+mod submit;
+mod traffic;
 mod warm_up;
 
-use std::cell::Cell;
 use std::fmt;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
+pub(crate) use allocate::Initial;
+pub(crate) use block::Block;
+pub(crate) use capture::{Capture, Steps};
 pub use open::Adapter;
+pub(crate) use submit::{note_work, work_queued};
 
+use crate::backend::Label;
 use crate::backend::{Backend, Command, Wait};
-use crate::memory::{Block, Initial};
-use crate::profile::Label;
-use crate::tune::Winners;
-use crate::{Buffer, DeviceInfo, Element, Error, Kernel, MemoryStats, record};
-
-thread_local! {
-    static WORK_QUEUED: Cell<u64> = const { Cell::new(0) };
-}
-
-/// A count that grows whenever this thread queues work that can change a buffer.
-pub(crate) fn work_queued() -> u64 {
-    WORK_QUEUED.get()
-}
-
-#[inline]
-pub(crate) fn note_work() {
-    WORK_QUEUED.set(WORK_QUEUED.get() + 1);
-}
+use crate::winners::Winners;
+use crate::{DeviceInfo, Error, Kernel, MemoryStats};
 
 /// Something that holds buffers and runs kernels.
 ///
@@ -56,47 +49,6 @@ impl Device {
     /// Whether the device has the features that `kernel` needs, and room for it in its limits.
     pub fn supports(&self, kernel: &Kernel) -> bool {
         kernel.unmet_need(self.info()).is_none()
-    }
-
-    /// Makes a buffer that holds a copy of `data`.
-    ///
-    /// # Errors
-    ///
-    /// As for [`Device::zeros`].
-    pub fn upload<T: Element>(&self, data: &[T]) -> Result<Buffer<T>, Error> {
-        Buffer::new(self, "upload", data.len(), Initial::Data(bytemuck::cast_slice(data)))
-    }
-
-    /// The async form of [`Device::upload`], which can wait for a device that has fallen behind.
-    ///
-    /// # Errors
-    ///
-    /// As for [`Device::zeros`].
-    pub async fn upload_async<T: Element>(&self, data: &[T]) -> Result<Buffer<T>, Error> {
-        let mut buffer = Buffer::new(self, "upload", data.len(), Initial::Anything)?;
-        buffer.write_async(data).await?;
-        Ok(buffer)
-    }
-
-    /// Makes a buffer of `len` zeros.
-    ///
-    /// # Errors
-    ///
-    /// If it is over [`Limits::max_buffer_bytes`](crate::Limits::max_buffer_bytes), memory runs
-    /// out, or the device has failed.
-    pub fn zeros<T: Element>(&self, len: usize) -> Result<Buffer<T>, Error> {
-        Buffer::new(self, "zeros", len, Initial::Zeros)
-    }
-
-    /// Makes a buffer of `len` unspecified values, for an output that a kernel overwrites.
-    ///
-    /// It may hold the contents of a buffer that was dropped on this device.
-    ///
-    /// # Errors
-    ///
-    /// As for [`Device::zeros`].
-    pub fn empty<T: Element>(&self, len: usize) -> Result<Buffer<T>, Error> {
-        Buffer::new(self, "empty", len, Initial::Anything)
     }
 
     /// Hands all queued work to the driver, and does not wait for it.
@@ -176,22 +128,6 @@ impl Device {
 
     pub(crate) fn is_profiling(&self) -> bool {
         self.shared.is_profiling.load(Ordering::Relaxed)
-    }
-
-    /// Runs a command, or adds it to this thread's recording. `blocks` are all that it uses.
-    #[inline]
-    pub(crate) fn submit<'b>(
-        &self,
-        command: Command<'_>,
-        blocks: impl IntoIterator<Item = &'b Arc<Block>>,
-    ) -> Result<(), Error> {
-        if self.is_recording() {
-            record::add(self, command, blocks)?;
-        } else {
-            self.run_now(&command)?;
-        }
-        note_work();
-        Ok(())
     }
 
     #[inline]

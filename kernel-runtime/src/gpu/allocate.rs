@@ -6,7 +6,7 @@
 
 use wgpu::BufferUsages;
 
-use super::binder::Block;
+use super::block::Block;
 use super::context::Context;
 use super::state::State;
 use super::waiter;

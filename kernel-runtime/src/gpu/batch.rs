@@ -5,6 +5,7 @@ use std::panic::{self, AssertUnwindSafe};
 use super::context::Context;
 use super::encode::{Entry, Transfer, encode};
 use super::turn::with_callbacks;
+use super::uploads::RECORD_BYTES;
 use super::uploads::Uploads;
 use crate::Error;
 use crate::backend::WORD;
@@ -21,8 +22,6 @@ const MAX_COMMANDS: usize = 1600;
 /// Ends a batch early when its launches are large: Windows resets a GPU that stays busy with
 /// one submission for two seconds.
 pub(super) const MAX_INVOCATIONS: u64 = 1 << 26;
-
-pub(super) const RECORD_BYTES: u64 = 256 << 10;
 
 /// A batch with less room than this is full, so the records of the next dispatch always fit.
 pub(super) const LARGEST_RECORD: u64 = 32 << 10;

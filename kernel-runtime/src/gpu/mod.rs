@@ -8,6 +8,7 @@ mod allocate;
 mod batch;
 mod bind_groups;
 mod binder;
+mod block;
 #[cfg(target_arch = "wasm32")]
 mod browser;
 mod context;
@@ -26,6 +27,7 @@ mod share;
 mod split;
 mod state;
 mod stopwatch;
+mod timing;
 mod transfer;
 mod turn;
 mod uploads;
@@ -44,9 +46,9 @@ use waiter::Waiter;
 use crate::backend::{
     Backend, Command, Contents, ReplayCache, Span, TRANSFER_PIECE, Task, Wait, lock,
 };
+use crate::backend::{Label, Timeline};
 use crate::kernel::KernelRef;
 use crate::pool::{Allocation, size_class};
-use crate::profile::{Label, Timeline};
 use crate::{DeviceInfo, Error, MemoryStats};
 
 pub(crate) struct Gpu {

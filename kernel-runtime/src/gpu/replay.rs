@@ -10,9 +10,9 @@ use super::encode::{Entry, Step};
 use super::split::Piece;
 use super::state::State;
 use crate::Error;
+use crate::backend::Label;
 use crate::backend::{Command, Launch, ReplayCache, lock};
 use crate::pool::Allocation;
-use crate::profile::Label;
 
 /// With one more record of any size, a bundle's records still fit in a batch that is not full.
 const MAX_BUNDLE_BYTES: usize = 12 << 10;

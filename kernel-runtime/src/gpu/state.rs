@@ -2,18 +2,19 @@
 
 use std::collections::VecDeque;
 
-use super::batch::{Batch, RECORD_BYTES};
+use super::batch::Batch;
 use super::binder::{Binder, RECORD_USAGE};
 use super::context::Context;
 use super::downloads::Downloads;
 use super::split::{Piece, split};
 use super::stopwatch::Stopwatch;
+use super::uploads::RECORD_BYTES;
 use super::waiter;
 use crate::Error;
+use crate::backend::Label;
 use crate::backend::{Command, Launch, Span, WORD};
 use crate::kernel::KernelRef;
 use crate::pool::Allocation;
-use crate::profile::Label;
 
 /// Enough that the device never idles while the host records, and few enough to bound memory.
 const MAX_IN_FLIGHT: usize = 4;

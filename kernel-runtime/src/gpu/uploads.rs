@@ -7,11 +7,13 @@ use std::sync::Arc;
 
 use wgpu::BufferUsages;
 
-use super::batch::RECORD_BYTES;
 use super::context::Context;
 use super::encode::Transfer;
 use super::waiter;
 use crate::Error;
+
+/// The room for one batch's launch parameters.
+pub(super) const RECORD_BYTES: u64 = 256 << 10;
 
 const CHUNK_BYTES: u64 = 2 * RECORD_BYTES;
 

@@ -12,12 +12,12 @@ use std::sync::{Mutex, PoisonError, RwLock};
 use web_time::Instant;
 
 use blocks::Blocks;
-pub(crate) use blocks::Bytes;
 
 use crate::backend::{Backend, Command, Contents, Launch, ReplayCache, Span, Task, Wait, lock};
+use crate::backend::{Label, Timeline};
+use crate::bytes::Argument;
 use crate::kernel::KernelRef;
 use crate::pool::Allocation;
-use crate::profile::{Label, Timeline};
 use crate::{DeviceInfo, Error, Kernel, MemoryStats};
 
 pub(crate) const MAX_BUFFER_BYTES: u64 = if usize::BITS > 32 { 1 << 40 } else { 1 << 30 };
@@ -40,12 +40,6 @@ pub(crate) trait Engine: Send + Sync + 'static {
         groups: [u32; 3],
         arguments: &[Argument],
     ) -> Result<(), Error>;
-}
-
-pub(crate) struct Argument {
-    /// `None` for an empty view.
-    pub bytes: Option<Bytes>,
-    pub is_writable: bool,
 }
 
 pub(crate) struct Host<E> {

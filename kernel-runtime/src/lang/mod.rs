@@ -5,6 +5,7 @@
 
 mod atomic;
 pub mod cooperative;
+pub(crate) mod element;
 mod matrix;
 pub mod native;
 mod number;
@@ -15,6 +16,7 @@ mod vector;
 mod workgroup;
 
 pub use atomic::AtomicF32;
+pub use element::Element;
 pub use matrix::{Mat2, Mat3, Mat4};
 pub use number::{Float, Number};
 pub use value::DeviceValue;

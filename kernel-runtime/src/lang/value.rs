@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicI32, AtomicU32, Ordering};
 
-use crate::launch::MAX_PARAMETER_WORDS;
+use crate::kernel::MAX_PARAMETER_WORDS;
 use crate::{Error, Kernel, bf16, f16};
 
 /// A type that can be a kernel's parameter, or live in [`shared`](crate::shared) memory.

@@ -5,7 +5,7 @@ use std::ops::*;
 use kernel_macros::builtin;
 
 use super::value::{Words, combine_ids, id_of};
-use crate::memory::{Scalars, list_repeated};
+use crate::lang::element::{Scalars, list_repeated};
 use crate::{DeviceValue, Element, Number, bf16, device, f16};
 
 macro_rules! operators {

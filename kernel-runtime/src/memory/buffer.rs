@@ -4,8 +4,9 @@ use std::marker::PhantomData;
 use std::ops::RangeBounds;
 use std::sync::Arc;
 
-use super::{Block, Initial, Region};
-use crate::{Device, Element, Error, IntoView, View, ViewMut};
+use super::Region;
+use crate::device::{Block, Initial};
+use crate::{Device, Element, Error, IntoView, IntoViewMut, View, ViewMut};
 
 /// An array of `T` in a device's memory.
 ///
@@ -186,5 +187,23 @@ impl<T: Element> Buffer<T> {
 impl<T: Element> fmt::Debug for Buffer<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Buffer<{}>(len {})", type_name::<T>(), self.len)
+    }
+}
+
+impl<'a, T: Element> IntoView<'a, T> for &'a Buffer<T> {
+    fn into_view(self) -> View<'a, T> {
+        self.view()
+    }
+}
+
+impl<'a, T: Element> IntoView<'a, T> for &'a mut Buffer<T> {
+    fn into_view(self) -> View<'a, T> {
+        self.view()
+    }
+}
+
+impl<'a, T: Element> IntoViewMut<'a, T> for &'a mut Buffer<T> {
+    fn into_view_mut(self) -> ViewMut<'a, T> {
+        self.view_mut()
     }
 }

@@ -1,8 +1,8 @@
 use std::ops::{Bound, RangeBounds};
 use std::sync::Arc;
 
-use super::Block;
 use crate::backend::Span;
+use crate::device::Block;
 use crate::{Device, Element, Error};
 
 /// A run of elements in a buffer: what both kinds of view are made of.

@@ -1,8 +1,8 @@
 //! Moving a region's elements to and from the host, and between buffers.
 
 use super::Region;
+use crate::backend::Label;
 use crate::backend::{Command, TRANSFER_PIECE, Wait};
-use crate::profile::Label;
 use crate::{Element, Error, EventKind};
 
 /// Fills at most one batch.

@@ -97,3 +97,27 @@ impl<T: Element> fmt::Debug for View<'_, T> {
         write!(f, "View<{}>(len {})", type_name::<T>(), self.len())
     }
 }
+
+/// What can be passed to a kernel's `&[T]` parameter: a borrowed buffer, or any view.
+#[diagnostic::on_unimplemented(
+    message = "expected a buffer of `{T}`, found `{Self}`",
+    label = "this parameter reads elements of `{T}`",
+    note = "pass `&buffer` or `buffer.slice(range)?`, where the buffer is a `Buffer<{T}>`",
+    note = "`Device::upload` makes a buffer from host data"
+)]
+pub trait IntoView<'a, T: Element> {
+    /// A read-only view of all elements.
+    fn into_view(self) -> View<'a, T>;
+}
+
+impl<'a, T: Element> IntoView<'a, T> for View<'a, T> {
+    fn into_view(self) -> View<'a, T> {
+        self
+    }
+}
+
+impl<'a, T: Element> IntoView<'a, T> for &View<'a, T> {
+    fn into_view(self) -> View<'a, T> {
+        *self
+    }
+}

@@ -1,20 +1,19 @@
 //! Where a device's time goes.
 
+mod events;
 mod operation;
 mod profiler;
 mod table;
-mod timeline;
 mod trace;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::fmt;
 use std::time::Duration;
 
-pub(crate) use operation::Call;
-pub use operation::{Operation, Work};
+pub use operation::Operation;
 pub use profiler::Profiler;
-pub(crate) use timeline::{Label, Timeline};
+
+use crate::backend::{EventKind, Work};
 
 /// The times of all that ran while a [`Profiler`] did. `Display` prints the totals as a table.
 #[derive(Clone, Debug)]
@@ -39,24 +38,6 @@ pub struct Event {
     pub time: Duration,
     /// What an operation stated, or a transfer's bytes. A kernel's is not known, and is zero.
     pub work: Work,
-}
-
-/// What an [`Event`] is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
-pub enum EventKind {
-    /// An [`Operation`], such as a library call. Its launches and transfers are events too.
-    Operation,
-    /// A launch.
-    Kernel,
-    /// A transfer from the host.
-    Upload,
-    /// A transfer to the host.
-    Download,
-    /// A copy on the device.
-    Copy,
-    /// A fill, or the clearing of a reused buffer.
-    Fill,
 }
 
 /// The sum of the events that have one kind and name.
@@ -122,23 +103,4 @@ impl Total {
 
 fn billions_per_second(amount: u64, time: Duration) -> Option<f64> {
     (amount > 0 && !time.is_zero()).then(|| amount as f64 / time.as_nanos() as f64)
-}
-
-impl EventKind {
-    fn name(self) -> &'static str {
-        match self {
-            Self::Operation => "operation",
-            Self::Kernel => "kernel",
-            Self::Upload => "upload",
-            Self::Download => "download",
-            Self::Copy => "copy",
-            Self::Fill => "fill",
-        }
-    }
-}
-
-impl fmt::Display for EventKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
 }

@@ -3,8 +3,8 @@
 use std::fmt;
 use std::sync::atomic::Ordering;
 
-use super::{Profile, Timeline};
-use crate::backend::{Task, Wait};
+use super::Profile;
+use crate::backend::{Task, Timeline, Wait};
 use crate::{Device, Error};
 
 /// A profile in progress. [`Device::profile`] starts one, and dropping it discards the times.

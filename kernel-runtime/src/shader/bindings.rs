@@ -25,8 +25,15 @@ pub struct ShaderBindings<'a> {
     mistake: Option<String>,
 }
 
+impl Shader {
+    /// Begins a launch, whose arguments are given by the names of the shader's variables.
+    pub fn bindings(&self) -> ShaderBindings<'_> {
+        ShaderBindings::new(self)
+    }
+}
+
 impl<'a> ShaderBindings<'a> {
-    pub(super) fn new(shader: &'a Shader) -> Self {
+    fn new(shader: &'a Shader) -> Self {
         let interface = &shader.interface;
         let words = (interface.record_bytes() - interface.header_bytes()) / WORD;
         Self {

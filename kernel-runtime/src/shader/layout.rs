@@ -2,7 +2,7 @@
 
 use naga::{ArraySize, Handle, Module, ScalarKind, Type, TypeInner};
 
-use crate::memory::Scalars;
+use crate::lang::element::Scalars;
 use crate::{Element, ElementType};
 
 /// A WGSL type in memory.

@@ -97,11 +97,6 @@ impl Shader {
         Self::load_aside(device, name, source, Some(entry_point)).await
     }
 
-    /// Begins a launch, whose arguments are given by the names of the shader's variables.
-    pub fn bindings<'a>(&'a self) -> ShaderBindings<'a> {
-        ShaderBindings::new(self)
-    }
-
     /// Invocations in a workgroup along x, y and z.
     pub fn workgroup_size(&self) -> [u32; 3] {
         self.kernel.workgroup_size()

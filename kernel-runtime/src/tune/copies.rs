@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::backend::{Command, Span};
-use crate::memory::{Block, Initial};
+use crate::device::{Block, Initial};
 use crate::pool::Allocation;
 use crate::{Device, Error, Recording};
 

@@ -1,9 +1,7 @@
 //! Choosing among several ways to do one job, by timing them on request.
 
-mod cache;
 mod copies;
 mod trial;
-mod winners;
 
 use std::cell::RefCell;
 use std::fmt::{self, Debug};
@@ -12,10 +10,9 @@ use std::time::Duration;
 
 use crate::backend::{Wait, lock};
 use crate::device::work_queued;
+use crate::winners::{Cache, Key};
 use crate::{Device, Error};
 use trial::Trial;
-use winners::Key;
-pub(crate) use winners::Winners;
 
 thread_local! {
     /// The calls of [`Device::tune`] that this thread is in, with the innermost last.
@@ -124,7 +121,7 @@ impl Device {
     /// Processes can share a folder. What cannot be read is ignored, and what cannot be written is
     /// kept in memory alone, with a warning in the log. To measure again, delete the folder.
     pub fn set_tuning_cache(&self, folder: impl AsRef<Path>) {
-        lock(&self.shared.winners).use_cache(cache::Cache::new(folder.as_ref(), self.info()));
+        lock(&self.shared.winners).use_cache(Cache::new(folder.as_ref(), self.info()));
     }
 
     fn launch_choice(

@@ -5,8 +5,8 @@ use std::time::Duration;
 use web_time::Instant;
 
 use super::copies::isolate;
-use super::winners::Key;
 use crate::backend::Wait;
+use crate::winners::Key;
 use crate::{Device, Error, Recording};
 
 const ROUNDS: usize = 5;

@@ -59,7 +59,7 @@ impl<T: Real> KvCache<T> {
                 let mut grown = Tensor::empty(filled.device(), &shape)?;
                 grown.write_at(2, 0, &filled).map(|()| grown)
             };
-            (self.keys, self.values) = (grown(self.keys()?)?, grown(self.values()?)?);
+            (self.keys, self.values) = (grown(self.keys())?, grown(self.values())?);
         }
         self.keys.write_at(2, self.len, &k.to_dtype()?)?;
         self.values.write_at(2, self.len, &v.to_dtype()?)?;
@@ -73,12 +73,16 @@ impl<T: Real> KvCache<T> {
     }
 
     /// A view of the keys, for [`attention`](fn@crate::attention).
-    pub fn keys(&self) -> Result<Tensor<T>, Error> {
-        self.keys.narrow(2, 0, self.len)
+    pub fn keys(&self) -> Tensor<T> {
+        self.filled(&self.keys)
     }
 
     /// A view of the values.
-    pub fn values(&self) -> Result<Tensor<T>, Error> {
-        self.values.narrow(2, 0, self.len)
+    pub fn values(&self) -> Tensor<T> {
+        self.filled(&self.values)
+    }
+
+    fn filled(&self, all: &Tensor<T>) -> Tensor<T> {
+        all.narrow(2, 0, self.len).expect("the tokens are within the capacity")
     }
 }

@@ -39,7 +39,7 @@ impl Mask {
         match self {
             Self::Additive(mask) => Ok(mask.clone()),
             Self::Boolean(mask) => {
-                let (device, allowed) = (mask.device(), mask.storage()?);
+                let (device, allowed) = (mask.device(), mask.storage());
                 let mut additive = Tensor::empty(device, &[allowed.len()])?;
                 let grid = Grid::threads(allowed.len());
                 make_additive::launch(device, grid, allowed, additive.view_mut()?)?;

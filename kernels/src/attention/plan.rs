@@ -11,6 +11,7 @@ use super::inputs::Inputs;
 use super::merge::merge_splits;
 use super::problem::Problem;
 use crate::Real;
+use crate::forced::Choice;
 use crate::forced::{forced, launch_tuned};
 use crate::group::subgroups_in;
 
@@ -19,7 +20,7 @@ const FEW_ROWS: usize = 8;
 /// A shorter split costs more to merge than it gains.
 const SHORTEST_SPLIT: usize = 128;
 
-/// A kernel and its tile.
+/// A kernel and its tile. A test forces a pair of it and the keys in each split.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[allow(missing_docs)]
 pub enum Variant {
@@ -31,23 +32,22 @@ pub enum Variant {
     CpuDecode,
 }
 
+impl Choice for (Variant, usize) {}
+
 impl Variant {
     /// The usual variant, and one that tuning may find faster.
     pub(super) fn choose(device: &Device, problem: &Problem) -> (Self, Option<Self>) {
         let (rows, is_divisible) =
             (problem.rows(), (4 * problem.quads).is_multiple_of(by_keys::GROUP));
-        let ([prefill, decode], few_rows) =
-            match (forced(|forced| forced.attention), device.info().kind) {
-                (Some((Self::CpuDecode, _)), _) | (None, DeviceKind::Cpu) if !is_divisible => {
-                    return (Self::CpuPrefill, None);
-                }
-                (Some((variant, _)), _) => return (variant, None),
-                (_, DeviceKind::Cpu) => ([Self::CpuPrefill, Self::CpuDecode], FEW_ROWS / 2),
-                (_, DeviceKind::Software) => {
-                    ([Self::SoftwarePrefill, Self::SoftwareDecode], FEW_ROWS)
-                }
-                _ => ([Self::GpuPrefill, Self::GpuDecode], FEW_ROWS),
-            };
+        let ([prefill, decode], few_rows) = match (forced::<(Self, usize)>(), device.info().kind) {
+            (Some((Self::CpuDecode, _)), _) | (None, DeviceKind::Cpu) if !is_divisible => {
+                return (Self::CpuPrefill, None);
+            }
+            (Some((variant, _)), _) => return (variant, None),
+            (_, DeviceKind::Cpu) => ([Self::CpuPrefill, Self::CpuDecode], FEW_ROWS / 2),
+            (_, DeviceKind::Software) => ([Self::SoftwarePrefill, Self::SoftwareDecode], FEW_ROWS),
+            _ => ([Self::GpuPrefill, Self::GpuDecode], FEW_ROWS),
+        };
         match rows {
             _ if rows <= few_rows => (decode, Some(prefill)),
             _ => (prefill, (rows <= 32 * few_rows).then_some(decode)),
@@ -56,7 +56,7 @@ impl Variant {
 
     /// The keys in each split: few enough that the workgroups fill the device.
     fn split_len(self, key_heads: usize, rows: usize, keys: usize) -> usize {
-        if let Some((_, len)) = forced(|forced| forced.attention) {
+        if let Some((_, len)) = forced::<(Self, usize)>() {
             return len.min(keys);
         }
         // Some software drivers end an invocation's loops after 65,535 rounds in all.
@@ -80,8 +80,8 @@ impl Variant {
         totals: ViewMut<[f32; 2]>,
         y: ViewMut<Vec4<f32>>,
     ) -> Result<(), Error> {
-        let (device, q, mask) = (y.device(), inputs.q.storage()?, inputs.mask.storage()?);
-        let (k, v) = (inputs.k.storage()?, inputs.v.storage()?);
+        let (device, q, mask) = (y.device(), inputs.q.storage(), inputs.mask.storage());
+        let (k, v) = (inputs.k.storage(), inputs.v.storage());
         macro_rules! launch {
             ($kernel:ident $(<$($generic:literal),*>)?, $tile_rows:expr) => {{
                 let grid = Grid::groups([problem.rows().div_ceil($tile_rows), inputs.key_heads, splits]);

@@ -3,6 +3,10 @@
 //! Heads are read in quads of four numbers. The query heads that share a key head are taken
 //! together, as the *rows* of one problem, so each key is loaded once for all of them. The grid has
 //! tiles of rows along `x`, the key heads of every batch along `y`, and splits of the keys along `z`.
+//!
+//! Each forward kernel takes `q`, `k`, `v` and an additive `mask`, and writes `y`. It keeps a row's
+//! greatest score so far in `max`, and its weights' sum in `total`. When `max` rises, only a share
+//! of the earlier sums is `kept`. `totals` gets both. An empty `mask` or `totals` is absent.
 
 use kernel_runtime::prelude::*;
 

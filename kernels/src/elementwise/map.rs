@@ -69,9 +69,9 @@ pub(crate) fn launch_map<T: Real, U: Real, const N: usize>(
 fn views<T: Real, const W: usize, const N: usize>(
     inputs: [&Tensor<T>; N],
 ) -> Result<[View<'_, [T; W]>; N], Error> {
-    let mut views = [inputs[0].storage()?.cast()?; N];
+    let mut views = [inputs[0].storage().cast()?; N];
     for (view, x) in views.iter_mut().zip(inputs).skip(1) {
-        *view = x.storage()?.cast()?;
+        *view = x.storage().cast()?;
     }
     Ok(views)
 }

@@ -9,13 +9,14 @@ use kernel_runtime::cooperative::{Accumulator, Left, Right};
 use kernel_runtime::prelude::*;
 use kernel_runtime::{DeviceKind, Features};
 
-use super::custom::Custom;
 use super::epilogue::Target;
 use super::plan::{Factors, Route, RunWith};
 use super::product::{A, B, Product};
 use super::shape::Shapes;
+use super::stage::Custom;
 use super::variant::{Quads, in_quads};
 use super::{AnyWeight, Factor, FactorLayout, Output};
+use crate::forced::Choice;
 use crate::forced::forced;
 
 /// The side of a workgroup's block.
@@ -100,7 +101,7 @@ fn fill<T: Float>(slab: &mut [T], stride: usize, inside: bool, read: impl Fn() -
     }
 }
 
-/// An instance of the kernel.
+/// An instance of the kernel. A test forces an `Option` of it, where `None` keeps the units out.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[allow(missing_docs)]
 pub enum Units {
@@ -109,6 +110,8 @@ pub enum Units {
     F16Of16,
     F32Of8,
 }
+
+impl Choice for Option<Units> {}
 
 impl Units {
     /// From the most to the least wanted.
@@ -130,7 +133,7 @@ impl Units {
     }
 
     fn is_wanted(self, device: &Device, shapes: &Shapes) -> bool {
-        if let Some(forced) = forced(|forced| forced.units) {
+        if let Some(forced) = forced::<Option<Self>>() {
             return forced == Some(self);
         }
         // A software driver only imitates the units.
@@ -156,9 +159,9 @@ impl<'a> Cooperative<'a> {
         shapes: &Shapes,
     ) -> Result<Option<Self>, Error> {
         if let (Some(a), Some(b)) = (a.as_tensor::<f16>(), b.as_tensor()) {
-            Self::of(device, a.storage()?, b.storage()?, shapes)
+            Self::of(device, a.storage(), b.storage(), shapes)
         } else if let (Some(a), Some(b)) = (a.as_tensor::<f32>(), b.as_tensor()) {
-            Self::of(device, a.storage()?, b.storage()?, shapes)
+            Self::of(device, a.storage(), b.storage(), shapes)
         } else {
             Ok(None)
         }

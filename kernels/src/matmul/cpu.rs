@@ -2,10 +2,10 @@
 
 use kernel_runtime::prelude::*;
 
-use super::custom::Custom;
 use super::epilogue::Target;
 use super::plan::Route;
 use super::product::Product;
+use super::stage::Custom;
 use super::{dots, panels, sweep};
 
 /// With up to this many rows, reading B for every four of them costs less than packing it.

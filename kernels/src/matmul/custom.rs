@@ -2,55 +2,12 @@
 
 use kernel_runtime::prelude::*;
 
-use super::epilogue::{Epilogue, Target};
+use super::epilogue::Epilogue;
 use super::multiply::{Extra, Finish, Right, multiply};
-use super::pack::STEPS;
 use super::product::EXTRAS;
-use super::{FactorLayout, Output};
+use super::stage::Launch;
 use crate::call::Call;
 use crate::{Real, Tensor};
-
-/// Launches one of the user's kernels.
-pub type Custom<'a> = &'a dyn Fn(Launch<'_>) -> Result<(), Error>;
-
-/// A kernel that has the user's epilogue, and its first arguments.
-#[allow(missing_docs)]
-pub enum Stage<'a> {
-    Staged {
-        is_large: bool,
-        across: bool,
-        layouts: [FactorLayout; 2],
-        a: View<'a, [f32; 4]>,
-        b: View<'a, [f32; 4]>,
-    },
-    Panels {
-        is_wide: bool,
-        layout: FactorLayout,
-        a: View<'a, [f32; STEPS]>,
-        panels: View<'a, f32>,
-    },
-    Parts([usize; 3], View<'a, f32>),
-}
-
-/// One launch of a [`Stage`].
-#[allow(missing_docs)]
-pub struct Launch<'a> {
-    pub stage: Stage<'a>,
-    pub grid: Grid,
-    pub output: Output,
-    pub extras: [View<'a, f32>; EXTRAS],
-    pub c: ViewMut<'a, u8>,
-}
-
-impl<'a> Launch<'a> {
-    pub(crate) fn new<T: Element>(
-        stage: Stage<'a>,
-        grid: Grid,
-        target: Target<'a, T>,
-    ) -> Result<Self, Error> {
-        Ok(Self { stage, grid, output: target.output, extras: target.extras, c: target.c.cast()? })
-    }
-}
 
 /// Writes what the user's kernels make of `a·b` to `y`.
 pub fn multiply_with<T: Real, W: Real, const N: usize>(
@@ -66,7 +23,7 @@ pub fn multiply_with<T: Real, W: Real, const N: usize>(
         *extra = Some((name, input.to_dtype()?));
     }
     let finish = Finish { epilogue: Epilogue::PLAIN, extras, custom: Some(&custom) };
-    multiply(call, a, Right::Matrices(W::as_weight(b)), finish, y)
+    multiply(call, a, Right::Matrices(b.as_weight()), finish, y)
 }
 
 /// Makes a matrix product that ends with your own `#[device]` function.

@@ -1,4 +1,7 @@
 //! The library's own epilogue: a low-rank term, scales, an addend, a bias and an activation.
+//!
+//! Each product's kernel ends with the same parameters, those of a [`Target`]. It stores
+//! `c = activation(alpha · (sums + left·rightᵀ) + beta · addend + bias)`. An empty buffer is absent.
 
 use kernel_runtime::prelude::*;
 

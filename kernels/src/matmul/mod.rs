@@ -24,12 +24,13 @@ pub(crate) mod panels;
 pub(crate) mod parts;
 pub(crate) mod plan;
 pub(crate) mod product;
-mod shape;
+pub(crate) mod shape;
+pub(crate) mod stage;
 pub(crate) mod staged;
 pub(crate) mod sweep;
 mod tile;
 pub(crate) mod variant;
-mod weight;
+pub(crate) mod weight;
 
 use kernel_runtime::Error;
 

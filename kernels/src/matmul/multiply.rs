@@ -4,15 +4,16 @@ use kernel_runtime::{Error, View};
 
 use super::AnyWeight;
 use super::cooperative::Cooperative;
-use super::custom::Custom;
 use super::epilogue::Epilogue;
 use super::plan::{Factors, Plan};
 use super::product::{Budget, EXTRAS};
 use super::shape::{Dimensions, Shapes};
+use super::stage::Custom;
 use super::variant::narrow_columns;
 use crate::call::Call;
-use crate::tensor::{Destination, Layout};
-use crate::{Quantized, Real, Tensor};
+use crate::call::Destination;
+use crate::tensor::Layout;
+use crate::{Real, Tensor};
 
 /// The right factor.
 #[derive(Clone, Copy)]
@@ -102,7 +103,7 @@ pub fn multiply<A: Real, U: Real>(
     finish: Finish,
     y: &mut Tensor<U>,
 ) -> Result<(), Error> {
-    let (call, a, weight) = (call.cutting(), A::as_weight(a), b.weight());
+    let (call, a, weight) = (call.cutting(), a.as_weight(), b.weight());
     a.check_device(call).and_then(|()| weight.check_device(call))?;
     call.require(matches!(b, Right::Matrices(_)) || weight.shape().len() == 2, || {
         format!("the weight must be [N, K], but its shape is {:?}", weight.shape())
@@ -139,12 +140,12 @@ impl Job<'_> {
         let refuse = |why| self.call.refuse(why);
         if shapes.depth() == 0 {
             let zero = Tensor::<f32>::zeros(self.call.device, &[1])?;
-            return self.launch(&*zero.after(&zero)?, shapes.of_zeros(), false, y);
+            return self.launch(&*zero.after(&zero), shapes.of_zeros(), false, y);
         }
-        if b.weight().is_quantized() {
-            let padded = Quantized::in_blocks(a.to_f32()?)?;
+        if let Some(block) = b.weight().block() {
+            let padded = in_blocks(a.to_f32()?, block)?;
             let shapes = with_a(&padded.narrow(-1, 0, shapes.depth())?).map_err(refuse)?;
-            return self.launch(&*b.weight().after(&padded)?, shapes, false, y);
+            return self.launch(&*b.weight().after(&padded), shapes, false, y);
         }
         if let Some(factors) = Cooperative::choose(self.call.device, a, b.weight(), &shapes)? {
             return self.launch(&factors, shapes, false, y);
@@ -159,10 +160,10 @@ impl Job<'_> {
                 self.layouts.swap(2, 3);
                 self.finish.epilogue.rank_strides.reverse();
             }
-            return self.launch(&*a.after(&wide)?, shapes, true, y);
+            return self.launch(&*a.after(&wide), shapes, true, y);
         }
         let a = a.to_f32()?;
-        self.launch(&*b.weight().after(&a)?, with_a(&a).map_err(refuse)?, false, y)
+        self.launch(&*b.weight().after(&a), with_a(&a).map_err(refuse)?, false, y)
     }
 
     fn launch<U: Real>(
@@ -176,7 +177,7 @@ impl Job<'_> {
         let absent = device.empty::<f32>(0)?;
         let mut views: [View<f32>; EXTRAS] = [absent.view(); EXTRAS];
         for (view, extra) in views.iter_mut().zip(extras) {
-            *view = extra.as_ref().map_or(Ok(*view), |(_, extra)| extra.storage())?;
+            *view = extra.as_ref().map_or(*view, |(_, extra)| extra.storage());
         }
         let budget = Budget::new(device.info().limits.max_binding_bytes, factors.element_bytes());
         let (epilogue, extras, custom) = (*epilogue, views, *custom);
@@ -187,5 +188,14 @@ impl Job<'_> {
                 Plan { factors, epilogue, extras, custom, budget }.run(product, &mut y)
             })
         })
+    }
+}
+
+/// `x` with its rows in whole, aligned blocks: itself, or else a copy padded with zeros.
+fn in_blocks(x: Tensor, block: usize) -> Result<Tensor, Error> {
+    let (depth, start) = (x.shape()[x.shape().len() - 1], x.layout().span().start);
+    match x.is_contiguous() && depth.is_multiple_of(block) && start.is_multiple_of(block) {
+        true => Ok(x),
+        false => x.padded(depth.next_multiple_of(block)),
     }
 }

@@ -79,7 +79,7 @@ impl<'a, T: Real> Gemm<'a, T> {
         b: &Tensor<W>,
         y: &mut Tensor<T>,
     ) -> Result<(), Error> {
-        self.run(Call::new("matmul", a), a, Right::Matrices(W::as_weight(b)), y)
+        self.run(Call::new("matmul", a), a, Right::Matrices(b.as_weight()), y)
     }
 
     /// As [`linear`](crate::linear).

@@ -8,10 +8,10 @@ use std::array::from_fn;
 use kernel_runtime::DeviceInfo;
 use kernel_runtime::prelude::*;
 
-use super::custom::{Custom, Launch, Stage};
 use super::epilogue::{Epilogue, Target, launch_to};
 use super::pack::{STEPS, pack_panels, pack_rows};
 use super::product::{B, Product};
+use super::stage::{Custom, Launch, Stage};
 use super::{FactorLayout, Output, Spread, Tile};
 
 #[device]

@@ -2,10 +2,10 @@
 
 use kernel_runtime::prelude::*;
 
-use super::custom::{Custom, Launch, Stage};
 use super::epilogue::{Epilogue, Target, launch_to};
 use super::parts::{self, finish_parts};
 use super::product::{Budget, C, EXTRAS, FIRST_EXTRA, Product};
+use super::stage::{Custom, Launch, Stage};
 use crate::Real;
 use crate::real::is_f32;
 

@@ -6,6 +6,7 @@ use std::ops::Range;
 use super::pack::STEPS;
 use super::tile::Strides;
 use super::{FactorLayout, Output};
+use crate::forced::Choice;
 use crate::forced::forced;
 
 /// The most multiply-adds in one launch: a tenth of a second on a slow GPU. Windows resets a GPU
@@ -82,10 +83,12 @@ pub struct Budget {
     pub spans: [usize; OPERANDS],
 }
 
+impl Choice for Budget {}
+
 impl Budget {
     /// For a device's `max_binding_bytes`. A factor whose elements have no size has no limit.
     pub fn new(binding_bytes: u64, element_bytes: [usize; 2]) -> Self {
-        if let Some(budget) = forced(|forced| forced.budget) {
+        if let Some(budget) = forced() {
             return budget;
         }
         let bytes =

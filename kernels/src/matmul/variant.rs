@@ -3,14 +3,15 @@
 use kernel_runtime::prelude::*;
 use kernel_runtime::{DeviceInfo, DeviceKind};
 
-use super::custom::{Custom, Launch, Stage};
 use super::direct::direct;
 use super::epilogue::{Target, launch_to};
 use super::gemv::{QUADS, gemv};
 use super::plan::{Factors, Route, RunWith};
 use super::product::{A, B, Product};
+use super::stage::{Custom, Launch, Stage};
 use super::staged::{SIDE, staged};
 use super::{FactorLayout, cpu, panels, sweep};
+use crate::forced::Choice;
 use crate::forced::{forced, launch_tuned};
 use crate::real::is_f32;
 use crate::{Real, Tensor};
@@ -30,6 +31,8 @@ pub enum Variant {
     /// `dots`, `sweep` or `panels`, whichever suits the sizes and the strides.
     Cpu,
 }
+
+impl Choice for Variant {}
 
 impl Variant {
     fn usual(device: &DeviceInfo, product: &Product) -> Self {
@@ -132,12 +135,12 @@ pub struct Dense<'a, T: Real> {
 }
 
 impl<'a, T: Real> Dense<'a, T> {
-    pub fn new(a: &'a Tensor, b: &'a Tensor<T>) -> Result<Self, Error> {
-        Ok(Self { a: a.storage()?, b: b.storage()?, variant: None })
+    pub fn new(a: &'a Tensor, b: &'a Tensor<T>) -> Self {
+        Self { a: a.storage(), b: b.storage(), variant: None }
     }
 
     fn variant(&self, product: &Product) -> Variant {
-        let chosen = forced(|forced| forced.product).or(self.variant);
+        let chosen = forced().or(self.variant);
         chosen.unwrap_or_else(|| Variant::usual(self.a.device().info(), product))
     }
 }

@@ -2,15 +2,15 @@
 
 use std::any::Any;
 
-use kernel_runtime::{Error, bf16, f16};
+use kernel_runtime::{ElementType, Error, bf16, f16};
 
 use super::plan::Factors;
 use super::shape::Dimensions;
 use super::variant::Dense;
 use crate::call::Call;
-use crate::{Quantized, Real, Tensor};
+use crate::{Real, Tensor};
 
-/// The `[N, K]` weight of a linear layer: a [`Tensor`] of any [`Real`] type, or a [`Quantized`].
+/// The `[N, K]` weight of a linear layer: a [`Tensor`] of any [`Real`] type, or a [`Quantized`](crate::Quantized).
 pub trait Weight: Sealed {}
 
 impl<W: Sealed> Weight for W {}
@@ -21,13 +21,7 @@ pub trait Sealed {
 
 impl<T: Real> Sealed for Tensor<T> {
     fn view_as_weight(&self) -> &dyn AnyWeight {
-        T::as_weight(self)
-    }
-}
-
-impl Sealed for Quantized {
-    fn view_as_weight(&self) -> &dyn AnyWeight {
-        self
+        self.as_weight()
     }
 }
 
@@ -46,17 +40,35 @@ pub trait AnyWeight: Any {
     fn check_device(&self, call: Call) -> Result<(), Error>;
     fn to_f32(&self) -> Result<Tensor, Error>;
 
+    /// If it is quantised, the steps of K in a block. A left factor's rows must be whole blocks.
+    fn block(&self) -> Option<usize> {
+        None
+    }
+
     /// The factors of `left·self`.
-    fn after<'a>(&'a self, left: &'a Tensor) -> Result<Box<dyn Factors + 'a>, Error>;
+    fn after<'a>(&'a self, left: &'a Tensor) -> Box<dyn Factors + 'a>;
 }
 
 impl dyn AnyWeight {
     pub fn as_tensor<T: Real>(&self) -> Option<&Tensor<T>> {
         (self as &dyn Any).downcast_ref()
     }
+}
 
-    pub fn is_quantized(&self) -> bool {
-        (self as &dyn Any).is::<Quantized>()
+impl<T: Real> Tensor<T> {
+    pub(crate) fn as_weight(&self) -> &dyn AnyWeight {
+        // Constant conditions keep the other types' products out of the program.
+        if const { matches!(T::TYPE, ElementType::F32) } {
+            self.known_as::<f32>()
+        } else if const { matches!(T::TYPE, ElementType::F16) } {
+            self.known_as::<f16>()
+        } else {
+            self.known_as::<bf16>()
+        }
+    }
+
+    fn known_as<U: Real>(&self) -> &Tensor<U> {
+        (self as &dyn Any).downcast_ref().expect("`TYPE` names the type")
     }
 }
 
@@ -84,38 +96,11 @@ macro_rules! dense_weights {
             }
 
             #[inline(never)]
-            fn after<'a>(&'a self, left: &'a Tensor) -> Result<Box<dyn Factors + 'a>, Error> {
-                Ok(Box::new(Dense::new(left, self)?))
+            fn after<'a>(&'a self, left: &'a Tensor) -> Box<dyn Factors + 'a> {
+                Box::new(Dense::new(left, self))
             }
         }
     )*};
 }
 
 dense_weights!(f32, f16, bf16);
-
-impl AnyWeight for Quantized {
-    fn shape(&self) -> &[usize] {
-        self.shape()
-    }
-
-    fn dimensions(&self) -> Dimensions {
-        self.dimensions()
-    }
-
-    fn bytes(&self) -> u64 {
-        self.bytes()
-    }
-
-    fn check_device(&self, call: Call) -> Result<(), Error> {
-        self.check_device(call)
-    }
-
-    fn to_f32(&self) -> Result<Tensor, Error> {
-        self.dequantize()
-    }
-
-    #[inline(never)]
-    fn after<'a>(&'a self, left: &'a Tensor) -> Result<Box<dyn Factors + 'a>, Error> {
-        Ok(Box::new(self.times(left)?))
-    }
-}

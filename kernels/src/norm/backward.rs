@@ -16,12 +16,12 @@ row_kernel!(
         const W: usize,
     >(
         pass: Pass,
+        partials: &mut [u32],
         norm: Norm,
         strides: [Strides; 3],
         grad: &[[T; W]],
         x: &[[T; W]],
         weight: &[[T; W]],
-        partials: &mut [u32],
         all_moments: &mut [Moments],
         grad_x: &mut [[T; W]],
     ) {
@@ -42,11 +42,11 @@ row_kernel!(
 #[kernel(workgroup_size = 64, instances(T = [f32, f16, bf16]))]
 pub(crate) fn norm_backward_columns<T: Float>(
     pass: Pass,
+    partials: &mut [u32],
     strides: [Strides; 2],
     grad: &[[T; 1]],
     x: &[[T; 1]],
     moments: &[Moments],
-    partials: &mut [u32],
     grad_weight: &mut [T],
     grad_bias: &mut [T],
 ) {
@@ -138,37 +138,33 @@ fn backward<T: Real>(
         return Ok(());
     }
     let mut moments = call.device.empty(rows.count())?;
-    rows.run(2 * norm.stages(), Writes::EachElement, |team, grid, pass, partials| {
+    rows.run(2 * norm.stages(), Writes::EachElement, |step| {
         let [grad, x, weight] = &inputs;
         launch_team!(
-            team,
+            step,
             norm_backward_rows::<T>(
-                call.device,
-                grid,
-                pass,
                 norm,
                 [grad.strides, x.strides, weight.strides],
                 grad.view()?,
                 x.view()?,
                 weight.view()?,
-                partials,
                 &mut moments,
-                grad_x.reborrow().cast()?,
+                grad_x.reborrow().cast()?
             )
         )
     })?;
 
     let (grad, x) = (columns.input(grad)?, columns.input(x)?);
-    columns.run_with(Team::Alone, norm.stages(), Writes::EachRow, &mut |grid, pass, partials| {
+    columns.run_with(Team::Alone, norm.stages(), Writes::EachRow, &mut |step| {
         norm_backward_columns::launch::<T>(
             call.device,
-            grid,
-            pass,
+            step.grid,
+            step.pass,
+            step.partials,
             [grad.strides, x.strides],
             grad.view()?,
             x.view()?,
             &moments,
-            partials,
             &mut grad_weight,
             &mut grad_bias,
         )

@@ -17,13 +17,13 @@ row_kernel!(
     /// `residual` and `sum` are both absent or both present. `bias` may be absent.
     pub(crate) fn norm_rows<T: Float, const SIZE: usize, const SUBGROUPS: bool, const W: usize>(
         pass: Pass,
+        partials: &mut [u32],
         norm: Norm,
         strides: [Strides; 4],
         x: &[[T; W]],
         residual: &[[T; W]],
         weight: &[[T; W]],
         bias: &[[T; W]],
-        partials: &mut [u32],
         sum: &mut [[T; W]],
         y: &mut [[T; W]],
     ) {
@@ -172,22 +172,18 @@ fn forward<T: Real>(
     if y.is_empty() {
         return Ok(());
     }
-    rows.run(norm.stages(), Writes::EachElement, |team, grid, pass, partials| {
+    rows.run(norm.stages(), Writes::EachElement, |step| {
         launch_team!(
-            team,
+            step,
             norm_rows::<T>(
-                call.device,
-                grid,
-                pass,
                 norm,
                 [x.strides, residual.strides, weight.strides, bias.strides],
                 x.view()?,
                 residual.view()?,
                 weight.view()?,
                 bias.view()?,
-                partials,
                 sum.reborrow().cast()?,
-                y.reborrow().cast()?,
+                y.reborrow().cast()?
             )
         )
     })

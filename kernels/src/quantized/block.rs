@@ -19,6 +19,39 @@ pub fn level<const BITS: usize>(words: [u32; BITS], step: usize) -> f32 {
     ((word << above) as i32 >> (32 - BITS)) as f32
 }
 
+/// The most negative integer is minus this, and the most positive is one less.
+#[device]
+fn reach<const BITS: usize>() -> f32 {
+    (1 << (BITS - 1)) as f32
+}
+
+/// The integer that stands for `value`.
+#[device]
+fn nearest<const BITS: usize>(value: f32, scale: f32) -> f32 {
+    let level = native::round(value / if scale == 0.0 { 1.0 } else { scale });
+    native::min(native::max(level, -reach::<BITS>()), reach::<BITS>() - 1.0)
+}
+
+/// The block's `extreme` goes to the negative end, which has one more level. Of a few scales that
+/// put it near there, the best leaves the least error.
+#[device]
+fn best_scale<const BITS: usize>(values: &[f32; BLOCK], extreme: f32) -> f32 {
+    let (mut scale, mut least) = (if extreme.is_finite() { 0.0 } else { f32::NAN }, f32::INFINITY);
+    // Errors are measured near 1, where their squares neither overflow nor vanish.
+    let unit = extreme.abs().clamp(1e-30, 1e30).recip();
+    for attempt in 0..4 {
+        let level = 1.0 - reach::<BITS>() - 0.5 * attempt as f32;
+        let tried = bf16::from_f32(extreme / level).to_f32();
+        // Not `sum`, which would unroll: SwiftShader's compiler is exponential in a loop's branches.
+        let mut error = 0.0;
+        for &value in values {
+            error += ((value - tried * nearest::<BITS>(value, tried)) * unit).powi(2);
+        }
+        (scale, least) = if error < least { (tried, error) } else { (scale, least) };
+    }
+    scale
+}
+
 /// An invocation packs one block. The grid has the blocks along y, and the panels along x.
 #[kernel(workgroup_size = PANEL, instances(T = [f32, f16, bf16], BITS = [4, 8]))]
 pub fn quantize<T: Float, const BITS: usize>(
@@ -46,32 +79,14 @@ pub fn quantize<T: Float, const BITS: usize>(
         extreme = if value.abs() > extreme.abs() || value.is_nan() { value } else { extreme };
     }
 
-    let reach = (1 << (BITS - 1)) as f32;
-    let nearest = |value: f32, scale: f32| {
-        let level = native::round(value / if scale == 0.0 { 1.0 } else { scale });
-        native::min(native::max(level, -reach), reach - 1.0)
-    };
-    // The extreme goes to the negative end, which has one more level. Of a few scales that put it
-    // near there, the best leaves the least error.
-    let (mut scale, mut least) = (if extreme.is_finite() { 0.0 } else { f32::NAN }, f32::INFINITY);
-    // Errors are measured near 1, where their squares neither overflow nor vanish.
-    let unit = extreme.abs().clamp(1e-30, 1e30).recip();
-    for attempt in 0..4 {
-        let tried = bf16::from_f32(extreme / (1.0 - reach - 0.5 * attempt as f32)).to_f32();
-        let miss = |value: f32| (value - tried * nearest(value, tried)) * unit;
-        // Not `sum`, which would unroll: SwiftShader's compiler is exponential in a loop's branches.
-        let mut error = 0.0;
-        for value in &values {
-            error += miss(*value).powi(2);
-        }
-        (scale, least) = if error < least { (tried, error) } else { (scale, least) };
-    }
+    let scale = best_scale::<BITS>(&values, extreme);
 
     let block = group_id().x * group_count().y + group_id().y;
     scales[block][lane] = bf16::from_f32(scale);
     for word in 0..BITS {
-        let levels =
-            (0..32 / BITS).rev().map(|i| nearest(values[word * 32 / BITS + i], scale) as i32);
+        let levels = (0..32 / BITS)
+            .rev()
+            .map(|i| nearest::<BITS>(values[word * 32 / BITS + i], scale) as i32);
         let mask = (1 << BITS) - 1;
         words[block][word][lane] = levels.fold(0, |word, level| word << BITS | level as u32 & mask);
     }

@@ -4,6 +4,7 @@ pub(crate) mod block;
 pub(crate) mod product;
 
 use std::fmt;
+use std::ops::Range;
 
 use kernel_runtime::prelude::*;
 
@@ -11,7 +12,6 @@ use crate::call::{Call, pooled};
 use crate::matmul::product::MAX_DEPTH;
 use crate::{Real, Tensor};
 use block::{BLOCK, PANEL, dequantize, quantize};
-use product::QuantizedFactors;
 
 /// The integers of a [`Quantized`] weight. Each 32 of them, along K, share a `bf16` scale.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,47 +43,17 @@ impl Quantized {
     ///
     /// If the weight is not a matrix, or K is over 65,536.
     pub fn new<T: Real>(weight: &Tensor<T>, quantization: Quantization) -> Result<Self, Error> {
-        let (call, device) = (Call::new("quantize", weight), weight.device());
-        let (&[rows, depth @ ..=MAX_DEPTH], &[down, across]) = (weight.shape(), weight.strides())
-        else {
-            let shape = weight.shape();
+        let (call, shape) = (Call::new("quantize", weight), weight.shape());
+        if !matches!(shape, [_, ..=MAX_DEPTH]) {
             return Err(call.refuse(format!(
                 "the weight is {shape:?}, but must be [N, K] with K at most {MAX_DEPTH}"
             )));
-        };
+        }
         call.check_device(weight)?;
-        let (panels, blocks) = (rows.div_ceil(PANEL), depth.div_ceil(BLOCK));
-        let bits = if quantization == Quantization::Int4 { 4 } else { 8 };
-        let mut words = Tensor::<u32>::empty(device, &[panels, blocks, bits, PANEL])?;
-        let mut scales = Tensor::<bf16>::empty(device, &[panels, blocks, PANEL])?;
-        let _operation =
-            call.profile(|| ([24, weight.len()], [weight.bytes(), words.bytes(), scales.bytes()]));
-
-        let (grid, shape, strides) =
-            (Grid::groups([panels, blocks]), [rows, depth], [down, across]);
-        let (values, packed, steps) =
-            (weight.storage()?, words.view_mut()?, scales.view_mut()?.cast()?);
         match quantization {
-            Quantization::Int4 => quantize::launch::<T, 4>(
-                device,
-                grid,
-                shape,
-                strides,
-                values,
-                packed.cast()?,
-                steps,
-            ),
-            Quantization::Int8 => quantize::launch::<T, 8>(
-                device,
-                grid,
-                shape,
-                strides,
-                values,
-                packed.cast()?,
-                steps,
-            ),
-        }?;
-        Ok(Self { quantization, shape, words, scales })
+            Quantization::Int4 => Self::pack::<T, 4>(call, weight, quantization),
+            Quantization::Int8 => Self::pack::<T, 8>(call, weight, quantization),
+        }
     }
 
     /// `[N, K]`.
@@ -120,74 +90,52 @@ impl Quantized {
             as usize;
         y.write_as_f32(|mut y| {
             (0..rows).step_by(most).try_for_each(|first| {
-                let count = most.min(rows - first);
-                self.unpack(
-                    first,
-                    count,
-                    [depth, 1],
-                    y.slice_mut(first * depth..(first + count) * depth)?,
-                )
+                let end = rows.min(first + most);
+                self.unpack(first..end, [depth, 1], y.slice_mut(first * depth..end * depth)?)
             })
         })
     }
 
-    /// As a factor's sizes and strides. An offset in it is the index of a row.
-    pub(crate) fn dimensions(&self) -> Vec<(usize, usize)> {
-        vec![(self.shape[0], 1), (self.shape[1], 0)]
+    fn pack<T: Real, const BITS: usize>(
+        call: Call,
+        weight: &Tensor<T>,
+        quantization: Quantization,
+    ) -> Result<Self, Error> {
+        let [shape, strides] = [weight.shape(), weight.strides()].map(|axes| [axes[0], axes[1]]);
+        let (panels, blocks) = (shape[0].div_ceil(PANEL), shape[1].div_ceil(BLOCK));
+        let mut words = Tensor::<u32>::empty(call.device, &[panels, blocks, BITS, PANEL])?;
+        let mut scales = Tensor::<bf16>::empty(call.device, &[panels, blocks, PANEL])?;
+        let _operation =
+            call.profile(|| ([24, weight.len()], [weight.bytes(), words.bytes(), scales.bytes()]));
+        let (grid, values) = (Grid::groups([panels, blocks]), weight.storage());
+        let (packed, steps) = (words.view_mut()?.cast()?, scales.view_mut()?.cast()?);
+        quantize::launch::<T, BITS>(call.device, grid, shape, strides, values, packed, steps)?;
+        Ok(Self { quantization, shape, words, scales })
     }
 
-    /// `x` with its rows in whole, aligned blocks: itself, or else a copy padded with zeros.
-    pub(crate) fn in_blocks(x: Tensor) -> Result<Tensor, Error> {
-        let (depth, start) = (x.shape()[x.shape().len() - 1], x.layout().span().start);
-        match x.is_contiguous() && depth.is_multiple_of(BLOCK) && start.is_multiple_of(BLOCK) {
-            true => Ok(x),
-            false => x.padded(depth.next_multiple_of(BLOCK)),
-        }
-    }
-
-    /// `x` must be from [`Self::in_blocks`].
-    pub(crate) fn times<'a>(&'a self, x: &'a Tensor) -> Result<QuantizedFactors<'a>, Error> {
-        Ok(QuantizedFactors { x: x.storage()?, weight: self })
-    }
-
-    pub(crate) fn check_device(&self, call: Call) -> Result<(), Error> {
-        call.require(self.device() == call.device, || {
-            format!("{self:?} and the other tensors are on different devices")
-        })
-    }
-
+    /// Writes the values of some `rows` to `y`, which has these `strides`.
     fn unpack(
         &self,
-        first: usize,
-        rows: usize,
+        rows: Range<usize>,
         strides: [usize; 2],
         y: ViewMut<f32>,
     ) -> Result<(), Error> {
-        let (device, shape) = (self.device(), [rows, self.shape[1]]);
-        let grid = Grid::threads([first % PANEL + rows, shape[1].div_ceil(BLOCK)]);
-        let (words, scales) = (self.words.view()?, self.scales.view()?.cast()?);
         match self.quantization {
-            Quantization::Int4 => dequantize::launch::<4>(
-                device,
-                grid,
-                first,
-                shape,
-                strides,
-                words.cast()?,
-                scales,
-                y,
-            ),
-            Quantization::Int8 => dequantize::launch::<8>(
-                device,
-                grid,
-                first,
-                shape,
-                strides,
-                words.cast()?,
-                scales,
-                y,
-            ),
+            Quantization::Int4 => self.unpack_bits::<4>(rows, strides, y),
+            Quantization::Int8 => self.unpack_bits::<8>(rows, strides, y),
         }
+    }
+
+    fn unpack_bits<const BITS: usize>(
+        &self,
+        rows: Range<usize>,
+        strides: [usize; 2],
+        y: ViewMut<f32>,
+    ) -> Result<(), Error> {
+        let (first, shape) = (rows.start, [rows.len(), self.shape[1]]);
+        let grid = Grid::threads([first % PANEL + shape[0], shape[1].div_ceil(BLOCK)]);
+        let (words, scales) = (self.words.view()?.cast()?, self.scales.view()?.cast()?);
+        dequantize::launch::<BITS>(self.device(), grid, first, shape, strides, words, scales, y)
     }
 }
 

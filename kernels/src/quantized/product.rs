@@ -7,12 +7,17 @@ use kernel_runtime::prelude::*;
 
 use super::block::{BLOCK, PANEL, level};
 use super::{Quantization, Quantized};
+use crate::Tensor;
+use crate::call::Call;
+use crate::forced::Choice;
 use crate::forced::{forced, piece};
-use crate::matmul::custom::Custom;
 use crate::matmul::epilogue::{Epilogue, Target, launch_to};
 use crate::matmul::plan::{Factors, Route, RunWith};
 use crate::matmul::product::{A, B, Product};
+use crate::matmul::shape::Dimensions;
+use crate::matmul::stage::Custom;
 use crate::matmul::variant::Dense;
+use crate::matmul::weight::{AnyWeight, Sealed};
 use crate::matmul::{Output, Spread, Tile};
 
 /// Up to this many rows, reading the weight for every four of them costs less than unpacking it.
@@ -20,6 +25,12 @@ const FEW_ROWS: usize = 16;
 
 /// The most values that are unpacked at a time, unless one panel has more.
 const MOST_UNPACKED: usize = 1 << 22;
+
+/// What a test forces: whether the kernel is that for a GPU.
+#[derive(Clone, Copy)]
+pub struct AsGpu(pub bool);
+
+impl Choice for AsGpu {}
 
 /// Where a launch's factors lie, in blocks.
 #[device]
@@ -102,9 +113,49 @@ pub fn quantized_gemv<const BITS: usize, const R: usize, const PARTS: usize>(
 }
 
 /// `x` has its rows in whole, aligned blocks. In a product, B's offset is the first column.
-pub struct QuantizedFactors<'a> {
-    pub x: View<'a, f32>,
-    pub weight: &'a Quantized,
+struct QuantizedFactors<'a> {
+    x: View<'a, f32>,
+    weight: &'a Quantized,
+}
+
+impl Sealed for Quantized {
+    fn view_as_weight(&self) -> &dyn AnyWeight {
+        self
+    }
+}
+
+impl AnyWeight for Quantized {
+    fn shape(&self) -> &[usize] {
+        self.shape()
+    }
+
+    /// An offset in it is the index of a row.
+    fn dimensions(&self) -> Dimensions {
+        vec![(self.shape[0], 1), (self.shape[1], 0)]
+    }
+
+    fn bytes(&self) -> u64 {
+        self.bytes()
+    }
+
+    fn check_device(&self, call: Call) -> Result<(), Error> {
+        call.require(self.device() == call.device, || {
+            format!("{self:?} and the other tensors are on different devices")
+        })
+    }
+
+    fn to_f32(&self) -> Result<Tensor, Error> {
+        self.dequantize()
+    }
+
+    fn block(&self) -> Option<usize> {
+        Some(BLOCK)
+    }
+
+    #[inline(never)]
+    fn after<'a>(&'a self, left: &'a Tensor) -> Box<dyn Factors + 'a> {
+        Box::new(QuantizedFactors { x: left.storage(), weight: self })
+    }
 }
 
 impl Factors for QuantizedFactors<'_> {
@@ -122,7 +173,7 @@ impl Factors for QuantizedFactors<'_> {
 
     fn launch(&self, product: &Product, target: Target, _: Option<Custom>) -> Result<(), Error> {
         let is_gpu = !matches!(self.x.device().info().kind, DeviceKind::Cpu | DeviceKind::Software);
-        let is_gpu = forced(|forced| forced.quantized_as_gpu).unwrap_or(is_gpu);
+        let is_gpu = forced().map_or(is_gpu, |AsGpu(is_gpu)| is_gpu);
         match (self.weight.quantization, is_gpu) {
             _ if product.rows.len > FEW_ROWS => self.unpack_and_multiply(product, target),
             (Quantization::Int4, false) => self.gemv::<4, 1>(product, target),
@@ -171,7 +222,7 @@ impl QuantizedFactors<'_> {
             let columns = part.columns.len;
             let mut b = a.device().empty(depth * columns)?;
             let first = product.offsets[B] + part.offsets[B];
-            self.weight.unpack(first, columns, [1, columns], b.view_mut())?;
+            self.weight.unpack(first..first + columns, [1, columns], b.view_mut())?;
             (part.offsets[B], part.depth.strides[B]) = (0, columns);
             Dense { a, b: b.view(), variant: None }.launch(&part, target.part(&part)?, None)?;
         }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use kernel_runtime::Error;
 
-use super::STEPS_PER_TURN;
+use super::turn::STEPS_PER_TURN;
 use crate::Tensor;
 use crate::call::Call;
 

@@ -16,7 +16,13 @@ use crate::{Real, Tensor};
 pub(crate) use row::{Column, Pass, Row, Strides, rank};
 pub(crate) use team::{Team, launch_team, row_kernel};
 
-type LaunchPass<'a> = dyn FnMut(Grid, Pass, &mut Buffer<u32>) -> Result<(), Error> + 'a;
+/// One launch of a kernel on rows. The kernel's first parameters are `pass` and `partials`.
+pub(crate) struct Step<'a> {
+    pub team: Team,
+    pub grid: Grid,
+    pub pass: Pass,
+    pub partials: ViewMut<'a, u32>,
+}
 
 /// The rows of an operation's tensors, which all have one shape.
 pub(crate) struct Rows<'a> {
@@ -47,7 +53,7 @@ pub(crate) enum Writes {
 
 impl<T: Element> Input<T> {
     pub fn view<U: Element>(&self) -> Result<View<'_, U>, Error> {
-        self.tensor.storage()?.cast()
+        self.tensor.storage().cast()
     }
 }
 
@@ -103,15 +109,13 @@ impl<'a> Rows<'a> {
         &self,
         stages: usize,
         writes: Writes,
-        mut launch: impl FnMut(Team, Grid, Pass, &mut Buffer<u32>) -> Result<(), Error>,
+        mut launch: impl FnMut(Step) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let is_tiny = self.len <= 8 || self.is_interleaved && self.inner >= 16;
         let teams = Team::choose(self.call.device, [self.inner, self.len], is_tiny, self.has_quads);
         let sizes = [self.count(), self.len, 1 + usize::from(self.is_interleaved)];
         launch_tuned(self.call.device, (self.call.name, &sizes), teams, &mut |team| {
-            self.run_with(team, stages, writes, &mut |grid, pass, partials| {
-                launch(team, grid, pass, partials)
-            })
+            self.run_with(team, stages, writes, &mut launch)
         })
     }
 
@@ -121,7 +125,7 @@ impl<'a> Rows<'a> {
         team: Team,
         stages: usize,
         writes: Writes,
-        launch: &mut LaunchPass,
+        launch: &mut dyn FnMut(Step) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let Self { outer, len, inner, .. } = *self;
         // There may be billions of empty rows.
@@ -139,7 +143,8 @@ impl<'a> Rows<'a> {
             let teams = if stage == stages && writes == Writes::EachRow { 1 } else { parts };
             let grid =
                 Grid::groups([inner.div_ceil(team.rows_in_group(self.call.device)), outer, teams]);
-            launch(grid, Pass { inner, len, part_len, parts, stage, output }, &mut partials)?;
+            let pass = Pass { inner, len, part_len, parts, stage, output };
+            launch(Step { team, grid, pass, partials: partials.view_mut() })?;
         }
         Ok(())
     }

@@ -3,6 +3,7 @@
 use kernel_runtime::{Device, DeviceKind, Features};
 
 use super::row::SHARED_GROUP;
+use crate::forced::Choice;
 use crate::forced::{forced, piece};
 use crate::group::subgroups_in;
 
@@ -23,6 +24,8 @@ pub enum Team {
     TreeOf64,
 }
 
+impl Choice for Team {}
+
 impl Team {
     /// The usual team, and those that tuning may find faster.
     pub(super) fn choose(
@@ -38,7 +41,7 @@ impl Team {
         let on_gpu = &[Subgroup, QuadsOfSubgroup, Of128, QuadsOf256][..];
         let on_software = &[QuadsAlone, Subgroup, QuadsOfSubgroup][..];
         let (usual, others) = match (info.kind, row_len) {
-            _ if let Some(team) = forced(|forced| forced.team).filter(fits) => (team, &[][..]),
+            _ if let Some(team) = forced().filter(fits) => (team, &[][..]),
             _ if is_tiny => (Alone, &[][..]),
             _ if !info.features.contains(Features::SUBGROUPS) || widest < 256 => {
                 (TreeOf64, &[][..])
@@ -97,18 +100,23 @@ macro_rules! row_kernel {
     };
 }
 
-/// Launches the instance of a [`row_kernel`] that a [`Team`] names.
+/// Launches the instance of a [`row_kernel`] that a step's [`Team`] names, with its other arguments.
 macro_rules! launch_team {
-    ($team:expr, $kernel:ident::<$t:ty> $arguments:tt) => {{
-        use $crate::rows::Team::*;
+    ($step:ident, $kernel:ident::<$t:ty>($($argument:expr),*)) => {
+        launch_team!(@match $step.team, $kernel $t, (
+            $step.partials.device(), $step.grid, $step.pass, $step.partials, $($argument),*
+        ))
+    };
+    (@match $team:expr, $kernel:ident $t:ty, $arguments:tt) => {{
+        use $crate::rows::team::Team;
         match $team {
-            Alone => $kernel::launch::<$t, 1, false, 1> $arguments,
-            QuadsAlone => $kernel::launch::<$t, 1, false, 4> $arguments,
-            Subgroup => $kernel::launch::<$t, 1, true, 1> $arguments,
-            QuadsOfSubgroup => $kernel::launch::<$t, 1, true, 4> $arguments,
-            Of128 => $kernel::launch::<$t, 128, true, 1> $arguments,
-            QuadsOf256 => $kernel::launch::<$t, 256, true, 4> $arguments,
-            TreeOf64 => $kernel::launch::<$t, 64, false, 1> $arguments,
+            Team::Alone => $kernel::launch::<$t, 1, false, 1> $arguments,
+            Team::QuadsAlone => $kernel::launch::<$t, 1, false, 4> $arguments,
+            Team::Subgroup => $kernel::launch::<$t, 1, true, 1> $arguments,
+            Team::QuadsOfSubgroup => $kernel::launch::<$t, 1, true, 4> $arguments,
+            Team::Of128 => $kernel::launch::<$t, 128, true, 1> $arguments,
+            Team::QuadsOf256 => $kernel::launch::<$t, 256, true, 4> $arguments,
+            Team::TreeOf64 => $kernel::launch::<$t, 64, false, 1> $arguments,
         }
     }};
 }

@@ -2,10 +2,10 @@
 
 use std::any::type_name;
 
+use kernel_runtime::Work;
 use kernel_runtime::prelude::*;
 
-use super::{Layout, Tensor, Walk};
-use crate::call::Call;
+use super::{Tensor, Walk};
 
 #[kernel(workgroup_size = 64, instances((T, W) = [(u8, 1), (u16, 1), (u32, 1), (u32, 2)]))]
 pub(crate) fn copy<T: Element, const W: usize>(
@@ -61,36 +61,6 @@ impl<T: Element> Tensor<T> {
         Ok(copy)
     }
 
-    /// Overwrites the elements from `start` along `axis` with `source`, as PyTorch's
-    /// `narrow(axis, start, len).copy_(source)` does.
-    ///
-    /// Like [`Tensor::view_mut`], it works in place unless another tensor shares the buffer.
-    ///
-    /// # Errors
-    ///
-    /// If `source` does not fit there, differs in size on another axis, or is on another device.
-    pub fn write_at(&mut self, axis: isize, start: usize, source: &Self) -> Result<(), Error> {
-        const NAME: &str = "write_at";
-        Call::new(NAME, self).check_device(source)?;
-        let axis = self.layout.axis(NAME, axis)?;
-        let len = source.shape().get(axis).copied().unwrap_or(0);
-        let part = Layout::new(NAME, self.shape())?.narrow(NAME, axis, start, len)?;
-        if part.shape() != source.shape() {
-            let (source, target) = (source.shape(), self.shape());
-            let message = format!("{source:?} must match {target:?} on every axis but {axis}");
-            return Err(Error::invalid_argument(NAME, message));
-        }
-        source.copy_to(part.walk(), self.view_mut()?.slice_mut(part.span())?)
-    }
-
-    /// A contiguous copy, with zeros after each line of the last axis to make it `len` long.
-    pub(crate) fn padded(&self, len: usize) -> Result<Self, Error> {
-        let outer = &self.shape()[..self.shape().len() - 1];
-        let mut padded = Self::zeros(self.device(), &[outer, &[len]].concat())?;
-        padded.write_at(-1, 0, self)?;
-        Ok(padded)
-    }
-
     /// A contiguous copy in a buffer of its own.
     pub(super) fn copy(&self) -> Result<Self, Error> {
         let mut copy = Self::empty(self.device(), self.shape())?;
@@ -98,14 +68,14 @@ impl<T: Element> Tensor<T> {
         Ok(copy)
     }
 
-    pub(super) fn copy_to(&self, to: Walk, target: ViewMut<T>) -> Result<(), Error> {
+    pub(crate) fn copy_to(&self, to: Walk, target: ViewMut<T>) -> Result<(), Error> {
         let (launch, walks) = (Self::copier()?, [self.layout.walk(), to]);
         let written = self.len() as u64 * size_of::<T>() as u64;
-        let _operation = Call::new("copy", self).profile(|| ([0], [self.bytes(), written]));
-        launch(self.len(), walks, self.storage()?.cast()?, target.cast()?)
+        let _operation = self.device().operation("copy", || Work::new(0, self.bytes() + written));
+        launch(self.len(), walks, self.storage().cast()?, target.cast()?)
     }
 
-    pub(super) fn copier() -> Result<Launch, Error> {
+    pub(crate) fn copier() -> Result<Launch, Error> {
         match size_of::<T>() {
             size @ (1 | 2 | 4 | 8) => Ok(LAUNCHES[size.ilog2() as usize]),
             _ => {

@@ -1,11 +1,6 @@
 //! A typed buffer with a shape and strides.
 
-mod concat;
-pub(crate) mod convert;
 pub(crate) mod copy;
-mod destination;
-#[cfg(not(target_arch = "wasm32"))]
-mod display;
 mod layout;
 mod views;
 mod walk;
@@ -16,8 +11,6 @@ use std::sync::Arc;
 
 use kernel_runtime::{Buffer, Device, Element, Error, View, ViewMut};
 
-pub use concat::{concat, concat_into};
-pub(crate) use destination::Destination;
 pub(crate) use layout::Layout;
 pub use walk::Walk;
 
@@ -124,7 +117,7 @@ impl<T: Element> Tensor<T> {
             let message = format!("{self:?} is not contiguous; call `contiguous` first");
             return Err(Error::invalid_argument("view", message));
         }
-        self.storage()
+        Ok(self.storage())
     }
 
     /// The elements in row-major order, for a kernel's `&mut [T]`.
@@ -144,12 +137,8 @@ impl<T: Element> Tensor<T> {
 
     /// The buffer from the first element to the last, for a kernel that applies
     /// [`Tensor::strides`] itself.
-    ///
-    /// # Errors
-    ///
-    /// None at present.
-    pub fn storage(&self) -> Result<View<'_, T>, Error> {
-        self.buffer.slice(self.layout.span())
+    pub fn storage(&self) -> View<'_, T> {
+        self.buffer.slice(self.layout.span()).expect("a layout lies within its buffer")
     }
 
     /// Waits for all earlier work, and copies the elements to the host in row-major order.
@@ -183,6 +172,18 @@ impl<T: Element> Tensor<T> {
 
     pub(crate) fn is_part_of_another(&self) -> bool {
         (1..self.buffer.len()).contains(&self.len()) && Arc::strong_count(&self.buffer) > 1
+    }
+
+    /// Takes `layout` and a new buffer, unless it has that shape and a buffer fit to be written.
+    pub(crate) fn make_room(&mut self, layout: Layout) -> Result<(), Error> {
+        let is_reusable = self.shape() == layout.shape()
+            && self.is_contiguous()
+            && self.layout.span().start.is_multiple_of(4)
+            && Arc::get_mut(&mut self.buffer).is_some();
+        if !is_reusable {
+            *self = Self::new(self.device().empty(layout.len())?, layout);
+        }
+        Ok(())
     }
 
     pub(crate) fn layout(&self) -> &Layout {

@@ -114,10 +114,7 @@ fn check_forward<T: Real, K: Real>(
         ([batch, heads, key_heads, queries, keys, dim], [values(q), values(k), values(v)]);
     for (index, masking) in maskings(q.device(), sizes)?.into_iter().enumerate() {
         println!("{sizes:?}, {:?}", masking.options);
-        force(|forced| {
-            forced.attention =
-                Some((variant, if (index + turn).is_multiple_of(2) { usize::MAX } else { 19 }))
-        });
+        force((variant, if (index + turn).is_multiple_of(2) { usize::MAX } else { 19 }));
         let expected = reference(sizes, data.each_ref().map(Vec::as_slice), &masking);
         check(&attention(q, k, v, masking.options)?, &expected, 1e-5);
     }
@@ -212,7 +209,7 @@ fn check_backward(variant: Variant) -> Outcome {
         Ok(())
     }
     let Some(device) = device_for(variant) else { return Ok(()) };
-    force(|forced| forced.attention = Some((variant, 19)));
+    force((variant, 19usize));
     for sizes in
         [[1, 1, 1, 1, 1, 1], [1, 2, 1, 29, 53, 4], [1, 1, 1, 23, 5, 64], [1, 2, 1, 3, 9, 255]]
     {

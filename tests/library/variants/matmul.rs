@@ -153,8 +153,8 @@ fn check_variant(variant: Variant) -> Outcome {
     let Some(device) = device.filter(|device| variant.runs_on(device.info())) else {
         return Ok(());
     };
-    force(|forced| forced.product = Some(variant));
-    force(|forced| forced.units = Some(None));
+    force(variant);
+    force(None::<Units>);
     for_types!(&device, cases(&device, variant))?;
     [[1, 8, 5, 3], [37, 12, 19, 17], [21, 12, 9, 2]]
         .into_iter()
@@ -189,7 +189,7 @@ variants! {
 fn the_matrix_units_match_the_reference() -> Outcome {
     let Some(device) = device() else { return Ok(()) };
     for units in Units::ALL.into_iter().filter(|units| units.runs_on(&device)) {
-        force(|forced| forced.units = Some(Some(units)));
+        force(Some(units));
         for case in [
             ([Along; 2], [2, 67, 36, 13]),
             ([Along, Across], [1, 5, 44, 68]),
@@ -234,7 +234,7 @@ fn a_product_over_the_budget_is_cut_along_any_axis() -> Outcome {
         narrow(3, 100),
     ];
     for budget in budgets {
-        force(|forced| forced.budget = Some(budget));
+        force(budget);
         for orders in [[Along; 2], [Along, Across], [Strided; 2]] {
             check_case::<f32, f32>(&device, (orders, [3, 7, 28, 20]), true)?;
         }

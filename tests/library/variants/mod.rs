@@ -15,11 +15,12 @@ mod rows;
 mod shaders;
 mod support;
 
-use kernels::__private::variants::force;
+use kernels::__private::variants::{Poison, SmallPieces, force};
 use kernels::Device;
 
 fn device() -> Option<Device> {
-    force(|forced| (forced.poison, forced.small_pieces) = (true, true));
+    force(Poison);
+    force(SmallPieces);
     kernel_tests::device()
 }
 

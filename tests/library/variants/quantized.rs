@@ -2,7 +2,7 @@ use super::device;
 use kernel_runtime::DeviceKind;
 
 use super::support::{Outcome, check, for_types, sample, scrambled, values};
-use kernels::__private::variants::force;
+use kernels::__private::variants::{AsGpu, force};
 use kernels::*;
 
 const BOTH: [Quantization; 2] = [Quantization::Int8, Quantization::Int4];
@@ -67,7 +67,7 @@ fn every_variant_multiplies_as_the_unpacked_weight_does() -> Outcome {
     let kinds: &[bool] =
         if device.info().kind == DeviceKind::Cpu { &[false] } else { &[false, true] };
     for (&as_gpu, quantization) in kinds.iter().flat_map(|kind| BOTH.map(|bits| (kind, bits))) {
-        force(|forced| forced.quantized_as_gpu = Some(as_gpu));
+        force(AsGpu(as_gpu));
         for [m, k, n] in [[1, 1, 1], [1, 544, 19], [7, 45, 33], [18, 70, 41], [2, 0, 3], [2, 3, 0]]
         {
             let weight = Quantized::new(&sample::<f32>(&device, 1, &[n, k], 1.0).0, quantization)?;

@@ -23,7 +23,7 @@ fn for_teams(device: &Device, test: impl Fn(Team) -> Outcome) -> Outcome {
     };
     teams.iter().try_for_each(|&team| {
         println!("{team:?}");
-        force(|forced| forced.team = Some(team));
+        force(team);
         test(team)
     })
 }

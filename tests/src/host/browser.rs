@@ -6,7 +6,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker};
 
-use kernels::__private::variants::force;
+use kernels::__private::variants::force_nothing;
 use wasm_bindgen::prelude::*;
 
 #[wasm_bindgen(raw_module = "/tests/page/host.js")]
@@ -73,6 +73,6 @@ impl<E: Debug> Verdict for Result<(), E> {
 /// Runs a test. All share one thread, so it undoes what the last one forced.
 pub fn run<V: Verdict>(test: fn() -> V) {
     panic::set_hook(Box::new(|info| report_panic(&info.to_string())));
-    force(|forced| *forced = Default::default());
+    force_nothing();
     test().enforce();
 }

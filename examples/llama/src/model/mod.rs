@@ -110,7 +110,7 @@ impl Model {
 
         let qk = rope(&qkv.narrow(1, 0, heads + kv_heads)?, self.rope.clone().start(past.len()))?;
         past.append(&qk.narrow(1, heads, kv_heads)?, &qkv.narrow(1, heads + kv_heads, kv_heads)?)?;
-        let (q, k, v) = (qk.narrow(1, 0, heads)?, past.keys()?, past.values()?);
+        let (q, k, v) = (qk.narrow(1, 0, heads)?, past.keys(), past.values());
 
         let mixed = by_tokens(&attention(&q, &k, &v, Attention::new().causal())?)?;
         let y = add(&x, &layer.attention_output.forward(&mixed)?)?;

@@ -39,11 +39,6 @@ impl Tokenizer {
     pub fn decode(&self, ids: &[u32]) -> Result<String> {
         self.0.decode(ids, true).map_err(failed)
     }
-
-    /// Decodes, token by token, the text that follows `prompt`.
-    pub fn stream(&self, prompt: &[u32]) -> Result<TextStream<'_>> {
-        TextStream::new(self, prompt)
-    }
 }
 
 fn failed(cause: tokenizers::Error) -> Error {

@@ -15,8 +15,15 @@ pub struct TextStream<'a> {
     pending: Vec<u32>,
 }
 
+impl Tokenizer {
+    /// Decodes, token by token, the text that follows `prompt`.
+    pub fn stream(&self, prompt: &[u32]) -> Result<TextStream<'_>> {
+        TextStream::new(self, prompt)
+    }
+}
+
 impl<'a> TextStream<'a> {
-    pub(super) fn new(tokenizer: &'a Tokenizer, prompt: &[u32]) -> Result<Self> {
+    fn new(tokenizer: &'a Tokenizer, prompt: &[u32]) -> Result<Self> {
         let context_text = tokenizer.decode(prompt)?;
         Ok(Self { tokenizer, context: prompt.into(), context_text, pending: Vec::new() })
     }

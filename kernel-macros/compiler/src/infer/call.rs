@@ -1,8 +1,8 @@
 //! What paths and methods name, and the types of calls.
 
+use super::Instance;
 use super::Meaning;
 use super::checker::Checker;
-use super::member::Instance;
 use super::ty::{Head, Ty};
 use crate::diagnostic::Span;
 use crate::syntax::ast::{Builtin, Expr, ExprKind, Name, NodeId, Path, Type, TypeKind};

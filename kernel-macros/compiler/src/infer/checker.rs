@@ -1,14 +1,17 @@
 //! The state of inference in one function, with coercion and the final defaults.
 
-use super::member::Instance;
-use super::operator::Pending;
+use std::rc::Rc;
+
+use super::Instance;
 use super::ty::{Head, Ty};
 use super::types::{Types, too_many_parts};
 use super::unify::{Sort, Unifier};
 use super::{Coercion, Inference, Meaning};
+use crate::diagnostic::fail;
 use crate::diagnostic::{Diagnostic, Errors, Result, Span};
 use crate::link::ItemId;
 use crate::scalar::Scalar;
+use crate::syntax::ast::BinaryOp;
 use crate::syntax::ast::{Body, Builtin, Expr, Function, NodeId, Type};
 
 pub struct Checker<'t, 'p> {
@@ -40,6 +43,30 @@ pub struct Literal {
     pub span: Span,
     pub ty: Ty,
     pub value: Option<u64>,
+}
+
+pub struct Pending {
+    pub op: BinaryOp,
+    pub assigns: bool,
+    pub operands: [Ty; 2],
+    pub result: Ty,
+    pub span: Span,
+}
+
+impl Types<'_> {
+    pub fn inference(&self, id: ItemId) -> Result<Rc<Inference>> {
+        let known = self.inferences.borrow().get(&id).cloned();
+        match known {
+            Some(Some(result)) => result,
+            Some(None) => fail(self.program.item(id).span, "this constant depends on itself"),
+            None => {
+                self.inferences.borrow_mut().insert(id, None);
+                let result = Checker::new(self, id).and_then(Checker::run).map(Rc::new);
+                self.inferences.borrow_mut().insert(id, Some(result.clone()));
+                result
+            }
+        }
+    }
 }
 
 impl<'t, 'p> Checker<'t, 'p> {

@@ -1,18 +1,12 @@
 //! Finds the methods, associated constants and operators of a type.
 
+use super::inference::Instance;
 use super::ty::{Head, Ty};
 use super::types::Types;
 use super::unify::{Sort, Unifier};
 use crate::diagnostic::Result;
 use crate::link::ItemId;
 use crate::syntax::ast::Builtin;
-
-/// A function or constant, with its generic arguments.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Instance {
-    pub item: ItemId,
-    pub generics: Vec<Ty>,
-}
 
 impl Types<'_> {
     /// `id` with a fresh variable for each generic parameter.

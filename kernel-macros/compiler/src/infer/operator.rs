@@ -2,19 +2,11 @@
 
 use std::mem;
 
-use super::checker::Checker;
+use super::checker::{Checker, Pending};
 use super::ty::{Head, Ty};
 use crate::diagnostic::Span;
 use crate::scalar::Scalar;
 use crate::syntax::ast::{BinaryOp, Builtin, Expr};
-
-pub struct Pending {
-    op: BinaryOp,
-    assigns: bool,
-    operands: [Ty; 2],
-    result: Ty,
-    span: Span,
-}
 
 impl Checker<'_, '_> {
     pub fn unary(&mut self, method: &str, operand: &Expr, span: Span) -> Ty {

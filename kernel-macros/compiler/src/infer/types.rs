@@ -19,7 +19,7 @@ pub type Evaluate = fn(&Types, ItemId, &[Ty]) -> Result<i128>;
 pub struct Types<'p> {
     pub program: &'p Program,
     evaluate: Evaluate,
-    inferences: RefCell<HashMap<ItemId, Option<Result<Rc<Inference>>>>>,
+    pub(super) inferences: RefCell<HashMap<ItemId, Option<Result<Rc<Inference>>>>>,
     shapes: RefCell<HashMap<ItemId, Rc<Shape>>>,
     constants: RefCell<HashMap<ItemId, i128>>,
     depth: Cell<usize>,
@@ -57,20 +57,6 @@ impl<'p> Types<'p> {
         let item = self.program.item(id);
         let message = || format!("`{}` is not a function or a constant", item.name);
         item.function().ok_or_else(|| Diagnostic::left_to_rustc(item.span, message()).into())
-    }
-
-    pub fn inference(&self, id: ItemId) -> Result<Rc<Inference>> {
-        let known = self.inferences.borrow().get(&id).cloned();
-        match known {
-            Some(Some(result)) => result,
-            Some(None) => fail(self.program.item(id).span, "this constant depends on itself"),
-            None => {
-                self.inferences.borrow_mut().insert(id, None);
-                let result = super::infer(self, id).map(Rc::new);
-                self.inferences.borrow_mut().insert(id, Some(result.clone()));
-                result
-            }
-        }
     }
 
     /// The item's generic parameters as its own code sees them.

@@ -1,6 +1,6 @@
 //! What only the checked device runs. No result depends on it, so the other back ends never see it.
 
-use super::{Block, Module, Op, Statement, VariableId};
+use super::VariableId;
 use crate::scalar::Scalar;
 use crate::syntax::ast::Outlet;
 
@@ -52,42 +52,5 @@ impl Spelling {
     pub fn array(&self) -> Option<String> {
         let fields = self.steps.iter().take_while(|step| *step != "[]").map(String::as_str);
         (!self.root.is_empty()).then(|| self.root.clone() + &String::from_iter(fields))
-    }
-}
-
-impl Statement {
-    /// Whether it is a check, or a branch that serves nothing but checks.
-    pub fn only_checks(&self) -> bool {
-        match self {
-            Self::Do(instruction) => matches!(instruction.op, Op::Check(_)),
-            Self::If { then, .. }
-                if let Some(Self::Do(first)) = then.first()
-                    && first.op == Op::ForChecks =>
-            {
-                true
-            }
-            Self::If { then, otherwise, .. } => {
-                then.len() + otherwise.len() > 0
-                    && then.iter().chain(otherwise).all(Self::only_checks)
-            }
-            _ => false,
-        }
-    }
-}
-
-impl Module {
-    pub fn without_checks(mut self) -> Self {
-        fn strip(block: &mut Block) {
-            block.retain_mut(|statement| {
-                let stays = !statement.only_checks();
-                statement.blocks_mut().for_each(strip);
-                stays
-            });
-        }
-
-        self.checks = Vec::new();
-        self.functions.iter_mut().for_each(|function| strip(&mut function.body));
-        strip(&mut self.body);
-        self
     }
 }

@@ -8,13 +8,18 @@
 mod check;
 mod constant;
 mod fold;
+mod id;
 mod op;
+mod strip;
+mod ty;
 mod walk;
 
 pub use check::{Check, Spelling, Subject, SubjectName};
 pub use constant::Constant;
 pub use fold::fold;
+pub use id::{Label, Site, ValueId, VariableId};
 pub use op::{Access, AtomicOp, Location, Math, Op, Subgroup};
+pub use ty::{Matrix, Role, Scalar, Type};
 pub use walk::{completes, each_statement, each_statement_mut, repeats};
 
 use crate::diagnostic::Span;
@@ -54,55 +59,6 @@ pub struct Function {
     /// Its first call, which is the caller of the sites in its body.
     pub site: Site,
 }
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Scalar {
-    Bool,
-    U32,
-    I32,
-    U64,
-    I64,
-    /// Only in the variant for devices that compute in `f16`.
-    F16,
-    F32,
-    F64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Type {
-    Scalar(Scalar),
-    /// Of a 32-bit number, with 2 to 4 lanes.
-    Vector(Scalar, u8),
-    Matrix(Matrix),
-}
-
-/// A square tile that a subgroup holds together.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Matrix {
-    pub role: Role,
-    pub scalar: Scalar,
-    pub size: u32,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Role {
-    Left,
-    Right,
-    Accumulator,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct ValueId(pub usize);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct VariableId(pub usize);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Label(pub usize);
-
-/// An index into [`Module::sites`]. The default, the kernel's name, is for code that the compiler adds.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Site(pub usize);
 
 /// A place in the user's Rust.
 #[derive(Clone, Copy, Debug)]
@@ -212,47 +168,6 @@ pub struct Counter {
     pub value: ValueId,
     pub start: Operand,
     pub end: Operand,
-}
-
-impl Scalar {
-    pub fn bits(self) -> u32 {
-        match self {
-            Self::Bool => 1,
-            Self::F16 => 16,
-            Self::U32 | Self::I32 | Self::F32 => 32,
-            Self::U64 | Self::I64 | Self::F64 => 64,
-        }
-    }
-
-    pub fn is_float(self) -> bool {
-        matches!(self, Self::F16 | Self::F32 | Self::F64)
-    }
-}
-
-impl Type {
-    pub fn scalar(self) -> Scalar {
-        match self {
-            Self::Scalar(scalar) | Self::Vector(scalar, _) => scalar,
-            Self::Matrix(matrix) => matrix.scalar,
-        }
-    }
-
-    pub fn lanes(self) -> u32 {
-        match self {
-            Self::Vector(_, lanes) => lanes.into(),
-            _ => 1,
-        }
-    }
-
-    pub fn bytes(self) -> u32 {
-        self.scalar().bits() / 8 * self.lanes()
-    }
-}
-
-impl From<Scalar> for Type {
-    fn from(scalar: Scalar) -> Self {
-        Self::Scalar(scalar)
-    }
 }
 
 impl Variable {

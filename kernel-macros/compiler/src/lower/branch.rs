@@ -1,8 +1,8 @@
 //! Blocks, `if` and `match`. A branch on a constant is decided here, and only one side is lowered.
 
+use super::exit::Exit;
 use super::lowerer::{Flow, Lowerer, Stop};
 use super::merge::merge;
-use super::scope::Exit;
 use super::value::{Place, Value};
 use crate::infer::Head;
 use crate::ir::{self, BinaryOp, Block, Math, Op, Operand, Site, Space};

@@ -3,8 +3,9 @@
 use std::mem;
 use std::rc::Rc;
 
-use super::lowerer::{Context, Flow, Frame, Lowerer, Stop};
-use super::scope::Exit;
+use super::exit::Exit;
+use super::lowerer::{Context, Flow, Lowerer, Stop};
+use super::value::Frame;
 use super::value::{Place, Value};
 use crate::infer::{Instance, Meaning, Ty};
 use crate::ir::{self, Op, Operand};

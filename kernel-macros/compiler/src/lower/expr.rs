@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
+use super::exit::Exit;
 use super::lowerer::{Flow, Lowerer};
 use super::operator::{Typed, is_data};
-use super::scope::Exit;
 use super::value::{Place, Value};
 use crate::infer::{Coercion, Head, Meaning, Ty};
 use crate::ir::{BinaryOp, Operand};

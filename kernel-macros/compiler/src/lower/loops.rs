@@ -1,7 +1,7 @@
 //! Loops, kept or unrolled.
 
+use super::exit::Exit;
 use super::lowerer::{Context, Flow, Lowerer, Stop};
-use super::scope::Exit;
 use super::value::{Iter, Place, Range, Source, Value};
 use crate::ir::{Counter, Label, Operand, Site, Statement};
 use crate::limits;

@@ -2,16 +2,14 @@
 
 use std::collections::HashMap;
 use std::mem;
-use std::rc::Rc;
 
 use super::builder::Builder;
-use super::scope::Scope;
-use super::value::{At, Place, Value};
+use super::exit::Scope;
+use super::value::{At, Frame, Value};
 use crate::diagnostic::{Diagnostic, Errors, Span};
-use crate::infer::{Inference, Instance, Ty, Types};
+use crate::infer::{Instance, Ty, Types};
 use crate::ir::{self, Block, Constant, Label, Operand, Site, SiteInfo, Statement};
 use crate::limits;
-use crate::link::ItemId;
 use crate::scalar::Scalar;
 use crate::syntax::ast::{Builtin, NodeId};
 
@@ -32,17 +30,6 @@ pub struct Lowerer<'t, 'p> {
     pub tables: HashMap<(Ty, Vec<Constant>), At>,
     nesting: usize,
     steps: usize,
-}
-
-/// One call of a function.
-#[derive(Clone)]
-pub struct Frame {
-    pub item: ItemId,
-    pub generics: Rc<[Ty]>,
-    pub inference: Rc<Inference>,
-    pub locals: Vec<Option<Rc<Place>>>,
-    pub caller: Option<Site>,
-    pub is_builtin: bool,
 }
 
 /// What the code being lowered will become.

@@ -11,6 +11,7 @@ mod call;
 mod cast;
 mod checks;
 mod entry;
+mod exit;
 mod expr;
 mod intrinsic;
 mod iter;

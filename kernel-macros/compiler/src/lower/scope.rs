@@ -1,40 +1,10 @@
 //! Leaving blocks, loops and inlined functions, perhaps with a value.
 
+use super::exit::{Exit, Join, Scope};
 use super::lowerer::{Flow, Lowerer, Stop, completed};
 use super::merge::merge;
 use super::value::Value;
 use crate::ir::{Block, Label, Operand, Statement};
-use crate::syntax::ast::NodeId;
-
-/// What leaves a scope.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Exit {
-    Break(NodeId),
-    Continue(NodeId),
-    Return,
-    /// The end of a `match` arm, or of the first branch of an `if let`.
-    Arm,
-}
-
-pub struct Scope {
-    exit: Exit,
-    label: Label,
-    /// Whether the label is an IR loop's own, and so needs no block.
-    pub is_loop: bool,
-    depth: usize,
-    join: Join,
-    /// The value of an exit that is certain to be taken, and so needs no jump.
-    certain: Option<Value>,
-    /// The knowledge mark at the first jump out. Every path has made the stores before it.
-    first_exit: Option<usize>,
-}
-
-/// The paths that meet after a branch. Each leaves a placeholder for the stores that carry its
-/// value, since what must be stored is known only once all have been seen.
-pub struct Join {
-    first_value: usize,
-    arrivals: Vec<(Label, Value)>,
-}
 
 impl Lowerer<'_, '_> {
     pub fn join(&self) -> Join {

@@ -5,9 +5,11 @@
 
 use std::rc::Rc;
 
-use super::lowerer::Frame;
+use crate::infer::Inference;
 use crate::infer::{Meaning, Ty};
+use crate::ir::Site;
 use crate::ir::{Operand, VariableId};
+use crate::link::ItemId;
 use crate::scalar::Scalar;
 use crate::syntax::ast::Closure;
 
@@ -152,4 +154,15 @@ impl Place {
     pub fn temporary(ty: Ty, value: Value) -> Self {
         Self { ty, at: At::Value(value) }
     }
+}
+
+/// One call of a function.
+#[derive(Clone)]
+pub struct Frame {
+    pub item: ItemId,
+    pub generics: Rc<[Ty]>,
+    pub inference: Rc<Inference>,
+    pub locals: Vec<Option<Rc<Place>>>,
+    pub caller: Option<Site>,
+    pub is_builtin: bool,
 }

@@ -3,20 +3,9 @@
 use std::mem;
 use std::path::Path;
 
-use super::program::{Block, Compute, Op, Site, Slot};
-use super::{Lanes, Machine, Outcome};
+use super::program::{Block, Compute, Op, Slot};
+use super::{Lanes, Machine, OpenLoop, Outcome};
 use crate::checked::Fault;
-
-pub struct OpenLoop {
-    site: Site,
-    /// How many calls are open around it.
-    depth: usize,
-    /// The step at which it was entered.
-    start: u64,
-    iterations: u64,
-    broken: Lanes,
-    continued: Lanes,
-}
 
 /// Adds `others` to `lanes`, in order.
 fn join(lanes: &mut Lanes, others: &mut Lanes) {

@@ -4,12 +4,14 @@
 //! all that reach it, so a barrier has nothing to wait for. Races are found by what orders two
 //! accesses, and not by the order in which they happen to run here.
 
+mod access;
 mod checks;
 mod collective;
 mod control;
 mod counter;
 mod faults;
 mod format;
+mod job;
 mod load;
 mod memory;
 mod output;
@@ -18,15 +20,12 @@ mod registers;
 mod scalar;
 mod shadow;
 
-use std::sync::Once;
-
 pub use memory::Bytes;
 pub use program::Program;
 
-use super::{Options, Report, Traffic};
-use crate::backend::Launch;
-use control::OpenLoop;
+use super::{Report, Traffic};
 use counter::Counter;
+pub use job::Job;
 use memory::Memory;
 use output::Output;
 use program::{Input, Site};
@@ -37,14 +36,15 @@ type Lanes = Vec<usize>;
 
 type Outcome<T = ()> = Result<T, Box<Report>>;
 
-#[derive(Clone, Copy)]
-pub struct Job<'a> {
-    pub program: &'a Program,
-    pub launch: &'a Launch<'a>,
-    pub groups: [u32; 3],
-    pub options: &'a Options,
-    pub counts_traffic: bool,
-    pub has_ignored: &'a Once,
+struct OpenLoop {
+    site: Site,
+    /// How many calls are open around it.
+    depth: usize,
+    /// The step at which it was entered.
+    start: u64,
+    iterations: u64,
+    broken: Lanes,
+    continued: Lanes,
 }
 
 struct Machine<'a> {

@@ -2,8 +2,8 @@
 
 use std::num::NonZeroU64;
 
-use super::Block;
 use crate::gpu::bind_groups::Binding;
+use crate::gpu::block::Block;
 use crate::gpu::context::Context;
 use crate::gpu::faults::Activity;
 use crate::gpu::pipelines::Layout;

@@ -7,6 +7,7 @@ use wgpu::BufferUsages;
 
 use super::batch::{LARGEST_RECORD, List};
 use super::bind_groups::{BindGroups, Binding};
+use super::block::Block;
 use super::context::Context;
 use super::encode::{Entry, Groups, Step};
 use super::helpers::{GROUP, RECORD_WORD, size_dispatch};
@@ -16,7 +17,6 @@ use crate::Error;
 use crate::backend::{Indirect, Launch, Span, WORD};
 use crate::kernel::KernelRef;
 use crate::pool::{Allocation, FastMap};
-use slots::Placeholder;
 
 /// Small writes are copied from among the records, and an indirect launch reads its own as storage.
 pub(super) const RECORD_USAGE: BufferUsages = BufferUsages::UNIFORM
@@ -25,20 +25,6 @@ pub(super) const RECORD_USAGE: BufferUsages = BufferUsages::UNIFORM
     .union(BufferUsages::COPY_DST);
 
 const SCRATCH_RECORD: u64 = RECORD_WORD as u64 * WORD;
-
-pub(super) struct Block {
-    pub buffer: wgpu::Buffer,
-    /// The number of the last batch with a command that uses it.
-    pub last_batch: Option<u64>,
-    /// Whether the program has a handle to it too.
-    pub is_shared: bool,
-}
-
-impl Block {
-    pub fn new(buffer: wgpu::Buffer) -> Self {
-        Self { buffer, last_batch: None, is_shared: false }
-    }
-}
 
 #[derive(Default)]
 pub(super) struct Binder {
@@ -177,4 +163,12 @@ impl Binder {
         let scratch = self.add_unpooled(context, buffer);
         Ok(*self.scratch.insert(scratch))
     }
+}
+
+/// Names a zeroed block that is bound in place of an empty view, since no binding can be empty.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Placeholder {
+    /// Read-only slots can share a block, but a writable one needs its own.
+    writable_slot: Option<usize>,
+    size: u64,
 }

@@ -1,20 +1,12 @@
 //! What each buffer parameter of a launch is bound to.
 
-use super::Binder;
+use super::{Binder, Placeholder};
 use crate::backend::{Span, WORD};
 use crate::gpu::bind_groups::Binding;
 use crate::gpu::context::Context;
 use crate::gpu::window::window_start;
 use crate::pool::{Allocation, size_class};
 use crate::{Error, Kernel};
-
-/// Names a zeroed block that is bound in place of an empty view, since no binding can be empty.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Placeholder {
-    /// Read-only slots can share a block, but a writable one needs its own.
-    writable_slot: Option<usize>,
-    size: u64,
-}
 
 impl Binder {
     /// What to bind for a span, and the span's offset and length in it, in elements.

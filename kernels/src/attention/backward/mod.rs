@@ -130,8 +130,8 @@ impl Backward<'_> {
     ) -> Result<(), Error> {
         let (inputs, grad, summaries, device) =
             (self.inputs, self.grad, &self.summaries, self.grad.device());
-        let (problem, mask) = (inputs.problem, inputs.mask.storage()?);
-        let [q, k, v] = [&inputs.q, &inputs.k, &inputs.v].map(|x| x.storage()?.cast::<Vec4<f32>>());
+        let (problem, mask) = (inputs.problem, inputs.mask.storage());
+        let [q, k, v] = [&inputs.q, &inputs.k, &inputs.v].map(|x| x.storage().cast::<Vec4<f32>>());
         let (q, k, v) = (q?, k?, v?);
         let (owned, others) =
             if OF_KEYS { (problem.keys, problem.rows()) } else { (problem.rows(), problem.keys) };

@@ -32,36 +32,16 @@ mod instruction;
 mod memory;
 mod sites;
 mod slots;
+mod writer;
 
 use std::cmp::Reverse;
-use std::collections::{BinaryHeap, HashMap};
+use std::collections::BinaryHeap;
 use std::fmt::Write;
 
 use crate::CheckedProgram;
 use crate::ir::*;
-use sites::Sites;
 use slots::Slots;
-
-struct Writer<'m> {
-    module: &'m Module,
-    declarations: String,
-    code: String,
-    texts: Vec<String>,
-    text_ids: HashMap<String, usize>,
-    sites: Sites,
-    slots: Slots,
-    /// Those of shared arrays and tables.
-    memories: HashMap<VariableId, usize>,
-    /// How many statements have begun.
-    position: usize,
-}
-
-macro_rules! write_line {
-    ($text:expr, $($format:tt)*) => {{
-        _ = writeln!($text, $($format)*);
-    }};
-}
-use write_line;
+use writer::{Writer, write_line};
 
 pub fn emit(module: &Module) -> CheckedProgram {
     let (declarations, code, texts, text_ids, sites, memories) = Default::default();

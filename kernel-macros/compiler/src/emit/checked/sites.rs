@@ -1,27 +1,9 @@
 //! The places in the user's Rust that a report can name.
 
-use std::collections::HashMap;
 use std::fmt::Write;
 
 use super::{Writer, write_line};
 use crate::ir::Site;
-
-#[derive(Default)]
-pub struct Sites {
-    /// The first call of the function that is being written. Its other calls are elsewhere.
-    boundary: Option<Site>,
-    numbers: HashMap<usize, usize>,
-    /// By file, line, column and caller, so that the copies of an unrolled loop share one.
-    declared: HashMap<[usize; 4], usize>,
-    current: Option<usize>,
-}
-
-impl Sites {
-    pub fn enter(&mut self, boundary: Option<Site>) {
-        self.boundary = boundary;
-        self.numbers.clear();
-    }
-}
 
 impl Writer<'_> {
     /// Says where the next instructions are, unless they are where the last ones were.

@@ -4,37 +4,11 @@
 //! with a mask of the lanes that are in it. No statement runs unless some lane is.
 
 use super::barriers::{count_in, has_barrier};
+use super::scopes::Exits;
 use super::shape::{Shape, UNIFORM};
 use super::term::{Term, words_of};
 use super::writer::Writer;
 use crate::ir::*;
-
-#[derive(Default)]
-pub struct Scopes {
-    /// From the outermost. Each is the name of its mask and of its label.
-    open: Vec<String>,
-    loops: Vec<Exits>,
-    /// The outermost scope that lanes have left from within the current statement.
-    left: Option<usize>,
-}
-
-/// Where a `break` and a `continue` go.
-#[derive(Clone)]
-enum Exits {
-    Labels([String; 2]),
-    /// The loop's scope. That of one pass is the next.
-    Scope(usize),
-}
-
-impl Scopes {
-    pub fn depth(&self) -> usize {
-        self.open.len()
-    }
-
-    pub fn mask(&self) -> Term {
-        Term::new(self.open.last().cloned().unwrap_or_default(), Shape::Varying)
-    }
-}
 
 impl Writer<'_> {
     pub fn kernel_body(&mut self, present: String) {

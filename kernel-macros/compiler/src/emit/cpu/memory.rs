@@ -1,7 +1,5 @@
 //! Variables, shared memory, tables and buffers.
 
-use std::collections::HashSet;
-
 use super::operation::method;
 use super::shape::{Shape, UNIFORM};
 use super::term::{Term, list, word_count, words_of};
@@ -9,22 +7,6 @@ use super::writer::Writer;
 use crate::ir::*;
 
 const VECTOR_BYTES: usize = 64;
-
-/// The arrays, and the vectors whose lane is picked at run time.
-pub fn private_arrays(module: &Module) -> HashSet<VariableId> {
-    let mut arrays = HashSet::new();
-    module.each_instruction(|Instruction { op, operands, .. }| {
-        let Some(id) = op.variable() else { return };
-        let Variable { space, element, dimensions, .. } = &module.variables[id.0];
-        let indices = &operands[..operands.len() - usize::from(matches!(op, Op::Store(_)))];
-        let is_fixed =
-            |lane: &Operand| lane.integer().is_some_and(|lane| lane < element.lanes().into());
-        if *space == Space::Private && !(dimensions.is_empty() && indices.iter().all(is_fixed)) {
-            arrays.insert(id);
-        }
-    });
-    arrays
-}
 
 fn total_words(variable: &Variable) -> u32 {
     variable.dimensions.iter().product::<u32>() * word_count(variable.element)

@@ -1,4 +1,4 @@
-//! Writes a kernel as safe Rust for the CPU device, in terms of the runtime's `cpu::code`.
+//! Writes a kernel as safe Rust for the CPU device, in terms of the runtime's `simd::code`.
 //!
 //! The invocations of a subgroup are the lanes of a vector, and a workgroup is a loop over its
 //! subgroups. `shape` finds the values that need no vector, `control` turns branches on the others
@@ -9,8 +9,10 @@ mod control;
 mod memory;
 mod operation;
 mod ramp;
+mod scopes;
 mod shape;
 mod subgroup;
+mod survey;
 mod term;
 mod text;
 mod writer;

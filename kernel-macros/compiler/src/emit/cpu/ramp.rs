@@ -2,39 +2,9 @@
 //!
 //! Beside each varying value that leads to an index, the code computes a `Ramp` from scalars.
 
-use std::collections::{HashMap, HashSet};
-
 use super::shape::{Shape, UNIFORM};
 use super::writer::Writer;
 use crate::ir::*;
-
-pub struct Ramps {
-    leading_to_indices: HashSet<ValueId>,
-    names: HashMap<ValueId, String>,
-}
-
-impl Ramps {
-    pub fn new(module: &Module) -> Self {
-        let (mut wanted, mut definitions) = (Vec::new(), HashMap::new());
-        module.each_instruction(|Instruction { op, operands, result, .. }| match op.location() {
-            Some(Location::Buffer(slot, access)) => {
-                wanted.extend(
-                    (access.bytes() == module.buffers[slot].element_bytes).then_some(operands[0]),
-                );
-            }
-            Some(_) => {}
-            None => definitions.extend(result.map(|result| (result, operands.clone()))),
-        });
-        let mut leading_to_indices = HashSet::new();
-        while let Some(operand) = wanted.pop() {
-            if let Operand::Value(value) = operand {
-                leading_to_indices.insert(value);
-                wanted.extend(definitions.remove(&value).into_iter().flatten());
-            }
-        }
-        Self { leading_to_indices, names: HashMap::new() }
-    }
-}
 
 impl Writer<'_> {
     pub fn ramp(&self, operand: Operand) -> Option<String> {

@@ -3,9 +3,9 @@
 use std::collections::{HashMap, HashSet};
 
 use super::barriers::Parking;
-use super::control::Scopes;
-use super::ramp::Ramps;
+use super::scopes::Scopes;
 use super::shape::{Shape, Shapes, UNIFORM};
+use super::survey::{Ramps, private_arrays};
 use super::term::{Term, word_count, words_of};
 use super::text::Text;
 use crate::ir::*;
@@ -41,7 +41,7 @@ impl<'m> Writer<'m> {
             scopes: Scopes::default(),
             ramps: Ramps::new(module),
             specializations: Vec::new(),
-            arrays: super::memory::private_arrays(module),
+            arrays: private_arrays(module),
             array_bytes: 0,
             declared_depths: vec![0; module.variables.len()],
             stored: HashMap::new(),

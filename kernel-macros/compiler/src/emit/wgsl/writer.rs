@@ -6,8 +6,9 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::expression::Expression;
+use super::globals::Globals;
 use super::names::Namer;
-use super::{Globals, spelling};
+use super::spelling;
 use crate::ir::*;
 
 pub struct Writer<'g, 'm> {

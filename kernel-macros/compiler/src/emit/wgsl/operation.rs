@@ -1,0 +1,156 @@
+//! The expression for each of the IR's operations.
+
+use super::expression::{Binding, Expression, binary, call};
+use super::spelling;
+use super::writer::Writer;
+use crate::infer::LANE_NAMES;
+use crate::ir::*;
+
+impl Writer<'_, '_> {
+    pub fn operand(&mut self, operand: Operand) -> Expression {
+        match operand {
+            Operand::Input(input) => Expression::primary(self.globals.input(input)),
+            Operand::Value(value) => (self.waiting.remove(&value)).unwrap_or_else(|| {
+                Expression::primary(self.names.get(&value).cloned().unwrap_or_default())
+            }),
+            Operand::Constant(constant) => self.constant(constant),
+        }
+    }
+
+    pub fn operands(&mut self, operands: &[Operand]) -> Vec<Expression> {
+        operands.iter().map(|operand| self.operand(*operand)).collect()
+    }
+
+    fn constant(&mut self, constant: Constant) -> Expression {
+        if let Some(text) = spelling::literal(constant) {
+            let binding = if text.starts_with('-') { Binding::Unary } else { Binding::Primary };
+            return Expression { is_constant: true, ..Expression::new(text, binding) };
+        }
+        // Hidden from the shader compiler's constant evaluation.
+        let bits = self
+            .fixed(&Expression::primary(format!("{:#x}u", (constant.float() as f32).to_bits())));
+        let value = call("bitcast<f32>", &[bits]);
+        if constant.scalar == Scalar::F32 {
+            value
+        } else {
+            call(&spelling::scalar(constant.scalar), &[value])
+        }
+    }
+
+    /// The expression for an instruction that gives a value of `ty`.
+    pub fn expression(&mut self, op: Op, operands: &[Operand], ty: Type) -> Expression {
+        if let Some(location) = op.location() {
+            return self.read(op, location, operands, ty);
+        }
+        let mut values = self.operands(operands);
+        let is_constant = values.iter().all(|value| value.is_constant);
+        let divides = matches!(op, Op::Binary(BinaryOp::Div | BinaryOp::Rem))
+            && operands[1].integer() == Some(0);
+        if let Some(last) = values.last_mut()
+            && (divides
+                || is_constant && !matches!(op, Op::Compose | Op::Call(_) | Op::Subgroup(_)))
+        {
+            *last = self.fixed(last);
+        }
+        let prefixed = |symbol: &str| {
+            Expression::new(
+                symbol.to_owned() + &values[0].at_least(Binding::Primary),
+                Binding::Unary,
+            )
+        };
+        match op {
+            Op::Copy => values.swap_remove(0),
+            Op::Negate => prefixed("-"),
+            Op::Not => prefixed(if ty.scalar() == Scalar::Bool { "!" } else { "~" }),
+            Op::Binary(op) => {
+                binary(op, self.module.type_of(operands[0]).scalar(), &values[0], &values[1])
+            }
+            Op::Math(math) => call(math.wgsl(), &values),
+            Op::Subgroup(op) => call(op.wgsl(), &values),
+            Op::Bitcast => call(&format!("bitcast<{}>", spelling::ty(ty)), &values),
+            Op::Select => {
+                call("select", &[values[2].clone(), values[1].clone(), values[0].clone()])
+            }
+            Op::Extract(lane) => Expression::primary(format!(
+                "{}.{}",
+                values[0].at_least(Binding::Primary),
+                LANE_NAMES[lane]
+            )),
+            Op::Call(index) => call(&self.globals.functions[index], &values),
+            Op::MatrixAddProduct => call("coopMultiplyAdd", &values),
+            _ => Expression {
+                is_constant: is_constant && op == Op::Compose,
+                ..call(&spelling::ty(ty), &values)
+            },
+        }
+    }
+
+    fn read(&mut self, op: Op, location: Location, operands: &[Operand], ty: Type) -> Expression {
+        match (op, location) {
+            (Op::MatrixLoad { by_rows, .. }, _) => {
+                let function =
+                    format!("coopLoad{}<{}>", if by_rows { "T" } else { "" }, spelling::ty(ty));
+                call(&function, &self.pointer_and_rest(location, operands))
+            }
+            (Op::Atomic(op, _), Location::Variable(_)) => {
+                call(op.wgsl(), &self.pointer_and_rest(location, operands))
+            }
+            (_, Location::Variable(id)) => Expression::primary(self.element(id, operands)),
+            (_, Location::Buffer(buffer, access)) => {
+                let (code, mut values) = (&self.globals.buffers[buffer], self.operands(operands));
+                if !code.takes_offset(access) {
+                    values.remove(1);
+                }
+                call(code.accessor(op), &values)
+            }
+        }
+    }
+
+    /// A pointer to the location's scalar, and then the operands that follow its indices.
+    pub fn pointer_and_rest(
+        &mut self,
+        location: Location,
+        operands: &[Operand],
+    ) -> Vec<Expression> {
+        let (target, rest) = match location {
+            Location::Variable(id) => {
+                let (indices, rest) =
+                    operands.split_at(self.module.variables[id.0].dimensions.len());
+                (self.element(id, indices), rest)
+            }
+            Location::Buffer(buffer, _) => {
+                let (code, index) = (&self.globals.buffers[buffer], self.operand(operands[0]));
+                (
+                    format!(
+                        "{}[params.{} + {}]",
+                        code.name,
+                        code.offset,
+                        index.at_least(Binding::Product)
+                    ),
+                    &operands[2..],
+                )
+            }
+        };
+        [vec![Expression::new(format!("&{target}"), Binding::Unary)], self.operands(rest)].concat()
+    }
+
+    pub fn element(&mut self, id: VariableId, indices: &[Operand]) -> String {
+        let variable = &self.module.variables[id.0];
+        let lengths = variable.dimensions.iter().copied().chain([variable.element.lanes()]);
+        let mut text = self.variable(id);
+        for (level, (index, length)) in indices.iter().zip(lengths).enumerate() {
+            let expression = self.operand(*index);
+            text += &match index.integer() {
+                // Rust allows it where it is never reached, and WGSL nowhere.
+                Some(index) if index >= length.into() => {
+                    format!("[{}]", self.fixed(&expression).text)
+                }
+                Some(lane) if level == variable.dimensions.len() => {
+                    format!(".{}", LANE_NAMES[lane as usize])
+                }
+                _ => format!("[{}]", expression.text),
+            };
+        }
+        text
+    }
+}

@@ -1,0 +1,47 @@
+//! Making buffers.
+
+use crate::device::Initial;
+use crate::{Buffer, Device, Element, Error};
+
+impl Device {
+    /// Makes a buffer that holds a copy of `data`.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Device::zeros`].
+    pub fn upload<T: Element>(&self, data: &[T]) -> Result<Buffer<T>, Error> {
+        Buffer::new(self, "upload", data.len(), Initial::Data(bytemuck::cast_slice(data)))
+    }
+
+    /// The async form of [`Device::upload`], which can wait for a device that has fallen behind.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Device::zeros`].
+    pub async fn upload_async<T: Element>(&self, data: &[T]) -> Result<Buffer<T>, Error> {
+        let mut buffer = Buffer::new(self, "upload", data.len(), Initial::Anything)?;
+        buffer.write_async(data).await?;
+        Ok(buffer)
+    }
+
+    /// Makes a buffer of `len` zeros.
+    ///
+    /// # Errors
+    ///
+    /// If it is over [`Limits::max_buffer_bytes`](crate::Limits::max_buffer_bytes), memory runs
+    /// out, or the device has failed.
+    pub fn zeros<T: Element>(&self, len: usize) -> Result<Buffer<T>, Error> {
+        Buffer::new(self, "zeros", len, Initial::Zeros)
+    }
+
+    /// Makes a buffer of `len` unspecified values, for an output that a kernel overwrites.
+    ///
+    /// It may hold the contents of a buffer that was dropped on this device.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Device::zeros`].
+    pub fn empty<T: Element>(&self, len: usize) -> Result<Buffer<T>, Error> {
+        Buffer::new(self, "empty", len, Initial::Anything)
+    }
+}

@@ -1,0 +1,179 @@
+//! What a kernel's native code is given, and how it is entered.
+
+use std::ops::Range;
+
+use super::code::{Contended, Lanes, Memory, ReadOnly};
+use super::level::{Level, WithSimd};
+use crate::bytes::{Argument, Bytes};
+
+/// One instance of a kernel, as the macro writes it.
+pub trait Program {
+    /// At least the stack that [`Program::run`] takes, also when it is not optimised.
+    const STACK_BYTES: usize;
+    /// The instructions of one invocation, counting those of a loop once.
+    const STEPS: u64;
+    /// Whether it may take many more.
+    const HAS_LOOPS: bool;
+
+    /// Runs these workgroups.
+    fn run<S: Lanes>(simd: S::Simd, job: &Job<'_>, groups: Groups);
+}
+
+/// A [`Program`] as a value. Only a program that becomes one is compiled to machine code.
+#[derive(Clone, Copy)]
+pub struct CpuCode {
+    run: fn(&Job<'_>, Groups),
+    stack_bytes: usize,
+    pub(crate) steps: u64,
+    pub(crate) has_loops: bool,
+}
+
+impl CpuCode {
+    /// The code of `P`, for each instruction set.
+    pub const fn of<P: Program>() -> Self {
+        Self {
+            run: enter::<P>,
+            stack_bytes: P::STACK_BYTES,
+            steps: P::STEPS,
+            has_loops: P::HAS_LOOPS,
+        }
+    }
+
+    /// Runs the workgroups of these numbers, in which x counts fastest.
+    pub(crate) fn run(self, job: &Job<'_>, numbers: Range<u64>) {
+        let run = || (self.run)(job, Groups::new(job.group_count, numbers));
+        // The rest is for the operations that the program calls.
+        let stack_bytes = self.stack_bytes + (256 << 10);
+        stacker::maybe_grow(stack_bytes, stack_bytes, run);
+    }
+}
+
+/// Never inlined, so that rustc reuses the machine code of a dependency that names the same program.
+#[inline(never)]
+fn enter<P: Program>(job: &Job<'_>, groups: Groups) {
+    job.level.dispatch(Call::<P> { job, groups, program: [] });
+}
+
+struct Call<'a, P> {
+    job: &'a Job<'a>,
+    groups: Groups,
+    program: [P; 0],
+}
+
+impl<P: Program> WithSimd for Call<'_, P> {
+    type Output = ();
+
+    fn with<S: Lanes>(self, simd: S::Simd) {
+        let Self { job, groups, program: [] } = self;
+        S::vectorize(
+            simd,
+            #[inline(always)]
+            move || P::run::<S>(simd, job, groups),
+        );
+    }
+}
+
+/// One launch.
+pub struct Job<'a> {
+    level: Level,
+    group_count: [u32; 3],
+    invocations: u64,
+    arguments: &'a [Argument],
+    parameters: &'a [u32],
+}
+
+// SAFETY: the arguments are reached only as `Memory` that nothing writes, or as `Memory` whose
+// every access is atomic.
+unsafe impl Sync for Job<'_> {}
+
+impl<'a> Job<'a> {
+    /// # Safety
+    ///
+    /// While the job lives, each argument's bytes must stay valid, and nothing else may write them.
+    /// Nothing else, and no other argument, may read those of a writable one.
+    pub(crate) unsafe fn new(
+        level: Level,
+        group_count: [u32; 3],
+        invocations: u64,
+        arguments: &'a [Argument],
+        parameters: &'a [u32],
+    ) -> Self {
+        Self { level, group_count, invocations, arguments, parameters }
+    }
+
+    /// A buffer to read, with elements of `SIZE` bytes. It is empty if the launch has no such one.
+    #[inline]
+    pub fn input<const SIZE: usize>(&self, slot: usize) -> Memory<'_, ReadOnly, SIZE> {
+        // SAFETY: by the contract of `new`, nothing writes these bytes.
+        unsafe { Memory::new(self.bytes(slot, false)) }
+    }
+
+    /// A buffer to read and write, as for [`Job::input`].
+    #[inline]
+    pub fn output<const SIZE: usize>(&self, slot: usize) -> Memory<'_, Contended, SIZE> {
+        // SAFETY: by the contract of `new`, all access to these bytes goes through this method.
+        unsafe { Memory::new(self.bytes(slot, true)) }
+    }
+
+    /// One word of the parameters.
+    #[inline]
+    pub fn parameter(&self, index: usize) -> u32 {
+        self.parameters.get(index).copied().unwrap_or(0)
+    }
+
+    /// The workgroups along each axis.
+    #[inline]
+    pub fn group_count(&self) -> [u32; 3] {
+        self.group_count
+    }
+
+    pub(crate) fn group_total(&self) -> u64 {
+        self.group_count.into_iter().map(u64::from).product()
+    }
+
+    pub(crate) fn subgroups_in_a_group(&self) -> u64 {
+        self.invocations.div_ceil(self.level.lanes().into())
+    }
+
+    pub(crate) fn argument_bytes(&self) -> u64 {
+        self.arguments.iter().filter_map(|argument| argument.bytes).map(|b| b.len as u64).sum()
+    }
+
+    #[inline]
+    fn bytes(&self, slot: usize, is_writable: bool) -> Option<Bytes> {
+        self.arguments.get(slot).filter(|argument| argument.is_writable == is_writable)?.bytes
+    }
+}
+
+/// The ids of a run of workgroups.
+pub struct Groups {
+    next: [u32; 3],
+    count: [u32; 3],
+    left: u64,
+}
+
+impl Groups {
+    fn new(count: [u32; 3], Range { start, end }: Range<u64>) -> Self {
+        let [width, height, _] = count.map(u64::from);
+        let next = [start % width, start / width % height, start / width / height];
+        Self { next: next.map(|id| id as u32), count, left: end - start }
+    }
+}
+
+impl Iterator for Groups {
+    type Item = [u32; 3];
+
+    #[inline]
+    fn next(&mut self) -> Option<[u32; 3]> {
+        self.left = self.left.checked_sub(1)?;
+        let id @ [x, y, z] = self.next;
+        self.next = if x + 1 < self.count[0] {
+            [x + 1, y, z]
+        } else if y + 1 < self.count[1] {
+            [0, y + 1, z]
+        } else {
+            [0, 0, z + 1]
+        };
+        Some(id)
+    }
+}

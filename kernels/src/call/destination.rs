@@ -1,0 +1,46 @@
+//! Where an operation's result goes.
+
+use kernel_runtime::{Device, Element, Error, ViewMut};
+
+use crate::forced::{Poison, forced};
+use crate::tensor::{Layout, Tensor};
+
+/// A tensor that has been checked against a result's shape, and not yet touched.
+pub struct Destination<'a, T: Element> {
+    tensor: &'a mut Tensor<T>,
+    layout: Layout,
+}
+
+impl<'a, T: Element> Destination<'a, T> {
+    pub fn new(tensor: &'a mut Tensor<T>, layout: Layout) -> Self {
+        Self { tensor, layout }
+    }
+
+    pub fn device(&self) -> &Device {
+        self.tensor.device()
+    }
+
+    pub fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    pub fn len(&self) -> usize {
+        self.layout.len()
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.len() as u64 * size_of::<T>() as u64
+    }
+
+    /// The elements in row-major order, from a multiple of 4. Each must be written.
+    pub fn open(self) -> Result<ViewMut<'a, T>, Error> {
+        let Self { tensor, layout } = self;
+        tensor.make_room(layout)?;
+        let mut view = tensor.view_mut()?;
+        if let Some(Poison) = forced() {
+            // NaN in every float type.
+            view.reborrow().cast::<u8>()?.fill(0xff)?;
+        }
+        Ok(view)
+    }
+}

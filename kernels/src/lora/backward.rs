@@ -1,0 +1,107 @@
+//! The gradients of an adapter and of its input.
+
+use kernel_runtime::Error;
+
+use super::adapter::{Adapter, adding, for_columns, identity_for, product};
+use crate::call::{Call, pooled_all};
+use crate::matmul::Weight;
+use crate::matmul::multiply::{Finish, Right, multiply};
+use crate::{Real, Tensor};
+
+/// The gradients of `x`, `a` and `b`, from that of the result of [`lora`](fn@crate::lora). The weight is
+/// frozen. A quantised one is unpacked for the time of the call.
+///
+/// # Errors
+///
+/// If the shapes do not fit together, or `scale` is not finite.
+pub fn lora_backward<T: Real>(
+    grad: &Tensor<T>,
+    x: &Tensor<T>,
+    weight: &impl Weight,
+    a: &Tensor<T>,
+    b: &Tensor<T>,
+    scale: f32,
+) -> Result<[Tensor<T>; 3], Error> {
+    pooled_all(x.device(), |grads| lora_backward_into(grad, x, weight, a, b, scale, grads))
+}
+
+/// [`lora_backward`], into your [outputs](crate#outputs).
+pub fn lora_backward_into<T: Real>(
+    grad: &Tensor<T>,
+    x: &Tensor<T>,
+    weight: &impl Weight,
+    a: &Tensor<T>,
+    b: &Tensor<T>,
+    scale: f32,
+    grads: [&mut Tensor<T>; 3],
+) -> Result<(), Error> {
+    let (call, weight) = (Call::new("lora_backward", x).cutting(), weight.view_as_weight());
+    weight.check_device(call)?;
+    let adapter = Adapter::new(call, weight.shape(), a, b, scale)?;
+    let unpacked = weight.block().map(|_| weight.to_f32()).transpose()?;
+    let weight = Right::Matrices(unpacked.as_ref().map_or(weight, |unpacked| unpacked));
+    adapter.backward(grad, x, grads, |grad_down, grad_x| {
+        let finish = Finish::low_rank(grad_down, for_columns(&a.transpose(0, 1)?, x)?);
+        multiply(call, grad, weight, finish, grad_x)
+    })
+}
+
+/// The gradients of `x`, `a` and `b`, from that of the result of [`lora_residual`](crate::lora_residual).
+///
+/// # Errors
+///
+/// If the shapes do not fit together, or `scale` is not finite.
+pub fn lora_residual_backward<T: Real>(
+    grad: &Tensor<T>,
+    x: &Tensor<T>,
+    a: &Tensor<T>,
+    b: &Tensor<T>,
+    scale: f32,
+) -> Result<[Tensor<T>; 3], Error> {
+    pooled_all(x.device(), |grads| lora_residual_backward_into(grad, x, a, b, scale, grads))
+}
+
+/// [`lora_residual_backward`], into your [outputs](crate#outputs).
+pub fn lora_residual_backward_into<T: Real>(
+    grad: &Tensor<T>,
+    x: &Tensor<T>,
+    a: &Tensor<T>,
+    b: &Tensor<T>,
+    scale: f32,
+    grads: [&mut Tensor<T>; 3],
+) -> Result<(), Error> {
+    let call = Call::new("lora_residual_backward", x).cutting();
+    let adapter = Adapter::new(call, &identity_for(call, x)?, a, b, scale)?;
+    adapter.backward(grad, x, grads, |grad_down, grad_x| {
+        multiply(call, &grad_down, Right::Matrices(a.as_weight()), adding(1.0, grad)?, grad_x)
+    })
+}
+
+impl<T: Real> Adapter<'_, T> {
+    /// `finish` writes the gradient of `x`, given that of `x·aᵀ`.
+    fn backward(
+        &self,
+        grad: &Tensor<T>,
+        x: &Tensor<T>,
+        [grad_x, grad_a, grad_b]: [&mut Tensor<T>; 3],
+        finish: impl FnOnce(Tensor, &mut Tensor<T>) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let Self { call, a, b, scale } = *self;
+        self.check_input(x)?;
+        let (outer, rank) = (&x.shape()[..x.shape().len() - 1], a.shape()[0]);
+        call.check_shape("the gradient", grad, &[outer, &b.shape()[..1]].concat())?;
+        for (output, like) in [(&mut *grad_x, x), (&mut *grad_a, a), (&mut *grad_b, b)] {
+            call.output(output, like.shape())?;
+        }
+
+        let rows = outer.iter().product();
+        let (down, grad_down) =
+            (self.down(x)?.reshape(&[rows, rank])?, product(call, grad, b, scale)?);
+        let (x, grad) = (x.reshape(&[rows, a.shape()[1]])?, grad.reshape(&[rows, b.shape()[0]])?);
+        let across = grad_down.reshape(&[rows, rank])?.transpose(0, 1)?;
+        multiply(call, &across, Right::Matrices(x.as_weight()), Finish::scaled(1.0), grad_a)?;
+        let down = Right::Matrices(&down);
+        multiply(call, &grad.transpose(0, 1)?, down, Finish::scaled(1.0), grad_b)?;
+        finish(grad_down, grad_x)
+    }
+}

@@ -1,0 +1,52 @@
+//! Folding an adapter into its weight.
+
+use kernel_runtime::Error;
+
+use super::adapter::{Adapter, adding};
+use crate::call::{Call, pooled};
+use crate::matmul::Weight;
+use crate::matmul::multiply::{Right, multiply};
+use crate::{Real, Tensor};
+
+/// Adds `scale·b·a` to `weight`, after which [`linear`](crate::linear) gives what
+/// [`lora`](fn@crate::lora) gave. The weight may have another type, and gets a new buffer.
+///
+/// # Errors
+///
+/// If the shapes do not fit together, or `scale` is not finite.
+pub fn lora_merge<W: Real, T: Real>(
+    weight: &mut Tensor<W>,
+    a: &Tensor<T>,
+    b: &Tensor<T>,
+    scale: f32,
+) -> Result<(), Error> {
+    let call = Call::new("lora_merge", a).cutting();
+    merge(Adapter::new(call, weight.shape(), a, b, scale)?, 1.0, weight)
+}
+
+/// Undoes [`lora_merge`], but for the rounding of the weight's type.
+///
+/// # Errors
+///
+/// As for [`lora_merge`].
+pub fn lora_unmerge<W: Real, T: Real>(
+    weight: &mut Tensor<W>,
+    a: &Tensor<T>,
+    b: &Tensor<T>,
+    scale: f32,
+) -> Result<(), Error> {
+    let call = Call::new("lora_unmerge", a).cutting();
+    merge(Adapter::new(call, weight.shape(), a, b, scale)?, -1.0, weight)
+}
+
+fn merge<W: Real, T: Real>(
+    adapter: Adapter<T>,
+    sign: f32,
+    weight: &mut Tensor<W>,
+) -> Result<(), Error> {
+    let Adapter { call, a, b, scale } = adapter;
+    let finish = adding(sign * scale, weight)?;
+    *weight =
+        pooled(call.device, |y| multiply(call, b, Right::Matrices(a.as_weight()), finish, y))?;
+    Ok(())
+}

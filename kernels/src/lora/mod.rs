@@ -1,0 +1,80 @@
+//! Low-rank adapters, in PEFT's layout: `a` is `[rank, in]`, and `b` is `[out, rank]`.
+//!
+//! `x·aᵀ` is small, and is computed first. The base product then takes the rest as more steps of K,
+//! so the result is written once.
+
+mod adapter;
+mod backward;
+mod batched;
+mod merge;
+
+use kernel_runtime::Error;
+
+use crate::call::{Call, pooled};
+use crate::matmul::Weight;
+use crate::matmul::multiply::{Finish, Right, multiply};
+use crate::{Real, Tensor};
+use adapter::{Adapter, adding, for_columns, identity_for};
+pub use backward::*;
+pub use batched::*;
+pub use merge::*;
+
+/// `x·weightᵀ + scale·x·aᵀ·bᵀ`, for `x` of `[.., in]` and a weight of `[out, in]`.
+///
+/// `a` is `[rank, in]`, and `b` is `[out, rank]`. In PEFT, `scale` is `lora_alpha / r`.
+///
+/// # Errors
+///
+/// If the shapes do not fit together, or `scale` is not finite.
+pub fn lora<T: Real>(
+    x: &Tensor<T>,
+    weight: &impl Weight,
+    a: &Tensor<T>,
+    b: &Tensor<T>,
+    scale: f32,
+) -> Result<Tensor<T>, Error> {
+    pooled(x.device(), |y| lora_into(x, weight, a, b, scale, y))
+}
+
+/// [`lora`](fn@lora), into your [output](crate#outputs).
+pub fn lora_into<T: Real>(
+    x: &Tensor<T>,
+    weight: &impl Weight,
+    a: &Tensor<T>,
+    b: &Tensor<T>,
+    scale: f32,
+    y: &mut Tensor<T>,
+) -> Result<(), Error> {
+    let (call, weight) = (Call::new("lora", x).cutting(), weight.view_as_weight());
+    let adapter = Adapter::new(call, weight.shape(), a, b, scale)?;
+    adapter.check_input(x)?;
+    let finish = Finish::low_rank(adapter.down(x)?, for_columns(b, x)?);
+    multiply(call, x, Right::Transposed(weight), finish, y)
+}
+
+/// `x + scale·x·aᵀ·bᵀ`: [`lora`](fn@lora) with the identity as its weight.
+///
+/// # Errors
+///
+/// If the shapes do not fit together, or `scale` is not finite.
+pub fn lora_residual<T: Real>(
+    x: &Tensor<T>,
+    a: &Tensor<T>,
+    b: &Tensor<T>,
+    scale: f32,
+) -> Result<Tensor<T>, Error> {
+    pooled(x.device(), |y| lora_residual_into(x, a, b, scale, y))
+}
+
+/// [`lora_residual`], into your [output](crate#outputs).
+pub fn lora_residual_into<T: Real>(
+    x: &Tensor<T>,
+    a: &Tensor<T>,
+    b: &Tensor<T>,
+    scale: f32,
+    y: &mut Tensor<T>,
+) -> Result<(), Error> {
+    let call = Call::new("lora_residual", x).cutting();
+    let adapter = Adapter::new(call, &identity_for(call, x)?, a, b, scale)?;
+    multiply(call, &adapter.down(x)?, Right::Transposed(b.as_weight()), adding(1.0, x)?, y)
+}

@@ -1,0 +1,108 @@
+//! The kernel that turns the pairs.
+//!
+//! An `f32` angle is off by 0.01 radians at position 131,071. So angles are counted in integer
+//! steps, of which a turn has 2³²: whole turns wrap away, and lose nothing.
+
+use std::array::from_fn;
+
+use kernel_runtime::prelude::*;
+
+#[device]
+pub const STEPS_PER_TURN: f32 = 4_294_967_296.0;
+
+/// How many heads share one sine and cosine.
+#[device]
+pub const HEADS: usize = 4;
+
+/// The sizes or the strides of a tensor.
+#[device]
+#[derive(Clone, Copy)]
+pub struct Axes {
+    pub batch: usize,
+    pub head: usize,
+    pub token: usize,
+    pub dim: usize,
+}
+
+#[device]
+#[derive(Clone, Copy)]
+pub struct Turn {
+    pub sizes: Axes,
+    pub start: u32,
+    /// Between the positions of one sequence and the next.
+    pub position_stride: usize,
+    pub interleaved: bool,
+    pub backwards: bool,
+}
+
+#[device]
+fn angle(position: u32, [whole, fraction]: [u32; 2]) -> u32 {
+    let carried = (position as f32 * f32::from_bits(fraction)) as u32;
+    position.wrapping_mul(whole).wrapping_add(carried)
+}
+
+/// In steps, the nearest quarter turn comes off exactly. That is most of the work of `f32::sin`.
+#[device]
+fn sin_cos(angle: u32) -> (f32, f32) {
+    let quarters = angle.wrapping_add(1 << 29) >> 30;
+    let x =
+        angle.wrapping_sub(quarters << 30) as i32 as f32 * (std::f32::consts::TAU / STEPS_PER_TURN);
+    let series = |divisors: [f32; 4]| {
+        divisors.into_iter().fold(1.0, |sum: f32, divisor| 1.0 - sum * (x * x) * divisor.recip())
+    };
+    let (sin, cos) = (x * series([72.0, 42.0, 20.0, 6.0]), series([56.0, 30.0, 12.0, 2.0]));
+    let (sin, cos) = if quarters & 1 == 0 { (sin, cos) } else { (cos, -sin) };
+    if quarters & 2 == 0 { (sin, cos) } else { (-sin, -cos) }
+}
+
+#[device]
+fn widen_pair<T: Float, const W: usize>(pair: [T; W]) -> [f32; 2] {
+    [pair[0].to_f32(), pair[W - 1].to_f32()]
+}
+
+/// An invocation takes one pair of one token, in several heads. If `x` is absent, `y` is the input.
+/// With a `W` of 2, each element is a pair.
+#[kernel(workgroup_size = [32, 2], instances(T = [f32, f16, bf16], W = [1, 2]))]
+pub fn rotate<T: Float, const W: usize>(
+    turn: Turn,
+    strides: Axes,
+    frequencies: &[[u32; 2]],
+    positions: &[u32],
+    x: &[[T; W]],
+    y: &mut [[T; W]],
+) {
+    let (pair, token, sizes, pairs) = (global_id().x, global_id().y, turn.sizes, frequencies.len());
+    if token >= sizes.token || 2 * pair >= sizes.dim {
+        return;
+    }
+    let runs = sizes.head.div_ceil(HEADS);
+    let (batch, first) = (group_id().z / runs, group_id().z % runs * HEADS);
+    let position = match positions.is_empty() {
+        true => token as u32,
+        false => positions[batch * turn.position_stride + token],
+    };
+    let angle = angle(turn.start + position, frequencies[pair.min(pairs - 1)]);
+    let (sin, cos) = sin_cos(if turn.backwards { angle.wrapping_neg() } else { angle });
+    // The pairs past the last frequency are only copied.
+    let turns = pair < pairs;
+    let (i, j) = match turns && !turn.interleaved {
+        true => (pair, pair + pairs),
+        false => (2 * pair, (2 * pair + 1).min(sizes.dim - 1)),
+    };
+    for head in first..sizes.head.min(first + HEADS) {
+        let from = batch * strides.batch + head * strides.head + token * strides.token;
+        let to = ((batch * sizes.head + head) * sizes.token + token) * sizes.dim;
+        let [a, b] = match (W, x.is_empty()) {
+            (2, true) => widen_pair(y[to / 2 + pair]),
+            (2, false) => widen_pair(x[from / 2 + pair]),
+            (_, true) => [i, j].map(|at| y[to + at][0].to_f32()),
+            (_, false) => [i, j].map(|at| x[from + at * strides.dim][0].to_f32()),
+        };
+        let turned = if turns { [a * cos - b * sin, a * sin + b * cos] } else { [a, b] };
+        if W == 2 {
+            y[to / 2 + pair] = from_fn(|n| T::from_f32(turned[n]));
+        } else {
+            [y[to + i][0], y[to + j][0]] = turned.map(T::from_f32);
+        }
+    }
+}
