@@ -79,7 +79,12 @@ fn an_error_of_the_programs_own_calls_is_returned_once() -> Outcome {
         usage: wgpu::BufferUsages::empty(),
         mapped_at_creation: false,
     });
-    assert_error(x.to_vec(), &["own wgpu calls", "unusable"]);
+    // A browser tells of it in an event, which a read may overtake.
+    let reads = if cfg!(target_arch = "wasm32") { 100 } else { 1 };
+    assert_error(
+        (0..reads).try_for_each(|_| x.to_vec().map(drop)),
+        &["own wgpu calls", "unusable"],
+    );
     assert_eq!(x.to_vec()?, [1]);
     Ok(())
 }

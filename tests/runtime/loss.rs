@@ -47,8 +47,13 @@ fn after_a_loss_every_call_fails() -> Outcome {
     }
     for launches in [0, 1, 250] {
         let (raw, queue) = or_skip!(open_wgpu(Default::default()));
-        every_call_fails_after(&Device::from_wgpu(raw.clone(), queue)?, launches, || {
-            raw.destroy()
+        let device = Device::from_wgpu(raw.clone(), queue)?;
+        every_call_fails_after(&device, launches, || {
+            raw.destroy();
+            // A browser tells of it late, but no later than this.
+            if cfg!(target_arch = "wasm32") {
+                assert_error(device.sync(), &["lost"]);
+            }
         })?;
     }
     Ok(())

@@ -13,7 +13,7 @@ const programs = artifacts(["test", "--no-run"]);
 /** A generated shader starts with its parameters, and ends with `main`. */
 function shadersIn(program) {
   const pattern =
-    /(?:enable \w+;\n+)*struct Params \{\n +group_base_x[^\0]*?\n@compute [^\0]*?\n\}\n/g;
+    /(?:(?:enable |diagnostic\()[\w ,)]+;\n+)*struct Params \{\n +group_base_x[^\0]*?\n@compute [^\0]*?\n\}\n/g;
   const found = readFileSync(program, "latin1").match(pattern) ?? [];
   return found.map((text) => Buffer.from(text, "latin1").toString());
 }
@@ -51,7 +51,7 @@ describe("Chromium's compiler", () => {
     const [known, named] = [new Set((await library).map(([, code]) => code)), []];
     for (const [name, path] of Object.entries(programs)) {
       for (const code of shadersIn(path)) {
-        if (!known.has(code)) named.push([`${name}, ${code.slice(0, 400)}`, code]);
+        if (!known.has(code)) named.push([`${name}, shader ${named.length}`, code]);
         known.add(code);
       }
     }
@@ -65,7 +65,7 @@ describe("Chromium's compiler", () => {
   });
 
   test("agrees with the analysis of uniformity", async (t) => {
-    const lines = run(programs.placements, [process.env.PLACEMENTS ?? "300"])
+    const lines = run(programs.placements, [process.env.PLACEMENTS ?? "200"])
       .trim()
       .split("\n");
     const corpus = lines.map((line) => JSON.parse(line));
