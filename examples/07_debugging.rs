@@ -1,6 +1,6 @@
-//! A lesson: the checked device hunts a race, and then a slow access. It needs no GPU.
+//! Lesson 7: the checked device hunts a race, and then a slow access. It needs no GPU.
 //!
-//! The task is to transpose a square matrix. `cargo run --example debugging`
+//! The task is to transpose a square matrix. `cargo run --example 07_debugging`
 
 use kernel_runtime::checked::{Fault, Space, Traffic};
 use kernel_runtime::prelude::*;
