@@ -1,17 +1,47 @@
-//! The `#[kernel]` and `#[device]` attributes. Use them through `kernel-runtime`, which documents them.
+//! The `#[kernel]` and `#[device]` attributes. Use them through `kernel-runtime`.
 
 use kernel_compiler::expand;
 use proc_macro::TokenStream;
 use proc_macro_crate::{FoundCrate, crate_name};
 use quote::{format_ident, quote};
 
-/// Compiles a function to a GPU kernel.
+/// Compiles a function to a kernel: WGSL for a GPU, and native code for the CPU device.
+///
+/// The body is Rust with no heap, recursion or panics. What it calls or names from outside needs
+/// [`#[device]`](macro@device). All else is a compile error on your own token.
+///
+/// | parameter | is | the launch takes |
+/// | --- | --- | --- |
+/// | `&[T]` | a buffer to read | `&Buffer<T>` or a `View<T>` |
+/// | `&mut [T]` | a buffer to read and write | `&mut Buffer<T>` or a `ViewMut<T>` |
+/// | `&[AtomicU32]` and its kin | a buffer of atomics | the same, of `u32`, `i32` or `f32` |
+/// | any other | a value that all invocations get | that value |
+///
+/// | option | meaning |
+/// | --- | --- |
+/// | `workgroup_size = N`, `[X, Y]` or `[X, Y, Z]` | required; constant expressions |
+/// | `instances(T = [f32, f16], (A, B) = [(1, 2)])` | the generic arguments to compile for |
+/// | `cpu = CONDITION` | where it is false, an instance gets no native code |
+/// | `beyond_default_limits` | allows more than every WebGPU device grants |
+///
+/// The function becomes a module of the same name, which holds:
+///
+/// | item | is |
+/// | --- | --- |
+/// | `launch(&device, grid, ..)` | queues the kernel, with its parameters in order |
+/// | `Bindings` | the same parameters by name, to `launch` or to `bind` for a wgpu pass |
+/// | `KERNEL`, `WGSL` | its needs and its shader, unless it is generic |
+/// | `INSTANCES` | the `Kernel` of each instance |
 #[proc_macro_attribute]
 pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
     expand::kernel(&runtime(), options.into(), item.into()).into()
 }
 
-/// Lets kernels use a function, constant, type or module.
+/// Lets kernels in any module or crate use a function, constant, struct, enum or type alias.
+///
+/// The item stays ordinary Rust, so the host can use it too. A type and its `impl` go together in a
+/// `#[device] mod`. A `#[repr(C)]` struct with no gaps can be a buffer's element. Write `#[derive]`
+/// below this attribute.
 #[proc_macro_attribute]
 pub fn device(options: TokenStream, item: TokenStream) -> TokenStream {
     expand::device(&runtime(), options.into(), item.into()).into()
