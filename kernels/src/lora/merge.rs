@@ -4,7 +4,6 @@ use kernel_runtime::Error;
 
 use super::adapter::{Adapter, adding};
 use crate::call::{Call, pooled};
-use crate::matmul::Weight;
 use crate::matmul::multiply::{Right, multiply};
 use crate::{Real, Tensor};
 
