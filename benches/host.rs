@@ -37,17 +37,7 @@ struct ByHand {
 impl ByHand {
     fn new(x: &Buffer<f32>, y: &Buffer<f32>) -> Result<Self> {
         let (device, queue) = x.device().as_wgpu().ok_or("not a wgpu device")?;
-        let source = wgpu::ShaderSource::Wgsl(BY_HAND.into());
-        let module =
-            device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source });
-        let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-            label: None,
-            layout: None,
-            module: &module,
-            entry_point: None,
-            compilation_options: Default::default(),
-            cache: None,
-        });
+        let pipeline = kernel_benches::by_hand::pipeline(device, BY_HAND);
         let buffers = [x.to_wgpu()?, y.to_wgpu()?];
         Ok(Self { device: device.clone(), queue: queue.clone(), pipeline, buffers })
     }

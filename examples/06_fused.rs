@@ -92,6 +92,6 @@ fn compare(name: &str, device: &Device, fused: Calls, apart: Calls) -> Result<()
     for (actual, expected) in actual.to_vec()?.into_iter().zip(expected.to_vec()?) {
         assert!((actual - expected).abs() < 1e-5, "{name}: {actual} is not {expected}");
     }
-    println!("{name}: the same values, from {} launches and not {}", few.len(), many.len());
+    println!("{name}: the same values, and the launches fall from {} to {}", many.len(), few.len());
     Ok(())
 }

@@ -35,18 +35,7 @@ impl ByHand {
         size: usize,
         [a, b]: [&[f32]; 2],
     ) -> Self {
-        let module = device.create_shader_module(wgpu::ShaderModuleDescriptor {
-            label: None,
-            source: wgpu::ShaderSource::Wgsl(shader.wgsl.into()),
-        });
-        let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-            label: None,
-            layout: None,
-            module: &module,
-            entry_point: None,
-            compilation_options: Default::default(),
-            cache: None,
-        });
+        let pipeline = kernel_benches::by_hand::pipeline(&device, shader.wgsl);
         let buffer = |usage, contents: &[u8]| {
             device.create_buffer_init(&BufferInitDescriptor { label: None, contents, usage })
         };

@@ -1,5 +1,7 @@
 //! Timing several ways to do one job, in turn.
 
+pub mod by_hand;
+
 use std::thread;
 use std::time::{Duration, Instant};
 

@@ -38,7 +38,8 @@ fn zero_sized_elements_keep_their_count() -> Outcome {
     let device = or_skip!(device());
     round_trip(&device, &[[0.0f32; 0]; 3])?;
     let huge = device.zeros::<[u8; 0]>(usize::MAX)?;
-    assert_eq!(huge.slice(5..)?.to_vec()?.len(), usize::MAX - 5);
+    // Unoptimised WebAssembly would count through the elements to drop them.
+    assert_eq!(huge.slice(5..)?.to_vec()?.leak().len(), usize::MAX - 5);
     assert_eq!(huge.view().cast::<f32>()?.len(), 0);
     Ok(())
 }
