@@ -3,11 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::backend::{Call, Label};
-use crate::backend::{Command, ReplayCache, Span};
-use crate::device::Block;
-use crate::device::note_work;
-use crate::device::{Capture, Steps};
+use crate::backend::{Call, Command, Label, ReplayCache, Span};
+use crate::device::{Block, Capture, Steps, note_work};
 use crate::pool::FastMap;
 use crate::{Device, Error};
 

@@ -2,8 +2,7 @@
 
 use kernel_runtime::prelude::*;
 
-use crate::call::Destination;
-use crate::call::{Call, pooled};
+use crate::call::{Call, Destination, pooled};
 use crate::rows::{Pass, Row, Rows, Strides, Writes, launch_team, row_kernel};
 use crate::{Real, Tensor, div, div_into, sum, sum_into};
 

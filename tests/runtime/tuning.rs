@@ -1,6 +1,5 @@
-use std::fs;
 use std::path::{Path, PathBuf};
-use std::thread;
+use std::{fs, thread};
 
 use kernel_runtime::prelude::*;
 use kernel_runtime::wgpu;

@@ -3,7 +3,8 @@
 //! A rayon scope ends only when each of its tasks has run. A launch would then wait for a pool that
 //! has other work, although its own thread has long done everything.
 
-use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, PoisonError, RwLock, RwLockWriteGuard};
 use std::thread;
 use std::time::{Duration, Instant};

@@ -4,8 +4,7 @@ use std::cell::RefCell;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use crate::backend::Call;
-use crate::backend::Command;
+use crate::backend::{Call, Command};
 use crate::device::Block;
 use crate::pool::{Allocation, FastMap};
 use crate::{Device, Error};

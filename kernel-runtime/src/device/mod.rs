@@ -18,8 +18,7 @@ pub(crate) use capture::{Capture, Steps};
 pub use open::Adapter;
 pub(crate) use submit::{note_work, work_queued};
 
-use crate::backend::Label;
-use crate::backend::{Backend, Command, Wait};
+use crate::backend::{Backend, Command, Label, Wait};
 use crate::winners::Winners;
 use crate::{DeviceInfo, Error, Kernel, MemoryStats};
 

@@ -44,9 +44,9 @@ use stopwatch::Stopwatch;
 use waiter::Waiter;
 
 use crate::backend::{
-    Backend, Command, Contents, ReplayCache, Span, TRANSFER_PIECE, Task, Wait, lock,
+    Backend, Command, Contents, Label, ReplayCache, Span, TRANSFER_PIECE, Task, Timeline, Wait,
+    lock,
 };
-use crate::backend::{Label, Timeline};
 use crate::kernel::KernelRef;
 use crate::pool::{Allocation, size_class};
 use crate::{DeviceInfo, Error, MemoryStats};

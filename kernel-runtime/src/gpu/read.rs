@@ -10,8 +10,7 @@ use super::encode::{Entry, Transfer};
 use super::faults::Activity;
 use super::state::State;
 use crate::Error;
-use crate::backend::Label;
-use crate::backend::{Span, TRANSFER_PIECE, WORD, Wait};
+use crate::backend::{Label, Span, TRANSFER_PIECE, WORD, Wait};
 
 /// A staging buffer in use. If its read fails or is cancelled, it is never reused.
 struct Lease<'a> {

@@ -10,8 +10,7 @@ use super::encode::{Entry, Step};
 use super::split::Piece;
 use super::state::State;
 use crate::Error;
-use crate::backend::Label;
-use crate::backend::{Command, Launch, ReplayCache, lock};
+use crate::backend::{Command, Label, Launch, ReplayCache, lock};
 use crate::pool::Allocation;
 
 /// With one more record of any size, a bundle's records still fit in a batch that is not full.

@@ -11,8 +11,7 @@ use super::stopwatch::Stopwatch;
 use super::uploads::RECORD_BYTES;
 use super::waiter;
 use crate::Error;
-use crate::backend::Label;
-use crate::backend::{Command, Launch, Span, WORD};
+use crate::backend::{Command, Label, Launch, Span, WORD};
 use crate::kernel::KernelRef;
 use crate::pool::Allocation;
 

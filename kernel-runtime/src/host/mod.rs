@@ -13,8 +13,9 @@ use web_time::Instant;
 
 use blocks::Blocks;
 
-use crate::backend::{Backend, Command, Contents, Launch, ReplayCache, Span, Task, Wait, lock};
-use crate::backend::{Label, Timeline};
+use crate::backend::{
+    Backend, Command, Contents, Label, Launch, ReplayCache, Span, Task, Timeline, Wait, lock,
+};
 use crate::bytes::Argument;
 use crate::kernel::KernelRef;
 use crate::pool::Allocation;

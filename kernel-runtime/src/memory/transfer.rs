@@ -1,8 +1,7 @@
 //! Moving a region's elements to and from the host, and between buffers.
 
 use super::Region;
-use crate::backend::Label;
-use crate::backend::{Command, TRANSFER_PIECE, Wait};
+use crate::backend::{Command, Label, TRANSFER_PIECE, Wait};
 use crate::{Element, Error, EventKind};
 
 /// Fills at most one batch.

@@ -4,8 +4,7 @@ use kernel_runtime::prelude::*;
 
 use super::Attention;
 use super::problem::{Problem, Strides};
-use crate::call::Destination;
-use crate::call::{Call, FINITE};
+use crate::call::{Call, Destination, FINITE};
 use crate::{Real, Tensor};
 
 const MAX_DIM: usize = 256;

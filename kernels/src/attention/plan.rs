@@ -11,8 +11,7 @@ use super::inputs::Inputs;
 use super::merge::merge_splits;
 use super::problem::Problem;
 use crate::Real;
-use crate::forced::Choice;
-use crate::forced::{forced, launch_tuned};
+use crate::forced::{Choice, forced, launch_tuned};
 use crate::group::subgroups_in;
 
 /// Up to this many rows for each key head count as decoding.

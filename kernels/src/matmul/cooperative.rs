@@ -16,8 +16,7 @@ use super::shape::Shapes;
 use super::stage::Custom;
 use super::variant::{Quads, in_quads};
 use super::{AnyWeight, Factor, FactorLayout, Output};
-use crate::forced::Choice;
-use crate::forced::forced;
+use crate::forced::{Choice, forced};
 
 /// The side of a workgroup's block.
 #[device]

@@ -10,8 +10,7 @@ use super::product::{Budget, EXTRAS};
 use super::shape::{Dimensions, Shapes};
 use super::stage::Custom;
 use super::variant::narrow_columns;
-use crate::call::Call;
-use crate::call::Destination;
+use crate::call::{Call, Destination};
 use crate::tensor::Layout;
 use crate::{Real, Tensor};
 

@@ -6,8 +6,7 @@ use std::ops::Range;
 use super::pack::STEPS;
 use super::tile::Strides;
 use super::{FactorLayout, Output};
-use crate::forced::Choice;
-use crate::forced::forced;
+use crate::forced::{Choice, forced};
 
 /// The most multiply-adds in one launch: a tenth of a second on a slow GPU. Windows resets a GPU
 /// that one dispatch holds for two seconds.

@@ -11,8 +11,7 @@ use super::product::{A, B, Product};
 use super::stage::{Custom, Launch, Stage};
 use super::staged::{SIDE, staged};
 use super::{FactorLayout, cpu, panels, sweep};
-use crate::forced::Choice;
-use crate::forced::{forced, launch_tuned};
+use crate::forced::{Choice, forced, launch_tuned};
 use crate::real::is_f32;
 use crate::{Real, Tensor};
 

@@ -15,8 +15,7 @@ mod on_device {
     use kernel_runtime::prelude::*;
 
     use super::SHARED_GROUP;
-    use crate::group::lanes_in;
-    use crate::group::{group_max, group_sum};
+    use crate::group::{group_max, group_sum, lanes_in};
 
     #[derive(Clone, Copy)]
     pub struct Strides {

@@ -3,8 +3,7 @@
 use kernel_runtime::{Device, DeviceKind, Features};
 
 use super::row::SHARED_GROUP;
-use crate::forced::Choice;
-use crate::forced::{forced, piece};
+use crate::forced::{Choice, forced, piece};
 use crate::group::subgroups_in;
 
 /// The invocations that share a row.
@@ -121,4 +120,5 @@ macro_rules! launch_team {
     }};
 }
 
-pub(crate) use {launch_team, row_kernel};
+pub(crate) use launch_team;
+pub(crate) use row_kernel;

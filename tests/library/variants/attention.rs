@@ -1,5 +1,4 @@
-use super::device;
-use super::gpu_or_checked;
+use super::{device, gpu_or_checked};
 use kernel_tests::random;
 
 use super::support::{

@@ -1,7 +1,6 @@
 //! Every instance of every kernel, whichever the device would pick, and the cutting of products.
 
-use super::device;
-use super::gpu_or_checked;
+use super::{device, gpu_or_checked};
 use kernel_runtime::DeviceKind;
 use kernel_runtime::prelude::*;
 

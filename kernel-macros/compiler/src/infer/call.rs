@@ -1,9 +1,8 @@
 //! What paths and methods name, and the types of calls.
 
-use super::Instance;
-use super::Meaning;
 use super::checker::Checker;
 use super::ty::{Head, Ty};
+use super::{Instance, Meaning};
 use crate::diagnostic::Span;
 use crate::syntax::ast::{Builtin, Expr, ExprKind, Name, NodeId, Path, Type, TypeKind};
 

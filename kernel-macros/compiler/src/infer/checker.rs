@@ -2,17 +2,14 @@
 
 use std::rc::Rc;
 
-use super::Instance;
 use super::ty::{Head, Ty};
 use super::types::{Types, too_many_parts};
 use super::unify::{Sort, Unifier};
-use super::{Coercion, Inference, Meaning};
-use crate::diagnostic::fail;
-use crate::diagnostic::{Diagnostic, Errors, Result, Span};
+use super::{Coercion, Inference, Instance, Meaning};
+use crate::diagnostic::{Diagnostic, Errors, Result, Span, fail};
 use crate::link::ItemId;
 use crate::scalar::Scalar;
-use crate::syntax::ast::BinaryOp;
-use crate::syntax::ast::{Body, Builtin, Expr, Function, NodeId, Type};
+use crate::syntax::ast::{BinaryOp, Body, Builtin, Expr, Function, NodeId, Type};
 
 pub struct Checker<'t, 'p> {
     pub types: &'t Types<'p>,

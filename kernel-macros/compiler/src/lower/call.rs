@@ -5,8 +5,7 @@ use std::rc::Rc;
 
 use super::exit::Exit;
 use super::lowerer::{Context, Flow, Lowerer, Stop};
-use super::value::Frame;
-use super::value::{Place, Value};
+use super::value::{Frame, Place, Value};
 use crate::infer::{Instance, Meaning, Ty};
 use crate::ir::{self, Op, Operand};
 use crate::scalar::Scalar;

@@ -5,7 +5,8 @@ use std::rc::Rc;
 use super::lowerer::{Flow, Lowerer};
 use super::value::{Iter, Place, Range, Source, Value};
 use crate::infer::Ty;
-use crate::ir::{self, BinaryOp::*, Constant, Math, Operand};
+use crate::ir::BinaryOp::*;
+use crate::ir::{self, Constant, Math, Operand};
 use crate::scalar::Scalar;
 use crate::syntax::ast::Builtin;
 

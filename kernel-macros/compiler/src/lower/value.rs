@@ -5,10 +5,8 @@
 
 use std::rc::Rc;
 
-use crate::infer::Inference;
-use crate::infer::{Meaning, Ty};
-use crate::ir::Site;
-use crate::ir::{Operand, VariableId};
+use crate::infer::{Inference, Meaning, Ty};
+use crate::ir::{Operand, Site, VariableId};
 use crate::link::ItemId;
 use crate::scalar::Scalar;
 use crate::syntax::ast::Closure;

@@ -24,7 +24,8 @@ pub(super) fn all_loops_end(module: &Module) -> bool {
 /// Whether it is `for (..; i < end; i++)`, and nothing else changes `i`. Whatever `end` does, the
 /// greatest `u32` is not under it.
 fn counts_up(function: &Function, body: &Block, continuing: &Block) -> bool {
-    use {BinaryOperator::*, Statement::*};
+    use BinaryOperator::*;
+    use Statement::*;
     let ((tested, [If { condition, reject, .. }, ..]), (stepped, [Store { pointer, value }])) =
         (computed_first(body), computed_first(continuing))
     else {

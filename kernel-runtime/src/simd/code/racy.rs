@@ -4,7 +4,8 @@
 //! check only the first. So contended memory gets relaxed atomics. Rust has none as wide as a
 //! vector, so those are single instructions in assembly, which the optimiser cannot look into.
 
-use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32};
 
 use super::Lanes;
 use super::sharing::Sharing;
