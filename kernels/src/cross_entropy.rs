@@ -201,7 +201,10 @@ impl<'a, T: Real> Problem<'a, T> {
         call.check_device(targets)?;
         call.require(rank > 0 && targets.shape() == logits.layout().shape_without(axis), || {
             let (logits, targets) = (logits.shape(), targets.shape());
-            format!("the logits are {logits:?} and the targets {targets:?}, but must be [N, classes, ..] and [N, ..]: the classes are axis 1")
+            format!(
+                "the logits are {logits:?} and the targets {targets:?}, but must be \
+                 [N, classes, ..] and [N, ..]: the classes are axis 1"
+            )
         })?;
         Ok(Self { call, logits, axis, targets: targets.contiguous()?, ignore_index })
     }

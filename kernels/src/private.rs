@@ -1,4 +1,5 @@
-//! What the macros' expansions and the tests call. It is no part of the public API, and may change in any release.
+//! What the macros' expansions and the tests call. It is no part of the public API, and may change
+//! in any release.
 
 pub use crate::call::{Call, pooled};
 pub use crate::elementwise::map::{broadcast, map_elements};

@@ -83,7 +83,8 @@ pub enum Error {
     EmptyPrompt,
 
     #[error(
-        "the prompt is too long: {prompt} tokens and {new} new ones exceed the model's {limit} positions"
+        "the prompt is too long: {prompt} tokens and {new} new ones exceed the model's {limit} \
+         positions"
     )]
     PromptTooLong { prompt: usize, new: usize, limit: usize },
 

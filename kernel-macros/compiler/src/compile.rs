@@ -134,7 +134,8 @@ fn workgroup_size(types: &Types, kernel: &Kernel, instance: &Instance) -> Result
                 return fail(
                     span,
                     format!(
-                        "a workgroup's size must be at least 1 and fit in 32 bits, and this is {value}"
+                        "a workgroup's size must be at least 1 and fit in 32 bits, and this is \
+                         {value}"
                     ),
                 );
             }

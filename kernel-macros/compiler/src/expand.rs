@@ -110,10 +110,12 @@ fn with_errors<T>(tokens: TokenStream, result: Result<T>) -> TokenStream {
 fn device_name(item: &syn::Item) -> Result<syn::Ident> {
     let message = match item {
         syn::Item::Fn(function) if function.sig.receiver().is_some() => {
-            "`#[device]` cannot go on one method: put it on a `mod` that holds the type and its `impl`"
+            "`#[device]` cannot go on one method: put it on a `mod` that holds the type and its \
+             `impl`"
         }
         syn::Item::Impl(_) => {
-            "`#[device]` cannot go on an `impl`: put it on a `mod` that holds the type and its `impl`"
+            "`#[device]` cannot go on an `impl`: put it on a `mod` that holds the type and its \
+             `impl`"
         }
         syn::Item::Static(_) => "device code has no statics: write a `const`, or pass a buffer",
         syn::Item::Mod(module) if module.content.is_some() => return Ok(module.ident.clone()),
@@ -121,7 +123,8 @@ fn device_name(item: &syn::Item) -> Result<syn::Ident> {
             return Ok(name.clone());
         }
         _ => {
-            "`#[device]` belongs on a named function, constant, struct, enum or type alias, or on an inline `mod`"
+            "`#[device]` belongs on a named function, constant, struct, enum or type alias, or \
+             on an inline `mod`"
         }
     };
     fail(Span::call_site(), message)

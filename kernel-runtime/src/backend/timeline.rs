@@ -67,7 +67,8 @@ impl Timeline {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum EventKind {
-    /// An [`Operation`](crate::Operation), such as a library call. Its launches and transfers are events too.
+    /// An [`Operation`](crate::Operation), such as a library call. Its launches and transfers are
+    /// events too.
     Operation,
     /// A launch.
     Kernel,

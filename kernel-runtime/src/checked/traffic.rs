@@ -81,8 +81,8 @@ impl fmt::Display for Traffic {
         let Self { kernel, bytes_read, bytes_written, flops, integer_operations, .. } = self;
         write!(
             f,
-            "kernel `{kernel}`: {bytes_read} bytes read, {bytes_written} written, {flops} float and \
-             {integer_operations} integer operations"
+            "kernel `{kernel}`: {bytes_read} bytes read, {bytes_written} written, {flops} float \
+             and {integer_operations} integer operations"
         )?;
         let rows = Vec::from_iter(self.lines.iter().map(|line| {
             let place = format!("{}:{}", line.location.file, line.location.line);

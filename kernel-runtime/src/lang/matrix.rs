@@ -1,7 +1,10 @@
 //! Small square matrices of `f32`. They are ordinary device code.
 
 macro_rules! matrix {
-    ($(#[$doc:meta])* $module:ident $matrix:ident $vector:ident $size:literal |$columns:pat_param| $determinant:expr) => {
+    (
+        $(#[$doc:meta])* $module:ident $matrix:ident $vector:ident $size:literal
+        |$columns:pat_param| $determinant:expr
+    ) => {
         pub use $module::$matrix;
 
         #[crate::device]

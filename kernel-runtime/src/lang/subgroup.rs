@@ -32,7 +32,11 @@ positions! {
 }
 
 macro_rules! operations {
-    ($($(#[$doc:meta])* fn $name:ident $(<$t:ident>)? ($value:ident: $ty:ident $(, $lane:ident)?) = $intrinsic:ident, $host:expr;)*) => {$(
+    ($(
+        $(#[$doc:meta])*
+        fn $name:ident $(<$t:ident>)? ($value:ident: $ty:ident $(, $lane:ident)?) =
+            $intrinsic:ident, $host:expr;
+    )*) => {$(
         $(#[$doc])*
         #[builtin(intrinsic!($intrinsic))]
         #[must_use]

@@ -175,7 +175,13 @@ macro_rules! vector {
             /// Keeps each lane between the same lanes of `low` and `high`.
             #[must_use]
             pub fn clamp(self, low: Self, high: Self) -> Self {
-                Self { $($lane: if self.$lane.is_nan() { self.$lane } else { self.$lane.max(low.$lane).min(high.$lane) }),* }
+                Self {$(
+                    $lane: if self.$lane.is_nan() {
+                        self.$lane
+                    } else {
+                        self.$lane.max(low.$lane).min(high.$lane)
+                    }
+                ),*}
             }
 
             /// Raises each lane to one power.

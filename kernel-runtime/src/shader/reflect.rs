@@ -178,8 +178,8 @@ fn place_uniforms(text: &Text<'_>, interface: &mut Interface) -> Result<(), Erro
     let (count, bytes) = (sizes.len(), sizes.iter().sum::<u64>());
     if count >= MAX_UNIFORMS || bytes > MAX_UNIFORM_BYTES {
         let message = format!(
-            "the shader has {count} uniforms of {bytes} bytes in all, over the limit of {} uniforms \
-             and {MAX_UNIFORM_BYTES} bytes; use a storage buffer",
+            "the shader has {count} uniforms of {bytes} bytes in all, over the limit of {} \
+             uniforms and {MAX_UNIFORM_BYTES} bytes; use a storage buffer",
             MAX_UNIFORMS - 1
         );
         return Err(Error::unsupported(text.name, message));

@@ -13,7 +13,11 @@ use super::problem::{Problem, add_weighted, normaliser, weight, widen};
 pub const LANES: usize = 8;
 
 /// Each invocation has `ROWS` rows of at most `QUADS` quads.
-#[kernel(workgroup_size = LANES, cpu = false, instances(T = [f32, f16, bf16], (ROWS, QUADS) = [(2, 16), (1, 32), (1, 64)]))]
+#[kernel(
+    workgroup_size = LANES,
+    cpu = false,
+    instances(T = [f32, f16, bf16], (ROWS, QUADS) = [(2, 16), (1, 32), (1, 64)])
+)]
 pub fn attend_by_rows<T: Float, const ROWS: usize, const QUADS: usize>(
     problem: Problem,
     q: &[Vec4<f32>],

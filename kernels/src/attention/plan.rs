@@ -84,7 +84,9 @@ impl Variant {
         macro_rules! launch {
             ($kernel:ident $(<$($generic:literal),*>)?, $tile_rows:expr) => {{
                 let grid = Grid::groups([problem.rows().div_ceil($tile_rows), inputs.key_heads, splits]);
-                $kernel::launch::<K, $($($generic),*)?>(device, grid, problem, q.cast()?, k.cast()?, v.cast()?, mask, totals, y.cast()?)
+                $kernel::launch::<K, $($($generic),*)?>(
+                    device, grid, problem, q.cast()?, k.cast()?, v.cast()?, mask, totals, y.cast()?
+                )
             }};
         }
         match (self, problem.quads) {

@@ -116,7 +116,9 @@ impl<'a> Call<'a> {
         self.check_extent("an argument", self.first)?;
         self.check_extent("the result", Extent::of::<T>(&layout))?;
         self.require(!y.is_part_of_another(), || {
-            "the output is a view of a part of another tensor, which would not change: use `write_at`".into()
+            "the output is a view of a part of another tensor, which would not change: use \
+             `write_at`"
+                .into()
         })?;
         Ok(Destination::new(y, layout))
     }
@@ -179,7 +181,8 @@ macro_rules! operation {
             })
         }
 
-        #[doc = concat!("[`", stringify!($name), "`](fn@", stringify!($name), "), into your [output](crate#outputs).")]
+        #[doc = concat!("[`", stringify!($name), "`](fn@", stringify!($name), "),")]
+        /// into your [output](crate#outputs).
         pub fn $into<T: $crate::Real>(
             $first: &$crate::Tensor<T>,
             $($tensor: &$crate::Tensor<T>,)*

@@ -85,7 +85,10 @@ macro_rules! __both_forms {
 #[macro_export]
 macro_rules! __map_kernel {
     ($visibility:vis $name:ident($($input:ident),+; $($rest:tt)*) = $function:path) => {
-        $crate::__map_kernel!(@count [$($input)+] [0 1 2 3 4 5 6 7] $visibility $name($($input),+; $($rest)*) = $function);
+        $crate::__map_kernel!(
+            @count [$($input)+] [0 1 2 3 4 5 6 7]
+            $visibility $name($($input),+; $($rest)*) = $function
+        );
     };
     (@count [$first:ident $($input:ident)*] [$last:tt $($count:tt)+] $($rest:tt)*) => {
         $crate::__map_kernel!(@count [$($input)*] [$($count)+] $($rest)*);

@@ -24,10 +24,14 @@ impl<'a, T: Real> Adapter<'a, T> {
         scale: f32,
     ) -> Result<Self, Error> {
         [a, b].into_iter().try_for_each(|x| call.check_device(x))?;
-        let fits = matches!((a.shape(), b.shape()), (&[rank, inputs], &[outputs, other]) if rank == other && weight == [outputs, inputs]);
+        let fits = matches!((a.shape(), b.shape()), (&[rank, inputs], &[outputs, other])
+            if rank == other && weight == [outputs, inputs]);
         call.require(fits, || {
             let (a, b) = (a.shape(), b.shape());
-            format!("a is {a:?} and b is {b:?}, but for [out, in] of {weight:?} they must be [rank, in] and [out, rank]")
+            format!(
+                "a is {a:?} and b is {b:?}, but for [out, in] of {weight:?} they must be \
+                 [rank, in] and [out, rank]"
+            )
         })?;
         call.check_setting("the scale", scale, FINITE)?;
         Ok(Self { call, a, b, scale })

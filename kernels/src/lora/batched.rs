@@ -53,9 +53,9 @@ pub fn lora_batched_into<T: Real>(
         }
         [x, weight, a, b, indices] => {
             return Err(call.refuse(format!(
-                "x is {x:?}, the weight {weight:?}, a {a:?}, b {b:?} and the indices {indices:?}, but \
-                 they must be [batch, .., in], [out, in], [adapters, rank, in], [adapters, out, rank] \
-                 and [batch]"
+                "x is {x:?}, the weight {weight:?}, a {a:?}, b {b:?} and the indices \
+                 {indices:?}, but they must be [batch, .., in], [out, in], [adapters, rank, in], \
+                 [adapters, out, rank] and [batch]"
             )));
         }
     };

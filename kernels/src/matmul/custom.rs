@@ -101,7 +101,9 @@ macro_rules! __epilogue_kernels {
             result_layout: $crate::__private::Output,
             product_results: &mut [f32],
         ) {
-            $crate::__private::staged_tile::<f32, 4, false, { ACROSS }, { R }, { Q }>(factor_layouts, left_factor, right_factor)
+            $crate::__private::staged_tile::<f32, 4, false, { ACROSS }, { R }, { Q }>(
+                factor_layouts, left_factor, right_factor
+            )
                 .store_with(result_layout, [$($input),*], product_results, |sum, [$($input),*]| {
                     $function(sum, $($input,)* $($parameter),*)
                 });

@@ -105,8 +105,11 @@ impl Target<'_> {
 /// Launches a kernel whose last parameters are those of a [`Target`].
 macro_rules! launch_to {
     ($target:expr, $kernel:ident::<$($generic:tt),*>($($argument:expr),*)) => {{
-        let $crate::matmul::epilogue::Target { output, epilogue, extras: [addend, bias, left, right], c } = $target;
-        $kernel::launch::<$($generic),*>(c.device(), $($argument,)* output, epilogue, addend, bias, left, right, c)
+        let $crate::matmul::epilogue::Target { output, epilogue, extras, c } = $target;
+        let [addend, bias, left, right] = extras;
+        $kernel::launch::<$($generic),*>(
+            c.device(), $($argument,)* output, epilogue, addend, bias, left, right, c
+        )
     }};
 }
 

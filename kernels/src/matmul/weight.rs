@@ -10,7 +10,8 @@ use super::variant::Dense;
 use crate::call::Call;
 use crate::{Real, Tensor};
 
-/// The `[N, K]` weight of a linear layer: a [`Tensor`] of any [`Real`] type, or a [`Quantized`](crate::Quantized).
+/// The `[N, K]` weight of a linear layer: a [`Tensor`] of any [`Real`] type, or a
+/// [`Quantized`](crate::Quantized).
 pub trait Weight: Sealed {}
 
 impl<W: Sealed> Weight for W {}

@@ -71,8 +71,12 @@ impl Rotation {
             return Err(call.refuse(format!("x is {shape:?}, but must be [.., seq, dim]")));
         };
         let turned = options.rotary_dim.unwrap_or(dim);
-        call.require(turned.is_multiple_of(2) && turned <= dim && (turned > 0 || dim == 0), || {
-            format!("x is {shape:?}, and {turned} of each head are to turn, which must be even and from 2 to dim")
+        let has_pairs = turned.is_multiple_of(2) && turned <= dim && (turned > 0 || dim == 0);
+        call.require(has_pairs, || {
+            format!(
+                "x is {shape:?}, and {turned} of each head are to turn, which must be even and \
+                 from 2 to dim"
+            )
         })?;
         let (batch, head) =
             outer.split_first().map_or((1, 1), |(&n, rest)| (n, rest.iter().product()));
@@ -80,8 +84,12 @@ impl Rotation {
             Some(positions) => {
                 call.check_device(positions)?;
                 let given = positions.shape();
-                call.require(given == [token] || given == [1, token] || given == [batch, token], || {
-                    format!("the positions are {given:?}, but must be [seq] or [batch, seq] of {shape:?}")
+                let fits = given == [token] || given == [1, token] || given == [batch, token];
+                call.require(fits, || {
+                    format!(
+                        "the positions are {given:?}, but must be [seq] or [batch, seq] of \
+                         {shape:?}"
+                    )
                 })?;
                 (positions.contiguous()?, 0)
             }

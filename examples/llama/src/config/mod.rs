@@ -78,7 +78,8 @@ impl Config {
         let kv_heads = fields.size("num_key_value_heads", Some(heads))?;
         if !heads.is_multiple_of(kv_heads) {
             return Err(format!(
-                "`num_attention_heads` ({heads}) is not a multiple of `num_key_value_heads` ({kv_heads})"
+                "`num_attention_heads` ({heads}) is not a multiple of `num_key_value_heads` \
+                 ({kv_heads})"
             ));
         }
         let head_dim = fields.size("head_dim", Some(hidden_size / heads))?;

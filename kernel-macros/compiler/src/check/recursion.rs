@@ -38,7 +38,8 @@ pub fn check(types: &Types, items: &[ItemId]) -> Result<()> {
             fail(
                 item.span,
                 format!(
-                    "`{name}` is recursive, and a GPU has no call stack: write it as a loop, with an array for any stack"
+                    "`{name}` is recursive, and a GPU has no call stack: write it as a loop, \
+                     with an array for any stack"
                 ),
             )
         }

@@ -100,7 +100,8 @@ pub fn check_limits(module: &Module, beyond_defaults: bool, size: Span, name: Sp
     let advice = |instead: &str| match beyond_defaults {
         true => format!("no device allows that: {instead}"),
         false => format!(
-            "{instead}, or add `beyond_default_limits` to `#[kernel(..)]` if it need not run on every device"
+            "{instead}, or add `beyond_default_limits` to `#[kernel(..)]` if it need not run on \
+             every device"
         ),
     };
     // No device comes near these multiples of the defaults.
@@ -110,10 +111,16 @@ pub fn check_limits(module: &Module, beyond_defaults: bool, size: Span, name: Sp
     if invocations > webgpu::INVOCATIONS * slack
         || u64::from(axes[2]) > webgpu::WORKGROUP_DEPTH * slack
     {
-        errors.add(size, format!(
-            "a workgroup of {axes:?} has {invocations} invocations, and WebGPU promises {}, at most {} deep; {}",
-            webgpu::INVOCATIONS, webgpu::WORKGROUP_DEPTH, advice("make it smaller")
-        ));
+        errors.add(
+            size,
+            format!(
+                "a workgroup of {axes:?} has {invocations} invocations, and WebGPU promises {}, \
+                 at most {} deep; {}",
+                webgpu::INVOCATIONS,
+                webgpu::WORKGROUP_DEPTH,
+                advice("make it smaller")
+            ),
+        );
     }
     if module.buffers.len() as u64 > webgpu::BUFFERS * slack {
         errors.add(

@@ -22,7 +22,8 @@ fn block(module: &Module, statements: &Block, depth: usize) -> Result<()> {
                 Some((
                     *site,
                     format!(
-                        "branches and loops are nested more than {limit} deep here, counting each `else if` and inlined helper: use `match`, or a table"
+                        "branches and loops are nested more than {limit} deep here, counting \
+                         each `else if` and inlined helper: use `match`, or a table"
                     ),
                 ))
             }
@@ -35,7 +36,8 @@ fn block(module: &Module, statements: &Block, depth: usize) -> Result<()> {
                 ))
             }
             Statement::Declare(id) if is_matrix_array(&module.variables[id.0]) => {
-                let message = "an array of cooperative matrices can be indexed only by constants: add `#[unroll]` to the loops that index it";
+                let message = "an array of cooperative matrices can be indexed only by constants: \
+                     add `#[unroll]` to the loops that index it";
                 Some((module.variables[id.0].site, message.into()))
             }
             _ => None,

@@ -330,7 +330,8 @@ impl Analysis<'_> {
         };
         if requirement.is_argument {
             let message = format!(
-                "this {what} needs the same offset in every invocation of a {group}, but it depends on {cause}"
+                "this {what} needs the same offset in every invocation of a {group}, but it \
+                 depends on {cause}"
             );
             let advice = if group == "workgroup" {
                 ": use `subgroup::shuffle`"
@@ -340,8 +341,9 @@ impl Analysis<'_> {
             return self.module.error_at(requirement.site, message + advice);
         }
         let error = self.module.error_at(requirement.site, format!(
-            "every invocation of a {group} must reach this {what}, but whether one does depends on {cause}: \
-             move it out of the branch or loop, and instead of leaving early, put `if` around the work between"
+            "every invocation of a {group} must reach this {what}, but whether one does depends \
+             on {cause}: move it out of the branch or loop, and instead of leaving early, put \
+             `if` around the work between"
         ));
         match path.iter().find_map(|node| node.condition) {
             Some(site) => {

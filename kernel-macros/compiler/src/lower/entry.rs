@@ -32,7 +32,10 @@ impl Lowerer<'_, '_> {
     fn buffer(&mut self, name: &str, slice: Ty, is_writable: bool) -> Flow<Value> {
         let (index, element) = (self.elements.len(), slice.argument(0));
         if element.is(Builtin::Atomic) && !is_writable {
-            return self.fail("write this buffer's type out, as in `&[AtomicU32]`, so that a launch knows that it is written");
+            return self.fail(
+                "write this buffer's type out, as in `&[AtomicU32]`, so that a launch knows that \
+                 it is written",
+            );
         }
         let element_bytes = self.layout(&element)?.size;
         self.builder.module.buffers.push(ir::Buffer {
@@ -51,7 +54,8 @@ impl Lowerer<'_, '_> {
             || matches!(ty.kind(), Some(Builtin::Atomic | Builtin::Matrix | Builtin::Range { .. }))
         {
             return self.fail(format!(
-                "a launch cannot pass `{}` inside a parameter: pass plain data, and each buffer as a `&[T]` of its own",
+                "a launch cannot pass `{}` inside a parameter: pass plain data, and each buffer \
+                 as a `&[T]` of its own",
                 self.types.show(ty)
             ));
         }

@@ -169,7 +169,10 @@ impl Lowerer<'_, '_> {
                 targets.iter().zip(&parts).try_for_each(|(target, part)| self.assign(target, part))
             }
             ExprKind::Call { .. } | ExprKind::Struct { .. } => self.at(target.span, |lowerer| {
-                lowerer.fail("device code can assign to a tuple or an array of places, but not to a struct of them: use `let`")
+                lowerer.fail(
+                    "device code can assign to a tuple or an array of places, but not to a \
+                     struct of them: use `let`",
+                )
             }),
             _ => self.place(target).and_then(|place| self.store(&place, value)),
         }

@@ -67,7 +67,8 @@ fn struct_layout(
             return fail(
                 span,
                 format!(
-                    "Rust leaves a gap before `{name}`, and a buffer's element can have none: add `_pad: {padding}` before it, or put the widest fields first"
+                    "Rust leaves a gap before `{name}`, and a buffer's element can have none: \
+                     add `_pad: {padding}` before it, or put the widest fields first"
                 ),
             );
         }
@@ -80,7 +81,8 @@ fn struct_layout(
         Some(padding) => fail(
             whole,
             format!(
-                "Rust leaves a gap at the end of `{}`, and a buffer's element can have none: add `_pad: {padding}` as its last field",
+                "Rust leaves a gap at the end of `{}`, and a buffer's element can have none: add \
+                 `_pad: {padding}` as its last field",
                 types.show(ty)
             ),
         ),

@@ -14,7 +14,9 @@ impl Lowerer<'_, '_> {
     pub fn loop_expr(&mut self, id: NodeId, unroll: Unroll, body: &Expr) -> Flow<Value> {
         self.scope(Exit::Break(id), |lowerer, label| {
             if unroll == Unroll::Never && lowerer.context != Context::Constant {
-                lowerer.kept_loop(id, label, None, lowerer.builder.site, |lowerer| lowerer.expr(body))?;
+                lowerer.kept_loop(id, label, None, lowerer.builder.site, |lowerer| {
+                    lowerer.expr(body)
+                })?;
                 return Err(Stop::Diverged);
             }
             // The last pass only finds that the condition is false.
@@ -22,7 +24,8 @@ impl Lowerer<'_, '_> {
                 lowerer.scope(Exit::Continue(id), |lowerer, _| lowerer.expr(body))?;
             }
             lowerer.fail(format!(
-                "this loop cannot be unrolled, because constants alone do not end it within {} iterations: remove `#[unroll]`",
+                "this loop cannot be unrolled, because constants alone do not end it within {} \
+                 iterations: remove `#[unroll]`",
                 limits::UNROLLED_ITERATIONS
             ))
         })
@@ -79,17 +82,20 @@ impl Lowerer<'_, '_> {
         let refuse = |message: String| Err(self.builder.module.error_at(site, message).into());
         match (unroll, iter.length.integer()) {
             (Unroll::Always, None) => refuse(
-                "`#[unroll]` needs a loop whose length is known at build time: build its bounds from \
-                 constants, or remove the attribute"
+                "`#[unroll]` needs a loop whose length is known at build time: build its bounds \
+                 from constants, or remove the attribute"
                     .into(),
             ),
-            (Unroll::Always, Some(count)) if count > self.most_iterations().into() => refuse(format!(
-                "this loop has {count} iterations, and `#[unroll]` can unroll at most {}: unroll an inner loop instead",
-                limits::UNROLLED_ITERATIONS
-            )),
-            (Unroll::Always, count) | (Unroll::IfShort, count @ Some(..=SHORT)) | (_, count @ Some(0)) => {
-                Ok(count.map(|count| count as u32))
+            (Unroll::Always, Some(count)) if count > self.most_iterations().into() => {
+                refuse(format!(
+                    "this loop has {count} iterations, and `#[unroll]` can unroll at most {}: \
+                     unroll an inner loop instead",
+                    limits::UNROLLED_ITERATIONS
+                ))
             }
+            (Unroll::Always, count)
+            | (Unroll::IfShort, count @ Some(..=SHORT))
+            | (_, count @ Some(0)) => Ok(count.map(|count| count as u32)),
             (_, Some(count)) if self.context == Context::Constant => Ok(Some(count as u32)),
             _ => Ok(None),
         }

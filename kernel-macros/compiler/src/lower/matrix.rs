@@ -68,15 +68,27 @@ impl Lowerer<'_, '_> {
             At::Element(element) if self.elements[element.buffer] == first.ty => {
                 let access = Access::Whole(self.storage(element.buffer)?.into());
                 let capacity = Operand::Input(Input::Length(element.buffer));
-                (Location::Buffer(element.buffer, access), vec![element.index, element.offset], element.index, capacity)
+                (
+                    Location::Buffer(element.buffer, access),
+                    vec![element.index, element.offset],
+                    element.index,
+                    capacity,
+                )
             }
             At::Variable { id, indices }
-                if let variable @ ir::Variable { space: Space::Shared, .. } = &self.builder.module.variables[id.0]
-                    && let (Some(&capacity), Some(&start)) = (variable.dimensions.last(), indices.last()) =>
+                if let variable @ ir::Variable { space: Space::Shared, .. } =
+                    &self.builder.module.variables[id.0]
+                    && let (Some(&capacity), Some(&start)) =
+                        (variable.dimensions.last(), indices.last()) =>
             {
                 (Location::Variable(id), indices, start, capacity.into())
             }
-            _ => return self.fail("a cooperative matrix is loaded from, and stored to, a buffer of scalars or a `shared()` array"),
+            _ => {
+                return self.fail(
+                    "a cooperative matrix is loaded from, and stored to, a buffer of scalars or \
+                     a `shared()` array",
+                );
+            }
         };
         let start = self.builder.math(Math::Min, &[start, capacity]);
         let remaining = self.builder.binary(BinaryOp::Sub, capacity, start);

@@ -48,7 +48,10 @@ pub fn merge<'a>(values: &[Option<&'a Value>], choose: &mut Choose) -> Option<Va
             Some(Value::reference(Place { ty: first.ty.clone(), at }))
         }
         Value::Function(function) => {
-            let is_same = |value: &Value| matches!(value, Value::Function(other) if Rc::ptr_eq(function, other));
+            let is_same = |value: &Value| match value {
+                Value::Function(other) => Rc::ptr_eq(function, other),
+                _ => false,
+            };
             each(&values, |value| is_same(value).then_some(())).map(|_| Value::clone(first))
         }
         // These hold operands that may be out of scope after the branch.

@@ -83,7 +83,8 @@ impl Lowerer<'_, '_> {
                 Ok(if op == BinaryOp::Eq { equal } else { self.builder.not(equal) }.into())
             }
             _ if op.is_comparison() => self.fail(format!(
-                "device code can order only numbers and `bool`s, not `{}`: compare its fields, or cast an enum with `as`",
+                "device code can order only numbers and `bool`s, not `{}`: compare its fields, \
+                 or cast an enum with `as`",
                 self.types.show(&left.0)
             )),
             _ => self.vector_binary(op, left, right),
@@ -95,7 +96,8 @@ impl Lowerer<'_, '_> {
         match self.types.operator(method, &types)? {
             Some(instance) => self.call(&instance, values),
             None => self.fail(format!(
-                "device code has no `{method}` for `{}`: put the type and the operator's `impl` in one `#[device] mod`",
+                "device code has no `{method}` for `{}`: put the type and the operator's `impl` \
+                 in one `#[device] mod`",
                 self.types.show(&types[0])
             )),
         }
@@ -146,7 +148,8 @@ impl Lowerer<'_, '_> {
         if self.context == Context::Constant && !self.frame.is_builtin && outgrows(op, scalar, a, b)
         {
             return self.fail(format!(
-                "`{}` has 32 bits in device code, and this constant needs more on the way: compute it in `u64`",
+                "`{}` has 32 bits in device code, and this constant needs more on the way: \
+                 compute it in `u64`",
                 scalar.name()
             ));
         }

@@ -138,7 +138,8 @@ impl Parser {
     ) -> Option<T> {
         if self.depth >= limits::NESTING {
             let message = format!(
-                "this is nested more than {} levels deep: split it up with `let` or helper functions",
+                "this is nested more than {} levels deep: split it up with `let` or helper \
+                 functions",
                 limits::NESTING
             );
             if self.errors.0.last().is_none_or(|last| last.message != message) {

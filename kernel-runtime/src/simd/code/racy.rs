@@ -101,7 +101,10 @@ mod vector {
     use super::Lanes;
 
     macro_rules! moves {
-        ($(#[$cfg:meta] $ty:ty, $class:ident, $feature:literal $(if $count:literal)?, $load:literal, $store:literal;)*) => {
+        ($(
+            #[$cfg:meta] $ty:ty, $class:ident, $feature:literal $(if $count:literal)?,
+            $load:literal, $store:literal;
+        )*) => {
             /// # Safety
             ///
             /// As for [`super::read_run`].

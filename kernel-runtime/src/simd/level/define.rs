@@ -107,7 +107,10 @@ macro_rules! result {
 
 /// Calls a function that may use the level's instructions. The caller holds a proof or a register.
 macro_rules! with_features {
-    ([$(#[$features:meta])?] $(<$generic:ident>)? ($($name:ident: $ty:ty = $value:expr),*) -> $result:ty $body:block) => {{
+    (
+        [$(#[$features:meta])?] $(<$generic:ident>)?
+        ($($name:ident: $ty:ty = $value:expr),*) -> $result:ty $body:block
+    ) => {{
         #[inline]
         $(#[$features])?
         fn with_features $(<$generic>)? ($($name: $ty),*) -> $result $body

@@ -80,7 +80,8 @@ impl Writer<'_> {
         self.parking.barriers += 1;
         let (number, root) = (self.parking.barriers, &self.scopes.open[0]);
         self.text.line(format!(
-            "if at == {number} {{ at = 0; }} else if at == 0 && subgroups > 1 {{ at = {number}; break '{root}; }}"
+            "if at == {number} {{ at = 0; }} else if at == 0 && subgroups > 1 {{ at = {number}; \
+             break '{root}; }}"
         ));
     }
 

@@ -53,7 +53,9 @@ fn parts(shader: &Shader, runtime: &TokenStream) -> TokenStream {
     let CheckedProgram { code, texts } = &shader.checked;
     let has_cpu_code = shader.cpu_code.is_some();
     let features = shader.features.iter().map(|feature| format_ident!("{feature}"));
-    let buffers = shader.buffers.iter().map(|(name, writable)| quote!(#runtime::__private::BufferSlot { name: #name, writable: #writable }));
+    let buffers = shader.buffers.iter().map(|(name, writable)| {
+        quote!(#runtime::__private::BufferSlot { name: #name, writable: #writable })
+    });
     quote! {
         #runtime::__private::KernelParts {
             name: #name,
@@ -89,7 +91,8 @@ fn cpu_code(name: &Ident, shaders: &[Shader], runtime: &TokenStream) -> TokenStr
                 #modules
                 #[doc(hidden)]
                 impl #name::Compiled {
-                    pub const CPU_CODE: &'static [::core::option::Option<#runtime::__private::CpuCode>] = &[#(#codes),*];
+                    pub const CPU_CODE: &'static [::core::option::Option<#runtime::__private::CpuCode>] =
+                        &[#(#codes),*];
                 }
             };
         }

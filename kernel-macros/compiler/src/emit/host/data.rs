@@ -69,7 +69,8 @@ fn device_value(
     quote! {
         #[automatically_derived]
         impl #parameters #value for #name #arguments #bounds {
-            const DEVICE_ID: u64 = #runtime::__private::combine_ids(&[#id #(, <#types as #value>::DEVICE_ID)*]);
+            const DEVICE_ID: u64 =
+                #runtime::__private::combine_ids(&[#id #(, <#types as #value>::DEVICE_ID)*]);
             const DEVICE_WORDS: usize = #tag_words #(+ <#types as #value>::DEVICE_WORDS)*;
 
             fn write_device_words(&self, __words: &mut #runtime::__private::Words) {
@@ -122,7 +123,8 @@ fn element(
         where
             for<'__any> #name: ::core::marker::Copy,
             #(for<'__any> #types: #runtime::Element,)*
-            for<'__any> #runtime::__private::Padding<{ #size::<#name>() #(- #size::<#types>())* }>: #runtime::__private::NoPadding,
+            for<'__any> #runtime::__private::Padding<{ #size::<#name>() #(- #size::<#types>())* }>:
+                #runtime::__private::NoPadding,
     };
     // SAFETY (of the generated impls): the struct is `repr(C)` and `Copy`, the bounds make each
     // field `Pod`, and the fields' sizes add up to the struct's, so it has no padding.
@@ -136,7 +138,9 @@ fn element(
         #pod
         impl #runtime::Element for #name #bounds {
             fn list_scalars(__offset: usize, __scalars: &mut #runtime::__private::Scalars) {
-                #(<#types as #runtime::Element>::list_scalars(__offset + ::core::mem::offset_of!(Self, #members), __scalars);)*
+                #(<#types as #runtime::Element>::list_scalars(
+                    __offset + ::core::mem::offset_of!(Self, #members), __scalars
+                );)*
             }
         }
     }

@@ -146,7 +146,8 @@ pub fn module(function: &syn::ItemFn, runtime: &TokenStream) -> Result<TokenStre
     Ok(quote! {
         #(#docs)*
         #(#[doc = #title])*
-        #[allow(dead_code, unreachable_pub, unused_imports, unused_braces, private_bounds, private_interfaces, non_snake_case, missing_debug_implementations)]
+        #[allow(dead_code, unreachable_pub, unused_imports, unused_braces)]
+        #[allow(private_bounds, private_interfaces, non_snake_case, missing_debug_implementations)]
         #[allow(clippy::all, clippy::pedantic, clippy::nursery)]
         #visibility mod #name {
             use super::*;
@@ -218,7 +219,8 @@ fn bindings(
         .map(|parameter| &parameter.name);
     let buffers = parameters.iter().filter_map(|parameter| parameter.buffer.as_ref());
     let unlisted = format!(
-        "the kernel `{}` has no such instance: add these generic arguments to `instances(..)` in its attribute",
+        "the kernel `{}` has no such instance: add these generic arguments to `instances(..)` in \
+         its attribute",
         name.unraw()
     );
     let [device, grid, words, cpu_code] = ["device", "grid", "words", "cpu_code"].map(hygienic);
@@ -248,9 +250,15 @@ fn bindings(
             ///
             /// # Errors
             /// If the device cannot run the kernel, or refuses an argument or the grid.
-            pub fn launch(self, #device: &#runtime::Device, #grid: impl #runtime::AnyGrid) -> ::core::result::Result<(), #runtime::Error> {
+            pub fn launch(
+                self, #device: &#runtime::Device, #grid: impl #runtime::AnyGrid
+            ) -> ::core::result::Result<(), #runtime::Error> {
                 #write_words
-                let #cpu_code = const { #runtime::__private::select_cpu_code(Compiled::CPU_CODE, Compiled::KEYS, &[#(#keys),*]) };
+                let #cpu_code = const {
+                    #runtime::__private::select_cpu_code(
+                        Compiled::CPU_CODE, Compiled::KEYS, &[#(#keys),*]
+                    )
+                };
                 #runtime::__private::launch(#device, Self::KERNEL, #cpu_code, #passed)
             }
 
@@ -259,7 +267,9 @@ fn bindings(
             ///
             /// # Errors
             /// If the device is not a wgpu device, or as for `launch`.
-            pub fn bind(self, #device: &#runtime::Device, #grid: impl #runtime::AnyGrid) -> ::core::result::Result<#runtime::Dispatch, #runtime::Error> {
+            pub fn bind(
+                self, #device: &#runtime::Device, #grid: impl #runtime::AnyGrid
+            ) -> ::core::result::Result<#runtime::Dispatch, #runtime::Error> {
                 #write_words
                 #runtime::__private::bind(#device, Self::KERNEL, #passed)
             }
@@ -285,7 +295,9 @@ fn launch(
         ///
         /// # Errors
         /// If the device cannot run the kernel, or refuses an argument or the grid.
-        pub fn launch #declared (#device: &#runtime::Device, #grid: impl #runtime::AnyGrid, #(#arguments),*) -> ::core::result::Result<(), #runtime::Error> #bounds {
+        pub fn launch #declared (
+            #device: &#runtime::Device, #grid: impl #runtime::AnyGrid, #(#arguments),*
+        ) -> ::core::result::Result<(), #runtime::Error> #bounds {
             // Named here, so that rustc blames an unlisted instance on this function's caller.
             let _ = Bindings #turbofish ::KERNEL;
             Bindings #turbofish { #(#fields,)* #marker }.launch(#device, #grid)
@@ -297,7 +309,9 @@ fn launch(
 pub fn checked_function(mut function: syn::ItemFn, options: Option<&Options>) -> syn::ItemFn {
     function.vis = syn::Visibility::Inherited;
     function.attrs.retain(|attribute| !attribute.path().is_ident("doc"));
-    function.attrs.push(syn::parse_quote!(#[allow(dead_code, clippy::too_many_arguments, clippy::needless_pass_by_value)]));
+    function.attrs.push(syn::parse_quote! {
+        #[allow(dead_code, clippy::too_many_arguments, clippy::needless_pass_by_value)]
+    });
     let sizes = options
         .iter()
         .flat_map(|options| options.workgroup_size.iter().chain(&options.cpu))

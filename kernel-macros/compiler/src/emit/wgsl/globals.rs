@@ -46,8 +46,9 @@ fn orders_buffers(module: &Module) -> bool {
         matches!(statement, Statement::Do(Instruction { op: Op::Barrier, .. }))
     };
     let is_access = |statement: &Statement| {
-        matches!(statement, Statement::Do(instruction)
-            if matches!(instruction.op.location(), Some(Location::Buffer(buffer, _)) if module.buffers[buffer].is_writable))
+        let Statement::Do(instruction) = statement else { return false };
+        matches!(instruction.op.location(), Some(Location::Buffer(buffer, _))
+            if module.buffers[buffer].is_writable)
     };
     let last = module.body.iter().rposition(|statement| statement.any(&is_barrier));
     last.is_some_and(|last| module.body[..=last].iter().any(|statement| statement.any(&is_access)))

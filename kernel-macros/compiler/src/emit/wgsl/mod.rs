@@ -99,7 +99,11 @@ fn entry_header(module: &Module) -> Vec<String> {
         None => lines.push(") {".into()),
     }
     // A large grid is split over several dispatches, each with its own base.
-    lines.extend(group.then(|| "    let group_id = workgroup_id + vec3(params.group_base_x, params.group_base_y, params.group_base_z);".into()));
+    lines.extend(group.then(|| {
+        "    let group_id = workgroup_id + vec3(params.group_base_x, params.group_base_y, \
+         params.group_base_z);"
+            .into()
+    }));
     lines.extend(
         global
             .then(|| format!("    let global_id = group_id * vec3({x}u, {y}u, {z}u) + local_id;")),
