@@ -35,7 +35,7 @@ impl ByHand {
         size: usize,
         [a, b]: [&[f32]; 2],
     ) -> Self {
-        let pipeline = kernel_benches::by_hand::pipeline(device, shader.wgsl);
+        let pipeline = kernel_benches::by_hand::pipeline(device, &shader.wgsl);
         let buffer = |usage, contents: &[u8]| {
             device.create_buffer_init(&BufferInitDescriptor { label: None, contents, usage })
         };
