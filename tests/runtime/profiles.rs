@@ -42,7 +42,9 @@ fn each_launch_and_transfer_is_an_event_in_order() -> Outcome {
             [("upload", 400), ("add", 0), ("copy", 40), ("fill", 80), ("download", 8)]
         );
         assert!(events.windows(2).all(|pair| pair[0].end <= pair[1].start), "{events:?}");
-        assert!(events[1].time > Duration::ZERO && events[4].end <= start.elapsed(), "{events:?}");
+        assert!(events[4].end <= start.elapsed(), "{events:?}");
+        // A browser's clock may not tick during so short a launch.
+        assert!(events[1].time > Duration::ZERO || cfg!(target_arch = "wasm32"), "{events:?}");
     }
     Ok(())
 }
@@ -50,7 +52,9 @@ fn each_launch_and_transfer_is_an_event_in_order() -> Outcome {
 #[test]
 fn library_calls_have_their_work_and_the_time_of_their_parts() -> Outcome {
     let device = or_skip!(fresh_device());
-    let (a, b) = (Tensor::<f32>::zeros(&device, &[20, 30])?, Tensor::zeros(&device, &[30, 40])?);
+    // Large enough for a browser's clock, which ticks each 0.1 ms.
+    let (a, b) =
+        (Tensor::<f32>::zeros(&device, &[200, 150])?, Tensor::zeros(&device, &[150, 200])?);
     let profiler = device.profile()?;
     {
         let _layer = device.operation("layer", || Work::new(1, 2));
@@ -62,8 +66,8 @@ fn library_calls_have_their_work_and_the_time_of_their_parts() -> Outcome {
     let totals = profile.totals();
     let total = |name: &str| totals.iter().find(|total| total.name == name).unwrap();
     let product = total("matmul");
-    assert_eq!((product.count, product.work), (2, Work::new(2 * 48_000, 2 * 4 * 2600)));
-    let rate = 96_000.0 / product.time.as_nanos() as f64;
+    assert_eq!((product.count, product.work), (2, Work::new(2 * 12_000_000, 2 * 4 * 100_000)));
+    let rate = 24e6 / product.time.as_nanos() as f64;
     assert_eq!(product.gigaflops_per_second(), Some(rate));
     let parts = totals.iter().filter(|total| total.kind != EventKind::Operation);
     assert_eq!(parts.map(|total| total.time).sum::<Duration>(), product.time + total("silu").time);
