@@ -47,6 +47,19 @@ fn vectors_reduce_and_convert(a: u32, b: u32) -> [u32; 8] {
 }
 
 #[device]
+fn vectors_clamp_and_add_up(a: u32, b: u32) -> [Vec3<i32>; 4] {
+    let v = vec4(a as i32 - 5, b as i32, -9, 2);
+    let both = [v.xyz(), v.xy().extend(1) + v.xyz().xy().extend(0)];
+    let along = vec3(0.0, (a % 2 * 4) as f32, 0.0).normalize_or_zero();
+    [
+        v.xyz().clamp(Vec3::splat(-2), vec3(3, 7, 0)),
+        both.iter().sum(),
+        both.into_iter().sum::<Vec3<i32>>() + Vec3::<i32>::default(),
+        along.map(|lane| lane.round() as i32),
+    ]
+}
+
+#[device]
 fn half_lanes(a: u32, b: u32) -> [Vec2<f32>; 2] {
     let v = vec2(a as f32 + 0.1, b as f32);
     let (half, brain) = (v.map(f16::from_f32), v.map(bf16::from_f32));
@@ -71,6 +84,7 @@ agree! {
     operators_work_on_lanes -> [Vec4<f32>; 3],
     integer_lanes -> [Vec3<i32>; 3],
     vectors_reduce_and_convert -> [u32; 8],
+    vectors_clamp_and_add_up -> [Vec3<i32>; 4],
     half_lanes -> [Vec2<f32>; 2],
     matrices_multiply -> [Vec4<f32>; 3],
 }

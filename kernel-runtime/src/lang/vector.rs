@@ -1,5 +1,6 @@
 //! Vectors of two to four lanes.
 
+use std::iter::Sum;
 use std::ops::*;
 
 use kernel_macros::builtin;
@@ -7,6 +8,10 @@ use kernel_macros::builtin;
 use super::value::{Words, combine_ids, id_of};
 use crate::lang::element::{Scalars, list_repeated};
 use crate::{DeviceValue, Element, Number, bf16, device, f16};
+
+fn replace_if<T>(value: T, passes: impl Fn(&T, &T) -> bool, bound: T) -> T {
+    if passes(&value, &bound) { bound } else { value }
+}
 
 macro_rules! operators {
     ($vector:ident { $($lane:ident),* } $op:ident $method:ident $assign:ident $assign_method:ident) => {
@@ -128,6 +133,13 @@ macro_rules! vector {
                 Self { $($lane: self.$lane.lane_max(other.$lane)),* }
             }
 
+            /// Keeps each lane between the same lanes of `low` and `high`. A NaN stays one.
+            #[must_use]
+            pub fn clamp(self, low: Self, high: Self) -> Self {
+                let raised = Self { $($lane: replace_if(self.$lane, T::lt, low.$lane)),* };
+                Self { $($lane: replace_if(raised.$lane, T::gt, high.$lane)),* }
+            }
+
             /// The sum of the lanes.
             pub fn element_sum(self) -> T {
                 self.reduce(T::add)
@@ -172,18 +184,6 @@ macro_rules! vector {
                 Self { $($lane: self.$lane.mul_add(factor.$lane, addend.$lane)),* }
             }
 
-            /// Keeps each lane between the same lanes of `low` and `high`.
-            #[must_use]
-            pub fn clamp(self, low: Self, high: Self) -> Self {
-                Self {$(
-                    $lane: if self.$lane.is_nan() {
-                        self.$lane
-                    } else {
-                        self.$lane.max(low.$lane).min(high.$lane)
-                    }
-                ),*}
-            }
-
             /// Raises each lane to one power.
             #[must_use]
             pub fn powf(self, exponent: f32) -> Self {
@@ -206,6 +206,12 @@ macro_rules! vector {
             #[must_use]
             pub fn normalize(self) -> Self {
                 self / self.length()
+            }
+
+            /// As [`Self::normalize`], but zero unless the squared length is a normal number.
+            #[must_use]
+            pub fn normalize_or_zero(self) -> Self {
+                if self.length_squared().is_normal() { self.normalize() } else { Self::ZERO }
             }
 
             /// The point `amount` of the way to `other`.
@@ -240,6 +246,18 @@ macro_rules! vector {
 
             fn not(self) -> Self {
                 self.map(T::not)
+            }
+        }
+
+        impl<T: Number> Sum for $vector<T> {
+            fn sum<I: Iterator<Item = Self>>(vectors: I) -> Self {
+                vectors.fold(Self::ZERO, Add::add)
+            }
+        }
+
+        impl<'a, T: Number> Sum<&'a Self> for $vector<T> {
+            fn sum<I: Iterator<Item = &'a Self>>(vectors: I) -> Self {
+                vectors.copied().sum()
             }
         }
 
@@ -327,6 +345,11 @@ impl<T: Number> Vec3<T> {
         vec2(self.x, self.y)
     }
 
+    /// The first two lanes.
+    pub const fn xy(self) -> Vec2<T> {
+        self.truncate()
+    }
+
     /// The cross product.
     #[must_use]
     pub fn cross(self, other: Self) -> Self {
@@ -339,5 +362,15 @@ impl<T: Number> Vec4<T> {
     /// Drops the last lane.
     pub const fn truncate(self) -> Vec3<T> {
         vec3(self.x, self.y, self.z)
+    }
+
+    /// The first three lanes.
+    pub const fn xyz(self) -> Vec3<T> {
+        self.truncate()
+    }
+
+    /// The first two lanes.
+    pub const fn xy(self) -> Vec2<T> {
+        self.xyz().xy()
     }
 }

@@ -56,4 +56,10 @@ fn private_atomic() {
 #[kernel(workgroup_size = local_index())]
 fn size_at_run_time() {}
 
+#[kernel(workgroup_size = 4)]
+fn copied_shared(x: &mut [f32]) {
+    let tile: [f32; 4] = *shared();
+    x[0] = tile[0];
+}
+
 fn main() {}

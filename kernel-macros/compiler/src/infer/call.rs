@@ -99,7 +99,7 @@ impl Checker<'_, '_> {
                  the operators reach the device"
             }
             Head::Builtin(Builtin::Iter | Builtin::Range { .. }) => "write a `for` loop",
-            _ => "write it as a `#[device]` function",
+            _ => "check its name, or write it as a `#[device]` function",
         };
         let of = if shown == "_" { "a generic type".into() } else { format!("`{shown}`") };
         self.errors.add(

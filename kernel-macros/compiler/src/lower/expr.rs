@@ -8,7 +8,7 @@ use super::operator::{Typed, is_data};
 use super::value::{Place, Value};
 use crate::infer::{Coercion, Head, Meaning, Ty};
 use crate::ir::{BinaryOp, Operand};
-use crate::syntax::ast::{Expr, ExprKind, Name};
+use crate::syntax::ast::{Builtin, Expr, ExprKind, Name};
 
 impl Lowerer<'_, '_> {
     pub fn expr(&mut self, expr: &Expr) -> Flow<Value> {
@@ -38,13 +38,16 @@ impl Lowerer<'_, '_> {
 
     fn uncoerced(&mut self, expr: &Expr) -> Flow<Value> {
         match &expr.kind {
+            ExprKind::Deref(reference) if matches!(reference.kind, ExprKind::Call { .. }) => {
+                self.uncoerced_place(expr).and_then(|place| self.load_returned(&place))
+            }
             ExprKind::Local(_) | ExprKind::Deref(_) | ExprKind::Field(..) | ExprKind::Index(..) => {
                 self.uncoerced_place(expr).and_then(|place| self.load(&place))
             }
             ExprKind::Integer(..)
             | ExprKind::Float(..)
             | ExprKind::Bool(_)
-            | ExprKind::ConstGeneric(_) => self.literal(expr).map(Value::from),
+            | ExprKind::ConstGeneric(_) => self.literal(expr),
             ExprKind::Path(_) => self.path(expr.id),
             ExprKind::Call { callee, arguments } => self.call_expr(callee, arguments),
             ExprKind::Method { receiver, arguments, .. } => {
@@ -135,12 +138,21 @@ impl Lowerer<'_, '_> {
         }
     }
 
-    fn literal(&mut self, expr: &Expr) -> Flow<Operand> {
+    /// In the standard library's generic code, such as the 0 of `sum`, one may be a whole vector.
+    fn literal(&mut self, expr: &Expr) -> Flow<Value> {
         let ty = self.type_of(expr.id);
+        if ty.is(Builtin::Vector) {
+            let lane = self.scalar_literal(expr, &ty.argument(0))?;
+            return self.build(&ty, |_, _, _| Ok(lane.into()));
+        }
+        self.scalar_literal(expr, &ty).map(Value::from)
+    }
+
+    fn scalar_literal(&mut self, expr: &Expr, ty: &Ty) -> Flow<Operand> {
         let Some(scalar) = ty.as_scalar() else {
             return self.fail(format!(
                 "this works only on numbers in device code, not on `{}`",
-                self.types.show(&ty)
+                self.types.show(ty)
             ));
         };
         let value = match &expr.kind {

@@ -94,6 +94,28 @@ impl Lowerer<'_, '_> {
         Ok(place)
     }
 
+    /// Reads what a call has just returned a reference to. rustc's own hint leads to `*shared()`.
+    pub fn load_returned(&mut self, place: &Place) -> Flow<Value> {
+        if self.is_fresh_shared(&place.at) {
+            return self.fail(
+                "this copies shared memory that nothing has written: keep the reference, as in \
+                 `let tile: &mut [f32; 64] = shared();`",
+            );
+        }
+        self.load(place)
+    }
+
+    fn is_fresh_shared(&self, at: &At) -> bool {
+        match at {
+            At::Variable { id, .. } => {
+                let variable = &self.builder.module.variables[id.0];
+                variable.space == Space::Shared && variable.is_anonymous()
+            }
+            At::Fields(fields) => fields.iter().any(|field| self.is_fresh_shared(field)),
+            _ => false,
+        }
+    }
+
     pub fn shared(&mut self, ty: Ty) -> Flow<Place> {
         self.types.scalar_count(&ty, self.span())?;
         Ok(Place { at: self.allocate("", &ty, &Space::Shared, &[], &Value::Absent)?, ty })

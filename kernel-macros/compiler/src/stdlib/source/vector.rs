@@ -8,6 +8,8 @@ impl<T, const N: usize> Vector<T, N> {
     fn splat(value: T) -> Self { Self::from_array([value; N]) }
     fn map<U>(self, apply: impl Fn(T) -> U) -> Vector<U, N> { Vector::<U, N>::from_array(self.to_array().map(apply)) }
 
+    fn default() -> Self { Self::ZERO }
+
     const ZERO: Self = Self::splat(0);
     const ONE: Self = Self::splat(1);
 
@@ -21,6 +23,7 @@ impl<T, const N: usize> Vector<T, N> {
     fn length(self) -> T { self.length_squared().sqrt() }
     fn distance(self, other: Self) -> T { (self - other).length() }
     fn normalize(self) -> Self { self / self.length() }
+    fn normalize_or_zero(self) -> Self { if self.length_squared().is_normal() { self.normalize() } else { Self::ZERO } }
     fn lerp(self, other: Self, amount: T) -> Self { self + (other - self) * amount }
     fn powf(self, exponent: T) -> Self { self.map(|lane| lane.powf(exponent)) }
 }
@@ -34,6 +37,7 @@ impl<T> Vector<T, 3> {
     fn new(x: T, y: T, z: T) -> Self { Self::from_array([x, y, z]) }
     fn extend(self, w: T) -> Vector<T, 4> { Vector::<T, 4>::new(self.x, self.y, self.z, w) }
     fn truncate(self) -> Vector<T, 2> { Vector::<T, 2>::new(self.x, self.y) }
+    fn xy(self) -> Vector<T, 2> { self.truncate() }
 
     fn cross(self, other: Self) -> Self {
         let turn = |v: Self| Self::new(v.y, v.z, v.x);
@@ -44,4 +48,6 @@ impl<T> Vector<T, 3> {
 impl<T> Vector<T, 4> {
     fn new(x: T, y: T, z: T, w: T) -> Self { Self::from_array([x, y, z, w]) }
     fn truncate(self) -> Vector<T, 3> { Vector::<T, 3>::new(self.x, self.y, self.z) }
+    fn xyz(self) -> Vector<T, 3> { self.truncate() }
+    fn xy(self) -> Vector<T, 2> { self.xyz().xy() }
 }
