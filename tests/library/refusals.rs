@@ -58,6 +58,8 @@ fn wrong_options_are_named() -> Result<(), Error> {
 
     assert_refused(Gemm::new().bias(three).linear(x, x), &["linear", "the bias is [3]", "[2, 2]"]);
     assert_refused(Gemm::new().beta(1.0, q).linear(x, x), &["the addend is [1, 1, 2, 4]"]);
+    assert_refused(linear(three, x), &["[3] and the [out, in] weight [2, 4]"]);
+    assert_refused(x.item(), &["item", "8 elements"]);
     assert_refused(Gemm::new().alpha(f32::NAN).linear(x, x), &["alpha is NaN"]);
     assert_refused(Quantized::new(three, Quantization::Int4), &["quantize", "[3]"]);
     assert_refused(Quantized::new(&zeros(&[0, 70_000])?, Quantization::Int8), &["70000", "65536"]);

@@ -3,7 +3,7 @@ use std::{panic, thread};
 
 use kernel_runtime::prelude::*;
 use kernel_tests::{device, fresh_device};
-use kernels::Tensor;
+use kernels::{Adam, KvCache, Sgd, Tensor};
 
 use crate::support::{Outcome, add, assert_error, devices, or_skip, small_device};
 
@@ -76,6 +76,49 @@ fn temporaries_share_memory_and_zeros_are_zero_each_time() -> Outcome {
         recording.replay()?;
         assert_eq!(result.to_vec()?[..3], [50, 50, 0]);
     }
+    Ok(())
+}
+
+#[test]
+fn a_recorded_update_builds_on_the_last_or_is_refused() -> Outcome {
+    let device = or_skip!(fresh_device());
+    let (mut param, grad) =
+        (Tensor::<f32>::zeros(&device, &[1])?, Tensor::full(&device, &[1], 1.0)?);
+    let descend = |param: &mut Tensor| kernels::sgd_step(param, &grad, None, Sgd::new(0.5));
+
+    let clone = param.clone();
+    assert_error(device.record(|| descend(&mut param)), &["Tensor<f32>[1] is shared", "`copy()`"]);
+    drop(clone);
+    let (before, (recording, ())) = (param.copy()?, device.record(|| descend(&mut param))?);
+    (0..4).try_for_each(|_| recording.replay())?;
+    assert_eq!([before.item()?, param.item()?], [0.0, -2.0]);
+
+    // What the recording makes itself starts anew in each replay, so it may move.
+    let (recording, moved) = device.record(|| {
+        let sum = kernels::add(&param, &grad)?;
+        let mut moved = sum.clone();
+        descend(&mut moved).map(|()| moved)
+    })?;
+    (0..2).try_for_each(|_| recording.replay())?;
+    assert_eq!(moved.item()?, -1.5);
+    Ok(())
+}
+
+#[test]
+fn library_calls_whose_state_the_host_advances_are_refused() -> Outcome {
+    let device = or_skip!(fresh_device());
+    let zeros = |shape: &[usize]| Tensor::<f32>::zeros(&device, shape);
+    let (x, mut y, mut m, mut v) =
+        (zeros(&[1, 1])?, zeros(&[1, 1])?, zeros(&[1, 1])?, zeros(&[1, 1])?);
+    let adam = device.record(|| kernels::adam_step(&mut y, &x, &mut m, &mut v, Adam::new(0.1), 1));
+    assert_error(adam, &["adam_step", "cannot be recorded", "`step`"]);
+    assert_error(
+        device.record(|| kernels::lora_merge(&mut y, &x, &x, 1.0)),
+        &["lora_merge", "recorded"],
+    );
+    let (mut cache, token) = (KvCache::<f32>::new(&device, [1, 1, 2, 4])?, zeros(&[1, 1, 1, 4])?);
+    assert_error(device.record(|| cache.append(&token, &token)), &["append", "same position"]);
+    assert!(cache.is_empty());
     Ok(())
 }
 

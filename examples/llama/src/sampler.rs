@@ -38,7 +38,7 @@ impl Sampler {
             return Err(Error::Overflow(top));
         }
         if self.temperature == 0.0 {
-            return Ok(likeliest.to_vec()?[0]);
+            return Ok(likeliest.item()?);
         }
         let mut ranked = Vec::from_iter((0..).zip(logits.to_vec()?));
         let likelier = |a: &(u32, f32), b: &(u32, f32)| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0));

@@ -30,7 +30,7 @@ impl Trainer {
         let loss = model.backward(ids)?;
         let mut parameters = Vec::from_iter(model.parameters());
         let norm = clip_grad_norm(parameters.iter_mut().map(|own| &mut own.grad), MAX_GRAD_NORM)?;
-        let loss = if norm.to_vec()?[0].is_finite() { loss.to_vec()?[0] } else { f32::NAN };
+        let loss = if norm.item()?.is_finite() { loss.item()? } else { f32::NAN };
         if !loss.is_finite() {
             return Err(Error::Diverged { loss, step: self.steps + 1 });
         }

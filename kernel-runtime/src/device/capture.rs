@@ -68,9 +68,10 @@ impl Drop for Capture<'_> {
 }
 
 impl Device {
-    /// Whether this thread is recording for this device.
+    /// Whether this thread is [recording](Device::record) for this device. A function whose
+    /// launches depend on a count that the host keeps should then refuse, since a replay repeats it.
     #[inline]
-    pub(crate) fn is_recording(&self) -> bool {
+    pub fn is_recording(&self) -> bool {
         with_draft(self, |_| ()).is_some()
     }
 
@@ -136,6 +137,16 @@ pub(super) fn spare_block(device: &Device, bytes: u64) -> Option<Arc<Block>> {
             Arc::get_mut(block).is_some_and(|block| !block.is_shared()).then(|| block.clone())
         })
     })?
+}
+
+impl Block {
+    /// Whether this thread is recording, and began after the block was made.
+    pub fn predates_recording(&self, device: &Device) -> bool {
+        let is_own = |draft: &mut Draft| {
+            draft.own_blocks.get(&self.bytes).is_some_and(|own| own.contains(&self.allocation))
+        };
+        with_draft(device, is_own) == Some(false)
+    }
 }
 
 pub(super) fn note_new_block(device: &Device, block: &Arc<Block>) {

@@ -9,7 +9,7 @@ impl Device {
     /// use the device meanwhile.
     ///
     /// Pass `&[name::KERNEL]`, or a generic kernel's `name::INSTANCES`. For the kernels behind a
-    /// library call, make a [recording](Device::record) of that call.
+    /// library call, make that call once, or [record](Device::record) it.
     ///
     /// # Errors
     ///

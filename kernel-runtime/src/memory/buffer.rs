@@ -62,6 +62,12 @@ impl<T: Element> Buffer<T> {
         &self.device
     }
 
+    /// Whether this thread is [recording](Device::record), and began after the buffer was made.
+    /// Such a buffer is an input, or state that one replay leaves for the next.
+    pub fn predates_recording(&self) -> bool {
+        self.block.as_ref().is_some_and(|block| block.predates_recording(&self.device))
+    }
+
     /// A read-only view of all elements.
     pub fn view(&self) -> View<'_, T> {
         View::new(self.region())

@@ -103,7 +103,7 @@ impl<T: Element> fmt::Debug for View<'_, T> {
     message = "expected a buffer of `{T}`, found `{Self}`",
     label = "this parameter reads elements of `{T}`",
     note = "pass `&buffer` or `buffer.slice(range)?`, where the buffer is a `Buffer<{T}>`",
-    note = "`Device::upload` makes a buffer from host data"
+    note = "`Device::upload` makes a buffer from host data, and a `Tensor` has `view()`"
 )]
 pub trait IntoView<'a, T: Element> {
     /// A read-only view of all elements.

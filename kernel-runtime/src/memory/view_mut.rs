@@ -184,7 +184,7 @@ impl<T: Element> fmt::Debug for ViewMut<'_, T> {
     message = "expected a writable buffer of `{T}`, found `{Self}`",
     label = "this parameter writes elements of `{T}`",
     note = "pass `&mut buffer` or `buffer.slice_mut(range)?`, where the buffer is a `Buffer<{T}>`",
-    note = "`&buffer` and `buffer.slice(range)?` are read-only"
+    note = "`&buffer` and `buffer.slice(range)?` are read-only, and a `Tensor` has `view_mut()`"
 )]
 pub trait IntoViewMut<'a, T: Element> {
     /// A writable view of all elements.

@@ -44,10 +44,12 @@ impl<T: Real> KvCache<T> {
     ///
     /// # Errors
     ///
-    /// If `k` and `v` differ in shape, or differ from the cache on any axis but `seq`.
+    /// If `k` and `v` differ in shape, or differ from the cache on any axis but `seq`. In a
+    /// [recording](Device::record), whose replays could not advance the position.
     pub fn append<U: Real>(&mut self, k: &Tensor<U>, v: &Tensor<U>) -> Result<(), Error> {
         let (call, mut shape) =
             (Call::new("KvCache::append", &self.keys), self.keys.shape().to_vec());
+        call.refuse_in_recording("position")?;
         let capacity = shape[2];
         shape[2] = k.shape().get(2).copied().unwrap_or(0);
         call.check_shape("k", k, &shape)?;

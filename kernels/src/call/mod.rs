@@ -105,6 +105,13 @@ impl<'a> Call<'a> {
         self.require(is_allowed, || format!("{what} is {value}, but must be {rule}"))
     }
 
+    /// For an operation that depends on `state` which only the host advances.
+    pub(crate) fn refuse_in_recording(self, state: &str) -> Result<(), Error> {
+        self.require(!self.device.is_recording(), || {
+            format!("it cannot be recorded, since each replay would have the same {state}")
+        })
+    }
+
     /// Checks that `y` can take a result of `shape`. It is left as it is until that is opened.
     pub(crate) fn output<'y, T: Element>(
         self,

@@ -12,7 +12,8 @@ use crate::{Real, Tensor};
 ///
 /// # Errors
 ///
-/// If the shapes do not fit together, or `scale` is not finite.
+/// If the shapes do not fit together, or `scale` is not finite. In a
+/// [recording](crate::Device::record), whose replays would not follow the weight.
 pub fn lora_merge<W: Real, T: Real>(
     weight: &mut Tensor<W>,
     a: &Tensor<T>,
@@ -44,6 +45,7 @@ fn merge<W: Real, T: Real>(
     weight: &mut Tensor<W>,
 ) -> Result<(), Error> {
     let Adapter { call, a, b, scale } = adapter;
+    call.refuse_in_recording("weight to start from")?;
     let finish = adding(sign * scale, weight)?;
     *weight =
         pooled(call.device, |y| multiply(call, b, Right::Matrices(a.as_weight()), finish, y))?;

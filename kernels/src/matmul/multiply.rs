@@ -108,7 +108,9 @@ pub fn multiply<A: Real, U: Real>(
         format!("the weight must be [N, K], but its shape is {:?}", weight.shape())
     })?;
     let shapes = Shapes::new(a.dimensions(), b.dimensions()).map_err(|why| {
-        call.refuse(format!("cannot multiply {:?} and {:?}: {why}", a.shape(), weight.shape()))
+        let role = if matches!(b, Right::Matrices(_)) { "" } else { "the [out, in] weight " };
+        let (a, weight) = (a.shape(), weight.shape());
+        call.refuse(format!("cannot multiply {a:?} and {role}{weight:?}: {why}"))
     })?;
     let layouts = finish.layouts(call, &shapes.output)?;
     let y = call.output(y, &shapes.output)?;

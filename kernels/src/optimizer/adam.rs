@@ -115,7 +115,8 @@ pub(crate) fn adam<T: Float, const W: usize>(
 ///
 /// # Errors
 ///
-/// If the shapes differ, `step` is 0, or a setting is out of its range.
+/// If the shapes differ, `step` is 0, or a setting is out of its range. In a
+/// [recording](Device::record), whose replays could not advance `step`.
 pub fn adam_step<T: Real>(
     param: &mut Tensor<T>,
     grad: &Tensor<T>,
@@ -125,6 +126,7 @@ pub fn adam_step<T: Real>(
     step: usize,
 ) -> Result<(), Error> {
     let (call, device) = (Call::new("adam_step", grad), grad.device());
+    call.refuse_in_recording("`step`")?;
     call.check_device(param)?;
     call.check_shape("the gradient", grad, param.shape())?;
     call.check_shape("m", m, param.shape())?;

@@ -61,8 +61,13 @@ impl<T: Element> Tensor<T> {
         Ok(copy)
     }
 
-    /// A contiguous copy in a buffer of its own.
-    pub(super) fn copy(&self) -> Result<Self, Error> {
+    /// A contiguous copy in a buffer of its own. Unlike a clone, it keeps its values when a
+    /// [replay](kernel_runtime::Recording::replay) writes this tensor.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Tensor::contiguous`].
+    pub fn copy(&self) -> Result<Self, Error> {
         let mut copy = Self::empty(self.device(), self.shape())?;
         self.copy_to(copy.layout.walk(), copy.view_mut()?)?;
         Ok(copy)

@@ -17,7 +17,8 @@ pub use walk::Walk;
 /// An array of up to 8 dimensions on a device.
 ///
 /// A clone or a view shares the buffer, and costs no device work. Yet a tensor behaves as a
-/// value: writing to one that shares its buffer copies it first, so no other tensor changes.
+/// value: writing to one that shares its buffer copies it first, so no other tensor changes. Only
+/// a [replay](kernel_runtime::Recording::replay) changes all that share a buffer.
 #[derive(Clone)]
 pub struct Tensor<T: Element = f32> {
     buffer: Arc<Buffer<T>>,
@@ -126,9 +127,11 @@ impl<T: Element> Tensor<T> {
     ///
     /// # Errors
     ///
-    /// If that copy fails.
+    /// If that copy fails, or would be [recorded](Device::record) and the tensor is older than the
+    /// recording: each replay would then start from the same values.
     pub fn view_mut(&mut self) -> Result<ViewMut<'_, T>, Error> {
         if !self.is_contiguous() || Arc::get_mut(&mut self.buffer).is_none() {
+            self.check_movable()?;
             *self = self.copy()?;
         }
         let buffer = Arc::get_mut(&mut self.buffer).expect("a fresh copy has one owner");
@@ -158,6 +161,46 @@ impl<T: Element> Tensor<T> {
     /// As for [`Tensor::to_vec`].
     pub async fn to_vec_async(&self) -> Result<Vec<T>, Error> {
         self.contiguous()?.view()?.to_vec_async().await
+    }
+
+    /// As [`Tensor::to_vec`], for the only element, such as a loss.
+    ///
+    /// # Errors
+    ///
+    /// Unless there is exactly one, or as for [`Tensor::to_vec`].
+    #[cfg(not(target_arch = "wasm32"))]
+    pub fn item(&self) -> Result<T, Error> {
+        Ok(self.only_element()?.to_vec()?[0])
+    }
+
+    /// The async form of [`Tensor::item`].
+    ///
+    /// # Errors
+    ///
+    /// As for [`Tensor::item`].
+    pub async fn item_async(&self) -> Result<T, Error> {
+        Ok(self.only_element()?.to_vec_async().await?[0])
+    }
+
+    fn only_element(&self) -> Result<View<'_, T>, Error> {
+        if self.len() != 1 {
+            let message = format!("{self:?} has {} elements, not one", self.len());
+            return Err(Error::invalid_argument("item", message));
+        }
+        Ok(self.storage())
+    }
+
+    /// Checks that an update may leave the tensor in another buffer.
+    fn check_movable(&self) -> Result<(), Error> {
+        if !self.buffer.predates_recording() {
+            return Ok(());
+        }
+        let message = format!(
+            "{self:?} is shared or not contiguous, so a write moves it, and no replay would see \
+             the last one's update: take its `copy()`, before the recording to keep state, or in \
+             it for a temporary"
+        );
+        Err(Error::invalid_argument("record", message))
     }
 
     /// A tensor of no elements: an output that takes any shape, or an input that is absent.

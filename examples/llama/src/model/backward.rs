@@ -21,7 +21,7 @@ impl Model {
         let losses = runs(&normal, &targets)?.into_iter().map(|(normal, targets)| {
             Ok(cross_entropy(&self.output.forward(&normal)?, &targets, each_token())?)
         });
-        Ok(mean(&concat(&losses.collect::<Result<Vec<_>>>()?, 0)?, None)?.to_vec()?[0])
+        Ok(mean(&concat(&losses.collect::<Result<Vec<_>>>()?, 0)?, None)?.item()?)
     }
 
     /// Sets the gradient of each parameter, and gives the loss.
