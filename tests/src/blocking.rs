@@ -66,12 +66,18 @@ blocking_read!(Buffer<T>, View<'_, T>, ViewMut<'_, T>);
 pub trait BlockingTensor<T>: Sized {
     fn to_vec(&self) -> Result<Vec<T>, Error>;
 
+    fn item(&self) -> Result<T, Error>;
+
     fn to_device(&self, device: &Device) -> Result<Self, Error>;
 }
 
 impl<T: Element> BlockingTensor<T> for Tensor<T> {
     fn to_vec(&self) -> Result<Vec<T>, Error> {
         block_on(self.to_vec_async())
+    }
+
+    fn item(&self) -> Result<T, Error> {
+        block_on(self.item_async())
     }
 
     fn to_device(&self, device: &Device) -> Result<Self, Error> {

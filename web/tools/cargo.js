@@ -46,7 +46,9 @@ export function run(program, args, env) {
     stdio: ["ignore", "pipe", "inherit"],
   });
   if (status === 0) return stdout;
-  throw new Error(`\`${program} ${args.join(" ")}\` failed: ${error?.message ?? stdout}`);
+  // Cargo's lines of JSON would bury the error, which it has printed already.
+  const cause = error?.message ?? stdout.replace(/^\{"reason".*\n/gm, "");
+  throw new Error(`\`${program} ${args.join(" ")}\` failed: ${cause}`);
 }
 
 /**
