@@ -3,6 +3,7 @@
 pub mod assumptions;
 pub mod compiled;
 pub mod data;
+mod element;
 pub mod kernel;
 mod probe;
 pub mod replica;
