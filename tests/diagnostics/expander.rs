@@ -75,22 +75,23 @@ impl Expander {
             "device" => expand::device,
             _ => expand::builtin,
         };
-        let started = flatten(attribute(&quote!(runtime), options, item));
-        if is_refusal(&started) {
-            return Outcome::Refused;
+        let (mut linked, mut bundles) =
+            (flatten(attribute(&quote!(runtime), options, item)), vec![]);
+        // The compiler starts another chain when inference needs more imports.
+        while let Some(state) = linked.iter().rfind(|token| is_state(token))
+            && !is_refusal(&linked)
+        {
+            let imports = linked.windows(2).filter_map(|pair| {
+                let alias = (pair[0].to_string() == "as").then(|| pair[1].to_string())?;
+                let name = alias.strip_prefix("add_the_device_attribute_to_")?.rsplit_once("__")?.0;
+                Some(self.0.get(name))
+            });
+            match imports.collect::<Option<Vec<_>>>() {
+                Some(found) if !linked.iter().any(is_search) => bundles.extend(found),
+                _ => return Outcome::Unresolved,
+            }
+            linked = flatten(expand::link(quote!(#state #(#bundles)*)));
         }
-        let imports = started.windows(2).filter_map(|pair| {
-            let alias = (pair[0].to_string() == "as").then(|| pair[1].to_string())?;
-            Some(
-                alias.strip_prefix("add_the_device_attribute_to_")?.rsplit_once("__")?.0.to_owned(),
-            )
-        });
-        let Some(bundles) = imports.map(|name| self.0.get(&name)).collect::<Option<Vec<_>>>()
-        else {
-            return Outcome::Unresolved;
-        };
-        let state = started.iter().rfind(|token| is_state(token)).expect("an error or a chain");
-        let linked = flatten(expand::link(quote!(#state #(#bundles)*)));
         if is_refusal(&linked) {
             return Outcome::Refused;
         }
@@ -138,6 +139,10 @@ fn is_refusal(tokens: &[TokenTree]) -> bool {
     tokens.iter().any(|token| {
         matches!(token, TokenTree::Ident(name) if name == "compile_error" || name == "unsupported_in_device_code")
     })
+}
+
+fn is_search(token: &TokenTree) -> bool {
+    matches!(token, TokenTree::Ident(name) if name.to_string().starts_with("a_device_trait_with_"))
 }
 
 fn is_state(token: &TokenTree) -> bool {

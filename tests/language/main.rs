@@ -30,6 +30,8 @@ mod parameters;
 mod patterns;
 mod rounding;
 mod samples;
+mod standard_traits;
 mod strides;
 mod subgroups;
+mod traits;
 mod vectors;

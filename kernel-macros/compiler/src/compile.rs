@@ -1,6 +1,6 @@
 //! Runs the stages on linked code.
 
-use crate::check::{alignment, ordering, recursion, requirements, structure, uniformity, validate};
+use crate::check::{alignment, items, ordering, requirements, structure, uniformity, validate};
 use crate::diagnostic::{Errors, Result, Span, fail};
 use crate::emit::{checked, cpu, wgsl};
 use crate::infer::{Instance, Resolutions, Ty, Types};
@@ -15,33 +15,18 @@ use crate::{Shader, lower, optimize};
 /// The unit that was compiled, and what its names were taken to mean.
 pub type Resolved = (Unit, Resolutions);
 
-/// Checks a device item where it is defined, as far as that can be done without a caller.
 pub fn device(unit: Unit, dialect: Dialect, dependencies: &Dependencies) -> Result<Resolved> {
     let program = Program::new(unit, dialect, dependencies);
     let types = Types::new(&program, lower::evaluate);
-    check_items(&types)?;
+    items::check(&types)?;
     let resolutions = types.resolutions()?;
     Ok((program.into_root(), resolutions))
-}
-
-fn check_items(types: &Types) -> Result<()> {
-    let (mut errors, mut functions) = (Errors::default(), Vec::new());
-    for id in types.program.siblings(ItemId::root(0)) {
-        let item = types.program.item(id);
-        if item.function().is_some() {
-            functions.extend(errors.keep(types.inference(id)).map(|_| id));
-        } else if item.data().is_some() {
-            errors.keep(types.shape(id));
-        }
-    }
-    errors.or(())?;
-    recursion::check(types, &functions)
 }
 
 pub fn kernel(mut kernel: Kernel, dependencies: &Dependencies) -> Result<(Vec<Shader>, Resolved)> {
     let program = Program::new(std::mem::take(&mut kernel.unit), Dialect::User, dependencies);
     let types = Types::new(&program, lower::evaluate);
-    check_items(&types)?;
+    items::check(&types)?;
     let resolutions = types.resolutions()?;
     let shaders = kernel.instances.iter().map(|arguments| instance(&types, &kernel, arguments));
     Ok((shaders.collect::<Result<_>>()?, (program.into_root(), resolutions)))

@@ -49,7 +49,7 @@ impl From<proc_macro2::Span> for Span {
 }
 
 /// One mistake in the user's code.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Diagnostic {
     /// Where it is.
     pub span: Span,
@@ -59,12 +59,14 @@ pub struct Diagnostic {
     pub notes: Vec<(Span, String)>,
     /// Whether rustc finds this mistake too, and explains it better.
     pub is_left_to_rustc: bool,
+    /// An import that may mend it.
+    pub wanted: Option<syn::Path>,
 }
 
 impl Diagnostic {
     pub(crate) fn new(span: impl Into<Span>, message: impl Into<String>) -> Self {
         let (span, message) = (span.into(), message.into());
-        Self { span, message, notes: Vec::new(), is_left_to_rustc: false }
+        Self { span, message, notes: Vec::new(), is_left_to_rustc: false, wanted: None }
     }
 
     pub(crate) fn left_to_rustc(span: impl Into<Span>, message: impl Into<String>) -> Self {
@@ -73,6 +75,15 @@ impl Diagnostic {
 
     pub(crate) fn note(mut self, span: Span, message: impl Into<String>) -> Self {
         self.notes.push((span, message.into()));
+        self
+    }
+
+    /// Adds each of `reasons` as a note.
+    pub(crate) fn because(mut self, reasons: &Errors) -> Self {
+        for reason in &reasons.0 {
+            self.notes.push((reason.span, reason.message.clone()));
+            self.notes.extend(reason.notes.iter().cloned());
+        }
         self
     }
 
@@ -94,7 +105,7 @@ impl Diagnostic {
 }
 
 /// The mistakes that one stage found.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Errors(pub Vec<Diagnostic>);
 
 pub(crate) type Result<T> = std::result::Result<T, Errors>;

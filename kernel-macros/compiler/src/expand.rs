@@ -10,9 +10,10 @@ use crate::diagnostic::{Errors, Result, Span, fail};
 use crate::emit::host;
 use crate::emit::host::replica::Replica;
 use crate::link::bundle::{self, Dependencies, PackedUnit, Travel};
-use crate::link::chain;
+use crate::link::{chain, search};
 use crate::syntax::ast::Unit;
 use crate::syntax::kernel::{Kernel, Options};
+use crate::syntax::label::Label;
 use crate::syntax::{self, Dialect};
 
 /// Expands `#[kernel(options)] item`. `runtime` is the path of the runtime crate.
@@ -59,12 +60,17 @@ pub fn kernel(runtime: &TokenStream, options: TokenStream, item: TokenStream) ->
 
 /// Expands `#[device] item`.
 pub fn device(runtime: &TokenStream, options: TokenStream, item: TokenStream) -> TokenStream {
-    let original = match syntax::parse::<syn::Item>(item.clone()) {
+    let mut original = match syntax::parse::<syn::Item>(item.clone()) {
         Ok(item) => item,
         Err(errors) => return quote!(#errors #item),
     };
+    host::registry::mark_functions(&mut original);
     let mut checked = original.clone();
+    if let Ok(name) = device_name(&original) {
+        host::twins::add(&mut checked, bundle::stamp(&name));
+    }
     host::source::prepare(&mut checked, runtime);
+    let has_traits = !search::answers(&original).is_empty();
     let mut linking = export(runtime, original, Dialect::User);
     if !options.is_empty() {
         linking =
@@ -74,7 +80,8 @@ pub fn device(runtime: &TokenStream, options: TokenStream, item: TokenStream) ->
         // Inside, where the module's own imports are in scope.
         syn::Item::Mod(syn::ItemMod { content: Some((_, items)), .. }) => {
             items.push(syn::Item::Verbatim(linking));
-            checked.into_token_stream()
+            let is_searched = has_traits.then(|| quote!(#[macro_use]));
+            quote!(#is_searched #checked)
         }
         _ => quote!(#checked #linking),
     }
@@ -124,8 +131,8 @@ fn device_name(item: &syn::Item) -> Result<syn::Ident> {
             return Ok(name.clone());
         }
         _ => {
-            "`#[device]` belongs on a named function, constant, struct, enum or type alias, or \
-             on an inline `mod`"
+            "`#[device]` belongs on a named function, constant, struct, enum, trait or type \
+             alias, or on an inline `mod`"
         }
     };
     fail(Span::call_site(), message)
@@ -151,12 +158,11 @@ fn start_chain(
     mut item: syn::Item,
 ) -> TokenStream {
     Travel::default().visit_item_mut(&mut item);
-    let chain = chain::start(
-        name,
-        &unit.imports,
-        &quote!(#runtime::__private::link),
-        &quote!((#runtime) #kind #item),
-    );
+    if let Some(attributes) = syntax::members::attributes_mut(&mut item) {
+        Label { stamp: bundle::stamp(name), late_imports: Vec::new() }.write(attributes);
+    }
+    let (last, state) = (quote!(#runtime::__private::link), quote!(((#runtime) #kind #item)));
+    let chain = chain::start(name, &unit.imports, 0, &last, &state);
     let assumptions = host::assumptions::check(&unit.assumptions, runtime);
     quote!(#assumptions #chain)
 }
@@ -169,6 +175,7 @@ fn links(item: &syn::Item, bundle: impl Fn(&syn::Ident) -> TokenStream) -> Token
         | syn::Item::Const(syn::ItemConst { attrs, vis, .. })
         | syn::Item::Struct(syn::ItemStruct { attrs, vis, .. })
         | syn::Item::Enum(syn::ItemEnum { attrs, vis, .. })
+        | syn::Item::Trait(syn::ItemTrait { attrs, vis, .. })
         | syn::Item::Type(syn::ItemType { attrs, vis, .. })) = member
         else {
             return None;
@@ -178,7 +185,7 @@ fn links(item: &syn::Item, bundle: impl Fn(&syn::Ident) -> TokenStream) -> Token
     });
     let exports = Vec::from_iter(exports);
     let links = exports.iter().map(|(name, vis)| chain::link(name, vis, &bundle(name)));
-    links.chain([chain::second_names(&exports, has_deprecated)]).collect()
+    links.chain([chain::second_names(&exports, has_deprecated), search::answers(item)]).collect()
 }
 
 /// Expands the last macro of a chain: `((runtime) kind(options) item) bundles..`.
@@ -196,21 +203,61 @@ pub fn link(input: TokenStream) -> TokenStream {
             fail::<()>(Span::call_site(), "only `#[kernel]` and `#[device]` call this macro"),
         );
     };
-    let (dependencies, runtime) = (Dependencies::parse(input), runtime.stream());
-    let output = syn::parse2(state.collect()).map_err(Errors::from).and_then(|item| {
-        match (item, dependencies) {
-            (syn::Item::Fn(function), Some(dependencies)) if kind == "kernel" => {
-                link_kernel(function, options.stream(), &dependencies, &runtime)
-            }
-            (_, None) if kind == "kernel" => Ok(TokenStream::new()),
-            (item, None) => Ok(links(&item, |_| bundle::failed_bundle())),
-            (item, Some(dependencies)) => {
-                let dialect = if kind == "device" { Dialect::User } else { Dialect::Builtin };
-                Ok(link_device(item, dialect, &dependencies, &runtime))
-            }
+    let (bundles, runtime) = (TokenStream::from_iter(input), runtime.stream());
+    let tokens = TokenStream::from_iter(state);
+    let item = match syn::parse2::<syn::Item>(tokens.clone()) {
+        Ok(item) => item,
+        Err(error) => return Errors::from(error).into_token_stream(),
+    };
+    let dialect = if kind == "builtin" { Dialect::Builtin } else { Dialect::User };
+    let dependencies = Dependencies::parse(bundles.clone().into_iter());
+    let linked = match (item, &dependencies) {
+        (_, None) => Err(Errors::default()),
+        (syn::Item::Fn(function), Some(dependencies)) if kind == "kernel" => {
+            link_kernel(function, options.stream(), dependencies, &runtime)
         }
-    });
-    output.unwrap_or_else(ToTokens::into_token_stream)
+        (item, Some(dependencies)) => link_device(item, dialect, dependencies, &runtime),
+    };
+    linked.unwrap_or_else(|errors| {
+        let Ok(mut item) = syn::parse2(tokens) else { return errors.into_token_stream() };
+        let count = dependencies.map_or(0, |dependencies| dependencies.imports.len());
+        if let Some((imports, reports)) = import_more(&mut item, &errors)
+            && let Ok(name) = device_name(&item)
+        {
+            let state = quote!(((#runtime) #kind #options #item) #bundles);
+            let chain =
+                chain::start(&name, &imports, count, &quote!(#runtime::__private::link), &state);
+            return quote!(#reports #chain);
+        }
+        let links = (kind != "kernel").then(|| links(&item, |_| bundle::failed_bundle()));
+        quote!(#errors #links)
+    })
+}
+
+/// Adds what the errors want to the item's label, if that may mend them. Gives those imports, and
+/// the errors to show if a search finds nothing.
+fn import_more(item: &mut syn::Item, errors: &Errors) -> Option<(Vec<syn::Path>, TokenStream)> {
+    let attributes = syntax::members::attributes_mut(item)?;
+    let (mut label, mut reports) = (Label::read(attributes)?, TokenStream::new());
+    let known = label.late_imports.len();
+    let is_hopeless =
+        errors.0.iter().any(|error| error.wanted.is_none() && !error.is_left_to_rustc);
+    for error in &errors.0 {
+        let Some(path) = &error.wanted else { continue };
+        if label.late_imports.iter().any(|known| syntax::is_same(known, path)) {
+            continue;
+        }
+        if search::is_search(path) {
+            if is_hopeless {
+                continue;
+            }
+            reports.extend(search::report_unless_found(error, path));
+        }
+        label.late_imports.push(path.clone());
+    }
+    label.write(attributes);
+    let late = label.late_imports.split_off(known);
+    (!late.is_empty()).then_some((late, reports))
 }
 
 fn link_kernel(
@@ -235,18 +282,16 @@ fn link_device(
     dialect: Dialect,
     dependencies: &Dependencies,
     runtime: &TokenStream,
-) -> TokenStream {
-    let compiled = syntax::device_unit(&item, dialect)
-        .and_then(|unit| compile::device(unit, dialect, dependencies));
-    let Ok((unit, resolutions)) = compiled else {
-        return with_errors(links(&item, |_| bundle::failed_bundle()), compiled);
-    };
+) -> Result<TokenStream> {
+    let unit = syntax::device_unit(&item, dialect)?;
+    let (unit, resolutions) = compile::device(unit, dialect, dependencies)?;
     let packed = PackedUnit::new(&item, dialect, dependencies.imports.clone());
     let links = links(&item, |name| dependencies.bundle(&packed, name));
-    let (Dialect::User, Ok(name)) = (dialect, device_name(&item)) else { return links };
+    let (Dialect::User, Ok(name)) = (dialect, device_name(&item)) else { return Ok(links) };
     let mut replica = Replica::new(resolutions, unit.expansions, runtime);
     replica.check_imports(&name, &unit.imports, dependencies);
+    replica.register(&item, unit.stamp);
     replica.add(&mut item);
     let checks = replica.finish();
-    quote!(#links #checks)
+    Ok(quote!(#links #checks))
 }

@@ -14,6 +14,8 @@ pub const IMPORTS: usize = 100;
 pub const TYPE_PARTS: usize = 256;
 /// Types and constants that are defined through one another.
 pub const DEFINITION_NESTING: usize = 32;
+/// `impl`s that one search for a trait may try.
+pub const TRAIT_STEPS: usize = 10_000;
 /// Scalars in one value or local variable.
 pub const VALUE_SCALARS: u64 = 4096;
 /// Iterations of one unrolled loop.

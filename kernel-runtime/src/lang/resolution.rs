@@ -6,6 +6,7 @@ use std::ops::Deref;
 pub use ::std;
 
 pub use super::number::InScope;
+pub use super::value::combine_ids;
 pub use crate::__apart as apart;
 
 /// Each built-in, also under the second name that `#[device]` gives it.
@@ -30,6 +31,30 @@ macro_rules! __apart {
 
 /// What the probe's methods take and give. rustc shows this name if a call finds another method.
 pub struct TraitsDoNotReachTheDevice;
+
+/// The same for the check that a trait's member is not hidden.
+pub struct RustTakesAnInherentItemThatIsNotOnTheDevice;
+
+/// Has [`Registered`] once for each device type and constant.
+pub struct Registry;
+
+/// Names a device item by its `ID`. `Key` is a type of its crate, which may then write the `impl`.
+pub trait Registered<const ID: u64, Key> {
+    /// The type.
+    type Type;
+    /// The same, with generic arguments that meet its bounds.
+    type Example;
+    /// For a constant, a hash of its value.
+    const DIGEST: u64 = 0;
+}
+
+/// A type that is registered as `ID`.
+pub fn example<const ID: u64, Key>() -> Witness<Key>
+where
+    Registry: Registered<ID, Key, Example = Key>,
+{
+    Witness::NEW
+}
 
 /// Stands for a type that only rustc knows.
 pub struct Witness<T: ?Sized>(PhantomData<T>);
@@ -108,8 +133,7 @@ impl<T: ?Sized> Witness<&mut T> {
 #[diagnostic::on_unimplemented(
     message = "`{Self}` has this member from a trait that does not reach the device",
     label = "device code would use the built-in one of this name",
-    note = "bound `{Self}` by `Number`, `Float` or `Ord` and use their member, or take what you need \
-            as a parameter or a closure"
+    note = "bound `{Self}` by the runtime's `Number` or `Float`, or rename your trait's member"
 )]
 pub trait Bounded<Trait, Way> {}
 
@@ -132,9 +156,6 @@ bounds! {
     Number: 0 crate::Number;
     Float: 0 crate::Float;
     FloatOrOrd: 0 crate::Float, 1 Ord;
-    Ord: 0 Ord;
-    Clone: 0 Clone;
-    Default: 0 Default;
 }
 
 /// What a trait's hidden method gives where the trait is not imported.

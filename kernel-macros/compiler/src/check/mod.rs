@@ -1,8 +1,9 @@
 //! What must hold before a shader is emitted, and after.
 
 pub mod alignment;
+pub mod items;
 pub mod ordering;
-pub mod recursion;
+mod recursion;
 pub mod requirements;
 pub mod structure;
 pub mod uniformity;

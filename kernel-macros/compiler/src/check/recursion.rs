@@ -6,13 +6,17 @@ use crate::diagnostic::{Result, fail};
 use crate::infer::{Meaning, Types};
 use crate::link::ItemId;
 
-/// Only a unit's own items can form a cycle: across units, linking itself would not end.
+/// Only a unit's own items can form a cycle: across units, linking itself would not end. Lowering
+/// finds one that passes through a trait.
 pub fn check(types: &Types, items: &[ItemId]) -> Result<()> {
     let mut callees: HashMap<ItemId, Vec<ItemId>> = HashMap::new();
+    let is_in_trait =
+        |id| types.program.block(id).is_some_and(|it| types.program.item(it).is_trait());
+    let is_direct = |id| items.contains(&id) && !is_in_trait(id);
     for &item in items {
         let inference = types.inference(item)?;
         let called = inference.meanings.values().filter_map(|meaning| match meaning {
-            Meaning::Function(instance) if items.contains(&instance.item) => Some(instance.item),
+            Meaning::Function(instance) if is_direct(instance.item) => Some(instance.item),
             _ => None,
         });
         callees.insert(item, called.collect());
@@ -34,14 +38,7 @@ pub fn check(types: &Types, items: &[ItemId]) -> Result<()> {
         None => Ok(()),
         Some(item) => {
             let item = types.program.item(item);
-            let name = &item.name;
-            fail(
-                item.span,
-                format!(
-                    "`{name}` is recursive, and a GPU has no call stack: write it as a loop, \
-                     with an array for any stack"
-                ),
-            )
+            fail(item.span, item.recursion_message())
         }
     }
 }

@@ -3,9 +3,10 @@
 use super::checker::Checker;
 use super::ty::{Head, Ty};
 use super::{Instance, Meaning};
-use crate::diagnostic::Span;
-use crate::stdlib;
-use crate::syntax::ast::{Builtin, Expr, ExprKind, Name, NodeId, Path, Type, TypeKind};
+use crate::diagnostic::{Diagnostic, Span};
+use crate::syntax::ast::{
+    Builtin, Expr, ExprKind, ItemKind, Name, NodeId, Path, Receiver, Type, TypeKind,
+};
 
 impl Checker<'_, '_> {
     /// The type of a path used as a value.
@@ -20,14 +21,22 @@ impl Checker<'_, '_> {
                     .and_then(|instance| self.errors.keep(instance))
                     .map(|found| (found, generics))
             }
+            Path::Associated(owner, name, generics) if let Some(bound) = self.as_trait(owner) => {
+                let Some(member) = self.qualified(&bound, name) else { return Ty::error() };
+                Some((member, generics))
+            }
+            Path::Qualified(bound, name, generics) => {
+                let Some(member) = self.qualified(bound, name) else { return Ty::error() };
+                Some((member, generics))
+            }
             Path::Associated(owner, name, generics) => {
                 let owner = self.ty(owner);
                 if self.variant(&owner, &name.text).is_some() {
                     None
                 } else {
                     self.inference.owners.insert(node, owner.clone());
-                    let Some(member) = self.member(&owner, name) else {
-                        return self.missing_member(&owner, name);
+                    let Some(member) = self.associated_item(&owner, name) else {
+                        return Ty::error();
                     };
                     Some((member, generics))
                 }
@@ -39,7 +48,7 @@ impl Checker<'_, '_> {
             let fields: Vec<_> = fields.into_iter().map(|(_, field)| field).collect();
             return if fields.is_empty() { ty } else { Ty::callable(fields, ty) };
         };
-        let (parameters, result) = self.signature(&instance, generics);
+        let (parameters, result) = self.signature(&instance, generics, span);
         let is_constant =
             self.types.function(instance.item).is_ok_and(|function| function.is_constant);
         self.inference.meanings.insert(node, Meaning::Function(instance));
@@ -58,6 +67,7 @@ impl Checker<'_, '_> {
                 self.ty(&Type::new(TypeKind::Item(*item), generics.clone(), span))
             }
             Path::Associated(ty, ..) | Path::Type(ty) => self.ty(ty),
+            Path::Qualified(..) => self.leave_to_rustc(span, "a trait has no constructors"),
         };
         let mut fields = self.fields(&ty);
         let mut index = 0;
@@ -78,59 +88,30 @@ impl Checker<'_, '_> {
         Some((index, shape.variants[index].fields.clone()))
     }
 
-    fn member(&mut self, owner: &Ty, name: &Name) -> Option<Instance> {
-        let owner = self.shallow(owner);
-        if matches!(owner.head, Head::Generic(_))
-            && !self.types.program.is_builtin(self.item)
-            && stdlib::Trait::with_member(&name.text).is_none()
-        {
-            return None;
-        }
-        let member = self.types.member(&mut self.unifier, &owner, &name.text);
-        self.errors.keep(member).flatten()
-    }
-
-    fn missing_member(&mut self, owner: &Ty, name: &Name) -> Ty {
-        let (shown, member) = (self.show(owner), &name.text);
-        let advice = match self.shallow(owner).head {
-            Head::Error => return Ty::error(),
-            _ if member == "unwrap" || member == "expect" => {
-                "a kernel cannot panic; use `unwrap_or`, `if let` or `let .. else`"
-            }
-            _ if member == "collect" || member == "to_vec" => {
-                "a kernel has no heap; use `array::from_fn`"
-            }
-            _ if member == "clone" => "use a `Copy` value itself, or build another",
-            _ if member == "default" => "write the value out, or as a constant",
-            Head::Generic(_) => {
-                "only the members of `Number`, `Float` and `Ord` reach the device; convert the \
-                 value with `to_f32`, or take what you need as a parameter or a closure"
-            }
-            _ if self.types.has_operator(&self.shallow(owner), member) => "write the operator",
-            Head::Data(id) if !self.types.program.is_std(id) => {
-                "write it in a plain `impl`, in one `#[device] mod` with the type; of traits, only \
-                 the operators reach the device"
-            }
-            Head::Builtin(Builtin::Iter | Builtin::Range { .. }) => "write a `for` loop",
-            _ => "check its name, or write it as a `#[device]` function",
-        };
-        let of = if shown == "_" { "a generic type".into() } else { format!("`{shown}`") };
-        self.errors.add(
-            name.span,
-            format!("`{member}` of {of} is not available in device code: {advice}"),
-        );
-        Ty::error()
-    }
-
     /// The signature of `instance`, once the generic arguments that the user wrote are applied.
-    fn signature(&mut self, instance: &Instance, written: &[Type]) -> (Vec<Ty>, Ty) {
-        let owner = self.types.program.item(instance.item).owner.as_ref();
-        let own = instance.generics.iter().skip(owner.map_or(0, |owner| owner.generic_count));
+    pub fn signature(
+        &mut self,
+        instance: &Instance,
+        written: &[Type],
+        span: Span,
+    ) -> (Vec<Ty>, Ty) {
+        let item = self.types.program.item(instance.item);
+        if let ItemKind::Host(reasons) = &item.kind {
+            self.errors.push(Diagnostic::new(span, item.host_message()).because(reasons));
+            return (Vec::new(), Ty::error());
+        }
+        let own =
+            instance.generics.iter().skip(item.owner.as_ref().map_or(0, |it| it.generic_count));
         for (argument, generic) in written.iter().zip(own) {
             let ty = self.ty(argument);
             self.unify(argument.span, &ty, generic);
         }
-        self.errors.keep(self.types.signature(instance)).unwrap_or((Vec::new(), Ty::error()))
+        for clause in self.types.clauses(instance.item, &item.bounds, &instance.generics) {
+            self.require(&clause, span);
+        }
+        let signature = self.errors.keep(self.types.signature(instance));
+        let (parameters, result) = signature.unwrap_or((Vec::new(), Ty::error()));
+        (parameters.iter().map(|ty| self.normalize(ty)).collect(), self.normalize(&result))
     }
 
     pub fn call(&mut self, callee: &Expr, arguments: &[Expr], hint: Option<&Ty>) -> Ty {
@@ -161,6 +142,9 @@ impl Checker<'_, '_> {
         }
         // As in rustc, closures come last, so that the other arguments can fix their parameters.
         for closures in [false, true] {
+            if closures && arguments.iter().any(|it| matches!(it.kind, ExprKind::Closure(_))) {
+                self.solve_goals();
+            }
             for (argument, parameter) in arguments.iter().zip(parameters) {
                 if matches!(argument.kind, ExprKind::Closure(_)) == closures {
                     self.expect(argument, parameter);
@@ -179,10 +163,9 @@ impl Checker<'_, '_> {
     ) -> Ty {
         let found = self.expr(receiver, None);
         let owner = self.known(&found, name.span);
-        let Some(meaning) = self.method(receiver, &found, &owner, name) else {
-            let error = self.missing_member(&owner, name);
+        let Some(meaning) = self.method(node, receiver, &found, name) else {
             self.skip(arguments);
-            return error;
+            return Ty::error();
         };
         let (Meaning::Function(instance) | Meaning::Lanewise(instance)) = &meaning else {
             return Ty::error();
@@ -190,7 +173,15 @@ impl Checker<'_, '_> {
         if self.advances_in_place(receiver, &found, &owner, name) {
             self.refuse_to_advance(name.span);
         }
-        let (mut parameters, mut result) = self.signature(instance, generics);
+        let (mut parameters, mut result) = self.signature(instance, generics, name.span);
+        if result.head == Head::Error && parameters.is_empty() {
+            self.skip(arguments);
+            return result;
+        }
+        if self.types.function(instance.item).is_ok_and(|it| it.receiver == Some(Receiver::Mutable))
+        {
+            self.use_mutably(receiver);
+        }
         if let Meaning::Lanewise(_) = meaning {
             let widen = |lane: &Ty| Ty::builtin(Builtin::Vector, [lane.clone(), owner.argument(1)]);
             (parameters, result) = (parameters.iter().map(widen).collect(), widen(&result));
@@ -211,26 +202,6 @@ impl Checker<'_, '_> {
             // A lent range is refused when it becomes an iterator.
             Some(Builtin::Iter | Builtin::Range { .. }) => !is_lent && is_kept && takes_some,
             _ => false,
-        }
-    }
-
-    /// Searches `owner`, and then what Rust would turn it into.
-    fn method(&mut self, receiver: &Expr, found: &Ty, owner: &Ty, name: &Name) -> Option<Meaning> {
-        if let Some(instance) = self.member(owner, name) {
-            return Some(Meaning::Function(instance));
-        }
-        match owner.kind()? {
-            Builtin::Vector => self.member(&owner.argument(0), name).map(Meaning::Lanewise),
-            Builtin::Array if name.text != "into_iter" => self
-                .member(&Ty::builtin(Builtin::Slice, [owner.argument(0)]), name)
-                .map(Meaning::Function),
-            Builtin::Slice if name.text != "into_iter" => None,
-            Builtin::Array | Builtin::Slice | Builtin::Range { .. } => {
-                let iterator = Ty::builtin(Builtin::Iter, [self.fresh()]);
-                self.coerce(receiver, found, &iterator);
-                self.member(&iterator, name).map(Meaning::Function)
-            }
-            _ => None,
         }
     }
 }

@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use super::clause::Clause;
+use super::solver::Solver;
 use super::ty::{Head, Ty};
 use super::types::{Types, too_many_parts};
 use super::unify::{Sort, Unifier};
@@ -16,12 +18,18 @@ pub struct Checker<'t, 'p> {
     pub item: ItemId,
     pub generics: Vec<Ty>,
     pub unifier: Unifier,
+    /// What the function's bounds say.
+    pub assumptions: Vec<Clause>,
+    /// The bounds of what it calls, for as long as they may still tell a type.
+    pub goals: Vec<Clause>,
     pub locals: Vec<Ty>,
     /// The type that `return` takes.
     pub result: Ty,
     pub targets: Vec<Target>,
     pub pending: Vec<Pending>,
     pub literals: Vec<Literal>,
+    /// Whether the last pattern had a `ref mut`.
+    pub lends_mutably: bool,
     pub inference: Inference,
     pub errors: Errors,
     function: &'p Function,
@@ -69,16 +77,21 @@ impl Types<'_> {
 impl<'t, 'p> Checker<'t, 'p> {
     pub fn new(types: &'t Types<'p>, item: ItemId) -> Result<Self> {
         let function = types.function(item)?;
+        let (generics, mut unifier) = (types.own_generics(item)?, Unifier::default());
+        unifier.has_generic_literals = types.program.is_builtin(item);
         Ok(Self {
             types,
             item,
-            generics: types.own_generics(item)?,
-            unifier: Unifier::default(),
+            assumptions: types.assumptions(item, &generics),
+            goals: Vec::new(),
+            generics,
+            unifier,
             locals: vec![Ty::error(); function.locals.len()],
             result: Ty::error(),
             targets: Vec::new(),
             pending: Vec::new(),
             literals: Vec::new(),
+            lends_mutably: false,
             inference: Inference {
                 types: vec![Ty::unit(); function.node_count],
                 ..Inference::default()
@@ -101,6 +114,7 @@ impl<'t, 'p> Checker<'t, 'p> {
         }
         self.settle_pending();
         self.unifier.default_integers();
+        self.solve_goals();
         if self.errors.0.is_empty() {
             self.check_literals();
         }
@@ -150,6 +164,16 @@ impl<'t, 'p> Checker<'t, 'p> {
             .iter()
             .map(|ty| self.unifier.resolve(ty).unwrap_or_else(Ty::error))
             .collect();
+        let generics = inference.meanings.values().flat_map(|meaning| match meaning {
+            Meaning::Function(instance) => &instance.generics[..],
+            _ => &[],
+        });
+        for ty in inference.types.iter().chain(generics) {
+            let has_projection = ty.contains(&|part| matches!(part.head, Head::Projection(_)));
+            if has_projection && !inference.projections.contains(ty) {
+                inference.projections.push(ty.clone());
+            }
+        }
         self.inference = inference;
     }
 
@@ -184,19 +208,66 @@ impl<'t, 'p> Checker<'t, 'p> {
         let unifier = &mut self.unifier;
         let resolved =
             self.types.resolve(self.item, ty, &self.generics, &mut || unifier.fresh(Sort::Any));
-        self.errors.keep(resolved).unwrap_or_else(Ty::error)
+        let resolved = self.errors.keep(resolved).unwrap_or_else(Ty::error);
+        self.normalize(&resolved)
     }
 
-    /// The type behind any number of references.
-    pub fn peel(&self, ty: &Ty) -> Ty {
-        let mut ty = self.shallow(ty);
-        for _ in 0..crate::limits::TYPE_PARTS {
-            if !ty.is(Builtin::Reference) {
-                break;
-            }
-            ty = self.shallow(&ty.argument(0));
+    /// Asks the solver, and keeps what it defers.
+    pub fn solving<T>(&mut self, ask: impl FnOnce(&mut Solver) -> T) -> T {
+        let mut solver = Solver::new(self.types, &mut self.unifier, &self.assumptions);
+        let answer = ask(&mut solver);
+        self.goals.append(&mut solver.deferred);
+        self.errors.0.append(&mut solver.errors.0);
+        answer
+    }
+
+    pub fn normalize(&mut self, ty: &Ty) -> Ty {
+        if !ty.contains(&|part| matches!(part.head, Head::Projection(_))) {
+            return ty.clone();
         }
-        ty
+        let ty = self.solving(|solver| solver.normalize(ty));
+        // A bound that is not imported may give the value.
+        let mut unlinked = Errors::default();
+        for clause in &self.assumptions {
+            let Clause::Unlinked(subject, _, errors) = clause else { continue };
+            let is_of_subject = |part: &Ty| {
+                matches!(part.head, Head::Projection(_)) && part.argument(0) == *subject
+            };
+            if self.unifier.resolve(&ty).is_some_and(|ty| ty.contains(&is_of_subject)) {
+                unlinked.0.extend(errors.0.iter().filter(|error| error.wanted.is_some()).cloned());
+            }
+        }
+        self.errors.keep(unlinked.or(ty)).unwrap_or_else(Ty::error)
+    }
+
+    pub fn solve_goals(&mut self) {
+        if self.goals.is_empty() {
+            return;
+        }
+        let goals = std::mem::take(&mut self.goals);
+        let failed = self.solving(|solver| {
+            solver.deferred = goals;
+            solver.settle()
+        });
+        for clause in failed {
+            self.require(&clause, self.types.program.item(self.item).span);
+        }
+    }
+
+    /// An unmet bound is left to rustc or to lowering, but two types that differ would mislead that.
+    pub fn require(&mut self, clause: &Clause, span: Span) {
+        match clause {
+            Clause::Implements(_) => _ = self.solving(|solver| solver.prove(clause)),
+            Clause::Equals(projection, value) => {
+                let [found, value] = [projection, value].map(|ty| self.normalize(ty));
+                self.unify(span, &found, &value);
+            }
+            Clause::Marker(..) | Clause::Unlinked(..) => {}
+        }
+    }
+
+    pub fn peel(&self, ty: &Ty) -> Ty {
+        self.unifier.peel(ty)
     }
 
     /// Like [`Self::peel`], for a place where Rust must already know the type.

@@ -3,6 +3,7 @@
 use std::mem;
 
 use super::checker::{Checker, Target};
+use super::inference::Meaning;
 use super::ty::{Head, Ty};
 use crate::scalar::Scalar;
 use crate::syntax::ast::{Arm, Builtin, Closure, Expr, ExprKind, NodeId, Statement};
@@ -35,7 +36,7 @@ impl Checker<'_, '_> {
             }
             ExprKind::Let(pattern, value) => {
                 let ty = self.expr(value, None);
-                self.pattern(pattern, &ty);
+                self.matched(pattern, value, &ty);
                 Scalar::Bool.into()
             }
             ExprKind::Match(value, arms) => self.match_expr(value, arms, hint),
@@ -86,13 +87,18 @@ impl Checker<'_, '_> {
         }
     }
 
-    /// `?` would call `From` for another type of error, and a user's `From` stays on the host.
+    /// `?` calls `From` for another type of error.
     fn pass_on(&mut self, attempt: &Expr, result: Head, error: Ty) {
-        let returned = Ty::new(result, [self.fresh(), error]);
-        if !self.unifier.unify(&returned, &self.result) && self.shallow(&self.result).head == result
+        self.solve_pending();
+        let returned = self.fresh();
+        let whole = Ty::new(result, [self.fresh(), returned.clone()]);
+        if self.unifier.unify(&whole, &self.result)
+            && !self.unifier.unify(&returned, &error)
+            && let Some(from) =
+                self.errors.keep(self.types.standard_method("from", vec![returned, error]))
         {
-            let message = "in device code, `?` cannot convert one error to another: use `match`";
-            self.errors.add(attempt.span, message);
+            self.signature(&from, &[], attempt.span);
+            self.inference.meanings.insert(attempt.id, Meaning::Function(from));
         }
     }
 
@@ -138,7 +144,10 @@ impl Checker<'_, '_> {
                 if let Some(otherwise) = otherwise {
                     self.expr(otherwise, None);
                 }
-                self.pattern(pattern, &ty);
+                match value {
+                    Some(value) => self.matched(pattern, value, &ty),
+                    None => self.pattern(pattern, &ty),
+                }
                 found
             }
         }
@@ -148,7 +157,7 @@ impl Checker<'_, '_> {
         let (matched, ty) = (self.expr(value, None), self.merged(hint));
         let mut returns = false;
         for arm in arms {
-            self.pattern(&arm.pattern, &matched);
+            self.matched(&arm.pattern, value, &matched);
             if let Some(guard) = &arm.guard {
                 self.expect(guard, &Scalar::Bool.into());
             }

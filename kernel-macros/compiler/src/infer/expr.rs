@@ -1,6 +1,7 @@
 //! The types of literals, places and aggregates.
 
 use super::checker::{Checker, Literal};
+use super::inference::Meaning;
 use super::ty::{Head, Ty};
 use super::unify::Sort;
 use crate::diagnostic::Span;
@@ -37,17 +38,22 @@ impl Checker<'_, '_> {
                 self.unify(span, &found, &Ty::reference(target.clone()));
                 target
             }
-            ExprKind::Borrow { place, .. } => {
+            ExprKind::Borrow { place, is_mutable } => {
                 let hint = self.hinted(hint, Builtin::Reference, 0);
-                Ty::reference(self.expr(place, hint.as_ref()))
+                let ty = self.expr(place, hint.as_ref());
+                if *is_mutable {
+                    self.use_mutably(place);
+                }
+                Ty::reference(ty)
             }
             ExprKind::Binary(op, left, right) => self.binary(*op, false, left, right, span),
             ExprKind::Assign { op: Some(op), target, value } => {
                 self.binary(*op, true, target, value, span)
             }
             ExprKind::Assign { op: None, target, value } => {
-                let target = self.expr(target, None);
-                self.expect(value, &target);
+                let ty = self.expr(target, None);
+                self.use_mutably(target);
+                self.expect(value, &ty);
                 Ty::unit()
             }
             ExprKind::And(left, right) | ExprKind::Or(left, right) => {
@@ -61,7 +67,7 @@ impl Checker<'_, '_> {
                 self.method_call(expr.id, receiver, name, generics, arguments)
             }
             ExprKind::Field(base, name) => self.field(base, name),
-            ExprKind::Index(base, index) => self.index(base, index),
+            ExprKind::Index(base, index) => self.index(expr, base, index),
             ExprKind::Range { start, end, is_inclusive } => {
                 let bound = self.fresh();
                 for value in start.iter().chain(end) {
@@ -141,7 +147,8 @@ impl Checker<'_, '_> {
 
     pub fn fields(&mut self, ty: &Ty) -> Vec<(String, Ty)> {
         let ty = self.unifier.resolve(ty).unwrap_or_else(Ty::error);
-        self.errors.keep(self.types.fields(&ty)).unwrap_or_default()
+        let fields = self.errors.keep(self.types.fields(&ty)).unwrap_or_default();
+        fields.into_iter().map(|(name, field)| (name, self.normalize(&field))).collect()
     }
 
     pub fn named_field(&mut self, fields: &[(String, Ty)], name: &Name) -> Ty {
@@ -153,9 +160,41 @@ impl Checker<'_, '_> {
         }
     }
 
-    fn index(&mut self, base: &Expr, index: &Expr) -> Ty {
+    /// A place that is written or lent mutably is reached through `IndexMut`.
+    pub fn use_mutably(&mut self, place: &Expr) {
+        if let (ExprKind::Index(..), Some(Meaning::Function(call))) =
+            (&place.kind, self.inference.meanings.get_mut(&place.id))
+            && let Ok(mutable) = self.types.standard_method("index_mut", call.generics.clone())
+        {
+            *call = mutable;
+        }
+        match &place.kind {
+            ExprKind::Index(base, _) | ExprKind::Field(base, _) | ExprKind::Deref(base) => {
+                self.use_mutably(base);
+            }
+            ExprKind::Tuple(places) | ExprKind::Array(places) => {
+                places.iter().for_each(|place| self.use_mutably(place));
+            }
+            _ => {}
+        }
+    }
+
+    fn overloaded_index(&mut self, expr: &Expr, owner: &Ty, index: &Expr) -> Ty {
+        let name = Name { text: "index".into(), span: expr.span };
+        let Some(call) = self.standard_member(owner, &name) else { return Ty::error() };
+        let (parameters, result) = self.signature(&call, &[], expr.span);
+        self.expect(index, &parameters.get(1).cloned().unwrap_or_else(Ty::error));
+        self.solve_goals();
+        self.inference.meanings.insert(expr.id, Meaning::Function(call));
+        result.argument(0)
+    }
+
+    fn index(&mut self, expr: &Expr, base: &Expr, index: &Expr) -> Ty {
         let sequence = self.expr(base, None);
         let sequence = self.known(&sequence, base.span);
+        if sequence.is_abstract() || matches!(sequence.head, Head::Data(_)) {
+            return self.overloaded_index(expr, &sequence, index);
+        }
         let position = self.expr(index, None);
         let position = self.shallow(&position);
         let element = match sequence.kind() {

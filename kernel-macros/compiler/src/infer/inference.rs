@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::ty::Ty;
 use crate::link::ItemId;
-use crate::syntax::ast::NodeId;
+use crate::syntax::ast::{NodeId, Receiver};
 
 /// A function or constant, with its generic arguments.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -20,11 +20,26 @@ pub struct Inference {
     pub types: Vec<Ty>,
     /// By `LocalId`.
     pub locals: Vec<Ty>,
-    /// What each path, method call, struct literal and struct pattern names.
+    /// What each path, method call, struct literal and struct pattern names, and what an index or a
+    /// `?` calls.
     pub meanings: HashMap<NodeId, Meaning>,
     /// The type before the `::` of each path to a member.
     pub owners: HashMap<NodeId, Ty>,
+    /// How each call of a trait's method gets its receiver.
+    pub calls: HashMap<NodeId, Call>,
     pub coercions: HashMap<NodeId, Coercion>,
+    /// The associated types among all these, which lowering must find values for.
+    pub projections: Vec<Ty>,
+}
+
+/// How a method gets its receiver.
+#[derive(Clone, Copy, Debug)]
+pub struct Call {
+    /// The references around the owner.
+    pub layers: usize,
+    /// Whether an array becomes a slice.
+    pub unsizes: bool,
+    pub receiver: Receiver,
 }
 
 #[derive(Clone, Debug)]

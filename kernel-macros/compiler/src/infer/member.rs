@@ -1,12 +1,13 @@
-//! Finds the methods, associated constants and operators of a type.
+//! Finds the inherent methods and constants of a type.
 
 use super::inference::Instance;
+use super::solver::Solver;
 use super::ty::{Head, Ty};
 use super::types::Types;
 use super::unify::{Sort, Unifier};
-use crate::diagnostic::{Result, fail};
+use crate::diagnostic::Result;
 use crate::link::ItemId;
-use crate::syntax::ast::Builtin;
+use crate::syntax::ast::{Builtin, ItemKind};
 
 impl Types<'_> {
     /// `id` with a fresh variable for each generic parameter.
@@ -31,7 +32,7 @@ impl Types<'_> {
                 let is_named = |&sibling: &ItemId| self.program.item(sibling).name == name;
                 return Ok(self.program.siblings(id).filter(is_named).collect());
             }
-            Head::Generic(_) | Head::Variable(_) => "T",
+            Head::Generic(_) | Head::Projection(_) | Head::Variable(_) => "T",
             Head::Builtin(builtin) => match builtin {
                 Builtin::Scalar(_) | Builtin::Unsigned | Builtin::Signed => "T",
                 Builtin::Vector => "Vector",
@@ -46,103 +47,44 @@ impl Types<'_> {
                     return Ok(Vec::new());
                 }
             },
-            Head::Const(_) | Head::Never | Head::Error => return Ok(Vec::new()),
+            Head::Trait(_) | Head::Const(_) | Head::Never | Head::Error => return Ok(Vec::new()),
         };
         self.program.std_members(family, name)
-    }
-
-    pub(super) fn has_operator(&self, ty: &Ty, method: &str) -> bool {
-        self.candidates(ty, method).is_ok_and(|all| all.into_iter().any(|id| self.is_operator(id)))
-    }
-
-    fn is_operator(&self, id: ItemId) -> bool {
-        self.program.item(id).owner.as_ref().is_some_and(|owner| owner.is_operator)
     }
 
     /// Tells apart the `impl` that holds `id`, if that has bounds which only rustc can judge.
     pub(super) fn bounds(&self, id: ItemId) -> Option<u64> {
         self.program.item(id).owner.as_ref()?.bounds.filter(|_| !self.program.is_builtin(id))
     }
+}
 
-    /// The member `name` of `ty`, whose constructor must be known.
-    pub(super) fn member(
-        &self,
-        unifier: &mut Unifier,
-        ty: &Ty,
-        name: &str,
-    ) -> Result<Option<Instance>> {
+impl Solver<'_, '_> {
+    /// The inherent member `name` of `ty`, whose constructor must be known.
+    pub fn inherent(&mut self, ty: &Ty, name: &str) -> Result<Option<Instance>> {
+        let (types, mut found) = (self.types, Vec::new());
+        for candidate in types.candidates(ty, name)? {
+            let block = types.program.block(candidate).map(|block| &types.program.item(block).kind);
+            let (Some(ItemKind::Impl(None)), Some(owner)) =
+                (block, &types.program.item(candidate).owner)
+            else {
+                continue;
+            };
+            let instance = types.instantiate(self.unifier, candidate)?;
+            let owner = types.declared(candidate, &owner.ty, &instance.generics)?;
+            if self.unifier.probe(|unifier| unifier.unify(&owner, ty)) {
+                found.push((instance, owner));
+            }
+        }
         // Rust lets no two `impl`s overlap. So if one without bounds fits, the others' bounds fail.
-        let mut candidates = self.candidates(ty, name)?;
-        candidates.sort_by_key(|&id| self.bounds(id).is_some());
-        for candidate in candidates {
-            let owner = self.program.item(candidate).owner.as_ref();
-            let Some(owner) = owner.filter(|owner| !owner.is_operator) else { continue };
-            let instance = self.instantiate(unifier, candidate)?;
-            if unifier.unify(&self.declared(candidate, &owner.ty, &instance.generics)?, ty) {
-                return Ok(Some(instance));
-            }
-        }
-        Ok(None)
-    }
-
-    /// The `impl`s of an operator's method that take these operands, at least one a user's type.
-    pub(super) fn operators(
-        &self,
-        unifier: &mut Unifier,
-        name: &str,
-        operands: &[Ty],
-    ) -> Result<Vec<Instance>> {
-        let mut candidates = Vec::new();
-        for operand in operands {
-            let mut operand = unifier.shallow(operand);
-            if operand.is(Builtin::Reference) {
-                operand = unifier.shallow(&operand.argument(0));
-            }
-            if matches!(operand.head, Head::Data(_)) {
-                let new = self.candidates(&operand, name)?;
-                candidates.retain(|known| !new.contains(known));
-                candidates.extend(new);
-            }
-        }
-        let mut found = Vec::new();
-        for candidate in candidates.into_iter().filter(|&id| self.is_operator(id)) {
-            let instance = self.instantiate(unifier, candidate)?;
-            let (parameters, _) = self.signature(&instance)?;
-            let mut fits = false;
-            unifier.attempt(|unifier| {
-                fits = parameters.len() == operands.len()
-                    && parameters.iter().zip(operands).all(|(a, b)| unifier.unify(a, b));
-                false
+        if found.len() > 1 {
+            found.sort_by_cached_key(|(instance, owner)| {
+                let holds =
+                    self.probe(|it| it.unifier.unify(owner, ty) && it.meets_bounds(instance));
+                (!holds, types.bounds(instance.item).is_some())
             });
-            found.extend(fits.then_some(instance));
         }
-        // As for members, but only once the types are known.
-        let is_open = |ty: &Ty| matches!(ty.head, Head::Variable(_));
-        let is_known = |ty| unifier.resolve(ty).is_some_and(|ty| !ty.contains(&is_open));
-        let is_sure = |instance: &Instance| self.bounds(instance.item).is_none();
-        if found.len() > 1 && found.iter().any(is_sure) && operands.iter().all(is_known) {
-            found.retain(is_sure);
-        }
-        Ok(found)
-    }
-
-    /// The operator's `impl` for operands whose types are fully known.
-    pub fn operator(&self, name: &str, operands: &[Ty]) -> Result<Option<Instance>> {
-        let mut unifier = Unifier::default();
-        let mut found = self.operators(&mut unifier, name, operands)?;
-        let Some(instance) = found.pop() else { return Ok(None) };
-        if !found.is_empty() {
-            let message = format!(
-                "more than one `impl` has this `{name}` for `{}`, and device code cannot tell them \
-                 apart: write each for types of its own",
-                self.show(&operands[0])
-            );
-            return fail(self.program.item(instance.item).span, message);
-        }
-        for (parameter, operand) in self.signature(&instance)?.0.iter().zip(operands) {
-            unifier.unify(parameter, operand);
-        }
-        let generics = instance.generics.iter().map(|generic| unifier.resolve(generic));
-        Ok(generics.collect::<Option<_>>().map(|generics| Instance { generics, ..instance }))
+        let Some((instance, owner)) = found.into_iter().next() else { return Ok(None) };
+        self.unifier.unify(&owner, ty);
+        Ok(Some(instance))
     }
 }

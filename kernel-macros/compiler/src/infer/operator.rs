@@ -3,9 +3,11 @@
 use std::mem;
 
 use super::checker::{Checker, Pending};
+use super::clause::Clause;
+use super::solver::Selection;
 use super::ty::{Head, Ty};
-use super::unify::Sort;
-use crate::diagnostic::Span;
+use crate::diagnostic::{Errors, Span};
+use crate::link::ItemId;
 use crate::scalar::Scalar;
 use crate::syntax::ast::{BinaryOp, Builtin, Expr};
 
@@ -13,12 +15,10 @@ impl Checker<'_, '_> {
     pub fn unary(&mut self, method: &str, operand: &Expr, span: Span) -> Ty {
         let found = self.expr(operand, None);
         let ty = self.peel(&found);
-        match ty.head {
-            Head::Data(_) => {
-                self.overloaded(method, &[found], span, true).unwrap_or_else(Ty::error)
-            }
-            _ => ty,
+        if !self.is_overloaded(&ty) {
+            return ty;
         }
+        self.overloaded(method, &[found], span, true).unwrap_or_else(Ty::error)
     }
 
     pub fn binary(
@@ -30,6 +30,9 @@ impl Checker<'_, '_> {
         span: Span,
     ) -> Ty {
         let operands = [self.expr(left, None), self.expr(right, None)];
+        if assigns {
+            self.use_mutably(left);
+        }
         let result = match (assigns, op.is_comparison()) {
             (true, _) => Ty::unit(),
             (_, true) => Scalar::Bool.into(),
@@ -44,6 +47,7 @@ impl Checker<'_, '_> {
 
     pub fn solve_pending(&mut self) {
         loop {
+            self.solve_goals();
             let mut pending = mem::take(&mut self.pending);
             let count = pending.len();
             pending.retain(|operator| !self.solve(operator, false));
@@ -59,35 +63,29 @@ impl Checker<'_, '_> {
         self.solve_pending();
         for operator in mem::take(&mut self.pending) {
             self.solve(&operator, true);
+            self.solve_goals();
         }
     }
 
     fn solve(&mut self, pending: &Pending, is_last_chance: bool) -> bool {
         let Pending { op, assigns, operands, result, span } = pending;
         let [left, right] = operands.each_ref().map(|operand| self.peel(operand));
-        let is_data = |ty: &Ty| matches!(ty.head, Head::Data(_));
         let is_unknown = self.unifier.is_unknown(&left) || self.unifier.is_unknown(&right);
         let ty = if left.head == Head::Never || right.head == Head::Never {
             if left.head == Head::Never { right } else { left }
         } else if op.is_comparison() {
-            self.comparable(*span, &left, &right);
+            self.comparable(*op, *span, &left, &right);
             return true;
-        } else if let Some(ty) = self.bounded(pending, is_last_chance) {
-            let Some(ty) = ty else { return false };
-            ty
-        } else if is_data(&left) || is_data(&right) {
-            let (mut method, mut operands) = (op.method(), operands.clone());
-            if *assigns {
-                (method, operands[0]) = (method + "_assign", Ty::reference(operands[0].clone()));
-            }
-            let Some(ty) = self.overloaded(&method, &operands, *span, is_last_chance) else {
+        } else if self.is_overloaded(&left) || self.is_overloaded(&right) {
+            let method = op.method() + if *assigns { "_assign" } else { "" };
+            let Some(ty) = self.overloaded(&method, operands, *span, is_last_chance) else {
                 return false;
             };
             ty
         } else if is_unknown && !is_last_chance {
             return false;
         } else {
-            self.arithmetic(*op, *span, left, right)
+            self.arithmetic(op.is_shift(), *span, &left, &right)
         };
         if !assigns && !op.is_comparison() {
             self.unify(*span, &ty, result);
@@ -95,68 +93,50 @@ impl Checker<'_, '_> {
         true
     }
 
-    /// The result of an operator that a bound gives a generic type. It waits for both operands.
-    fn bounded(&mut self, pending: &Pending, is_last_chance: bool) -> Option<Option<Ty>> {
-        let operands = pending.operands.each_ref().map(|operand| self.shallow(operand));
-        let bounds = &self.types.program.item(self.item).operator_bounds;
-        let is_generic = |ty: &Ty| matches!(self.peel(ty).head, Head::Generic(_));
-        if bounds.is_empty() || !operands.iter().any(is_generic) {
-            return None;
+    /// Whether a trait gives the type's operators. A plain number needs no search.
+    fn is_overloaded(&mut self, ty: &Ty) -> bool {
+        let is_bounded = |clause: &Clause| match clause {
+            Clause::Implements(Ty { arguments, .. }) => arguments.contains(ty),
+            Clause::Unlinked(..) => true,
+            _ => false,
+        };
+        match ty.head {
+            Head::Generic(_) => self.assumptions.iter().any(is_bounded),
+            head => matches!(head, Head::Data(_) | Head::Projection(_)),
         }
-        let method = pending.op.method() + if pending.assigns { "_assign" } else { "" };
-        let mut fitting = Vec::new();
-        for bound in bounds.iter().filter(|bound| bound.method == method) {
-            let declared = bound.operands.each_ref().map(|ty| self.ty(ty));
-            // rustc never gives a literal a generic type.
-            let is_literal = |ty| self.unifier.sort(ty).is_some_and(|sort| sort != Sort::Any);
-            let mut fits = !(0..2).any(|side| {
-                is_literal(&operands[side]) && matches!(declared[side].head, Head::Generic(_))
-            });
-            self.unifier.attempt(|unifier| {
-                fits &= declared.iter().zip(&operands).all(|(a, b)| unifier.unify(a, b));
-                false
-            });
-            fitting.extend(fits.then_some((declared, &bound.result)));
-        }
-        // A supertrait, such as `Number`'s, may give the operator for operands of one type.
-        if !is_last_chance && operands.iter().any(|ty| self.unifier.is_unknown(ty)) {
-            return Some(None);
-        }
-        let (declared, result) = fitting.into_iter().next()?;
-        declared.iter().zip(&operands).for_each(|(a, b)| _ = self.unifier.unify(a, b));
-        let result = self.ty(result);
-        let generic = operands.iter().find(|ty| matches!(self.peel(ty).head, Head::Generic(_)))?;
-        Some(Some(if self.unifier.is_unknown(&result) { self.peel(generic) } else { result }))
     }
 
-    /// An array and a slice can be compared. Anything else is compared with its own type.
-    fn comparable(&mut self, span: Span, left: &Ty, right: &Ty) {
+    /// Anything is compared with its own type, unless an `impl` or a bound names another.
+    fn comparable(&mut self, op: BinaryOp, span: Span, left: &Ty, right: &Ty) {
         if left.is(Builtin::Slice) || right.is(Builtin::Slice) {
-            self.errors
-                .add(span, "device code cannot compare slices: compare their elements in a loop");
-        } else {
+            let message = "device code cannot compare slices: compare their elements in a loop";
+            return self.errors.add(span, message);
+        }
+        if self.unifier.unify(right, left) {
+            return;
+        }
+        let wanted = self.operator_trait(&op.method(), &[left.clone(), right.clone()]);
+        if !wanted.is_some_and(|it| self.solving(|solver| solver.prove(&Clause::Implements(it)))) {
             self.unify(span, right, left);
         }
     }
 
-    fn arithmetic(&mut self, op: BinaryOp, span: Span, left: Ty, right: Ty) -> Ty {
-        let is_generic = |ty: &Ty| matches!(ty.head, Head::Generic(_));
-        let is_settled = |ty: &Ty| self.unifier.sort(ty).is_none();
-        match (left.is(Builtin::Vector), right.is(Builtin::Vector)) {
-            _ if op.is_shift() => {}
-            (true, false) => self.unify(span, &right, &left.argument(0)),
-            (false, true) => {
-                self.unify(span, &left, &right.argument(0));
-                return right;
+    fn arithmetic(&mut self, is_shift: bool, span: Span, left: &Ty, right: &Ty) -> Ty {
+        self.unifier.arithmetic(is_shift, left, right).unwrap_or_else(|| {
+            // The compiler's own library sums references and vectors as it does numbers.
+            if !(self.types.program.is_builtin(self.item) && left.is_abstract()) {
+                self.unify(span, right, left);
             }
-            // A supertrait such as `Mul<f32, Output = Self>` lets the operands differ.
-            _ if is_generic(&left) && is_settled(&right) => {}
-            _ => self.unify(span, &right, &left),
-        }
-        left
+            left.clone()
+        })
     }
 
-    /// The result of a user's operator. `None` while more than one `impl` would do.
+    pub fn operator_trait(&mut self, method: &str, operands: &[Ty]) -> Option<Ty> {
+        let member = self.errors.keep(self.types.standard_method(method, Vec::new()))?;
+        Some(Ty::new(Head::Trait(self.types.program.block(member.item)?), operands))
+    }
+
+    /// The result of an operator that a trait gives. `None` while more than one `impl` would do.
     fn overloaded(
         &mut self,
         method: &str,
@@ -164,22 +144,50 @@ impl Checker<'_, '_> {
         span: Span,
         is_last_chance: bool,
     ) -> Option<Ty> {
-        let found = self.types.operators(&mut self.unifier, method, operands);
-        let found = self.errors.keep(found).unwrap_or_default();
-        if found.len() > 1 && !is_last_chance {
-            return None;
+        let peeled = Vec::from_iter(operands.iter().map(|operand| self.peel(operand)));
+        let is_unknown = peeled.iter().any(|ty| self.unifier.is_unknown(ty));
+        let is_generic = peeled.iter().any(Ty::is_abstract);
+        let Some(wanted) = self.operator_trait(method, operands) else { return Some(Ty::error()) };
+        let Head::Trait(id) = wanted.head else { return Some(Ty::error()) };
+        match self.solving(|solver| solver.select(&wanted)) {
+            Selection::Ambiguous if !is_last_chance => None,
+            // An `impl` that takes the other operand may lie beside that one's type.
+            Selection::None if is_unknown && !is_last_chance => None,
+            Selection::Found(_) | Selection::Ambiguous => {
+                let output = self.types.program.member(id, "Output");
+                let output = output.map(|it| Ty::new(Head::Projection(it), operands));
+                Some(output.map_or_else(Ty::unit, |output| self.normalize(&output)))
+            }
+            Selection::None if is_generic => Some(self.unknown_operator(id, method, span, &peeled)),
+            Selection::None => {
+                self.errors.add(span, self.types.missing_impl(&self.unifier.resolve(&wanted)?));
+                Some(Ty::error())
+            }
         }
-        let signature =
-            found.first().and_then(|instance| self.errors.keep(self.types.signature(instance)));
-        let Some((parameters, result)) = signature else {
-            let message = "device code has no such operator for this type: put the type and the \
-                           operator's `impl` in one `#[device] mod`";
-            self.errors.add(span, message);
-            return Some(Ty::error());
-        };
-        for (operand, parameter) in operands.iter().zip(&parameters) {
-            self.unify(span, operand, parameter);
+    }
+
+    /// A host's trait may give a generic type the operators of a number. Lowering checks the result.
+    fn unknown_operator(&mut self, id: ItemId, method: &str, span: Span, operands: &[Ty]) -> Ty {
+        let (left, right) = (&operands[0], &operands[operands.len() - 1]);
+        let is_shift = method.starts_with("sh");
+        let is_plain = self.unifier.probe(|it| it.arithmetic(is_shift, left, right).is_some());
+        let mut unlinked = Errors::default();
+        for clause in &self.assumptions {
+            match clause {
+                Clause::Unlinked(_, Some(known), errors) if *known == id => {
+                    unlinked.0.extend(errors.0.clone())
+                }
+                Clause::Unlinked(subject, None, errors)
+                    if !is_plain && operands.contains(subject) =>
+                {
+                    unlinked.0.extend(errors.0.clone());
+                }
+                _ => {}
+            }
         }
-        Some(result)
+        match self.errors.keep(unlinked.or(())) {
+            Some(()) => self.arithmetic(is_shift, span, left, right),
+            None => Ty::error(),
+        }
     }
 }

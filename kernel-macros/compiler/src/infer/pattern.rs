@@ -3,11 +3,20 @@
 use super::checker::Checker;
 use super::ty::{Head, Ty};
 use crate::diagnostic::Span;
-use crate::syntax::ast::{Builtin, Pattern, PatternKind, Sequence};
+use crate::syntax::ast::{Builtin, Expr, Pattern, PatternKind, Sequence};
 
 impl Checker<'_, '_> {
     pub fn pattern(&mut self, pattern: &Pattern, ty: &Ty) {
         self.pattern_in_mode(pattern, ty, false);
+    }
+
+    /// The same for a pattern that may borrow from the place `value`.
+    pub fn matched(&mut self, pattern: &Pattern, value: &Expr, ty: &Ty) {
+        self.lends_mutably = false;
+        self.pattern(pattern, ty);
+        if self.lends_mutably {
+            self.use_mutably(value);
+        }
     }
 
     /// `is_borrowed` once matching has passed through a reference: names then bind references.
@@ -15,7 +24,8 @@ impl Checker<'_, '_> {
         self.record(pattern.id, pattern.span, ty);
         match &pattern.kind {
             PatternKind::Wild => {}
-            PatternKind::Bind { local, by_reference, inner } => {
+            PatternKind::Bind { local, by_reference, lends_mutably, inner } => {
+                self.lends_mutably |= lends_mutably;
                 let bound = if is_borrowed || *by_reference {
                     Ty::reference(ty.clone())
                 } else {

@@ -1,21 +1,34 @@
 //! What each method, associated item and binding was taken to mean, in the terms of Rust's own
 //! rules, so that rustc can confirm it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::ty::{Head, Ty};
-use super::{Inference, Instance, Meaning, Types};
+use super::{Call, Identity, Inference, Instance, Meaning, Types};
 use crate::diagnostic::Result;
 use crate::link::ItemId;
 use crate::scalar::Scalar;
-use crate::stdlib::Trait;
-use crate::syntax::ast::{Builtin, Function, Reference, TypeKind};
+use crate::stdlib::{StandardTrait, Trait};
+use crate::syntax::ast::{Builtin, Receiver, Reference, TypeKind};
 use crate::syntax::origin::Origin;
 
-pub type Resolutions = HashMap<Origin, Resolution>;
+#[derive(Default)]
+pub struct Resolutions {
+    pub names: HashMap<Origin, Resolution>,
+    /// The names of the members that stay on the host.
+    pub host_only: HashSet<Origin>,
+    /// For each import, what it was taken for.
+    pub imports: Vec<Option<Identity>>,
+    /// The same for the unit's own constants, by name.
+    pub constants: HashMap<Origin, Identity>,
+}
 
 pub enum Resolution {
     Member(Member),
+    /// A path to another unit's function.
+    Marked,
+    /// A path through a user's trait, which has this stamp.
+    Qualified(u64),
     /// A new name in a pattern, which rustc would take for a constant or a variant of that name.
     Binding,
 }
@@ -24,8 +37,10 @@ pub struct Member {
     pub owner: Ty,
     /// The names of the generic parameters that `owner` may mention.
     pub generics: Vec<String>,
+    /// The id of the user's type behind `owner`, if that is registered.
+    pub registered: Option<u64>,
     pub provider: Provider,
-    /// Tells apart its `impl`, if that has bounds.
+    /// Tells apart its inherent `impl`, if that has bounds.
     pub bounds: Option<u64>,
     pub is_constant: bool,
     /// Whether it has generic parameters beyond its owner's.
@@ -37,46 +52,39 @@ pub struct Member {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Provider {
     Inherent,
-    /// A trait that the owner implements.
+    /// A trait through which a built-in type has the member.
     Trait(Trait),
-    /// A bound on the owner, which is a generic parameter. With `None`, no bound would do.
-    Bound(Option<Trait>),
-}
-
-/// How a method gets its receiver.
-#[derive(Clone, Copy)]
-pub struct Call {
-    /// The references around the owner.
-    pub layers: usize,
-    /// Whether an array becomes a slice.
-    pub unsizes: bool,
-    pub receiver: Receiver,
-}
-
-/// In the order in which rustc tries them.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Receiver {
-    Value,
-    Shared,
-    Mutable,
+    /// The same for a generic type.
+    Bound(Trait),
+    Standard(&'static StandardTrait),
+    /// A trait in the unit that has this stamp.
+    Device(u64),
 }
 
 impl Types<'_> {
     /// Those of the unit being expanded.
     pub fn resolutions(&self) -> Result<Resolutions> {
-        let mut resolutions = Resolutions::new();
+        let mut resolutions = Resolutions::default();
+        let imports = self.program.root_imports()?.into_iter();
+        resolutions.imports.extend(imports.map(|import| self.identity(import?)));
         for id in self.program.siblings(ItemId::root(0)) {
-            let Some(function) = self.program.item(id).function() else { continue };
-            let inference = self.inference(id)?;
-            for reference in &function.references {
+            let item = self.program.item(id);
+            if item.owner.is_none() && item.function().is_some() {
+                resolutions.constants.extend(item.origin.zip(self.identity(id)));
+            }
+            let Ok(inference) = self.inference(id) else {
+                resolutions.host_only.extend(item.origin.filter(|_| item.is_optional));
+                continue;
+            };
+            for reference in &self.function(id)?.references {
                 let resolution = match inference.meanings.get(&reference.node) {
                     Some(Meaning::Function(found) | Meaning::Lanewise(found)) => {
-                        Resolution::Member(self.found(id, &inference, reference, found)?)
+                        self.found(id, &inference, reference, found)?
                     }
-                    None => Resolution::Binding,
-                    _ => continue,
+                    None => Some(Resolution::Binding),
+                    _ => None,
                 };
-                resolutions.insert(reference.origin, resolution);
+                resolutions.names.extend(resolution.map(|it| (reference.origin, it)));
             }
         }
         Ok(resolutions)
@@ -88,31 +96,39 @@ impl Types<'_> {
         inference: &Inference,
         reference: &Reference,
         found: &Instance,
-    ) -> Result<Member> {
-        let (item, function) = (self.program.item(found.item), self.function(found.item)?);
-        let (owner, layers) = match reference.receiver {
-            Some(receiver) => peel(&inference.types[receiver.0]),
-            None => (inference.owners.get(&reference.node).cloned().unwrap_or_else(Ty::error), 0),
+    ) -> Result<Option<Resolution>> {
+        let program = self.program;
+        let (item, function) = (program.item(found.item), self.function(found.item)?);
+        let name = item.name.as_str();
+        let declared_by = program.block(found.item).filter(|&id| program.item(id).is_trait());
+        let of_trait = declared_by.map(|id| match StandardTrait::named(&program.item(id).name) {
+            Some(standard) if program.is_std(id) => Provider::Standard(standard),
+            _ => Provider::Device(program.unit_of(id).stamp),
+        });
+        let (owner, layers) = match (inference.owners.get(&reference.node), reference.receiver) {
+            (Some(owner), _) => (owner.clone(), 0),
+            (_, Some(receiver)) => inference.types[receiver.0].peeled(),
+            _ if let Some(Provider::Device(stamp)) = of_trait => {
+                return Ok(Some(Resolution::Qualified(stamp)));
+            }
+            _ => return Ok(function.is_marked.then_some(Resolution::Marked)),
         };
-        let home = match item.owner.as_ref().map(|owner| owner.ty.kind) {
-            Some(TypeKind::Builtin(builtin)) => Some(builtin),
+        let home = match item.owner.as_ref().map(|owner| &owner.ty.kind) {
+            Some(TypeKind::Builtin(builtin)) => Some(*builtin),
             _ => None,
         };
-        let name = item.name.as_str();
-        let is_method = function.locals.first().is_some_and(|first| first.name == "self");
-        // Only a trait of the user's could make a method of what has no `self`.
-        let standard =
-            Trait::with_member(name).filter(|_| is_method || reference.receiver.is_none());
-        let provider = match owner.head {
+        let provider = match (of_trait, Trait::with_member(name)) {
+            (Some(provider), _) => provider,
             _ if home == Some(Builtin::Iter) => Provider::Trait(Trait::with_iterator_method(name)),
-            Head::Generic(_) => Provider::Bound(standard),
-            Head::Builtin(_) => standard
-                .and_then(|standard| implemented(standard, name, owner.as_scalar()))
-                .map_or(Provider::Inherent, Provider::Trait),
+            (_, Some(standard)) if owner.is_abstract() => Provider::Bound(standard),
+            (_, Some(standard)) if matches!(owner.head, Head::Builtin(_)) => {
+                implemented(standard, name, owner.as_scalar())
+                    .map_or(Provider::Inherent, Provider::Trait)
+            }
             _ => Provider::Inherent,
         };
         let receiver = match name {
-            _ if home != Some(Builtin::Iter) => receiver(function),
+            _ if home != Some(Builtin::Iter) => function.receiver.unwrap_or(Receiver::Value),
             "len" => Receiver::Shared,
             "any" | "all" | "position" => Receiver::Mutable,
             // It takes the innermost reference as it is, just as `&mut self` does.
@@ -120,38 +136,29 @@ impl Types<'_> {
             _ => Receiver::Value,
         };
         let unsizes = owner.is(Builtin::Array) && home == Some(Builtin::Slice);
-        let generics = self.program.item(user).generics.iter().map(|generic| generic.name.clone());
-        Ok(Member {
+        let own_call = reference.receiver.map(|_| Call { layers, unsizes, receiver });
+        let generics = program.item(user).generics.iter().map(|generic| generic.name.clone());
+        Ok(Some(Resolution::Member(Member {
+            registered: self.registered(&owner.peeled().0),
             owner,
             generics: generics.collect(),
             provider,
             bounds: self.bounds(found.item),
             is_constant: function.is_constant,
             is_generic: item.owner.as_ref().is_some_and(|o| o.generic_count < item.generics.len()),
-            call: reference.receiver.map(|_| Call { layers, unsizes, receiver }),
-        })
+            call: inference.calls.get(&reference.node).copied().or(own_call),
+        })))
     }
-}
 
-/// The type behind any references, and their number.
-fn peel(ty: &Ty) -> (Ty, usize) {
-    let (mut ty, mut layers) = (ty.clone(), 0);
-    while ty.is(Builtin::Reference) {
-        (ty, layers) = (ty.argument(0), layers + 1);
-    }
-    (ty, layers)
-}
-
-fn receiver(function: &Function) -> Receiver {
-    match function.parameters.first().map(|(_, ty)| ty.kind) {
-        _ if function.mutates_receiver => Receiver::Mutable,
-        Some(TypeKind::Builtin(Builtin::Reference)) => Receiver::Shared,
-        _ => Receiver::Value,
+    fn registered(&self, ty: &Ty) -> Option<u64> {
+        let Head::Data(id) = ty.head else { return None };
+        let Identity::Registered(number, _) = self.identity(id)? else { return None };
+        Some(number)
     }
 }
 
 /// The trait through which a built-in type has the member `name`, unless it has its own.
-fn implemented(standard: Trait, name: &str, scalar: Option<Scalar>) -> Option<Trait> {
+pub fn implemented(standard: Trait, name: &str, scalar: Option<Scalar>) -> Option<Trait> {
     let is_half = matches!(scalar, Some(Scalar::F16 | Scalar::Bf16));
     match standard {
         Trait::Number => {

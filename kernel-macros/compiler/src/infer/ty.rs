@@ -18,6 +18,10 @@ pub enum Head {
     Builtin(Builtin),
     /// A struct or an enum.
     Data(ItemId),
+    /// A trait, whose first argument is the type that has it. No value has this type.
+    Trait(ItemId),
+    /// A trait's associated type, with the trait's arguments. Lowering replaces them all.
+    Projection(ItemId),
     /// The value of a const generic, or an array's length.
     Const(i128),
     /// A generic parameter of the function being inferred. Lowering substitutes them all.
@@ -108,6 +112,20 @@ impl Ty {
 
     pub fn contains(&self, test: &impl Fn(&Ty) -> bool) -> bool {
         test(self) || self.arguments.iter().any(|argument| argument.contains(test))
+    }
+
+    /// Whether only its bounds say what it can do.
+    pub fn is_abstract(&self) -> bool {
+        matches!(self.head, Head::Generic(_) | Head::Projection(_))
+    }
+
+    /// The type behind any references, and their number.
+    pub fn peeled(&self) -> (Ty, usize) {
+        let (mut ty, mut layers) = (self.clone(), 0);
+        while ty.is(Builtin::Reference) {
+            (ty, layers) = (ty.argument(0), layers + 1);
+        }
+        (ty, layers)
     }
 
     pub fn part_count(&self) -> usize {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::Inference;
+use super::inference::{Inference, Instance};
 use super::ty::{Head, Ty};
 use crate::diagnostic::{Diagnostic, Result, Span, fail};
 use crate::limits;
@@ -22,6 +22,7 @@ pub struct Types<'p> {
     pub(super) inferences: RefCell<HashMap<ItemId, Option<Result<Rc<Inference>>>>>,
     shapes: RefCell<HashMap<ItemId, Rc<Shape>>>,
     constants: RefCell<HashMap<ItemId, i128>>,
+    pub(super) dispatches: RefCell<HashMap<Instance, Instance>>,
     depth: Cell<usize>,
 }
 
@@ -49,12 +50,16 @@ impl<'p> Types<'p> {
             inferences: RefCell::default(),
             shapes: RefCell::default(),
             constants: RefCell::default(),
+            dispatches: RefCell::default(),
             depth: Cell::new(0),
         }
     }
 
     pub fn function(&self, id: ItemId) -> Result<&'p Function> {
         let item = self.program.item(id);
+        if let ItemKind::Host(errors) = &item.kind {
+            return Err(errors.clone());
+        }
         let message = || format!("`{}` is not a function or a constant", item.name);
         item.function().ok_or_else(|| Diagnostic::left_to_rustc(item.span, message()).into())
     }
@@ -92,6 +97,11 @@ impl<'p> Types<'p> {
             ty.arguments.iter().map(|argument| self.resolve(user, argument, generics, fresh));
         let mut arguments = arguments.collect::<Result<Vec<_>>>()?;
         let id = match ty.kind {
+            TypeKind::Associated(ref named) => {
+                let projection =
+                    self.deeper(ty.span, || self.projection(user, ty, named, generics, fresh))?;
+                return self.normalized(&projection, ty.span);
+            }
             TypeKind::Infer => return Ok(fresh()),
             TypeKind::Integer(value) => return Ok(Head::Const(value).into()),
             TypeKind::Generic(index) => {
@@ -103,6 +113,9 @@ impl<'p> Types<'p> {
         let item = self.program.item(id);
         if item.function().is_some() {
             return Ok(Head::Const(self.constant(id, ty.span)?).into());
+        }
+        if item.is_trait() {
+            return Err(Diagnostic::left_to_rustc(ty.span, "this is a trait, not a type").into());
         }
         arguments.resize_with(item.generics.len(), fresh);
         let resolved = self.named(id, arguments, ty.span)?;
@@ -129,7 +142,7 @@ impl<'p> Types<'p> {
         Ok(value)
     }
 
-    fn deeper<T>(&self, span: Span, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    pub(super) fn deeper<T>(&self, span: Span, work: impl FnOnce() -> Result<T>) -> Result<T> {
         if self.depth.get() >= limits::DEFINITION_NESTING {
             let limit = limits::DEFINITION_NESTING;
             return fail(
@@ -190,11 +203,11 @@ impl<'p> Types<'p> {
             |names: &[&str]| names.iter().map(|&name| (name.into(), ty.argument(0))).collect();
         Ok(match ty.head {
             Head::Data(id) => {
-                let shape = self.shape(id)?;
-                let fields = shape.fields.iter();
-                fields
-                    .map(|(name, field)| (name.clone(), field.substitute(&ty.arguments)))
-                    .collect()
+                let span = self.program.item(id).span;
+                let field = |(name, field): &(String, Ty)| {
+                    Ok((name.clone(), self.normalized(&field.substitute(&ty.arguments), span)?))
+                };
+                self.shape(id)?.fields.iter().map(field).collect::<Result<_>>()?
             }
             Head::Builtin(Builtin::Tuple) => ty
                 .arguments
@@ -251,6 +264,11 @@ impl<'p> Types<'p> {
             Head::Builtin(Builtin::Atomic) => format!("Atomic{}", part(0).to_uppercase()),
             Head::Builtin(other) => applied(&format!("{other:?}")),
             Head::Data(id) => applied(&self.program.item(id).name),
+            Head::Trait(id) => match &parts[1..] {
+                [] => self.program.item(id).name.clone(),
+                rest => format!("{}<{}>", self.program.item(id).name, rest.join(", ")),
+            },
+            Head::Projection(id) => format!("{}::{}", part(0), self.program.item(id).name),
             Head::Const(value) => value.to_string(),
             Head::Never => "!".into(),
             Head::Generic(_) | Head::Variable(_) | Head::Error => "_".into(),

@@ -20,6 +20,8 @@ pub struct Unifier {
     variables: Vec<(Sort, Option<Ty>)>,
     /// The variables in the order they were bound, so that an attempt can be undone.
     trail: Vec<usize>,
+    /// Only the compiler's own library gives a literal a generic type: rustc refuses it.
+    pub has_generic_literals: bool,
 }
 
 impl Unifier {
@@ -40,6 +42,29 @@ impl Unifier {
                 Ty::new(ty.head, [self.shallow(&ty.argument(0))])
             }
             _ => ty.clone(),
+        }
+    }
+
+    /// The type behind any number of references.
+    pub fn peel(&self, ty: &Ty) -> Ty {
+        let mut ty = self.shallow(ty);
+        for _ in 0..limits::TYPE_PARTS {
+            if !ty.is(Builtin::Reference) {
+                break;
+            }
+            ty = self.shallow(&ty.argument(0));
+        }
+        ty
+    }
+
+    /// The result of an operator on numbers or vectors, if their types can agree.
+    pub fn arithmetic(&mut self, is_shift: bool, left: &Ty, right: &Ty) -> Option<Ty> {
+        let (left, right) = (self.peel(left), self.peel(right));
+        match (left.is(Builtin::Vector), right.is(Builtin::Vector)) {
+            _ if is_shift => Some(left),
+            (true, false) => self.unify(&right, &left.argument(0)).then_some(left),
+            (false, true) => self.unify(&left, &right.argument(0)).then_some(right),
+            _ => self.unify(&right, &left).then_some(left),
         }
     }
 
@@ -77,14 +102,36 @@ impl Unifier {
 
     /// Keeps what `unify` bound only if it gives `true`.
     pub fn attempt(&mut self, unify: impl FnOnce(&mut Self) -> bool) -> bool {
-        let start = self.trail.len();
+        let mark = self.mark();
         let succeeded = unify(self);
         if !succeeded {
-            for index in self.trail.drain(start..) {
-                self.variables[index].1 = None;
-            }
+            self.undo(mark);
         }
         succeeded
+    }
+
+    /// What `ask` gives, with all that it bound undone.
+    pub fn probe<T>(&mut self, ask: impl FnOnce(&mut Self) -> T) -> T {
+        let mark = self.mark();
+        let answer = ask(self);
+        self.undo(mark);
+        answer
+    }
+
+    pub fn mark(&self) -> usize {
+        self.trail.len()
+    }
+
+    pub fn undo(&mut self, mark: usize) {
+        for index in self.trail.drain(mark..) {
+            self.variables[index].1 = None;
+        }
+    }
+
+    /// Whether any part of the type is still an unbound variable.
+    pub fn is_open(&self, ty: &Ty) -> bool {
+        self.resolve(ty)
+            .is_none_or(|ty| ty.contains(&|part| matches!(part.head, Head::Variable(_))))
     }
 
     fn unify_within(&mut self, a: &Ty, b: &Ty, budget: &mut usize) -> bool {
@@ -114,11 +161,8 @@ impl Unifier {
                 .resolve(ty)
                 .is_none_or(|ty| !ty.contains(&|part| part.head == Head::Variable(index))),
             (sort, Head::Variable(other)) => self.variables[other].0 == sort,
-            // Only the compiler's own library gives a literal a generic type: rustc refuses it.
-            (
-                _,
-                Head::Error | Head::Generic(_) | Head::Builtin(Builtin::Unsigned | Builtin::Signed),
-            ) => true,
+            (_, Head::Generic(_)) => self.has_generic_literals,
+            (_, Head::Error | Head::Builtin(Builtin::Unsigned | Builtin::Signed)) => true,
             (Sort::Integer, _) => ty.as_scalar().is_some_and(Scalar::is_integer),
             (Sort::Float, _) => ty.as_scalar().is_some_and(Scalar::is_float),
         };

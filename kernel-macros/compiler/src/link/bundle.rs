@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! bundle = [ name place unit.. ]    the named item is in the last unit; `[]` if it had errors
-//! unit   = { id dialect [ (id name).. ] item }
+//! unit   = { id dialect has_traits [ (id name).. ] item }
 //! ```
 
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -12,7 +12,8 @@ use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 use syn::visit_mut::VisitMut;
 
-use crate::syntax::Dialect;
+use crate::syntax::members::{attributes, has};
+use crate::syntax::{Dialect, device_members, is_device_member, item_name};
 
 /// One item of one unit.
 #[derive(Clone, Debug)]
@@ -23,9 +24,11 @@ pub struct Export {
 
 #[derive(Clone, Debug)]
 pub struct PackedUnit {
-    /// A hash of the unit and all that it uses: equal ids mean equal code.
+    /// A hash of the unit, its stamp, and all that it uses.
     pub id: u64,
     pub dialect: Dialect,
+    /// If not, a search for traits need not parse it.
+    pub has_traits: bool,
     /// What each of the unit's imports resolved to.
     pub imports: Vec<Export>,
     pub item: TokenStream,
@@ -46,6 +49,16 @@ pub fn hash(value: impl Hash) -> u64 {
     hasher.finish()
 }
 
+/// Tells a unit from every other in a program.
+pub fn stamp(name: &Ident) -> u64 {
+    hash((place(name), ["CARGO_CRATE_NAME", "CARGO_PKG_VERSION"].map(std::env::var_os)))
+}
+
+/// The number by which code anywhere can name the type `name` of the unit with this stamp.
+pub fn registered_id(stamp: u64, name: &str) -> u64 {
+    hash((stamp, name))
+}
+
 /// Tells apart items of one name. A span's debug form differs between expansions.
 pub fn place(name: &Ident) -> u64 {
     hash(format!("{:?}{:?}", name.span(), proc_macro2::Span::call_site()))
@@ -59,34 +72,38 @@ impl Export {
 
 impl PackedUnit {
     pub fn new(item: &syn::Item, dialect: Dialect, imports: Vec<Export>) -> Self {
+        let has_traits =
+            device_members(item).iter().any(|item| matches!(item, syn::Item::Trait(_)));
         let item = item.to_token_stream();
         let used: Vec<_> = imports.iter().map(|import| (import.unit, import.name())).collect();
-        Self { id: hash((item.to_string(), used)), dialect, imports, item }
+        Self { id: hash((item.to_string(), used)), dialect, has_traits, imports, item }
     }
 
     fn parse(unit: &TokenTree) -> Option<Self> {
         let mut tokens = contents(unit)?;
         let id = number(&tokens.next()?)?;
         let is_user = tokens.next()?.to_string() == "user";
+        let has_traits = tokens.next()?.to_string() == "true";
         let import = |import: TokenTree| {
             let mut parts = contents(&import)?;
             Some(Export { unit: number(&parts.next()?)?, name: ident(parts.next()?)? })
         };
         let imports = contents(&tokens.next()?)?.map(import).collect::<Option<_>>()?;
         let dialect = if is_user { Dialect::User } else { Dialect::Builtin };
-        Some(Self { id, dialect, imports, item: contents(&tokens.next()?)?.collect() })
+        Some(Self { id, dialect, has_traits, imports, item: contents(&tokens.next()?)?.collect() })
     }
 }
 
 impl ToTokens for PackedUnit {
     fn to_tokens(&self, tokens: &mut TokenStream) {
-        let (id, item) = (Literal::u64_unsuffixed(self.id), &self.item);
+        let (id, has_traits, item) =
+            (Literal::u64_unsuffixed(self.id), self.has_traits, &self.item);
         let dialect = if self.dialect == Dialect::User { quote!(user) } else { quote!(builtin) };
         let imports = self.imports.iter().map(|Export { unit, name }| {
             let unit = Literal::u64_unsuffixed(*unit);
             quote!((#unit #name))
         });
-        tokens.extend(quote!({ #id #dialect [#(#imports)*] { #item } }));
+        tokens.extend(quote!({ #id #dialect #has_traits [#(#imports)*] { #item } }));
     }
 }
 
@@ -158,7 +175,18 @@ impl VisitMut for Travel {
                 list.path = syn::parse_quote!(allow);
             }
         }
-        let matters = ["unroll", "inline", "derive", "repr", "cfg", "allow", "deprecated"];
+        let matters = [
+            "unroll",
+            "inline",
+            "derive",
+            "repr",
+            "cfg",
+            "allow",
+            "deprecated",
+            "default",
+            "device",
+            "host",
+        ];
         attributes.retain(|attribute| {
             let name = attribute.path().segments.last().map(|last| &last.ident);
             let is_any = |names: &[&str]| name.is_some_and(|name| names.iter().any(|n| name == n));
@@ -185,7 +213,14 @@ impl VisitMut for Travel {
     /// What stays on the host need not travel, and may hold a `$`.
     fn visit_item_mod_mut(&mut self, module: &mut syn::ItemMod) {
         if let Some((_, items)) = &mut module.content {
-            items.retain(crate::syntax::is_device_member);
+            items.retain_mut(|item| match item_name(item) {
+                // Only its name matters: a member that uses it stays on the host too.
+                Some(name) if has("host", attributes(item)) => {
+                    *item = syn::parse_quote!(#[host] struct #name;);
+                    true
+                }
+                _ => is_device_member(item),
+            });
         }
         syn::visit_mut::visit_item_mod_mut(self, module);
     }

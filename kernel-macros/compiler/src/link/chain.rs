@@ -5,6 +5,7 @@ use quote::{format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 
 use super::bundle::{Dependencies, hash, place};
+use super::search::is_search;
 
 /// Macros of std's prelude. rustc would find a device item of the same name ambiguous.
 const PRELUDE_MACROS: [&str; 20] = [
@@ -30,22 +31,27 @@ const PRELUDE_MACROS: [&str; 20] = [
     "write",
 ];
 
-/// Calls the macro of each import in turn, and then `last! { (state) bundles.. }`.
+/// Calls the macro of each import, and then `last! { state bundles.. }`. They count from `first`.
 pub fn start(
     user: &Ident,
     imports: &[syn::Path],
+    first: usize,
     last: &TokenStream,
     state: &TokenStream,
 ) -> TokenStream {
     let mut aliases: Vec<Ident> = Vec::new();
     let mut uses = TokenStream::new();
-    for (index, path) in imports.iter().enumerate() {
+    for (index, path) in (first..).zip(imports) {
         let Some(name) = path.segments.last().map(|last| &last.ident) else { continue };
+        if is_search(path) {
+            aliases.push(name.clone());
+            continue;
+        }
         let alias = import_alias(user, index, name);
         let is_ambiguous = PRELUDE_MACROS.iter().any(|known| path.is_ident(known));
         let prefix = is_ambiguous.then(|| quote_spanned!(name.span()=> self::));
         // The chain stops at its first fault, and these calls find the others.
-        let probe = (index > 0).then(|| quote!(#alias! {}));
+        let probe = (index > first).then(|| quote!(#alias! {}));
         uses.extend(quote! {
             #[allow(unused_imports, unused_qualifications)]
             use #prefix #path as #alias;
@@ -55,12 +61,12 @@ pub fn start(
     }
     let mut macros = aliases.iter().map(|alias| quote!(#alias)).chain([last.clone()]);
     let first = macros.next();
-    quote!(#uses #first! { #({ #macros })* (#state) })
+    quote!(#uses #first! { #({ #macros })* #state })
 }
 
 /// An unmarked item has no macro, and all that rustc will show of the fault is this name. The hash
 /// makes it unique, and too unlike the others for rustc to suggest one of those.
-fn import_alias(user: &Ident, index: usize, name: &Ident) -> Ident {
+pub fn import_alias(user: &Ident, index: usize, name: &Ident) -> Ident {
     let [high, low] = [0, 1].map(|half| hash((user.to_string(), index, half)));
     let alias =
         format!("add_the_device_attribute_to_{}__{high:016x}{:08x}", name.unraw(), low as u32);
@@ -73,7 +79,7 @@ fn second_name(name: &Ident, place: u64, span: Span) -> Ident {
 }
 
 /// Exported macros share the crate's root.
-fn macro_name(name: &Ident) -> Ident {
+pub fn macro_name(name: &Ident) -> Ident {
     format_ident!("__device_{}_{:016x}", name.unraw(), place(name))
 }
 
@@ -128,7 +134,7 @@ pub fn check_imports(
 ) -> TokenStream {
     let marked = dependencies.imports.iter().zip(&dependencies.places);
     let checks = imports.iter().zip(marked).enumerate().map(|(index, (path, (export, &place)))| {
-        let name = &path.segments.last()?.ident;
+        let name = &path.segments.last().filter(|_| !is_search(path))?.ident;
         let (found, second) =
             (import_alias(user, index, name), second_name(&export.name, place, name.span()));
         let check = |found: &Ident| {

@@ -8,5 +8,6 @@
 pub mod bundle;
 pub mod chain;
 mod program;
+pub mod search;
 
 pub use program::{ItemId, Program};

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use super::bundle::{Dependencies, Export, PackedUnit};
-use crate::diagnostic::{Result, Span, fail};
+use crate::diagnostic::{Diagnostic, Result, Span, fail};
 use crate::stdlib::{self, Member};
 use crate::syntax::ast::{Item, ItemRef, Unit};
 use crate::syntax::{self, Dialect};
@@ -28,6 +28,15 @@ enum Source {
 impl ItemId {
     pub fn root(index: usize) -> Self {
         Self { unit: 0, index }
+    }
+
+    /// Another item of the same unit.
+    pub fn sibling(self, index: usize) -> Self {
+        Self { index, ..self }
+    }
+
+    pub fn is_beside(self, other: Self) -> bool {
+        self.unit == other.unit
     }
 }
 
@@ -62,7 +71,7 @@ impl Program {
     }
 
     pub fn item(&self, id: ItemId) -> &Item {
-        &self.units[id.unit].1.get().expect("ids are made from parsed units").items[id.index]
+        &self.unit_of(id).items[id.index]
     }
 
     /// Takes back the unit being expanded.
@@ -89,28 +98,92 @@ impl Program {
         matches!(self.units[id.unit].0, Source::Std(_))
     }
 
+    /// The unit that holds `id`.
+    pub fn unit_of(&self, id: ItemId) -> &Unit {
+        self.units[id.unit].1.get().expect("ids are made from parsed units")
+    }
+
+    /// The `impl` or the trait that holds `id`.
+    pub fn block(&self, id: ItemId) -> Option<ItemId> {
+        Some(id.sibling(self.item(id).owner.as_ref()?.block))
+    }
+
+    /// The member `name` of an `impl` or a trait.
+    pub fn member(&self, block: ItemId, name: &str) -> Option<ItemId> {
+        self.siblings(block).find(|&id| self.item(id).name == name && self.block(id) == Some(block))
+    }
+
+    fn exports(&self, unit: usize) -> &[Export] {
+        match &self.units[unit].0 {
+            Source::Root(imports, _) => imports,
+            Source::Linked(unit) => &unit.imports,
+            Source::Std(_) => &[],
+        }
+    }
+
+    fn position(&self, export: &Export) -> Option<usize> {
+        self.units.iter().position(
+            |(source, _)| matches!(source, Source::Linked(unit) if unit.id == export.unit),
+        )
+    }
+
+    /// The traits that the unit of `user` declares, and those in all that it uses. Other units have
+    /// no part, so that its code means the same in each kernel.
+    pub fn traits(&self, user: ItemId) -> Result<Vec<ItemId>> {
+        let (mut units, mut traits, mut next) = (vec![user.unit], Vec::new(), 0);
+        while let Some(&unit) = units.get(next) {
+            for used in self.exports(unit).iter().filter_map(|export| self.position(export)) {
+                if !units.contains(&used) {
+                    units.push(used);
+                }
+            }
+            if !matches!(&self.units[unit].0, Source::Linked(packed) if !packed.has_traits) {
+                let items = self.unit(unit)?.items.iter().enumerate();
+                let declared = items.filter(|(_, item)| item.is_trait());
+                traits.extend(declared.map(|(index, _)| ItemId { unit, index }));
+            }
+            next += 1;
+        }
+        Ok(traits)
+    }
+
+    /// Whether the unit of `user` declares `id`, or names it.
+    pub fn is_named(&self, user: ItemId, id: ItemId) -> bool {
+        let is_it = |export: &Export| {
+            self.position(export) == Some(id.unit) && export.name() == self.item(id).name
+        };
+        user.is_beside(id) || self.exports(user.unit).iter().any(is_it)
+    }
+
     /// The item that `reference` names in the code of `user`.
     pub fn resolve(&self, user: ItemId, reference: ItemRef, span: Span) -> Result<ItemId> {
-        let found = match (reference, &self.units[user.unit].0) {
-            (ItemRef::Own(index), _) => Some(ItemId { index, ..user }),
-            (ItemRef::Std(name), _) => self.std_members("", name)?.pop(),
-            (ItemRef::Import(index), Source::Root(imports, _)) => {
-                self.export(imports.get(index))?
+        let found = match reference {
+            ItemRef::Own(index) => Some(user.sibling(index)),
+            ItemRef::Std(name) => self.std_members("", name)?.pop(),
+            ItemRef::Import(index) => self.export(self.exports(user.unit).get(index))?,
+            ItemRef::OnDemand(index) => {
+                let Unit { imports, on_demand, .. } = self.unit_of(user);
+                let path = &on_demand[index];
+                let Some(index) = imports.iter().position(|known| syntax::is_same(known, path))
+                else {
+                    let error = Diagnostic::new(span, "device code needs this to be `#[device]`");
+                    let wanted = (user.unit == 0).then(|| path.clone());
+                    return Err(Diagnostic { wanted, ..error }.into());
+                };
+                self.export(self.exports(user.unit).get(index))?
             }
-            (ItemRef::Import(index), Source::Linked(unit)) => {
-                self.export(unit.imports.get(index))?
-            }
-            (ItemRef::Import(_), Source::Std(_)) => None,
         };
         found.map_or_else(|| fail(span, "this does not name a `#[device]` item"), Ok)
     }
 
     fn export(&self, export: Option<&Export>) -> Result<Option<ItemId>> {
         let Some(export) = export else { return Ok(None) };
-        let is_wanted =
-            |source: &Source| matches!(source, Source::Linked(unit) if unit.id == export.unit);
-        let unit = self.units.iter().position(|(source, _)| is_wanted(source));
-        unit.map_or(Ok(None), |unit| self.find(unit, &export.name()))
+        self.position(export).map_or(Ok(None), |unit| self.find(unit, &export.name()))
+    }
+
+    /// What each import of the unit being expanded is.
+    pub fn root_imports(&self) -> Result<Vec<Option<ItemId>>> {
+        self.exports(0).iter().map(|export| self.export(Some(export))).collect()
     }
 
     /// The members called `name` of the standard type `owner`, or free items if that is empty.

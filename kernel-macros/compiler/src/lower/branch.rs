@@ -4,10 +4,10 @@ use super::exit::Exit;
 use super::lowerer::{Flow, Lowerer, Stop};
 use super::merge::merge;
 use super::value::{Place, Value};
-use crate::infer::Head;
+use crate::infer::{Head, Meaning};
 use crate::ir::{self, BinaryOp, Block, Math, Op, Operand, Site, Space};
 use crate::scalar::Scalar;
-use crate::syntax::ast::{Arm, Expr, ExprKind, PatternKind, Statement};
+use crate::syntax::ast::{Arm, Expr, ExprKind, NodeId, PatternKind, Statement};
 
 /// Branches of at most this many cheap instructions are both computed, and one result is selected.
 const SELECT_COST: usize = 8;
@@ -213,7 +213,7 @@ impl Lowerer<'_, '_> {
         })
     }
 
-    pub fn try_expr(&mut self, attempt: &Expr) -> Flow<Value> {
+    pub fn try_expr(&mut self, node: NodeId, attempt: &Expr) -> Flow<Value> {
         let (value, Head::Data(id)) = (self.expr(attempt)?, self.type_of(attempt.id).head) else {
             return self.ill_typed();
         };
@@ -226,7 +226,14 @@ impl Lowerer<'_, '_> {
         // Without the wanted value, what is left is also a failure of the function's own type.
         let wanted = std::mem::replace(&mut parts[success.fields.start], Value::Absent);
         parts[0] = self.integer_literal(1 - success.tag, Scalar::I32)?.into();
-        let leave = |lowerer: &mut Self| lowerer.exit(Exit::Return, parts.into());
+        let leave = |lowerer: &mut Self| {
+            if let (Ok(Meaning::Function(from)), Some(error)) =
+                (lowerer.meaning(node), parts.last_mut())
+            {
+                *error = lowerer.call(&from, vec![error.clone()])?;
+            }
+            lowerer.exit(Exit::Return, parts.into())
+        };
         self.choose(succeeded, self.builder.site, |_| Ok(wanted), leave)
     }
 

@@ -9,20 +9,16 @@ use super::value::{Frame, Place, Value};
 use crate::infer::{Instance, Meaning, Ty};
 use crate::ir::{self, Op, Operand};
 use crate::scalar::Scalar;
-use crate::syntax::ast::{Body, Builtin, Expr, NodeId, Pattern, PatternKind, Type};
+use crate::syntax::ast::{Body, Builtin, Expr, NodeId, Pattern, PatternKind, Receiver, Type};
 
 /// A built-in function of at most this many statements reads better inlined.
 const TRIVIAL: usize = 3;
 
 impl Lowerer<'_, '_> {
-    fn meaning(&self, node: NodeId) -> Flow<Meaning> {
+    pub fn meaning(&self, node: NodeId) -> Flow<Meaning> {
         let substitute = |instance: &Instance| Instance {
             item: instance.item,
-            generics: instance
-                .generics
-                .iter()
-                .map(|generic| generic.substitute(&self.frame.generics))
-                .collect(),
+            generics: instance.generics.iter().map(|generic| self.concrete(generic)).collect(),
         };
         match self.frame.inference.meanings.get(&node) {
             Some(Meaning::Function(instance)) => Ok(Meaning::Function(substitute(instance))),
@@ -94,15 +90,16 @@ impl Lowerer<'_, '_> {
         let (Meaning::Function(instance) | Meaning::Lanewise(instance)) = &meaning else {
             return self.ill_typed();
         };
-        let function = self.types.function(instance.item)?;
-        let is_borrowed =
-            self.types.signature(instance)?.0.first().is_some_and(|ty| ty.is(Builtin::Reference));
-        let place = self.base(receiver)?;
-        let mut values = vec![match is_borrowed {
-            true if function.mutates_receiver => Value::reference(self.writable(place)?),
-            true => Value::reference(place),
-            false => self.load(&place)?,
-        }];
+        let taken = self.types.signature(instance)?.0.first().map_or(0, |ty| ty.peeled().1);
+        let is_mutable = self.types.function(instance.item)?.receiver == Some(Receiver::Mutable);
+        let mut place = self.base(receiver)?;
+        if is_mutable {
+            place = self.writable(place)?;
+        }
+        for _ in 0..taken {
+            place = Place::temporary(Ty::reference(place.ty.clone()), Value::reference(place));
+        }
+        let mut values = vec![self.load(&place)?];
         values.extend(self.list(arguments)?);
         if let Meaning::Function(_) = meaning {
             return self.call(instance, values);
@@ -132,18 +129,58 @@ impl Lowerer<'_, '_> {
         self.leaf(&result)
     }
 
+    /// Calls a method of a standard trait that has these arguments.
+    pub fn call_trait(&mut self, name: &str, types: &[Ty], arguments: Vec<Value>) -> Flow<Value> {
+        self.call(&self.types.standard_method(name, types.to_vec())?, arguments)
+    }
+
+    /// The code that a call runs. Its faults lie on the call in the kernel.
+    pub fn dispatch(&self, instance: &Instance) -> Flow<Instance> {
+        let found = match self.types.dispatch(instance, self.span()) {
+            Ok(found) => found,
+            Err(errors) => return self.fail(&errors.0[0].message),
+        };
+        let item = self.types.program.item(found.item);
+        if item.is_optional
+            && let Err(reasons) = self.types.inference(found.item)
+        {
+            let site = self.builder.site;
+            let error = self.builder.module.error_at(site, item.host_message());
+            return Err(error.because(&reasons).into());
+        }
+        Ok(found)
+    }
+
     pub fn call(&mut self, instance: &Instance, arguments: Vec<Value>) -> Flow<Value> {
+        let instance = &self.dispatch(instance)?;
         let function = self.types.function(instance.item)?;
         if function.parameters.len() != arguments.len() {
             return self.ill_typed();
         }
         let body = match &function.body {
+            Body::Intrinsic(name) if let Some(method) = name.strip_prefix("derived_") => {
+                return self.derived(method, &instance.generics[0], &arguments);
+            }
             Body::Intrinsic(name) => return self.intrinsic(name, instance, &arguments),
             Body::Code(body) => body,
+            Body::Required => return self.ill_typed(),
         };
-        self.watching_nans(instance, arguments, |lowerer, arguments| {
+        // With other closures of the same signature, a function can run inside itself.
+        if self.calls.contains(instance) && !self.takes_closures(instance)? {
+            return self.fail(self.types.program.item(instance.item).recursion_message());
+        }
+        self.calls.push(instance.clone());
+        let result = self.watching_nans(instance, arguments, |lowerer, arguments| {
             lowerer.call_code(instance, body, arguments)
-        })
+        });
+        self.calls.pop();
+        result
+    }
+
+    fn takes_closures(&self, instance: &Instance) -> Flow<bool> {
+        let is_code = |ty: &Ty| matches!(ty.kind(), Some(Builtin::Callable | Builtin::Iter));
+        let takes = self.types.signature(instance)?.0.iter().any(|ty| ty.contains(&is_code));
+        Ok(takes || self.types.program.is_builtin(instance.item))
     }
 
     fn call_code(

@@ -13,10 +13,6 @@ impl Lowerer<'_, '_> {
         match (from.head, &value) {
             _ if from == to => Ok(value),
             (_, Value::Reference(_)) if to.as_scalar().is_none() => Ok(value),
-            (Head::Data(_), _) if self.types.program.is_std(self.frame.item) => self.fail(format!(
-                "the `From` of `{}` does not reach the device: use `as`, or a `#[device]` function",
-                self.types.show(from)
-            )),
             (Head::Data(id), Value::Parts(parts)) if self.types.shape(id)?.is_enum => {
                 let tag = self.part_types(from)?.swap_remove(0);
                 self.cast_value(parts[0].clone(), &tag, to)

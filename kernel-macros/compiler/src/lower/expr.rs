@@ -64,7 +64,7 @@ impl Lowerer<'_, '_> {
             ExprKind::For { unroll, pattern, iterable, body } => {
                 self.for_loop(expr.id, *unroll, pattern, iterable, body)
             }
-            ExprKind::Binary(op, left, right) => self.binary_expr(*op, left, right),
+            ExprKind::Binary(op, left, right) => self.binary_expr(expr, *op, left, right),
             ExprKind::Assign { op: Some(op), target, value } => {
                 self.compound_assignment(*op, target, value)
             }
@@ -75,11 +75,15 @@ impl Lowerer<'_, '_> {
     /// Kept apart so that the frames of the deepest recursion stay small.
     fn less_common(&mut self, expr: &Expr) -> Flow<Value> {
         match &expr.kind {
-            ExprKind::Negate(operand) => {
-                self.typed(operand).and_then(|operand| self.unary("neg", operand))
-            }
-            ExprKind::Not(operand) => {
-                self.typed(operand).and_then(|operand| self.unary("not", operand))
+            ExprKind::Negate(operand) | ExprKind::Not(operand) => {
+                let method = if matches!(expr.kind, ExprKind::Not(_)) { "not" } else { "neg" };
+                let operand = self.typed(operand)?;
+                self.check_output(
+                    method,
+                    std::slice::from_ref(&operand.0),
+                    &self.type_of(expr.id),
+                )?;
+                self.unary(method, operand)
             }
             ExprKind::Borrow { is_mutable, place } => {
                 let place = self.place(place)?;
@@ -126,7 +130,7 @@ impl Lowerer<'_, '_> {
                 .and_then(|value| self.exit(Exit::Break(*target), value)),
             ExprKind::ForChecks { body, is_constant } => self.for_checks(body, *is_constant),
             ExprKind::Message(message) => self.message(message),
-            ExprKind::Try(attempt) => self.try_expr(attempt),
+            ExprKind::Try(attempt) => self.try_expr(expr.id, attempt),
             ExprKind::Continue(target) => self.exit(Exit::Continue(*target), Value::unit()),
             ExprKind::Return(value) => {
                 self.optional(value.as_deref()).and_then(|value| self.exit(Exit::Return, value))
@@ -168,8 +172,12 @@ impl Lowerer<'_, '_> {
         }
     }
 
-    fn binary_expr(&mut self, op: BinaryOp, left: &Expr, right: &Expr) -> Flow<Value> {
+    fn binary_expr(&mut self, expr: &Expr, op: BinaryOp, left: &Expr, right: &Expr) -> Flow<Value> {
         let (left, right) = (self.typed(left)?, self.typed(right)?);
+        if !op.is_comparison() && (is_data(&left.0) || is_data(&right.0)) {
+            let types = [left.0.clone(), right.0.clone()];
+            self.check_output(&op.method(), &types, &self.type_of(expr.id))?;
+        }
         self.binary(op, left, right)
     }
 
@@ -204,7 +212,7 @@ impl Lowerer<'_, '_> {
             (self.place(target)?, self.typed(value)?)
         };
         if is_data(&place.ty) || is_data(&right.0) {
-            let left = (Ty::reference(place.ty.clone()), Value::reference(place));
+            let left = (place.ty.clone(), Value::reference(place));
             return self.overloaded(&(op.method() + "_assign"), vec![left, right]);
         }
         let left = (place.ty.clone(), self.load(&place)?);

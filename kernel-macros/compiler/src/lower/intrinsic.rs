@@ -3,7 +3,7 @@
 use super::cast::is_half;
 use super::lowerer::{Context, Flow, Lowerer};
 use super::value::{At, Value};
-use crate::infer::{Head, Instance, Ty};
+use crate::infer::{Instance, Ty};
 use crate::ir::{self, Access, AtomicOp, BinaryOp, Input, Location, Math, Op, Operand, Subgroup};
 use crate::scalar::Scalar;
 use crate::syntax::ast::Builtin;
@@ -26,10 +26,6 @@ impl Lowerer<'_, '_> {
             ("len", [Value::Reference(sequence)]) => self.length(sequence).map(Value::from),
             ("element", [Value::Reference(sequence), Value::Leaf(index)]) => {
                 self.index(sequence, *index).map(Value::reference)
-            }
-            ("clone", [Value::Reference(original)]) => {
-                self.check_size(&owner)?;
-                self.check_clone(&owner).and_then(|()| self.load(original))
             }
             ("from_fn", [make]) => self.build(&result, |lowerer, index, _| {
                 lowerer.apply(make, vec![Operand::from(index as u32).into()])
@@ -58,24 +54,6 @@ impl Lowerer<'_, '_> {
                     .map(Value::from)
             }
         }
-    }
-
-    /// A clone is a copy, unless someone wrote a `Clone` by hand.
-    fn check_clone(&self, ty: &Ty) -> Flow<()> {
-        if let Head::Data(id) = ty.head
-            && !self.types.program.is_std(id)
-            && self.types.program.item(id).data().is_some_and(|data| !data.derives_clone)
-        {
-            return self.fail(format!(
-                "device code can clone `{}` only if it sees `#[derive(Clone)]`: write that below \
-                 `#[device]`",
-                self.types.show(ty)
-            ));
-        }
-        if ty.is(Builtin::Array) {
-            return self.check_clone(&ty.argument(0));
-        }
-        self.types.fields(ty)?.iter().try_for_each(|(_, field)| self.check_clone(field))
     }
 
     /// Makes a helper that is being tried as a function be inlined instead.

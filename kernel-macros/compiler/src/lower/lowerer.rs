@@ -26,6 +26,8 @@ pub struct Lowerer<'t, 'p> {
     pub exit_stores: HashMap<Label, Block>,
     /// Each helper's index among the module's functions, or `None` if it must be inlined.
     pub functions: HashMap<Instance, Option<usize>>,
+    /// The functions that are being lowered, from the outermost.
+    pub calls: Vec<Instance>,
     pub constants: HashMap<Instance, Value>,
     pub tables: HashMap<(Ty, Vec<Constant>), At>,
     nesting: usize,
@@ -79,10 +81,15 @@ pub fn completed<T>(flow: Flow<T>) -> Flow<Option<T>> {
 
 impl Frame {
     pub fn new(types: &Types, instance: &Instance, caller: Option<Site>) -> Result<Self, Errors> {
+        let (inference, span) =
+            (types.inference(instance.item)?, types.program.item(instance.item).span);
+        for projection in &inference.projections {
+            types.normalized(&projection.substitute(&instance.generics), span)?;
+        }
         Ok(Self {
             item: instance.item,
             generics: instance.generics.as_slice().into(),
-            inference: types.inference(instance.item)?,
+            inference,
             locals: vec![None; types.function(instance.item)?.locals.len()],
             caller,
             is_builtin: types.program.is_builtin(instance.item),
@@ -113,6 +120,7 @@ impl<'t, 'p> Lowerer<'t, 'p> {
             elements: Vec::new(),
             exit_stores: HashMap::new(),
             functions: HashMap::new(),
+            calls: Vec::new(),
             constants: HashMap::new(),
             tables: HashMap::new(),
             nesting: 0,
@@ -207,7 +215,17 @@ impl<'t, 'p> Lowerer<'t, 'p> {
     }
 
     pub fn type_of(&self, node: NodeId) -> Ty {
-        self.frame.inference.types[node.0].substitute(&self.frame.generics)
+        self.concrete(&self.frame.inference.types[node.0])
+    }
+
+    /// A type of the function at hand, in this instance of it.
+    pub fn concrete(&self, ty: &Ty) -> Ty {
+        let ty = ty.substitute(&self.frame.generics);
+        if self.frame.inference.projections.is_empty() {
+            return ty;
+        }
+        // Making the frame has reported any that has no value.
+        self.types.normalized(&ty, self.span()).unwrap_or_else(|_| Ty::error())
     }
 
     pub fn scalar(&self, ty: &Ty) -> Flow<Scalar> {

@@ -10,6 +10,7 @@ mod builder;
 mod call;
 mod cast;
 mod checks;
+mod derive;
 mod entry;
 mod exit;
 mod expr;
@@ -65,7 +66,7 @@ fn kernel_variant(
     let flow =
         lowerer.bind_kernel_parameters(function, writable).and_then(|()| match &function.body {
             Body::Code(body) => lowerer.expr(body),
-            Body::Intrinsic(_) => lowerer.ill_typed(),
+            _ => lowerer.ill_typed(),
         });
     match completed(flow) {
         Err(Stop::Error(errors)) => Err(errors),

@@ -2,7 +2,7 @@
 
 use super::cast::is_half;
 use super::lowerer::{Context, Flow, Lowerer};
-use super::value::Value;
+use super::value::{Place, Value};
 use crate::infer::{Head, Ty};
 use crate::ir::{self, BinaryOp, Op, Operand};
 use crate::scalar::Scalar;
@@ -11,11 +11,8 @@ use crate::syntax::ast::Builtin;
 /// A value with its type.
 pub type Typed = (Ty, Value);
 
-pub fn is_data(mut ty: &Ty) -> bool {
-    while let (true, Some(target)) = (ty.is(Builtin::Reference), ty.arguments.first()) {
-        ty = target;
-    }
-    matches!(ty.head, Head::Data(_))
+pub fn is_data(ty: &Ty) -> bool {
+    matches!(ty.peeled().0.head, Head::Data(_))
 }
 
 /// Whether a result of `usize` or `isize` would wrap here, but not on a 64-bit host.
@@ -77,31 +74,40 @@ impl Lowerer<'_, '_> {
                 .scalar_binary(op, scalar, self.leaf(&left.1)?, self.leaf(&right.1)?)?
                 .into());
         }
-        match op {
-            BinaryOp::Eq | BinaryOp::Ne => {
-                let equal = self.equal(&left.0, &left.1, &right.1, true)?;
-                Ok(if op == BinaryOp::Eq { equal } else { self.builder.not(equal) }.into())
-            }
-            _ if op.is_comparison() => self.fail(format!(
-                "device code can order only numbers and `bool`s, not `{}`: compare its fields, \
-                 or cast an enum with `as`",
-                self.types.show(&left.0)
-            )),
-            _ => self.vector_binary(op, left, right),
+        if op.is_comparison() {
+            return self.comparison(&op.method(), [left, right]);
         }
+        self.vector_binary(op, left, right)
+    }
+
+    /// Calls a method of `PartialEq` or `PartialOrd`.
+    pub fn comparison(&mut self, method: &str, operands: [Typed; 2]) -> Flow<Value> {
+        let types = operands.each_ref().map(|(ty, _)| ty.clone());
+        let references = operands.map(|(ty, value)| Value::reference(Place::temporary(ty, value)));
+        self.call_trait(method, &types, references.into())
     }
 
     pub fn overloaded(&mut self, method: &str, operands: Vec<Typed>) -> Flow<Value> {
         let (types, values): (Vec<_>, Vec<_>) = operands.into_iter().unzip();
-        match self.types.operator(method, &types)? {
-            Some(_) if self.types.program.is_std(self.frame.item) => self.fail(
+        if self.types.program.is_std(self.frame.item) {
+            return self.fail(
                 "your `Sum` or `Product` does not reach the device: use `fold` with the operator",
-            ),
-            Some(instance) => self.call(&instance, values),
-            None => self.fail(format!(
-                "device code has no `{method}` for `{}`: put the type and the operator's `impl` \
-                 in one `#[device] mod`",
-                self.types.show(&types[0])
+            );
+        }
+        self.call_trait(method, &types, values)
+    }
+
+    /// Inference takes an operator from a host's trait to give its operand's type.
+    pub fn check_output(&self, method: &str, operands: &[Ty], assumed: &Ty) -> Flow<()> {
+        if self.frame.is_builtin || !operands.iter().any(is_data) {
+            return Ok(());
+        }
+        let instance = self.dispatch(&self.types.standard_method(method, operands.to_vec())?)?;
+        match self.types.signature(&instance)?.1 {
+            found if found == *assumed => Ok(()),
+            found => self.fail(format!(
+                "this gives `{}`, which no bound here says: add one with that `Output`",
+                self.types.show(&found)
             )),
         }
     }
@@ -183,52 +189,6 @@ impl Lowerer<'_, '_> {
         } else {
             result
         })
-    }
-
-    /// Compares field by field. That is what `==` means only where the type derives it, but a
-    /// pattern always means it.
-    pub fn equal(&mut self, ty: &Ty, a: &Value, b: &Value, is_operator: bool) -> Flow<Operand> {
-        match (ty.head, a, b) {
-            (_, Value::Absent, _) | (_, _, Value::Absent) => return Ok(true.into()),
-            (Head::Builtin(Builtin::Scalar(scalar)), ..) => {
-                return self.scalar_binary(BinaryOp::Eq, scalar, self.leaf(a)?, self.leaf(b)?);
-            }
-            (Head::Builtin(Builtin::Reference), ..) => {
-                let ((target, a), (_, b)) = (
-                    self.peel_value(ty.clone(), a.clone())?,
-                    self.peel_value(ty.clone(), b.clone())?,
-                );
-                return self.equal(&target, &a, &b, is_operator);
-            }
-            (Head::Data(id), ..)
-                if is_operator
-                    && !self.types.program.is_std(id)
-                    && self.types.program.item(id).data().is_none_or(|data| !data.derives_eq) =>
-            {
-                return self.fail(format!(
-                    "device code can compare `{}` only if it sees `#[derive(PartialEq)]`: write \
-                     that below `#[device]`",
-                    self.types.show(ty)
-                ));
-            }
-            _ => {}
-        }
-        let shape = if let Head::Data(id) = ty.head { Some(self.types.shape(id)?) } else { None };
-        let (types, a, b) = (self.part_types(ty)?, self.parts(a)?, self.parts(b)?);
-        let mut all = Operand::from(true);
-        for (index, ((part, x), y)) in types.iter().zip(&a).zip(&b).enumerate() {
-            let mut same = self.equal(part, x, y, is_operator)?;
-            let variants =
-                shape.iter().filter(|shape| shape.is_enum).flat_map(|shape| &shape.variants);
-            if let Some(variant) =
-                variants.into_iter().find(|variant| variant.fields.contains(&index))
-            {
-                let is_inactive = self.compare_tag(BinaryOp::Ne, &a[0], variant.tag)?;
-                same = self.builder.binary(BinaryOp::BitOr, is_inactive, same);
-            }
-            all = self.builder.binary(BinaryOp::BitAnd, all, same);
-        }
-        Ok(all)
     }
 
     pub fn compare_tag(&mut self, op: BinaryOp, found: &Value, tag: i128) -> Flow<Operand> {

@@ -145,13 +145,13 @@ impl Lowerer<'_, '_> {
                 for (&local, value) in locals.iter().zip(lowerer.parts(&values)?) {
                     lowerer.bind_local(
                         local,
-                        lowerer.frame.inference.locals[local.0].substitute(&lowerer.frame.generics),
+                        lowerer.concrete(&lowerer.frame.inference.locals[local.0]),
                         Some(value),
                     )?;
                 }
                 Ok(())
             }
-            PatternKind::Bind { local, by_reference, inner } => {
+            PatternKind::Bind { local, by_reference, inner, .. } => {
                 let (ty, value) = match mode {
                     Mode::Declare => (place.ty.clone(), None),
                     Mode::Copy if !by_reference => (place.ty.clone(), Some(lowerer.load(place)?)),

@@ -42,6 +42,12 @@ impl Lowerer<'_, '_> {
                     None => lowerer.ill_typed(),
                 }
             }
+            ExprKind::Index(base, index)
+                if lowerer.frame.inference.meanings.contains_key(&expr.id) =>
+            {
+                let element = lowerer.method_call(expr.id, base, std::slice::from_ref(index))?;
+                lowerer.deref(&Place::temporary(Ty::reference(lowerer.type_of(expr.id)), element))
+            }
             ExprKind::Index(base, index) => {
                 let (sequence, position) = (lowerer.base(base)?, lowerer.expr(index)?);
                 match (lowerer.type_of(index.id).kind(), &position) {

@@ -7,8 +7,10 @@
 //! An expansion parses only the members that it uses. To find them by their text, each starts on
 //! a line of its own, at the indentation that rustfmt would give it.
 
+mod standard;
 mod traits;
 
+pub use standard::StandardTrait;
 pub use traits::Trait;
 
 const SOURCES: [&str; 9] = [
@@ -23,7 +25,9 @@ const SOURCES: [&str; 9] = [
     include_str!("source/vector.rs"),
 ];
 
-/// A free item, or one member of an `impl`.
+const TRAITS: &str = include_str!("source/traits.rs");
+
+/// A free item, one member of an `impl`, or a trait with its `impl`s.
 #[derive(Clone, Debug)]
 pub struct Member {
     /// The `impl`'s type without its arguments, such as `Option` or `[T]`. Empty for a free item.
@@ -36,6 +40,12 @@ pub struct Member {
 
 impl Member {
     pub fn source(&self) -> String {
+        if let Some(standard) = StandardTrait::named(self.name) {
+            let is_wanted = |rest: &&str| rest.split(['<', ':', ' ']).next() == Some(self.name);
+            let declared = TRAITS.split("\ntrait ").find(is_wanted).unwrap_or_default();
+            let items = standard.operator_source().unwrap_or_else(|| format!("trait {declared}"));
+            return format!("mod standard {{ {items} }}");
+        }
         let (mut source, mut depth) = (self.header.to_owned(), 0);
         for line in self.text.lines() {
             source.extend(["\n", line]);
@@ -50,7 +60,9 @@ impl Member {
 }
 
 pub fn members() -> Vec<Member> {
-    let mut members = Vec::new();
+    let declared =
+        |standard: &StandardTrait| Member { owner: "", name: standard.name, header: "", text: "" };
+    let mut members = Vec::from_iter(standard::STANDARD_TRAITS.iter().map(declared));
     for source in SOURCES {
         let (mut header, mut text) = ("", source);
         while let Some((line, rest)) = text.split_once('\n') {
@@ -59,7 +71,8 @@ pub fn members() -> Vec<Member> {
             } else if line == "}" {
                 header = "";
             } else if let Some(name) = member_name(line, header) {
-                let owner = header.split_once("> ").map_or("", |(_, owner)| owner);
+                let owner = header.split_once("> ").or(header.split_once(' '));
+                let owner = owner.map_or("", |(_, owner)| owner);
                 let owner = owner.trim_end_matches(" {").split('<').next().unwrap_or_default();
                 members.push(Member { owner, name, header, text });
             }
@@ -71,6 +84,8 @@ pub fn members() -> Vec<Member> {
 
 fn member_name(line: &'static str, header: &str) -> Option<&'static str> {
     let line = if header.is_empty() { line } else { line.strip_prefix("    ")? };
-    let rest = ["fn ", "const ", "enum "].iter().find_map(|keyword| line.strip_prefix(keyword))?;
+    let rest = ["fn ", "const ", "enum ", "struct "]
+        .iter()
+        .find_map(|keyword| line.strip_prefix(keyword))?;
     rest.split(['<', '(', ':', ' ']).next()
 }

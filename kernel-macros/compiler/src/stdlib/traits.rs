@@ -10,10 +10,6 @@ pub enum Trait {
     /// `Float` for a float, and else `Ord`.
     FloatOrOrd,
     Ord,
-    Clone,
-    Default,
-    From,
-    Into,
     Iterator,
     ExactSizeIterator,
     IntoIterator,
@@ -27,12 +23,16 @@ impl Trait {
             "INFINITY" | "NEG_INFINITY" | "abs" | "is_nan" => Self::Float,
             "min" | "max" => Self::FloatOrOrd,
             "clamp" => Self::Ord,
-            "clone" => Self::Clone,
-            "default" => Self::Default,
-            "from" => Self::From,
-            "into" => Self::Into,
             _ => return None,
         })
+    }
+
+    /// Whether a generic type with the bound `marker` has this trait's members.
+    pub fn is_given_by(self, marker: &str) -> bool {
+        matches!(
+            (self, marker),
+            (Self::Number, "Number" | "Float") | (Self::Float | Self::FloatOrOrd, "Float")
+        )
     }
 
     pub fn with_iterator_method(name: &str) -> Self {

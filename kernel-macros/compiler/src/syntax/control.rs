@@ -100,6 +100,7 @@ impl Parser {
             _ => None,
         });
         let outer_imports = self.std_imports.len();
+        self.uses(block);
         self.items(&items.collect::<Vec<_>>());
         let (statements, tail) = match label {
             Some(_) => self.with_target(id, label, false, |parser| parser.statements(block)),

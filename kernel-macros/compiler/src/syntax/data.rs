@@ -1,8 +1,11 @@
 //! Structs and enums.
 
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
 use syn::punctuated::Punctuated;
 
 use super::ast::*;
+use super::members::has;
 use super::parser::{Parser, name, text};
 use crate::diagnostic::Span;
 
@@ -25,11 +28,19 @@ impl Parser {
             self.errors.add(item.ident.span(), message);
         }
         let fields = self.fields(&item.fields);
+        let is_public =
+            |(_, field): &(_, &syn::Field)| matches!(field.vis, syn::Visibility::Public(_));
         ItemKind::Data(Data {
             is_enum: false,
             is_repr_c: reprs.iter().any(|repr| repr == "C"),
-            derives_eq: derives("PartialEq", &item.attrs),
-            derives_clone: derives("Clone", &item.attrs),
+            derives: listed_in("derive", &item.attrs),
+            default_variant: 0,
+            public_fields: (0..)
+                .zip(&item.fields)
+                .filter(is_public)
+                .map(|(index, _)| index)
+                .collect(),
+            is_registered: self.item_scopes.len() == 1 && example(&item.generics).is_some(),
             variants: vec![Variant { name: text(&item.ident), discriminant: None, fields }],
         })
     }
@@ -52,12 +63,16 @@ impl Parser {
                 fields: self.fields(&variant.fields),
             }
         });
+        let variants = variants.collect();
+        let is_default = |variant: &syn::Variant| has("default", &variant.attrs);
         ItemKind::Data(Data {
             is_enum: true,
             is_repr_c: false,
-            derives_eq: derives("PartialEq", &item.attrs),
-            derives_clone: derives("Clone", &item.attrs),
-            variants: variants.collect(),
+            derives: listed_in("derive", &item.attrs),
+            default_variant: item.variants.iter().position(is_default).unwrap_or(0),
+            public_fields: Vec::new(),
+            is_registered: self.item_scopes.len() == 1 && example(&item.generics).is_some(),
+            variants,
         })
     }
 
@@ -86,6 +101,42 @@ impl Parser {
     }
 }
 
-fn derives(wanted: &str, attributes: &[syn::Attribute]) -> bool {
-    listed_in("derive", attributes).iter().any(|name| name == wanted)
+/// Generic arguments that meet a type's bounds, where those are plain enough to tell.
+pub fn example(generics: &syn::Generics) -> Option<Vec<TokenStream>> {
+    const OF_BOTH: [&str; 13] = [
+        "Number",
+        "Element",
+        "DeviceValue",
+        "Copy",
+        "Clone",
+        "Debug",
+        "Default",
+        "PartialEq",
+        "PartialOrd",
+        "Sized",
+        "Send",
+        "Sync",
+        "Neg",
+    ];
+    let is_met = |bound: &syn::TypeParamBound, more: &[&str]| match bound {
+        syn::TypeParamBound::Trait(bound) => bound
+            .path
+            .get_ident()
+            .is_some_and(|name| OF_BOTH.iter().chain(more).any(|known| name == known)),
+        _ => true,
+    };
+    let argument = |parameter: &syn::GenericParam| match parameter {
+        syn::GenericParam::Lifetime(_) => Some(quote!('static)),
+        syn::GenericParam::Const(constant) => match constant.ty.to_token_stream().to_string() {
+            ty if ty == "bool" => Some(quote!(true)),
+            _ => Some(quote!(1)),
+        },
+        syn::GenericParam::Type(ty) if ty.bounds.iter().all(|bound| is_met(bound, &["Float"])) => {
+            Some(quote!(::core::primitive::f32))
+        }
+        syn::GenericParam::Type(ty) => (ty.bounds.iter())
+            .all(|bound| is_met(bound, &["Eq", "Ord", "Hash"]))
+            .then(|| quote!(::core::primitive::i32)),
+    };
+    generics.where_clause.is_none().then(|| generics.params.iter().map(argument).collect())?
 }

@@ -3,27 +3,34 @@
 mod assumption;
 pub mod ast;
 mod attributes;
+mod bounds;
 mod control;
 mod data;
 mod expr;
 mod item;
 pub mod kernel;
+pub mod label;
+pub mod members;
 mod message;
 mod nesting;
-mod operator;
 pub mod origin;
 mod parser;
 mod path;
 mod pattern;
+mod traits;
 mod types;
+mod uses;
 
 use proc_macro2::TokenStream;
 
 use crate::diagnostic::Result;
-pub use data::listed_in;
-pub use item::{bounds_of, device_members, is_device_member, item_name};
+pub use data::{example, listed_in};
+pub use item::MARK;
+pub use members::{device_members, is_device_member, item_name};
 pub use parser::Dialect;
 use parser::Parser;
+pub use path::is_same;
+pub use traits::bounds_of;
 
 /// Parses tokens, once it is clear that doing so cannot overflow the stack.
 pub fn parse<T: syn::parse::Parse>(tokens: TokenStream) -> Result<T> {
@@ -34,6 +41,11 @@ pub fn parse<T: syn::parse::Parse>(tokens: TokenStream) -> Result<T> {
 /// The unit of a `#[device]` item or module.
 pub fn device_unit(item: &syn::Item, dialect: Dialect) -> Result<ast::Unit> {
     let mut parser = Parser::new(dialect);
+    parser.label = label::Label::read(members::attributes(item)).unwrap_or_default();
+    if let syn::Item::Mod(syn::ItemMod { content: Some((_, items)), .. }) = item {
+        let marked = items.iter().filter(|item| members::has("host", members::attributes(item)));
+        parser.host_names.extend(marked.filter_map(item_name).map(parser::text));
+    }
     parser.items(&device_members(item));
     parser.finish()
 }

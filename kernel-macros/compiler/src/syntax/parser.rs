@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use syn::ext::IdentExt;
 
 use super::ast::*;
+use super::label::Label;
 use super::origin::{Assumed, Assumption, Origin};
 use crate::diagnostic::{Errors, Result, Span};
 use crate::limits;
@@ -31,6 +32,12 @@ pub struct Parser {
     pub items: Vec<Option<Item>>,
     pub item_scopes: Vec<HashMap<(Namespace, String), usize>>,
     pub imports: Vec<syn::Path>,
+    pub on_demand: Vec<syn::Path>,
+    /// Whether a name from outside goes to `on_demand`.
+    pub defers_imports: bool,
+    /// The module's items that are marked `#[host]`.
+    pub host_names: Vec<String>,
+    pub label: Label,
     pub assumptions: Vec<Assumption>,
     /// The same, so that each is made once.
     pub assumed: HashSet<(Vec<String>, Assumed, Vec<Vec<String>>)>,
@@ -53,12 +60,15 @@ pub struct StdImport {
 #[derive(Clone, Default)]
 pub struct ItemContext {
     pub generics: Vec<Generic>,
-    pub operator_bounds: Vec<OperatorBound>,
+    pub bounds: Vec<Bound>,
     /// How many item scopes are around the generics.
     pub depth: usize,
     pub self_type: Option<Type>,
-    /// `Self::Output`, in the `impl` of an operator.
-    pub output_type: Option<Type>,
+    /// The trait in which `Self::Name` is looked up.
+    pub self_trait: Option<Bound>,
+    pub is_optional: bool,
+    /// Whether `impl Trait` stands for a generic parameter here.
+    pub is_in_parameter: bool,
 }
 
 #[derive(Default)]
@@ -115,6 +125,10 @@ impl Parser {
             items: Vec::new(),
             item_scopes: Vec::new(),
             imports: Vec::new(),
+            on_demand: Vec::new(),
+            defers_imports: false,
+            host_names: Vec::new(),
+            label: Label::default(),
             assumptions: Vec::new(),
             assumed: HashSet::new(),
             expansions: HashMap::new(),
@@ -129,9 +143,25 @@ impl Parser {
         let items = self.items.into_iter().flatten().collect();
         self.errors.or(Unit {
             items,
-            imports: self.imports,
+            imports: [self.imports, self.label.late_imports].concat(),
+            on_demand: self.on_demand,
+            stamp: self.label.stamp,
             assumptions: self.assumptions,
             expansions: self.expansions,
+        })
+    }
+
+    /// Runs `convert`. If that finds errors, it leaves no trace but them.
+    pub fn attempt<T>(&mut self, convert: impl FnOnce(&mut Self) -> T) -> Result<T> {
+        let (outer, assumed) = (std::mem::take(&mut self.errors), self.assumed.clone());
+        let (items, imports) = (self.items.len(), self.imports.len());
+        let assumptions = self.assumptions.len();
+        let converted = convert(self);
+        std::mem::replace(&mut self.errors, outer).or(converted).inspect_err(|_| {
+            self.items.truncate(items);
+            self.imports.truncate(imports);
+            self.assumptions.truncate(assumptions);
+            self.assumed = assumed;
         })
     }
 

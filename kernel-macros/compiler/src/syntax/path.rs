@@ -6,6 +6,7 @@ use super::parser::{Dialect, Namespace, Parser, name, text};
 use crate::diagnostic::Span;
 use crate::limits;
 use crate::scalar::Scalar;
+use crate::stdlib::StandardTrait;
 
 macro_rules! float_constants {
     ($($name:ident)*) => { [$((stringify!($name), core::f64::consts::$name)),*] };
@@ -44,13 +45,9 @@ pub fn prefix(path: &syn::Path, count: usize) -> syn::Path {
     syn::Path { leading_colon: path.leading_colon, segments }
 }
 
-fn is_std_trait_method(parent: &str, method: &str) -> bool {
-    const NAMED_AFTER_THEIR_METHOD: [&str; 15] = [
-        "Add", "Sub", "Mul", "Div", "Rem", "Neg", "Not", "BitAnd", "BitOr", "BitXor", "Shl", "Shr",
-        "Clone", "From", "Into",
-    ];
-    matches!(parent, "Ord" | "PartialOrd" | "PartialEq")
-        || NAMED_AFTER_THEIR_METHOD.contains(&parent) && parent.to_lowercase() == method
+/// Whether the paths have the same names.
+pub fn is_same(a: &syn::Path, b: &syn::Path) -> bool {
+    a.leading_colon.is_some() == b.leading_colon.is_some() && names(a) == names(b)
 }
 
 impl Parser {
@@ -68,9 +65,12 @@ impl Parser {
         let is_foreign = qself.is_none() && self.own_item(path).is_none();
         let known = if is_foreign { self.known_value(path) } else { None };
         let kind = known.unwrap_or_else(|| ExprKind::Path(self.path(qself, path)));
-        let is_member = matches!(kind, ExprKind::Path(Path::Associated(..)));
+        let is_member = matches!(kind, ExprKind::Path(Path::Associated(..) | Path::Qualified(..)));
+        let is_import = matches!(kind, ExprKind::Path(Path::Item(ItemRef::Import(_), _)));
         let expr = self.new_expr(span, kind);
-        if let Some(last) = path.segments.last().filter(|_| is_member && single.is_none()) {
+        if let Some(last) =
+            path.segments.last().filter(|_| is_import || is_member && single.is_none())
+        {
             self.refer(&last.ident, expr.id, None);
         }
         expr
@@ -123,11 +123,7 @@ impl Parser {
         let Some(last) = path.segments.last() else { return Path::Type(Type::infer(span)) };
         let generics = self.generic_arguments(&last.arguments);
         if let Some(qself) = qself {
-            let owner = self.ty(&qself.ty);
-            if qself.position > 0 {
-                self.qualifying_trait(prefix(path, qself.position));
-            }
-            return Path::Associated(owner, name(&last.ident), generics);
+            return self.qualified(qself, path, generics);
         }
         if let Some(item) = self.own_item(path) {
             return Path::Item(item, generics);
@@ -148,17 +144,11 @@ impl Parser {
                 self.assume(path, Assumed::Item("result::Result"));
                 variant_of("Result", generics)
             }
-            ["Default", "default"] => {
-                self.errors.add(span, "device code cannot call `Default`: write the value out");
-                Path::Type(Type::infer(span))
-            }
-            [.., parent, method] if is_std_trait_method(parent, method) => {
-                let message = format!(
-                    "device code cannot call through the trait `{parent}`: write a closure that \
-                     uses the operator or the method"
-                );
-                self.errors.add(span, message);
-                Path::Type(Type::infer(span))
+            [.., parent, member]
+                if StandardTrait::named(parent).is_some_and(|it| it.members.contains(&member)) =>
+            {
+                let bound = self.named_trait(Type::infer(span), &prefix(path, names.len() - 1));
+                Path::Qualified(bound.into(), name(&last.ident), generics)
             }
             [.., parent, _] if is_capitalised(parent) || Scalar::from_name(parent).is_some() => {
                 Path::Associated(
@@ -174,27 +164,41 @@ impl Parser {
         }
     }
 
-    /// The `Trait` of `<Type as Trait>::name`, which must be one whose members are built in.
-    fn qualifying_trait(&mut self, path: syn::Path) {
-        let name = names(&path).pop().unwrap_or_default();
-        let meaning = match name.as_str() {
-            "Number" | "Float" => Some(Assumed::RuntimeTrait),
-            "From" | "Into" => Some(Assumed::Item("convert")),
-            "Default" => Some(Assumed::Item("default")),
-            "Clone" => Some(Assumed::Item("clone")),
-            "Ord" => Some(Assumed::Item("cmp")),
-            _ => None,
-        };
-        match meaning {
-            Some(meaning) => self.assume(&path, meaning),
-            None => self.errors.add(
-                Span::of(&path),
-                format!(
-                    "the trait `{name}` does not reach the device: use an operator, a method of a \
-                     plain `impl`, or a `#[device]` function"
-                ),
-            ),
+    /// A path that starts with `<Type>` or `<Type as Trait>`.
+    fn qualified(&mut self, qself: &syn::QSelf, path: &syn::Path, generics: Vec<Type>) -> Path {
+        let count = path.segments.len() - 1;
+        let member = name(&path.segments[count].ident);
+        if count > qself.position {
+            return Path::Associated(self.qualified_type(qself, path, count), member, generics);
         }
+        let (owner, of) = (self.ty(&qself.ty), prefix(path, count));
+        match names(&of).last().map(String::as_str) {
+            None => {}
+            // The compiler has their members by type.
+            Some("Number" | "Float") if self.own_item(&of).is_none() => {
+                self.assume(&of, Assumed::RuntimeTrait);
+            }
+            _ => return Path::Qualified(self.named_trait(owner, &of).into(), member, generics),
+        }
+        Path::Associated(owner, member, generics)
+    }
+
+    /// A trait whose member a path names.
+    pub fn named_trait(&mut self, subject: Type, path: &syn::Path) -> Bound {
+        let bound = self.bound(subject, path);
+        match bound.name {
+            TraitName::Item(ItemRef::Std(name)) => self.assume_standard_trait(path, name),
+            TraitName::Item(_) => {}
+            TraitName::Marker(_) => {
+                let name = names(path).pop().unwrap_or_default();
+                let message = format!(
+                    "the trait `{name}` does not reach the device: declare a trait of your own in \
+                     a `#[device] mod`"
+                );
+                self.errors.add(bound.span, message);
+            }
+        }
+        bound
     }
 
     fn std_function(&mut self, path: &syn::Path) -> Option<ItemRef> {
@@ -256,6 +260,10 @@ impl Parser {
 
     pub fn import(&mut self, path: &syn::Path) -> ItemRef {
         let wanted = self.full_names(path);
+        if self.defers_imports {
+            self.on_demand.push(without_generics(path));
+            return ItemRef::OnDemand(self.on_demand.len() - 1);
+        }
         if let Some(first) = path.segments.first().filter(|_| path.leading_colon.is_none())
             && !matches!(&*first.ident.to_string(), "self" | "super" | "crate" | "$crate")
         {
@@ -273,6 +281,8 @@ impl Parser {
                 "`{shown}` is not available in device code, which can use `array::from_fn`, \
                  `mem::swap`, `mem::replace`, `cmp::min` and `cmp::max` from the standard library"
             ))
+        } else if self.host_names.contains(&shown) {
+            Some(format!("`{shown}` is marked `#[host]`"))
         } else if shown == "self" {
             Some("there is no `self` here".into())
         } else if self.imports.len() >= limits::IMPORTS && self.dialect == Dialect::User {

@@ -115,7 +115,8 @@ impl Parser {
             binding.subpat.as_ref().map(|(_, inner)| Box::new(self.pattern(inner, refutable)));
         let by_reference = binding.by_ref.is_some();
         let local = self.declare(&binding.ident, binding.mutability.is_some() && !by_reference);
-        PatternKind::Bind { local, by_reference, inner }
+        let lends_mutably = by_reference && binding.mutability.is_some();
+        PatternKind::Bind { local, by_reference, lends_mutably, inner }
     }
 
     fn sequence(

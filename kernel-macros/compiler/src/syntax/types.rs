@@ -1,8 +1,7 @@
 //! Types, and the constants inside them.
 
-use syn::punctuated::Punctuated;
-
 use super::ast::*;
+use super::bounds::Bounds;
 use super::origin::Assumed;
 use super::parser::{Dialect, Namespace, Parser, text};
 use super::path::{is_std, prefix};
@@ -11,8 +10,6 @@ use crate::scalar::Scalar;
 
 const HEAP_TYPES: [&str; 10] =
     ["Vec", "VecDeque", "String", "Box", "Rc", "Arc", "HashMap", "HashSet", "BTreeMap", "BTreeSet"];
-
-type Bounds = Punctuated<syn::TypeParamBound, syn::Token![+]>;
 
 /// What to tell a user who names a type that no device has.
 fn missing_type(name: &str) -> Option<String> {
@@ -46,6 +43,9 @@ impl Parser {
             syn::Type::Path(path) if path.qself.is_none() => {
                 return self.type_prefix(&path.path, path.path.segments.len());
             }
+            syn::Type::Path(syn::TypePath { qself: Some(qself), path, .. }) => {
+                return self.qualified_type(qself, path, path.segments.len());
+            }
             syn::Type::Array(array) => {
                 let arguments = vec![self.ty(&array.elem), self.length(&array.len)];
                 (Builtin::Array, arguments, array.bracket_token.span.join())
@@ -61,17 +61,24 @@ impl Parser {
                 (Builtin::Tuple, fields, tuple.paren_token.span.join())
             }
             syn::Type::ImplTrait(bounds) => {
-                return self.callable_bound(&bounds.bounds).unwrap_or_else(|| {
-                    let message = "`impl` can stand only for a closure in device code: write \
-                                   `impl Fn(..)`, or name a generic parameter";
-                    self.refuse_type(ty, message)
-                });
+                return match self.callable_bound(&bounds.bounds) {
+                    Some(signature) => signature,
+                    None if self.context.is_in_parameter => {
+                        self.anonymous_parameter(&bounds.bounds, Span::of(ty))
+                    }
+                    None => {
+                        let message = "in device code, a result's `impl` can stand only for a \
+                                       closure: name the type";
+                        self.refuse_type(ty, message)
+                    }
+                };
             }
             syn::Type::Ptr(_) => {
                 return self.refuse_type(ty, "a kernel has no raw pointers: use a reference");
             }
             syn::Type::FnPtr(_) | syn::Type::TraitObject(_) => {
-                let message = "a kernel cannot call through a pointer: take `impl Fn(..)` instead";
+                let message = "a kernel cannot call through a pointer: take `impl Fn(..)` or \
+                               `impl Trait`, or `match` on an enum";
                 return self.refuse_type(ty, message);
             }
             _ => {
@@ -100,19 +107,19 @@ impl Parser {
         };
         let name = text(&last.ident);
         let arguments = self.generic_arguments(&whole.segments[count - 1].arguments);
-        if first.ident == "Self" {
-            return match (path.segments.len(), &self.context.output_type) {
-                (1, _) => self.self_type(first.ident.span()),
-                (_, Some(output)) if name == "Output" => output.clone(),
-                _ => self.refuse_type(path, "device code has no associated types: name the type"),
+        let parameter = self.find_generic(&text(&first.ident));
+        if first.ident == "Self" || parameter.is_some() {
+            let ty = match parameter {
+                Some(index) => Type::new(TypeKind::Generic(index), Vec::new(), span),
+                None => self.self_type(first.ident.span()),
             };
-        }
-        if let Some(index) = self.find_generic(&text(&first.ident)) {
-            if path.segments.len() > 1 {
-                return self
-                    .refuse_type(path, "device code has no associated types: name the type");
-            }
-            return Type::new(TypeKind::Generic(index), arguments, span);
+            let within = self.context.self_trait.clone().filter(|_| first.ident == "Self");
+            let associated = (super::parser::name(&last.ident), within);
+            return match path.segments.len() {
+                1 => ty,
+                2 => Type::new(TypeKind::Associated(associated.into()), vec![ty], span),
+                _ => self.refuse_type(path, "write this as `<Type as Trait>::Name`"),
+            };
         }
         if let Some(item) = self.own_item_in(&[Namespace::Types], path) {
             return Type::new(TypeKind::Item(item), arguments, span);
@@ -141,10 +148,23 @@ impl Parser {
             TypeKind::Builtin(Builtin::Atomic) => standard("sync::atomic", 0),
             TypeKind::Item(ItemRef::Std("Option")) => standard("option", 1),
             TypeKind::Item(ItemRef::Std("Result")) => standard("result", 2),
+            TypeKind::Item(ItemRef::Std("Ordering")) => standard("cmp", 0),
+            TypeKind::Item(ItemRef::Std("TryFromIntError")) => standard("num", 0),
+            TypeKind::Item(ItemRef::Std("Infallible")) => standard("convert", 0),
             _ => standard("ops", 1),
         };
         self.assume(path, meaning);
         known
+    }
+
+    /// The type that the first `count` segments of `<Type as Trait>::Name` name.
+    pub fn qualified_type(&mut self, qself: &syn::QSelf, path: &syn::Path, count: usize) -> Type {
+        let ty = self.ty(&qself.ty);
+        if qself.position == 0 || count != qself.position + 1 {
+            return self.refuse_type(path, "write this as `<Type as Trait>::Name`");
+        }
+        let bound = self.named_trait(ty, &prefix(path, qself.position));
+        Type::associated(bound, super::parser::name(&path.segments[count - 1].ident))
     }
 
     /// The types of `core` and `half`, which carry no `#[device]`, go by their names.
@@ -157,6 +177,11 @@ impl Parser {
             ("AtomicI32", _) => return Some(atomic(Scalar::I32)),
             ("Option", _) => return Some(Type::new(std("Option"), arguments, span)),
             ("Result", _) => return Some(Type::new(std("Result"), arguments, span)),
+            ("Ordering", _) => return Some(Type::new(std("Ordering"), arguments, span)),
+            ("Infallible", _) => return Some(Type::new(std("Infallible"), arguments, span)),
+            ("TryFromIntError", _) => {
+                return Some(Type::new(std("TryFromIntError"), arguments, span));
+            }
             ("Range", _) => Builtin::Range { is_inclusive: false },
             ("RangeInclusive", _) => Builtin::Range { is_inclusive: true },
             ("Vector", Dialect::Builtin) => Builtin::Vector,

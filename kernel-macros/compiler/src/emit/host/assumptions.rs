@@ -17,7 +17,7 @@ pub fn only_checked(items: TokenStream) -> TokenStream {
     quote! {
         #[cfg(not(any(clippy, doc)))]
         #[allow(warnings, dead_code, unreachable_code, unused_imports, unused_variables)]
-        #[allow(unreachable_pub, unused_mut)]
+        #[allow(unreachable_pub, unused_mut, late_bound_lifetime_arguments)]
         const _: () = { #items };
     }
 }

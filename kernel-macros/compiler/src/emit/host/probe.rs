@@ -6,21 +6,23 @@
 //! The *probe* is a trait that gives every type each name by value. So at a step before ours, a
 //! call must reach the probe. At our step, only an inherent method gets past it. A standard trait's
 //! method is called by its path: that trait is in scope, so the user's own code has already shown
-//! that it has no rival there.
+//! that no other trait rivals it there. A device trait's is called by its [twin](super::twins).
+//! An [inherent] member would still win over either, so there must be none.
 
 use std::collections::BTreeMap;
 
-use proc_macro2::{Ident, Span, TokenStream};
+use proc_macro2::{Ident, Literal, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 
 use super::assumptions::{located, scalar_type};
-use crate::infer::{Call, Head, Member, Provider, Receiver, Ty};
+use super::inherent;
+use crate::infer::{Call, Head, Member, Provider, Ty};
 use crate::scalar::Scalar;
-use crate::stdlib::Trait;
-use crate::syntax::ast::Builtin;
+use crate::stdlib::{StandardTrait, Trait};
+use crate::syntax::ast::{Builtin, Receiver};
 
 pub struct Probe<'a> {
-    runtime: &'a TokenStream,
+    pub runtime: &'a TokenStream,
     /// The runtime's module for these checks.
     pub resolution: TokenStream,
     names: BTreeMap<String, Ident>,
@@ -96,7 +98,10 @@ impl<'a> Probe<'a> {
         };
         let mut checks = TokenStream::from_iter(passed.iter().map(probe));
         match (member.provider, member.owner.as_scalar()) {
-            (Provider::Bound(bound), _) if bound != Some(Trait::Into) => {
+            (Provider::Standard(_) | Provider::Device(_), _) => {
+                self.check_not_inherent(name, member)
+            }
+            (Provider::Bound(bound), _) => {
                 let targets = vec![quote!(.target()); how.layers];
                 checks.extend(self.bound(quote!(#first #(#targets)*), bound, span));
             }
@@ -119,11 +124,18 @@ impl<'a> Probe<'a> {
                 let path = self.trait_path(standard, span);
                 quote_spanned!(span=> #path::#name #turbofish (#receiver, #args))
             }
-            // Every type has `Into`, so a bound would show nothing.
-            Provider::Bound(Some(Trait::Into)) => {
-                let (owner, path) =
-                    (self.ty(&member.owner, member), self.trait_path(Trait::Into, span));
-                quote_spanned!(span=> #resolution::same_item(<#owner>::#name, #path::#name)(#receiver))
+            Provider::Standard(standard) => {
+                let path = self.standard_path(standard, member, span);
+                match (standard.name, member.owner.head) {
+                    // Every type has these, so to have them would show nothing of its bounds.
+                    ("Into" | "TryInto", Head::Generic(index))
+                        if !member.generics[index].is_empty() =>
+                    {
+                        let owner = spell(&member.owner, &member.generics, self.runtime);
+                        quote_spanned!(span=> #resolution::same_item(<#owner>::#name, #path::#name)(#receiver))
+                    }
+                    _ => quote_spanned!(span=> #path::#name(#receiver, #args)),
+                }
             }
             _ => quote_spanned!(span=> #receiver.#callee #turbofish (#args)),
         }
@@ -134,26 +146,36 @@ impl<'a> Probe<'a> {
         let last = expr.path.segments.last()?.clone();
         let (name, span) = (&last.ident, Span::call_site().located_at(last.ident.span()));
         let resolution = located(self.resolution.clone(), span);
-        let owner = self.ty(&member.owner, member);
-        if expr.qself.as_ref().is_some_and(|qself| qself.position > 0) {
-            let Head::Data(_) = member.owner.head else { return None };
-            let message = "this trait's `impl` does not reach the device: name a member of a plain \
-                           `impl`, as in `Type::name`";
-            return Some(quote_spanned!(span=> ::core::compile_error!(#message)));
+        let is_qualified = |qself: &syn::QSelf| {
+            qself.position > 0 && qself.position + 1 == expr.path.segments.len()
+        };
+        if expr.qself.as_ref().is_some_and(is_qualified) {
+            return None;
         }
-        self.check_primitive(expr, member);
         match member.provider {
-            Provider::Inherent => self.add(name),
-            Provider::Trait(standard) => {
-                let path = self.trait_path(standard, span);
-                let argument = matches!(standard, Trait::From | Trait::Into).then(|| quote!(<_>));
-                *expr = syn::parse2(quote!(<#owner as #path #argument>::#last)).ok()?;
+            Provider::Inherent => {
+                self.check_primitive(expr, member);
+                self.add(name);
             }
-            Provider::Bound(Some(conversion @ (Trait::From | Trait::Into))) => {
-                let path = self.trait_path(conversion, span);
+            Provider::Trait(standard) => {
+                self.check_primitive(expr, member);
+                let owner = spell(&member.owner, &member.generics, self.runtime);
+                let path = self.trait_path(standard, span);
+                *expr = syn::parse2(quote!(<#owner as #path>::#last)).ok()?;
+            }
+            Provider::Standard(standard) => {
+                let path = standard_path(standard, span);
                 return Some(quote_spanned!(span=> #resolution::same_item(#expr, #path::#name)));
             }
+            Provider::Device(_) => self.check_not_inherent(name, member),
             Provider::Bound(bound) => {
+                let mut owner = expr.clone();
+                owner.path.segments.pop();
+                owner.path.segments.pop_punct();
+                let owner = match &owner.qself {
+                    Some(qself) if owner.path.segments.is_empty() => qself.ty.to_token_stream(),
+                    _ => owner.to_token_stream(),
+                };
                 let check = self.bound(quote!(#resolution::Witness::<#owner>::NEW), bound, span);
                 return Some(quote!(({ #check #expr })));
             }
@@ -194,13 +216,37 @@ impl<'a> Probe<'a> {
         self.apart.entry(path.to_token_stream().to_string()).or_insert(check);
     }
 
-    fn bound(&self, witness: TokenStream, bound: Option<Trait>, span: Span) -> TokenStream {
-        let resolution = &self.resolution;
-        let marker = bound.map_or(quote!(()), |bound| {
-            let name = format_ident!("{}", format!("{bound:?}"));
-            quote!(#resolution::bound::#name)
-        });
-        located(quote!(#witness.has::<#marker, _>();), span)
+    fn bound(&self, witness: TokenStream, bound: Trait, span: Span) -> TokenStream {
+        let (resolution, name) = (&self.resolution, format_ident!("{}", format!("{bound:?}")));
+        located(quote!(#witness.has::<#resolution::bound::#name, _>();), span)
+    }
+
+    fn check_not_inherent(&mut self, name: &Ident, member: &Member) {
+        if let Some(check) = inherent::check_absent(name, member, self.runtime) {
+            self.apart.entry(check.to_string()).or_insert(check);
+        }
+    }
+
+    /// An operator's trait is not in Rust's prelude, so this also checks that it is in scope.
+    fn standard_path(
+        &mut self,
+        standard: &StandardTrait,
+        member: &Member,
+        span: Span,
+    ) -> TokenStream {
+        let (path, resolution) = (standard_path(standard, span), &self.resolution);
+        if standard.module == "ops" && !member.owner.is_abstract() {
+            let method = format_ident!("{}", standard.members[0], span = span);
+            let (ty, index) = match standard.symbol {
+                Some(_) => (quote!(::core::primitive::i32), None),
+                None => {
+                    (quote!([::core::primitive::i32]), Some(quote!(<::core::primitive::usize>)))
+                }
+            };
+            let check = quote!(let _ = #resolution::same_item(<#ty>::#method, <#ty as #path #index>::#method););
+            self.apart.entry(standard.name.into()).or_insert(located(check, span));
+        }
+        path
     }
 
     /// The runtime's traits are not in Rust's prelude, so this also checks that they are in scope.
@@ -221,26 +267,33 @@ impl<'a> Probe<'a> {
         self.apart.entry(name.to_string()).or_insert(check);
         quote!(#runtime::#name)
     }
+}
 
-    /// The type as Rust writes it, with `_` for what has no name here.
-    fn ty(&self, ty: &Ty, member: &Member) -> TokenStream {
-        let (runtime, part) = (self.runtime, |index| self.ty(&ty.argument(index), member));
-        match (ty.head, ty.length()) {
-            (Head::Builtin(Builtin::Scalar(scalar)), _) => scalar_type(scalar, runtime),
-            (Head::Builtin(Builtin::Vector), Some(lanes)) => {
-                let (vector, lane) = (format_ident!("Vec{lanes}"), part(0));
-                quote!(#runtime::#vector<#lane>)
-            }
-            (Head::Builtin(Builtin::Array), _) => {
-                let element = part(0);
-                quote!([#element; _])
-            }
-            (Head::Generic(index), _) if let Some(name) = member.generics.get(index) => {
-                syn::parse_str(&format!("r#{name}")).unwrap_or_else(|_| quote!(_))
-            }
-            _ => quote!(_),
+/// The type as Rust writes it, with `_` for what has no name here.
+pub fn spell(ty: &Ty, generics: &[String], runtime: &TokenStream) -> TokenStream {
+    let part = |index| spell(&ty.argument(index), generics, runtime);
+    match (ty.head, ty.length()) {
+        (Head::Builtin(Builtin::Scalar(scalar)), _) => scalar_type(scalar, runtime),
+        (Head::Builtin(Builtin::Vector), Some(lanes)) => {
+            let (vector, lane) = (format_ident!("Vec{lanes}"), part(0));
+            quote!(#runtime::#vector<#lane>)
         }
+        (Head::Builtin(Builtin::Array), length) => {
+            let (element, length) = (part(0), length.map(Literal::u64_unsuffixed));
+            let length = length.map_or(quote!(_), ToTokens::into_token_stream);
+            quote!([#element; #length])
+        }
+        (Head::Generic(index), _) if let Some(name) = generics.get(index) => {
+            let raw = if name == "Self" { "" } else { "r#" };
+            syn::parse_str::<syn::Path>(&format!("{raw}{name}")).map_or(quote!(_), |it| quote!(#it))
+        }
+        _ => quote!(_),
     }
+}
+
+fn standard_path(standard: &StandardTrait, span: Span) -> TokenStream {
+    let [module, name] = [standard.module, standard.name].map(|name| Ident::new(name, span));
+    quote_spanned!(span=> ::core::#module::#name)
 }
 
 /// Witnesses of the types that rustc tries before the method's own receiver, and of that one.

@@ -3,18 +3,19 @@
 //! The compiler cannot see traits, imports or privacy, and only rustc can name each type. So the
 //! [probe](super::probe) goes into the code itself. No replica runs, or depends on the instances.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::mem;
 
-use proc_macro2::{Span, TokenStream};
-use quote::{ToTokens, format_ident, quote};
-use syn::ext::IdentExt;
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
 use syn::visit_mut::{self, VisitMut};
 
 use super::assumptions::only_checked;
 use super::probe::Probe;
-use super::source::PlainRust;
-use crate::infer::{Resolution, Resolutions};
+use super::registry;
+use super::source::{PlainRust, remove_marks};
+use super::twins::{self, Twin};
+use crate::infer::{Identity, Member, Provider, Resolution, Resolutions};
 use crate::link::bundle::Dependencies;
 use crate::link::chain;
 use crate::syntax;
@@ -23,7 +24,10 @@ use crate::syntax::origin::Origin;
 
 pub struct Replica<'a> {
     /// Each is removed once its check is made.
-    resolutions: Resolutions,
+    resolutions: HashMap<Origin, Resolution>,
+    host_only: HashSet<Origin>,
+    identities: Vec<Option<Identity>>,
+    constants: HashMap<Origin, Identity>,
     expansions: HashMap<Origin, Box<syn::Expr>>,
     probe: Probe<'a>,
     /// Whether rustc may evaluate the code at hand.
@@ -34,38 +38,89 @@ pub struct Replica<'a> {
 
 impl<'a> Replica<'a> {
     pub fn new(
-        resolutions: Resolutions,
+        Resolutions { names: resolutions, host_only, imports: identities, constants }: Resolutions,
         expansions: HashMap<Origin, Box<syn::Expr>>,
         runtime: &'a TokenStream,
     ) -> Self {
         let (probe, imports, items) = (Probe::new(runtime), TokenStream::new(), TokenStream::new());
-        Self { resolutions, expansions, probe, is_constant: true, imports, items }
+        Self {
+            resolutions,
+            host_only,
+            identities,
+            constants,
+            expansions,
+            probe,
+            is_constant: true,
+            imports,
+            items,
+        }
     }
 
     pub fn check_imports(&mut self, user: &syn::Ident, paths: &[syn::Path], found: &Dependencies) {
         self.imports = chain::check_imports(user, paths, found, &self.probe.resolution);
+        for (index, (path, identity)) in paths.iter().zip(&self.identities).enumerate() {
+            if let (Some(last), Some(identity)) = (path.segments.last(), identity) {
+                let alias = chain::import_alias(user, index, &last.ident);
+                self.imports.extend(registry::check(
+                    &alias,
+                    &last.ident,
+                    identity,
+                    self.probe.runtime,
+                ));
+            }
+        }
+    }
+
+    pub fn register(&mut self, item: &syn::Item, stamp: u64) {
+        let resolution = &self.probe.resolution;
+        self.imports.extend(registry::register_types(item, stamp, resolution));
+        for name in syntax::device_members(item).into_iter().filter_map(syntax::item_name) {
+            if let Some(Identity::Constant(id, digest)) = self.constants.get(&Origin::of(name)) {
+                self.imports.extend(registry::register_constant(name, *id, digest, resolution));
+            }
+        }
     }
 
     /// `item` must be the very tree that was compiled.
     pub fn add(&mut self, item: &mut syn::Item) {
         if let syn::Item::Mod(syn::ItemMod { content: Some((_, members)), .. }) = item {
-            members.iter_mut().for_each(|member| self.add(member));
-        } else if let syn::Item::Impl(block) = item
-            && let Some(bounds) = syntax::bounds_of(block).filter(|_| block.trait_.is_none())
-        {
-            self.visit_item_impl_mut(block);
-            self.push(beside_the_original(block, Some(bounds)));
-        } else if self.rewrites(|replica| replica.visit_item_mut(item)) {
+            return members.iter_mut().for_each(|member| self.add(member));
+        }
+        let bounds =
+            if let syn::Item::Impl(block) = item { syntax::bounds_of(block) } else { None };
+        let is_needed = self.rewrites(|replica| replica.visit_item_mut(item));
+        if is_needed || bounds.is_some() {
+            self.leave_out_host_members(item);
             self.push(match item {
-                syn::Item::Impl(block) => beside_the_original(block, None),
+                syn::Item::Impl(block) => {
+                    twins::beside_impl(block, bounds.map_or(Twin::Copy, Twin::OfImpl))
+                }
+                syn::Item::Trait(declared) => twins::beside_trait(declared),
                 // A derive may need the original's other `impl`s, or attributes that did not travel.
-                syn::Item::Struct(syn::ItemStruct { attrs, .. })
-                | syn::Item::Enum(syn::ItemEnum { attrs, .. }) => {
-                    attrs.retain(|attribute| !attribute.path().is_ident("derive"));
+                syn::Item::Struct(_) | syn::Item::Enum(_) => {
+                    Underived.visit_item_mut(item);
                     item.to_token_stream()
                 }
                 _ => item.to_token_stream(),
             });
+        }
+    }
+
+    /// They have no checks, and the probe would break their code.
+    fn leave_out_host_members(&self, item: &mut syn::Item) {
+        let is_kept = |name: &syn::Ident| !self.host_only.contains(&Origin::of(name));
+        match item {
+            syn::Item::Impl(block) => block.items.retain(|member| match member {
+                syn::ImplItem::Fn(function) => is_kept(&function.sig.ident),
+                syn::ImplItem::Const(constant) => is_kept(&constant.ident),
+                _ => true,
+            }),
+            syn::Item::Trait(declared) => declared.items.retain(|member| match member {
+                syn::TraitItem::Fn(function) => is_kept(&function.sig.ident),
+                syn::TraitItem::Const(constant) => is_kept(&constant.ident),
+                _ => true,
+            }),
+            _ => {}
         }
     }
 
@@ -105,9 +160,7 @@ impl<'a> Replica<'a> {
     /// Whether `visit` met anything to check.
     fn rewrites(&mut self, visit: impl FnOnce(&mut Self)) -> bool {
         let count = self.resolutions.len();
-        if count > 0 {
-            visit(self);
-        }
+        visit(self);
         self.resolutions.len() < count
     }
 
@@ -140,10 +193,22 @@ impl<'a> Replica<'a> {
     fn path(&mut self, path: &mut syn::ExprPath) -> Option<TokenStream> {
         let found = self.resolutions.remove(&Origin::of(&path.path.segments.last()?.ident));
         visit_mut::visit_expr_path_mut(self, path);
-        let Resolution::Member(member) = found? else { return None };
-        let around = self.probe.path(path, &member);
-        if let Some(bounds) = member.bounds {
-            rename(&mut path.path.segments.last_mut()?.ident, Some(bounds));
+        let (around, twin) = match found? {
+            Resolution::Member(member) => (self.probe.path(path, &member), twin(&member)),
+            Resolution::Qualified(stamp) => (None, Some(Twin::OfTrait(stamp))),
+            Resolution::Marked => {
+                let arguments = &mut path.path.segments.last_mut()?.arguments;
+                let mut list: syn::AngleBracketedGenericArguments = syn::parse_quote!(::<'static>);
+                if let syn::PathArguments::AngleBracketed(written) = mem::take(arguments) {
+                    list.args.extend(written.args);
+                }
+                *arguments = syn::PathArguments::AngleBracketed(list);
+                return None;
+            }
+            Resolution::Binding => return None,
+        };
+        if let Some(twin) = twin {
+            twin.rename(&mut path.path.segments.last_mut()?.ident);
         }
         around
     }
@@ -153,8 +218,8 @@ impl<'a> Replica<'a> {
         visit_mut::visit_expr_method_call_mut(self, call);
         let Resolution::Member(member) = found? else { return None };
         let mut callee = call.method.clone();
-        if member.bounds.is_some() {
-            rename(&mut callee, member.bounds);
+        if let Some(twin) = twin(&member) {
+            twin.rename(&mut callee);
         }
         if self.is_constant {
             Probe::constant_call(call, member.call?);
@@ -162,6 +227,21 @@ impl<'a> Replica<'a> {
             return None;
         }
         Some(self.probe.call(call, &callee, &member, member.call?))
+    }
+}
+
+struct Underived;
+
+impl VisitMut for Underived {
+    fn visit_attributes_mut(&mut self, attributes: &mut Vec<syn::Attribute>) {
+        attributes.retain(|it| !it.path().is_ident("derive") && !it.path().is_ident("default"));
+    }
+}
+
+fn twin(member: &Member) -> Option<Twin> {
+    match member.provider {
+        Provider::Device(stamp) => Some(Twin::OfTrait(stamp)),
+        _ => member.bounds.map(Twin::OfImpl),
     }
 }
 
@@ -173,6 +253,7 @@ fn unreachable_after() -> syn::Expr {
 impl VisitMut for Replica<'_> {
     fn visit_attributes_mut(&mut self, attributes: &mut Vec<syn::Attribute>) {
         PlainRust.visit_attributes_mut(attributes);
+        remove_marks(attributes);
     }
 
     fn visit_item_mut(&mut self, item: &mut syn::Item) {
@@ -188,11 +269,21 @@ impl VisitMut for Replica<'_> {
     }
 
     fn visit_item_fn_mut(&mut self, function: &mut syn::ItemFn) {
+        self.visit_attributes_mut(&mut function.attrs);
         self.function(&mut function.sig, &mut function.block);
     }
 
     fn visit_impl_item_fn_mut(&mut self, function: &mut syn::ImplItemFn) {
+        self.visit_attributes_mut(&mut function.attrs);
         self.function(&mut function.sig, &mut function.block);
+    }
+
+    fn visit_trait_item_fn_mut(&mut self, function: &mut syn::TraitItemFn) {
+        self.visit_attributes_mut(&mut function.attrs);
+        match &mut function.default {
+            Some(body) => self.function(&mut function.sig, body),
+            None => self.visit_signature_mut(&mut function.sig),
+        }
     }
 
     fn visit_stmt_mut(&mut self, statement: &mut syn::Stmt) {
@@ -253,56 +344,5 @@ impl VisitMut for Replica<'_> {
         if let Some(tokens) = rewritten {
             *expr = syn::Expr::Verbatim(tokens);
         }
-    }
-}
-
-/// Gives a member the name of its replica.
-///
-/// Where the `bounds` of an `impl` fail, another may have a member of the same name. So a use names
-/// the replica, which only that one `impl` has. The name is all that rustc will show of the fault.
-fn rename(name: &mut syn::Ident, bounds: Option<u64>) {
-    let (old, span) = (name.unraw(), Span::call_site().located_at(name.span()));
-    *name = match bounds {
-        Some(id) => format_ident!("__{old}_of_the_impl_that_device_code_takes_{id:x}", span = span),
-        None => format_ident!("__replica_of_{old}", span = span),
-    };
-}
-
-/// Renames an `impl`'s members. A trait's move to a new trait, which can be implemented for any type.
-fn beside_the_original(block: &mut syn::ItemImpl, bounds: Option<u64>) -> TokenStream {
-    let mut declarations = TokenStream::new();
-    for member in &mut block.items {
-        match member {
-            syn::ImplItem::Fn(function) => {
-                rename(&mut function.sig.ident, bounds);
-                function.attrs.push(syn::parse_quote!(#[doc(hidden)]));
-                let mut signature = function.sig.clone();
-                for input in &mut signature.inputs {
-                    if let syn::FnArg::Typed(typed) = input {
-                        *typed.pat = syn::Pat::Verbatim(quote!(_));
-                    }
-                }
-                declarations.extend(quote!(#signature { loop {} }));
-            }
-            syn::ImplItem::Const(constant) => {
-                rename(&mut constant.ident, bounds);
-                constant.attrs.push(syn::parse_quote!(#[doc(hidden)]));
-            }
-            syn::ImplItem::Type(syn::ImplItemType { ident, .. }) => {
-                declarations.extend(quote!(type #ident;));
-            }
-            _ => {}
-        }
-    }
-    if block.trait_.is_none() {
-        return block.to_token_stream();
-    }
-    let syn::ItemImpl { attrs, generics, self_ty, items, .. } = block;
-    let (parameters, _, bounds) = generics.split_for_impl();
-    let arguments = super::kernel::arguments(generics);
-    quote! {
-        trait __Replica #parameters: ::core::marker::Sized #bounds { #declarations }
-        #(#attrs)*
-        impl #parameters __Replica #arguments for #self_ty #bounds { #(#items)* }
     }
 }

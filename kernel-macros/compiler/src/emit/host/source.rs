@@ -5,7 +5,8 @@ use quote::quote;
 use syn::parse_quote;
 use syn::visit_mut::VisitMut;
 
-use crate::syntax;
+use crate::syntax::members::{attributes_mut, has};
+use crate::syntax::{self, label};
 
 pub struct PlainRust;
 
@@ -24,28 +25,60 @@ impl VisitMut for PlainRust {
     }
 }
 
+/// Removes the attributes that only the compiler reads.
+pub fn remove_marks(attributes: &mut Vec<syn::Attribute>) {
+    let is_mark = |attribute: &syn::Attribute| {
+        ["device", "host", label::NAME]
+            .iter()
+            .any(|name| has(name, std::slice::from_ref(attribute)))
+    };
+    attributes.retain(|attribute| !is_mark(attribute));
+}
+
+/// Does that for the members of an `impl` or a trait.
+struct Members;
+
+impl VisitMut for Members {
+    fn visit_impl_item_mut(&mut self, member: &mut syn::ImplItem) {
+        if let syn::ImplItem::Fn(syn::ImplItemFn { attrs, .. })
+        | syn::ImplItem::Const(syn::ImplItemConst { attrs, .. })
+        | syn::ImplItem::Type(syn::ImplItemType { attrs, .. }) = member
+        {
+            remove_marks(attrs);
+        }
+    }
+
+    fn visit_trait_item_mut(&mut self, member: &mut syn::TraitItem) {
+        if let syn::TraitItem::Fn(syn::TraitItemFn { attrs, .. })
+        | syn::TraitItem::Const(syn::TraitItemConst { attrs, .. })
+        | syn::TraitItem::Type(syn::TraitItemType { attrs, .. }) = member
+        {
+            remove_marks(attrs);
+        }
+    }
+
+    fn visit_block_mut(&mut self, _: &mut syn::Block) {}
+}
+
 /// Makes a device item, or each member of a device module, plain Rust.
 pub fn prepare(item: &mut syn::Item, runtime: &TokenStream) {
     if let syn::Item::Mod(syn::ItemMod { content: Some((_, items)), .. }) = item {
-        let members = items.iter_mut().filter(|item| syntax::is_device_member(item));
-        return members.for_each(|member| prepare(member, runtime));
+        for member in items {
+            if syntax::is_device_member(member) {
+                prepare(member, runtime);
+            } else if let Some(attributes) = attributes_mut(member) {
+                attributes.retain(|attribute| !attribute.path().is_ident("host"));
+            }
+        }
+        return;
     }
     PlainRust.visit_item_mut(item);
-    let is_code = matches!(item, syn::Item::Fn(_) | syn::Item::Impl(_));
+    let is_code = matches!(item, syn::Item::Fn(_) | syn::Item::Impl(_) | syn::Item::Trait(_));
     let is_data = matches!(item, syn::Item::Struct(_) | syn::Item::Enum(_));
-    let attributes = match item {
-        syn::Item::Fn(syn::ItemFn { attrs, .. })
-        | syn::Item::Impl(syn::ItemImpl { attrs, .. })
-        | syn::Item::Const(syn::ItemConst { attrs, .. })
-        | syn::Item::Type(syn::ItemType { attrs, .. })
-        | syn::Item::Struct(syn::ItemStruct { attrs, .. })
-        | syn::Item::Enum(syn::ItemEnum { attrs, .. }) => attrs,
-        _ => return,
-    };
+    Members.visit_item_mut(item);
+    let Some(attributes) = attributes_mut(item) else { return };
     // A member of a device module may say so again.
-    attributes.retain(|attribute| {
-        attribute.path().segments.last().is_none_or(|last| last.ident != "device")
-    });
+    remove_marks(attributes);
     if is_code {
         attributes.push(parse_quote!(#[allow(clippy::needless_range_loop)]));
     }

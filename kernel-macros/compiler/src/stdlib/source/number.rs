@@ -4,6 +4,7 @@ impl<T> T {
     fn bit_width() -> u32 { intrinsic!(bit_width) }
     fn is_float() -> bool { intrinsic!(is_float) }
     fn is_signed_integer() -> bool { intrinsic!(is_signed_integer) }
+    fn is_cloned_by_copy() -> bool { intrinsic!(derived_by_copy) }
     fn bare_abs(self) -> Self { intrinsic!(abs) }
     fn bare_min(self, other: Self) -> Self { intrinsic!(min) }
     fn bare_max(self, other: Self) -> Self { intrinsic!(max) }
@@ -22,15 +23,11 @@ impl<T> T {
 
     const MIN: Self = if Self::is_float() { -Self::MAX } else { !Self::MAX };
 
-    fn from<U>(value: U) -> Self { value as Self }
-    fn into<U>(self) -> U { self as U }
     fn from_f32(value: f32) -> Self { value as Self }
     fn to_f32(self) -> f32 { self as f32 }
     fn to_f64(self) -> f64 { self as f64 }
     fn from_f32_const(value: f32) -> Self { value as Self }
     fn to_f32_const(self) -> f32 { self as f32 }
-    fn default() -> Self { 0 }
-    fn clone(&self) -> Self { intrinsic!(clone) }
 
     fn to_le_bytes(self) -> Bytes<T> { intrinsic!(to_le_bytes) }
     fn to_be_bytes(self) -> Bytes<T> { self.to_bits().swap_bytes().bytes_as::<T>() }
@@ -101,5 +98,5 @@ impl<T> T {
     fn then<U>(self, make: impl Fn() -> U) -> Option<U> { if self as bool { Some(make()) } else { None } }
 }
 
-fn min<T>(a: T, b: T) -> T { a.min(b) }
-fn max<T>(a: T, b: T) -> T { a.max(b) }
+fn min<T>(a: T, b: T) -> T { Ord::min(a, b) }
+fn max<T>(a: T, b: T) -> T { Ord::max(a, b) }

@@ -23,10 +23,14 @@ impl<T> [T] {
     fn split_at_mut(&mut self, middle: usize) -> (&mut [T], &mut [T]) { self.split_at(middle) }
     fn swap(&mut self, a: usize, b: usize) { mem::swap(&mut self[a], &mut self[b]); }
     fn contains(&self, wanted: &T) -> bool { self.iter().any(|element| *element == *wanted) }
-    fn fill(&mut self, value: T) { self.iter_mut().for_each(|element| *element = T::clone(&value)); }
     fn reverse(&mut self) { (0..self.len() / 2).for_each(|i| self.swap(i, self.len() - 1 - i)); }
     fn chunks_exact(&self, size: usize) -> Iter<&[T]> { (0..self.len() / size).map(|i| &self[i * size..][..size]) }
     fn chunks_exact_mut(&mut self, size: usize) -> Iter<&mut [T]> { self.chunks_exact(size) }
+
+    fn fill(&mut self, value: T) {
+        let is_moved = |i: usize| T::is_cloned_by_copy() || i + 1 == self.len();
+        self.iter_mut().enumerate().for_each(|(i, to)| if is_moved(i) { *to = value } else { T::clone_from(to, &value) });
+    }
 
     fn copy_from_slice(&mut self, source: &[T]) {
         assert!(self.len() == source.len(), "cannot copy {} elements to {}", source.len(), self.len());
@@ -38,7 +42,6 @@ impl<T, const N: usize> [T; N] {
     fn map<U>(self, apply: impl Fn(T) -> U) -> [U; N] { from_fn(|i| apply(self[i])) }
     fn as_slice(&self) -> &[T] { self }
     fn as_mut_slice(&mut self) -> &mut [T] { self }
-    fn into(self) -> Vector<T, N> { Vector::<T, N>::from_array(self) }
 }
 
 impl<T> Range<T> {

@@ -3,12 +3,8 @@
 impl<T, const N: usize> Vector<T, N> {
     fn from_array(lanes: [T; N]) -> Self { intrinsic!(assemble) }
     fn to_array(self) -> [T; N] { from_fn(|lane| self[lane]) }
-    fn from(lanes: [T; N]) -> Self { Self::from_array(lanes) }
-    fn into(self) -> [T; N] { self.to_array() }
     fn splat(value: T) -> Self { Self::from_array([value; N]) }
     fn map<U>(self, apply: impl Fn(T) -> U) -> Vector<U, N> { Vector::<U, N>::from_array(self.to_array().map(apply)) }
-
-    fn default() -> Self { Self::ZERO }
 
     const ZERO: Self = Self::splat(0);
     const ONE: Self = Self::splat(1);

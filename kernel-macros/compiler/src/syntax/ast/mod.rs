@@ -1,79 +1,23 @@
 //! The part of Rust that kernels may use, with every name resolved as far as one item can tell.
 
-use std::collections::HashMap;
+mod item;
 
-use super::origin::{Assumption, Origin};
+use std::rc::Rc;
+
+pub use item::*;
+
+use super::origin::Origin;
 use crate::diagnostic::Span;
 use crate::scalar::Scalar;
-
-/// What one attribute covers: an item and those nested in it, or a `#[device] mod`.
-#[derive(Default)]
-pub struct Unit {
-    pub items: Vec<Item>,
-    /// The names that other units must supply, in order of first use.
-    pub imports: Vec<syn::Path>,
-    pub assumptions: Vec<Assumption>,
-    /// The expression that stands for each call of a macro.
-    pub expansions: HashMap<Origin, Box<syn::Expr>>,
-}
-
-#[derive(Debug)]
-pub struct Item {
-    pub name: String,
-    pub span: Span,
-    /// Those of the enclosing `impl` come first. Lifetimes are left out.
-    pub generics: Vec<Generic>,
-    pub operator_bounds: Vec<OperatorBound>,
-    pub owner: Option<Owner>,
-    pub kind: ItemKind,
-}
-
-/// The `impl` block around an associated item.
-#[derive(Clone, Debug)]
-pub struct Owner {
-    pub ty: Type,
-    pub generic_count: usize,
-    /// Whether it implements an operator's trait. If not, it is inherent.
-    pub is_operator: bool,
-    /// If it has bounds, a hash that tells it from the type's other `impl`s.
-    pub bounds: Option<u64>,
-}
-
-/// A bound such as `T: Mul<f32, Output = T>`. A type that device code cannot name is `_`.
-#[derive(Clone, Debug)]
-pub struct OperatorBound {
-    pub method: String,
-    pub operands: [Type; 2],
-    pub result: Type,
-}
-
-#[derive(Clone, Debug)]
-pub struct Generic {
-    pub name: String,
-    pub kind: GenericKind,
-}
-
-#[derive(Clone, Debug)]
-pub enum GenericKind {
-    Type,
-    Const(Scalar),
-    /// `F: Fn(..)`. Closures are always inlined, so `F` simply stands for this signature.
-    Callable(Type),
-}
-
-#[derive(Debug)]
-pub enum ItemKind {
-    Function(Box<Function>),
-    Data(Data),
-    Alias(Type),
-}
 
 /// A function, or a constant: that is a function of no parameters which is called by naming it.
 #[derive(Debug)]
 pub struct Function {
     pub is_constant: bool,
-    /// Whether it takes `&mut self`.
-    pub mutates_receiver: bool,
+    /// How it takes `self`, if it does.
+    pub receiver: Option<Receiver>,
+    /// Whether it has the lifetime that tells it from a function without `#[device]`.
+    pub is_marked: bool,
     /// Set by `#[inline(always)]`.
     pub must_inline: bool,
     pub parameters: Vec<(Pattern, Type)>,
@@ -82,6 +26,14 @@ pub struct Function {
     pub locals: Vec<Local>,
     pub node_count: usize,
     pub references: Vec<Reference>,
+}
+
+/// In the order in which rustc tries them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Receiver {
+    Value,
+    Shared,
+    Mutable,
 }
 
 /// A name whose meaning depends on types, so that rustc could find another than we do.
@@ -99,30 +51,14 @@ pub enum Body {
     Code(Expr),
     /// An operation that the compiler lowers itself.
     Intrinsic(String),
+    /// A trait's member that each `impl` must give.
+    Required,
 }
 
 #[derive(Clone, Debug)]
 pub struct Local {
     pub name: String,
     pub is_mutable: bool,
-}
-
-/// A struct, which has one variant, or an enum.
-#[derive(Debug)]
-pub struct Data {
-    pub is_enum: bool,
-    pub is_repr_c: bool,
-    pub derives_eq: bool,
-    pub derives_clone: bool,
-    pub variants: Vec<Variant>,
-}
-
-#[derive(Debug)]
-pub struct Variant {
-    pub name: String,
-    pub discriminant: Option<Type>,
-    /// Those of a tuple struct are named `0`, `1` and so on.
-    pub fields: Vec<(Name, Type)>,
 }
 
 #[derive(Clone, Debug)]
@@ -137,6 +73,8 @@ pub enum ItemRef {
     Own(usize),
     /// An index into [`Unit::imports`].
     Import(usize),
+    /// An index into [`Unit::on_demand`].
+    OnDemand(usize),
     /// An item of `core` that the compiler's own library defines.
     Std(&'static str),
 }
@@ -149,14 +87,16 @@ pub struct Type {
     pub span: Span,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub enum TypeKind {
     Infer,
     Builtin(Builtin),
     Generic(usize),
     Integer(i128),
-    /// A struct, an enum, an alias or a constant.
+    /// A struct, an enum, an alias or a constant. Before a `::`, it may be a trait.
     Item(ItemRef),
+    /// An associated type of the one argument, and the trait to look in, if that is known.
+    Associated(Rc<(Name, Option<Bound>)>),
 }
 
 /// A type constructor that the compiler knows. Each comment lists its arguments.
@@ -289,7 +229,7 @@ pub enum ExprKind {
     Break(NodeId, Option<Box<Expr>>),
     Continue(NodeId),
     Return(Option<Box<Expr>>),
-    Closure(std::rc::Rc<Closure>),
+    Closure(Rc<Closure>),
     /// A macro that asserts or prints.
     ForChecks {
         body: Box<Expr>,
@@ -343,6 +283,8 @@ pub enum Path {
     Item(ItemRef, Vec<Type>),
     /// A method, constant or variant of a type.
     Associated(Type, Name, Vec<Type>),
+    /// A member of a trait, as in `<Type as Trait>::name`.
+    Qualified(Box<Bound>, Name, Vec<Type>),
     /// `Self` as a constructor.
     Type(Type),
 }
@@ -373,6 +315,8 @@ pub enum PatternKind {
     Bind {
         local: LocalId,
         by_reference: bool,
+        /// Whether it is a `ref mut`.
+        lends_mutably: bool,
         inner: Option<Box<Pattern>>,
     },
     /// A literal, a constant or a variant without fields.
@@ -475,22 +419,6 @@ impl Expr {
             ExprKind::Let(..) => true,
             ExprKind::And(left, right) => left.has_let() || right.has_let(),
             _ => false,
-        }
-    }
-}
-
-impl Item {
-    pub fn function(&self) -> Option<&Function> {
-        match &self.kind {
-            ItemKind::Function(function) => Some(function),
-            _ => None,
-        }
-    }
-
-    pub fn data(&self) -> Option<&Data> {
-        match &self.kind {
-            ItemKind::Data(data) => Some(data),
-            _ => None,
         }
     }
 }

@@ -1,0 +1,206 @@
+//! Hidden members, whose names only one trait or one `impl` has.
+//!
+//! A [replica](super::replica) uses the twin in place of the member. That type-checks only if the
+//! trait is in scope or is a bound, and only if the bounds of an `impl` hold.
+
+use proc_macro2::{Span, TokenStream, TokenTree};
+use quote::{ToTokens, format_ident, quote};
+use syn::ext::IdentExt;
+use syn::parse_quote;
+use syn::visit_mut::VisitMut;
+
+use super::kernel::arguments;
+use crate::syntax::is_device_member;
+use crate::syntax::members::has;
+
+/// What a member's name becomes. The name is all that rustc will show of a fault.
+#[derive(Clone, Copy)]
+pub enum Twin {
+    /// With the stamp of the trait's unit.
+    OfTrait(u64),
+    /// With a hash of the inherent `impl`'s head.
+    OfImpl(u64),
+    /// Nothing uses it: it only holds the checks of the member's body.
+    Copy,
+}
+
+impl Twin {
+    pub fn rename(self, name: &mut syn::Ident) {
+        let (old, span) = (name.unraw(), Span::call_site().located_at(name.span()));
+        *name = match self {
+            Self::OfTrait(id) => {
+                format_ident!("__{old}_of_the_trait_that_device_code_takes_{id:x}", span = span)
+            }
+            Self::OfImpl(id) => {
+                format_ident!("__{old}_of_the_impl_that_device_code_takes_{id:x}", span = span)
+            }
+            Self::Copy => format_ident!("__replica_of_{old}", span = span),
+        };
+    }
+}
+
+/// Gives each member of a device trait, or of each in a module, its twin.
+pub fn add(item: &mut syn::Item, stamp: u64) {
+    match item {
+        syn::Item::Mod(syn::ItemMod { content: Some((_, items)), .. }) => {
+            items
+                .iter_mut()
+                .filter(|item| is_device_member(item))
+                .for_each(|item| add(item, stamp));
+        }
+        syn::Item::Trait(declared) => {
+            let (name, arguments) = (&declared.ident, arguments(&declared.generics));
+            let path = quote!(<Self as #name #arguments>);
+            let twins =
+                Vec::from_iter(declared.items.iter().filter_map(|it| twin(it, &path, stamp)));
+            declared.items.extend(twins.into_iter().map(syn::TraitItem::Verbatim));
+        }
+        _ => {}
+    }
+}
+
+fn twin(member: &syn::TraitItem, path: &TokenStream, stamp: u64) -> Option<TokenStream> {
+    let (attributes, twin) = match member {
+        syn::TraitItem::Fn(function) if function.sig.asyncness.is_none() => {
+            if let syn::ReturnType::Type(_, ty) = &function.sig.output
+                && mentions(ty.to_token_stream(), "impl")
+            {
+                return None;
+            }
+            let mut signature = bare(&function.sig);
+            Twin::OfTrait(stamp).rename(&mut signature.ident);
+            (&function.attrs, quote!(#signature { loop {} }))
+        }
+        syn::TraitItem::Const(syn::TraitItemConst { attrs, ident, ty, .. }) => {
+            let mut name = ident.clone();
+            Twin::OfTrait(stamp).rename(&mut name);
+            (attrs, quote!(const #name: #ty = #path::#ident;))
+        }
+        _ => return None,
+    };
+    let hidden = quote!(#[doc(hidden)] #[cfg(not(any(clippy, doc)))] #[allow(warnings)]);
+    (!has("host", attributes) && !has("cfg", attributes)).then(|| quote!(#hidden #twin))
+}
+
+pub fn mentions(tokens: TokenStream, word: &str) -> bool {
+    tokens.into_iter().any(|token| match token {
+        TokenTree::Group(group) => mentions(group.stream(), word),
+        other => matches!(other, TokenTree::Ident(name) if name == word),
+    })
+}
+
+/// The signature with no names for its parameters, and with what a body needs of `Self`.
+fn bare(signature: &syn::Signature) -> syn::Signature {
+    let holds_self = |ty: &syn::Type| {
+        !matches!(ty, syn::Type::Reference(_))
+            && mentions(ty.to_token_stream(), "Self")
+            && !matches!(ty, syn::Type::Path(it) if it.path.segments.len() > 1)
+    };
+    let mut signature = signature.clone();
+    let mut is_sized = matches!(&signature.output, syn::ReturnType::Type(_, ty) if holds_self(ty));
+    for input in &mut signature.inputs {
+        match input {
+            syn::FnArg::Typed(typed) => {
+                is_sized |= holds_self(&typed.ty);
+                *typed.pat = syn::Pat::Verbatim(quote!(_));
+            }
+            syn::FnArg::Receiver(receiver) => {
+                is_sized |= matches!(receiver.kind, syn::ReceiverKind::Value);
+                receiver.mutability = None;
+            }
+        }
+    }
+    if is_sized {
+        signature
+            .generics
+            .make_where_clause()
+            .predicates
+            .push(parse_quote!(Self: ::core::marker::Sized));
+    }
+    signature
+}
+
+/// A copy of a trait's default members, in a subtrait.
+pub fn beside_trait(declared: &mut syn::ItemTrait) -> TokenStream {
+    declared.items.retain_mut(|member| match member {
+        syn::TraitItem::Fn(syn::TraitItemFn {
+            sig: syn::Signature { ident, .. },
+            default: Some(_),
+            ..
+        })
+        | syn::TraitItem::Const(syn::TraitItemConst { ident, default: Some(_), .. }) => {
+            Twin::Copy.rename(ident);
+            true
+        }
+        _ => false,
+    });
+    let syn::ItemTrait { attrs, ident, generics, items, .. } = declared;
+    let ((parameters, _, bounds), arguments) = (generics.split_for_impl(), arguments(generics));
+    quote!(#(#attrs)* trait __Replica #parameters: #ident #arguments #bounds { #(#items)* })
+}
+
+/// A copy of an `impl`. That of a trait becomes one of a subtrait, which has the same associated types.
+pub fn beside_impl(block: &mut syn::ItemImpl, twin: Twin) -> TokenStream {
+    let mut declarations = TokenStream::new();
+    block.items.retain_mut(|member| {
+        match member {
+            syn::ImplItem::Fn(function) => {
+                twin.rename(&mut function.sig.ident);
+                function.attrs.push(parse_quote!(#[doc(hidden)]));
+                let signature = bare(&function.sig);
+                declarations.extend(quote!(#signature;));
+            }
+            syn::ImplItem::Const(syn::ImplItemConst { attrs, ident, ty, .. }) => {
+                twin.rename(ident);
+                attrs.push(parse_quote!(#[doc(hidden)]));
+                declarations.extend(quote!(const #ident: #ty;));
+            }
+            syn::ImplItem::Type(syn::ImplItemType { ident, generics, .. })
+                if generics.params.is_empty() =>
+            {
+                twin.rename(ident);
+                declarations.extend(quote!(type #ident: ?::core::marker::Sized;));
+            }
+            _ => return false,
+        }
+        true
+    });
+    let syn::ItemImpl { attrs, generics, trait_: Some((path, _)), self_ty, items, .. } = block
+    else {
+        return block.to_token_stream();
+    };
+    let mut elided = NameLifetimes(false);
+    elided.visit_path_mut(path);
+    if elided.0 {
+        generics.params.insert(0, parse_quote!('__any));
+        generics.type_params_mut().for_each(|ty| ty.bounds.push(parse_quote!('__any)));
+    }
+    let ((parameters, _, bounds), arguments) = (generics.split_for_impl(), arguments(generics));
+    let is_unsized = matches!(**self_ty, syn::Type::Slice(_))
+        || generics.type_params().any(|ty| {
+            self_ty.to_token_stream().to_string() == ty.ident.to_string()
+                && ty.bounds.to_token_stream().to_string().contains('?')
+        });
+    let sized = (!is_unsized).then(|| quote!(+ ::core::marker::Sized));
+    quote! {
+        trait __Replica #parameters: #path #sized #bounds { #declarations }
+        #(#attrs)*
+        impl #parameters __Replica #arguments for #self_ty #bounds { #(#items)* }
+    }
+}
+
+/// A supertrait cannot leave a lifetime out.
+struct NameLifetimes(bool);
+
+impl VisitMut for NameLifetimes {
+    fn visit_type_reference_mut(&mut self, reference: &mut syn::TypeReference) {
+        reference.lifetime.get_or_insert(parse_quote!('_));
+        syn::visit_mut::visit_type_reference_mut(self, reference);
+    }
+
+    fn visit_lifetime_mut(&mut self, lifetime: &mut syn::Lifetime) {
+        if lifetime.ident == "_" {
+            (*lifetime, self.0) = (parse_quote!('__any), true);
+        }
+    }
+}
