@@ -1,56 +1,194 @@
-//! Where an invocation is in its launch, and what its workgroup shares.
+//! Reductions, scans and broadcasts among the invocations of a workgroup.
+//!
+//! They need no feature, and are right for a workgroup of any size and shape, also in a loop. Each
+//! is also a [`barrier`](fn@barrier), so every invocation must reach it. Values are combined in the
+//! order of [`local_index`](fn@local_index), and grouped alike in every run.
+//!
+//! All results but those of scans are uniform, so they can steer a branch or a loop that holds a
+//! barrier. On the host, a workgroup has one invocation.
+
+use std::ops::Add;
 
 use kernel_macros::builtin;
 
-use crate::{DeviceValue, Vec3};
+use crate::{DeviceValue, Number, barrier, device, local_index, workgroup_size};
 
-/// This invocation's position in the whole grid.
-#[builtin(intrinsic!(global_id))]
-#[must_use]
-pub fn global_id() -> Vec3<usize> {
-    Vec3::ZERO
-}
+/// Each round combines runs of eight values, so 256 invocations wait for three rounds, not eight.
+#[device]
+const RADIX_BITS: u32 = 3;
 
-/// This invocation's position in its workgroup.
-#[builtin(intrinsic!(local_id))]
-#[must_use]
-pub fn local_id() -> Vec3<usize> {
-    Vec3::ZERO
-}
-
-/// [`local_id`] as one number, in which `x` counts fastest.
-#[builtin(intrinsic!(local_index))]
-#[must_use]
-pub fn local_index() -> usize {
-    0
-}
-
-/// This workgroup's position in the grid.
-#[builtin(intrinsic!(group_id))]
-#[must_use]
-pub fn group_id() -> Vec3<usize> {
-    Vec3::ZERO
-}
-
-/// How many workgroups the grid has along each axis.
-#[builtin(intrinsic!(group_count))]
-#[must_use]
-pub fn group_count() -> Vec3<usize> {
-    Vec3::ONE
-}
-
-/// Memory that the invocations of a workgroup share. It is unspecified until written.
+/// Lends `work` shared memory for `len` values, where `len` is a constant.
 ///
-/// Each call in the source, at each place where its helper is called, has memory of its own.
-/// On the host, each call allocates zeros that are never freed.
-#[builtin(intrinsic!(shared))]
-#[must_use]
-pub fn shared<'a, T: DeviceValue>() -> &'a mut T {
-    Box::leak(Box::new(T::device_zero()))
+/// All calls get the same memory. So `work` must end with a barrier, and make no such call itself.
+#[builtin(intrinsic!(with_scratch))]
+fn with_scratch<T: DeviceValue>(len: usize, work: impl FnOnce(&mut [T]) -> T) -> T {
+    work(&mut [T::device_zero()][..len])
 }
 
-/// Waits for the whole workgroup, and lets it see what it has written to shared memory and buffers.
+/// How many invocations the workgroup has. The compiler knows it, as it does a constant.
+#[device]
+#[must_use]
+pub fn size() -> usize {
+    workgroup_size().x * workgroup_size().y * workgroup_size().z
+}
+
+/// Reads [`shared`](fn@crate::shared) memory between two barriers, so that the value is uniform.
 ///
-/// Every invocation of the workgroup must reach it, which the compiler checks.
-#[builtin(intrinsic!(barrier))]
-pub fn barrier() {}
+/// Every invocation must name the same place.
+#[builtin(intrinsic!(uniform_load))]
+#[must_use]
+pub fn uniform_load<T: DeviceValue + Copy>(place: &T) -> T {
+    *place
+}
+
+/// The value of the invocation whose [`local_index`](fn@local_index) is `index`, the same one for all.
+#[device]
+#[must_use]
+pub fn broadcast<T: DeviceValue + Copy>(value: T, index: usize) -> T {
+    assert!(index < size(), "a workgroup of {} has no invocation {}", size(), index);
+    with_scratch(1, |slots: &mut [T]| {
+        if local_index() == index {
+            slots[0] = value;
+        }
+        uniform_load(&slots[0])
+    })
+}
+
+/// Combines the values of all invocations.
+///
+/// `combine` must be associative, and need not be commutative. Its first argument stands for
+/// earlier invocations than its second. Any invocation may be the one that calls it.
+#[device]
+#[must_use]
+pub fn reduce<T: DeviceValue + Copy>(value: T, combine: impl Fn(T, T) -> T) -> T {
+    with_scratch(size(), |slots: &mut [T]| {
+        slots[local_index()] = value;
+        for round in 0..size().next_power_of_two().ilog2().div_ceil(RADIX_BITS) {
+            barrier();
+            let shift = round * RADIX_BITS;
+            let first = local_index() << (shift + RADIX_BITS);
+            if first < size() {
+                let mut total = slots[first];
+                for step in 1..1usize << RADIX_BITS {
+                    let at = first + (step << shift);
+                    if at < size() {
+                        total = combine(total, slots[at]);
+                    }
+                }
+                slots[first] = total;
+            }
+        }
+        uniform_load(&slots[0])
+    })
+}
+
+/// Combines the values of this invocation and those before it, as [`reduce`](fn@reduce) does all.
+#[device]
+#[must_use]
+pub fn scan<T: DeviceValue + Copy>(value: T, combine: impl Fn(T, T) -> T) -> T {
+    prefix(value, local_index() + 1, combine)
+}
+
+/// As [`scan`](fn@scan), without this invocation's own value. The first invocation gets `identity`.
+#[device]
+#[must_use]
+pub fn exclusive_scan<T: DeviceValue + Copy>(
+    value: T,
+    identity: T,
+    combine: impl Fn(T, T) -> T,
+) -> T {
+    let before = prefix(value, local_index().max(1), combine);
+    if local_index() == 0 { identity } else { before }
+}
+
+/// Combines the first `count` values, which are at least one, through a Fenwick tree of radix 8.
+#[device]
+fn prefix<T: DeviceValue + Copy>(value: T, count: usize, combine: impl Fn(T, T) -> T) -> T {
+    with_scratch(size(), |slots: &mut [T]| {
+        slots[local_index()] = value;
+        // Each round scans the totals of eight blocks, which lie in the last slots of those.
+        for round in 0..size().ilog2().div_ceil(RADIX_BITS) {
+            barrier();
+            let shift = round * RADIX_BITS;
+            let first = (local_index() << (shift + RADIX_BITS)) + (1 << shift) - 1;
+            if first < size() {
+                let mut total = slots[first];
+                for step in 1..1usize << RADIX_BITS {
+                    let at = first + (step << shift);
+                    if at < size() {
+                        total = combine(total, slots[at]);
+                        slots[at] = total;
+                    }
+                }
+            }
+        }
+        barrier();
+        // Each octal digit of `count` that is not zero stands for one slot.
+        let mut total = slots[count - 1];
+        for round in 1..size().ilog2() / RADIX_BITS + 1 {
+            let shift = round * RADIX_BITS;
+            let start = count >> shift << shift;
+            if start < count && (start >> shift) & ((1 << RADIX_BITS) - 1) != 0 {
+                total = combine(slots[start - 1], total);
+            }
+        }
+        barrier();
+        total
+    })
+}
+
+/// The sum over all invocations, of numbers, vectors or anything else that has `+`.
+#[device]
+#[must_use]
+pub fn sum<T: DeviceValue + Copy + Add<Output = T>>(value: T) -> T {
+    reduce(value, |a, b| a + b)
+}
+
+/// The product over all invocations.
+#[device]
+#[must_use]
+pub fn product<T: Number>(value: T) -> T {
+    reduce(value, |a, b| a * b)
+}
+
+/// The least value of any invocation. It is unspecified if one is NaN.
+#[device]
+#[must_use]
+pub fn min<T: Number>(value: T) -> T {
+    reduce(value, |a, b| if b < a { b } else { a })
+}
+
+/// The greatest value of any invocation. It is unspecified if one is NaN.
+#[device]
+#[must_use]
+pub fn max<T: Number>(value: T) -> T {
+    reduce(value, |a, b| if b > a { b } else { a })
+}
+
+/// Whether the condition holds in every invocation.
+#[device]
+#[must_use]
+pub fn all(condition: bool) -> bool {
+    !any(!condition)
+}
+
+/// Whether the condition holds in any invocation.
+#[device]
+#[must_use]
+pub fn any(condition: bool) -> bool {
+    reduce(u32::from(condition), |a, b| a | b) != 0
+}
+
+/// The sum over this invocation and those before it.
+#[device]
+#[must_use]
+pub fn inclusive_sum<T: Number>(value: T) -> T {
+    scan(value, |a, b| a + b)
+}
+
+/// The sum over the invocations before this one.
+#[device]
+#[must_use]
+pub fn exclusive_sum<T: Number>(value: T) -> T {
+    exclusive_scan(value, T::ZERO, |a, b| a + b)
+}

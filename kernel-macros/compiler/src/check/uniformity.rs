@@ -199,6 +199,7 @@ impl Analysis<'_> {
                 (Scope::Workgroup, &operands[1..])
             }
             Op::Barrier | Op::Subgroup(_) => (Scope::Workgroup, &[][..]),
+            Op::UniformLoad(_) => (Scope::Workgroup, &operands[..]),
             Op::MatrixLoad { .. } => (Scope::Subgroup, &operands[..]),
             Op::MatrixStore(_) => (Scope::Subgroup, &operands[..operands.len() - 1]),
             Op::MatrixAddProduct => (Scope::Subgroup, &[][..]),
@@ -323,8 +324,16 @@ impl Analysis<'_> {
         });
         let path: Vec<_> = path.map(|node| &self.nodes[node]).collect();
         let cause = path.last().and_then(|node| node.source).map_or("", |(cause, _)| cause);
+        if let (Op::UniformLoad(_), true) = (requirement.op, requirement.is_argument) {
+            let message = format!(
+                "`uniform_load` needs the same place in every invocation of a workgroup, but its \
+                 index depends on {cause}: compute it from parameters, `group_id()` and the \
+                 results of reductions"
+            );
+            return self.module.error_at(requirement.site, message);
+        }
         let (what, group) = match requirement.op {
-            Op::Barrier => ("barrier", "workgroup"),
+            Op::Barrier | Op::UniformLoad(_) => ("barrier", "workgroup"),
             Op::Subgroup(_) => ("subgroup operation", "workgroup"),
             _ => ("matrix operation", "subgroup"),
         };

@@ -37,6 +37,8 @@ pub struct Module {
     pub body: Block,
     pub values: Vec<ValueInfo>,
     pub variables: Vec<Variable>,
+    /// The shared arrays that the workgroup's reductions and scans use in turn.
+    pub scratch: Vec<VariableId>,
     pub sites: Vec<SiteInfo>,
     pub checks: Vec<Check>,
     pub label_count: usize,

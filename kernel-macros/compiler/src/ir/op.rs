@@ -29,6 +29,9 @@ pub enum Op {
     Call(usize),
     /// The location's indices.
     Load(Location),
+    /// The indices of a shared variable, which must be uniform. So is the result, because a run of
+    /// these has a barrier right before it and one right after it.
+    UniformLoad(Location),
     /// The location's indices, then the value. With too few indices, fills the array they select.
     Store(Location),
     /// The location's indices, then the operation's values. Gives the old value.
@@ -193,6 +196,7 @@ impl Op {
     pub fn location(self) -> Option<Location> {
         match self {
             Self::Load(location)
+            | Self::UniformLoad(location)
             | Self::Store(location)
             | Self::Atomic(_, location)
             | Self::MatrixLoad { location, .. }
@@ -208,6 +212,11 @@ impl Op {
         }
     }
 
+    /// The same operation for a device that has no rules of uniformity.
+    pub fn without_uniformity(self) -> Self {
+        if let Self::UniformLoad(location) = self { Self::Load(location) } else { self }
+    }
+
     /// Whether it changes memory, or orders changes.
     pub fn has_effect(self) -> bool {
         matches!(self, Self::Store(_) | Self::Atomic(..) | Self::Barrier | Self::MatrixStore(_))
@@ -218,6 +227,7 @@ impl Op {
         matches!(
             self,
             Self::Barrier
+                | Self::UniformLoad(_)
                 | Self::Subgroup(_)
                 | Self::MatrixLoad { .. }
                 | Self::MatrixStore(_)

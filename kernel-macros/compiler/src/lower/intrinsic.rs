@@ -30,6 +30,8 @@ impl Lowerer<'_, '_> {
             ("from_fn", [make]) => self.build(&result, |lowerer, index, _| {
                 lowerer.apply(make, vec![Operand::from(index as u32).into()])
             }),
+            ("uniform_load", [Value::Reference(place)]) => self.uniform_load(place),
+            ("with_scratch", [length, work]) => self.with_scratch(owner, length, work),
             ("to_le_bytes", &[Value::Leaf(value)]) => self.bytes_of(self.scalar(&owner)?, value),
             ("from_le_bytes", [bytes]) => self.with_bytes(self.scalar(&owner)?, bytes),
             ("assemble", [lanes]) => {
@@ -74,6 +76,9 @@ impl Lowerer<'_, '_> {
             "local_id" => axes(Input::LocalId),
             "group_id" => axes(Input::GroupId),
             "group_count" => axes(Input::GroupCount),
+            "workgroup_size" => {
+                self.builder.compose(&self.builder.module.workgroup_size.map(Operand::from))
+            }
             "local_index" => Operand::Input(Input::LocalIndex),
             "subgroup_lane" => Operand::Input(Input::SubgroupLane),
             "subgroup_size" => Operand::Input(Input::SubgroupSize),

@@ -74,11 +74,12 @@ impl Writer<'_> {
             }
             Op::Check(index) => self.check(&self.module.checks[index], &from, &types),
             Op::Load(_)
+            | Op::UniformLoad(_)
             | Op::Store(_)
             | Op::Atomic(..)
             | Op::MatrixLoad { .. }
             | Op::MatrixStore(_) => {
-                self.access(*op, (to, ty), &from, &types);
+                self.access(op.without_uniformity(), (to, ty), &from, &types);
             }
         }
     }

@@ -10,7 +10,7 @@ const SIGN: u32 = 1 << 31;
 impl Writer<'_> {
     pub fn instruction(&mut self, Instruction { result, op, operands, .. }: &Instruction) {
         let terms = match (op.location(), *result) {
-            (Some(location), _) => self.access(*op, location, operands),
+            (Some(location), _) => self.access(op.without_uniformity(), location, operands),
             (None, Some(result)) => self.compute(*op, operands, result),
             (None, None) => return,
         };

@@ -178,7 +178,7 @@ impl Finder {
             (Op::Copy, [input]) => input[lane],
             (Op::Extract(lane), [vector]) => vector[lane],
             (Op::Compose, [_, ..]) => inputs[lane][0],
-            (Op::Load(location), _) => {
+            (Op::Load(location) | Op::UniformLoad(location), _) => {
                 let start = self.address(location, inputs);
                 let address = if ty.lanes() > 1 { lane_address(start, lane) } else { start };
                 self.memory.get(&address).copied().unwrap_or(Term::atom(address))

@@ -100,6 +100,13 @@ impl Writer<'_, '_> {
             (Op::Atomic(op, _), Location::Variable(_)) => {
                 call(op.wgsl(), &self.pointer_and_rest(location, operands))
             }
+            // WGSL has no pointer to a vector's lane.
+            (Op::UniformLoad(_), Location::Variable(id)) => {
+                let depth = self.module.variables[id.0].dimensions.len();
+                let whole = self.element(id, &operands[..depth]);
+                let lane = self.subscripts(id, operands, depth);
+                Expression::primary(format!("workgroupUniformLoad(&{whole}){lane}"))
+            }
             (_, Location::Variable(id)) => Expression::primary(self.element(id, operands)),
             (_, Location::Buffer(buffer, access)) => {
                 let (code, mut values) = (&self.globals.buffers[buffer], self.operands(operands));
@@ -140,10 +147,15 @@ impl Writer<'_, '_> {
     }
 
     pub fn element(&mut self, id: VariableId, indices: &[Operand]) -> String {
+        self.variable(id) + &self.subscripts(id, indices, 0)
+    }
+
+    /// What selects by all of a variable's `indices` but the first `skipped`.
+    fn subscripts(&mut self, id: VariableId, indices: &[Operand], skipped: usize) -> String {
         let variable = &self.module.variables[id.0];
         let lengths = variable.dimensions.iter().copied().chain([variable.element.lanes()]);
-        let mut text = self.variable(id);
-        for (level, (index, length)) in indices.iter().zip(lengths).enumerate() {
+        let mut text = String::new();
+        for (level, (index, length)) in indices.iter().zip(lengths).enumerate().skip(skipped) {
             let expression = self.operand(*index);
             let is_split =
                 matches!(variable.space, Space::Constant(_)) && spelling::is_long(length);

@@ -12,8 +12,12 @@ const LONG: usize = 80;
 
 impl Writer<'_, '_> {
     pub fn statements(&mut self, block: &[Statement]) {
-        for statement in block {
+        for (position, statement) in block.iter().enumerate() {
             match statement {
+                Statement::Do(Instruction { op: Op::Barrier, site, .. }) => {
+                    self.site = *site;
+                    self.barrier(block[..position].last(), block.get(position + 1));
+                }
                 Statement::Do(instruction) => {
                     self.site = instruction.site;
                     self.instruction(instruction);
@@ -167,6 +171,23 @@ impl Writer<'_, '_> {
         self.define(result, &expression);
     }
 
+    /// `workgroupUniformLoad` brings its own barriers, which order shared memory only.
+    fn barrier(&mut self, before: Option<&Statement>, after: Option<&Statement>) {
+        let is_uniform_load = |statement: &Statement| {
+            matches!(statement, Statement::Do(Instruction { op: Op::UniformLoad(_), .. }))
+        };
+        self.flush_values();
+        if before.is_some_and(is_uniform_load) {
+            return;
+        }
+        if self.globals.orders_buffers {
+            self.line("storageBarrier();");
+        }
+        if !after.is_some_and(is_uniform_load) {
+            self.line("workgroupBarrier();");
+        }
+    }
+
     fn effect(&mut self, op: Op, operands: &[Operand]) {
         let statement = match op {
             Op::Store(Location::Variable(id)) => return self.store(id, operands),
@@ -179,13 +200,6 @@ impl Writer<'_, '_> {
                     "{{ let _tile = {tile}; let _place = {place}; let _stride = {stride}; \
                      coopStoreT(_tile, _place, _stride); }}"
                 ));
-            }
-            Op::Barrier => {
-                if self.globals.orders_buffers {
-                    self.flush_values();
-                    self.line("storageBarrier();");
-                }
-                call("workgroupBarrier", &[])
             }
             _ => self.expression(op, operands, Scalar::U32.into()),
         };
