@@ -16,7 +16,8 @@ use std::process::{Command, ExitCode};
 use std::{env, fs, str};
 
 use naga::Module;
-use naga::back::{hlsl, msl, spv};
+use naga::back::pipeline_constants::process_overrides;
+use naga::back::{PipelineConstants, hlsl, msl, spv};
 use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
 use naga::valid::{ModuleInfo, ValidationFlags, Validator};
 use regex::bytes::Regex;
@@ -62,10 +63,25 @@ fn main() -> Result<ExitCode> {
 fn translate(wgsl: &str) -> Result {
     // Browsers need this directive, and naga cannot parse it.
     let module = naga::front::wgsl::parse_str(&wgsl.replace("enable subgroups;", ""))?;
-    let info = validate(&module)?;
+    // Zeros are divisors, and all ones are shift counts, indices and NaNs.
+    let words: &[u32] = if module.overrides.is_empty() { &[0] } else { &[0, u32::MAX] };
+    words.iter().try_for_each(|&word| translate_specialized(wgsl, &module, word))
+}
+
+/// Gives each specialisation constant the bits of `word`.
+fn translate_specialized(wgsl: &str, module: &Module, word: u32) -> Result {
+    let constants =
+        PipelineConstants::from_iter(module.overrides.iter().map(
+            |(_, constant)| match constant.id {
+                Some(id) => (id.to_string(), word.into()),
+                None => ("specialized".into(), 1.0),
+            },
+        ));
+    let info = validate(module)?;
+    let (module, info) = process_overrides(module, &info, None, &constants)?;
     to_spirv(&module, &info).map_err(|error| format!("for Vulkan, {error}"))?;
     if wgsl.contains("for (") || wgsl.contains("loop {") {
-        let mut checked = module.clone();
+        let mut checked = Module::clone(&module);
         loop_check::add_loop_check(&mut checked, "main", 999, 1);
         let translated = validate(&checked).and_then(|info| to_spirv(&checked, &info));
         translated.map_err(|error| format!("for a driver that caps loops, {error}"))?;

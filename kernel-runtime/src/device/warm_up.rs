@@ -9,7 +9,8 @@ impl Device {
     /// use the device meanwhile.
     ///
     /// Pass `&[name::KERNEL]`, or a generic kernel's `name::INSTANCES`. For the kernels behind a
-    /// library call, make that call once, or [record](Device::record) it.
+    /// library call, make that call once, or [record](Device::record) it. Do the same for each
+    /// value of a `#[specialize]` parameter, since this compiles only for zeros.
     ///
     /// # Errors
     ///

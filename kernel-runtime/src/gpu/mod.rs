@@ -27,6 +27,7 @@ mod receipt;
 mod replay;
 mod shader;
 mod share;
+mod specialization;
 mod split;
 mod state;
 mod stopwatch;
@@ -91,16 +92,17 @@ impl Gpu {
     fn record_with<T>(
         &self,
         kernel: &KernelRef,
+        parameters: &[u32],
         record: impl FnOnce(&mut State, &Context) -> Result<T, Error>,
     ) -> Result<T, Error> {
         let mut state = self.lock()?;
-        if !state.binder.pipelines.knows(kernel) {
+        if !state.binder.pipelines.knows(kernel, parameters) {
             self.check()?;
             let layout = state.binder.pipelines.layout(&self.context, kernel)?;
             drop(state);
-            let compiled = pipelines::compile(&self.context, kernel, layout);
+            let compiled = pipelines::compile(&self.context, kernel, parameters, layout);
             state = self.lock()?;
-            state.binder.pipelines.insert(kernel, compiled)?;
+            state.binder.pipelines.insert(kernel, parameters, compiled)?;
         }
         self.record_in(state, record)
     }
@@ -181,7 +183,8 @@ impl Backend for Gpu {
     }
 
     fn warm_up(&self, kernel: &KernelRef) -> Result<(), Error> {
-        self.record_with(kernel, |state, context| state.warm_up(context, kernel))
+        let zeros = vec![0; kernel.generated().map_or(0, |parts| parts.parameter_words as usize)];
+        self.record_with(kernel, &zeros, |state, context| state.warm_up(context, kernel, &zeros))
     }
 
     #[cfg(target_arch = "wasm32")]
@@ -192,15 +195,20 @@ impl Backend for Gpu {
     fn validate(&self, command: &Command<'_>) -> Result<(), Error> {
         let validate = |state: &mut State, context: &Context| state.validate(context, command);
         match command {
-            Command::Launch(launch) => self.record_with(&launch.kernel, validate),
+            Command::Launch(launch) => {
+                self.record_with(&launch.kernel, &launch.parameters, validate)
+            }
             _ => self.record(validate),
         }
     }
 
     fn run(&self, command: &Command<'_>, label: Option<Label>) -> Result<(), Error> {
         match command {
-            Command::Launch(launch) => self
-                .record_with(&launch.kernel, |state, context| state.run(context, command, label)),
+            Command::Launch(launch) => {
+                self.record_with(&launch.kernel, &launch.parameters, |state, context| {
+                    state.run(context, command, label)
+                })
+            }
             // Other threads get a turn between the pieces.
             Command::Write { to, data } if data.len() > TRANSFER_PIECE => {
                 let skips = (0..).step_by(TRANSFER_PIECE);

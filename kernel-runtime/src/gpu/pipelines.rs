@@ -1,4 +1,4 @@
-//! Compiling each kernel once for a device.
+//! Compiling each kernel once for a device, or once for each value of its marked parameters.
 
 use std::num::NonZeroU64;
 use std::ops::Range;
@@ -11,6 +11,7 @@ use super::faults::Activity;
 use super::loop_alarm::LoopAlarm;
 use super::pace::Class;
 use super::shader::shader_module;
+use super::specialization::{Cache, Specialization};
 use crate::backend::WORD;
 use crate::kernel::{HEADER_WORDS, KernelRef, RECORD_STEP};
 use crate::pool::FastMap;
@@ -40,7 +41,7 @@ struct Shape {
 
 struct Compiled {
     /// A refusal is kept too, since asking again is slow and futile.
-    pipeline: Result<Pipeline, Error>,
+    pipelines: Cache<Result<Pipeline, Error>>,
     /// Keeps another kernel from getting the address of one that was loaded and dropped.
     loaded: Option<Weak<Kernel>>,
 }
@@ -58,23 +59,30 @@ fn address(kernel: &Kernel) -> usize {
 
 impl Pipelines {
     #[inline]
-    pub fn knows(&self, kernel: &Kernel) -> bool {
-        self.compiled.contains_key(&address(kernel))
+    pub fn knows(&mut self, kernel: &Kernel, parameters: &[u32]) -> bool {
+        let key = Specialization::new(kernel, parameters);
+        self.compiled.get_mut(&address(kernel)).is_some_and(|known| known.pipelines.select(key))
     }
 
     #[inline]
-    pub fn get(&mut self, context: &Context, kernel: &KernelRef) -> Result<&Pipeline, Error> {
-        if !self.knows(kernel) {
+    pub fn get(
+        &mut self,
+        context: &Context,
+        kernel: &KernelRef,
+        parameters: &[u32],
+    ) -> Result<&Pipeline, Error> {
+        if !self.knows(kernel, parameters) {
             let layout = self.layout(context, kernel)?;
-            self.insert(kernel, compile(context, kernel, layout))?;
+            self.insert(kernel, parameters, compile(context, kernel, parameters, layout))?;
         }
-        self.compiled[&address(kernel)].pipeline.as_ref().map_err(Error::clone)
+        self.compiled[&address(kernel)].pipelines.latest().as_ref().map_err(Error::clone)
     }
 
     /// Returns an error that is not the kernel's own, and so may pass.
     pub fn insert(
         &mut self,
         kernel: &KernelRef,
+        parameters: &[u32],
         pipeline: Result<Pipeline, Error>,
     ) -> Result<(), Error> {
         let pipeline = match pipeline {
@@ -86,7 +94,9 @@ impl Pipelines {
             self.forget_dropped();
             loaded = Some(Arc::downgrade(kernel));
         }
-        self.compiled.entry(address(kernel)).or_insert(Compiled { pipeline, loaded });
+        let entry = self.compiled.entry(address(kernel));
+        let known = entry.or_insert(Compiled { pipelines: Cache::new(), loaded });
+        known.pipelines.insert(Specialization::new(kernel, parameters), pipeline);
         Ok(())
     }
 
@@ -111,9 +121,12 @@ impl Pipelines {
 pub(super) fn compile(
     context: &Context,
     kernel: &KernelRef,
+    parameters: &[u32],
     layout: Layout,
 ) -> Result<Pipeline, Error> {
     let (device, hand_written) = (&context.device, kernel.hand_written());
+    let overrides = Specialization::new(kernel, parameters).overrides();
+    let constants = Vec::from_iter(overrides.iter().map(|(key, value)| (key.as_str(), *value)));
     let mut diagnosis = None;
     let raw = context.attempt(Activity::Compiling(kernel.clone()), || {
         let module = shader_module(context, kernel);
@@ -124,7 +137,7 @@ pub(super) fn compile(
             module: &module,
             entry_point: Some(kernel.entry_point()),
             compilation_options: wgpu::PipelineCompilationOptions {
-                constants: &[],
+                constants: &constants,
                 // WGSL promises zeros, and our own language does not.
                 zero_initialize_workgroup_memory: hand_written.is_some(),
             },

@@ -85,7 +85,7 @@ impl Gpu {
 
     /// The launch's dispatches, with records of their own that never change.
     pub fn bind(&self, launch: &Launch<'_>) -> Result<Vec<Step>, Error> {
-        self.record_with(&launch.kernel, |state, context| {
+        self.record_with(&launch.kernel, &launch.parameters, |state, context| {
             let pieces = || split(launch.group_count, context.info.limits.max_groups_per_dispatch);
             let words = HEADER_WORDS + 2 * launch.buffers.len() + launch.parameters.len();
             let record_bytes = (words as u64 * WORD).next_multiple_of(RECORD_STEP);

@@ -80,15 +80,19 @@ impl State {
     }
 
     /// Dispatches no workgroups, since some drivers put off most of the compiling until then.
-    pub fn warm_up(&mut self, context: &Context, kernel: &KernelRef) -> Result<(), Error> {
+    pub fn warm_up(
+        &mut self,
+        context: &Context,
+        kernel: &KernelRef,
+        parameters: &[u32],
+    ) -> Result<(), Error> {
         let Some(parts) = kernel.generated() else {
-            return self.binder.pipelines.get(context, kernel).map(drop);
+            return self.binder.pipelines.get(context, kernel, parameters).map(drop);
         };
         let empty =
             Span { allocation: Allocation::default(), offset: 0, bytes: 0, element_size: WORD };
         let buffers = vec![empty; parts.buffers.len()];
-        let parameters = vec![0; parts.parameter_words as usize];
-        let launch = Launch::direct(kernel.clone(), [0; 3], &buffers, &parameters);
+        let launch = Launch::direct(kernel.clone(), [0; 3], &buffers, parameters);
         let nothing = Piece { base: [0; 3], groups: [0; 3] };
         self.binder.push(context, &mut self.batch.list, &launch, nothing)?;
         self.flush_if_full(context)

@@ -14,6 +14,8 @@ mod strip;
 mod ty;
 mod walk;
 
+use std::collections::BTreeSet;
+
 pub use check::{Check, Spelling, Subject, SubjectName};
 pub use constant::Constant;
 pub use fold::fold;
@@ -32,6 +34,8 @@ pub struct Module {
     pub buffers: Vec<Buffer>,
     /// The launch parameters, flattened to 4-byte words.
     pub parameters: Vec<(String, Scalar)>,
+    /// Those that are specialisation constants. Only WGSL tells them from the others.
+    pub specialized: BTreeSet<usize>,
     /// Each comes after those that it calls.
     pub functions: Vec<Function>,
     pub body: Block,

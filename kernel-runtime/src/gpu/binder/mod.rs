@@ -130,7 +130,7 @@ impl Binder {
             self.bindings.push(binding);
             self.extents.extend(extent);
         }
-        let pipeline = self.pipelines.get(context, &launch.kernel)?;
+        let pipeline = self.pipelines.get(context, &launch.kernel, &launch.parameters)?;
         let (layout, bindings) = (&pipeline.layout, &self.bindings);
         let create = || group::create(context, &launch.kernel, layout, bindings, &self.blocks);
         Ok(Step {

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use super::buffer::BufferCode;
 use super::names::Namer;
+use super::overrides::Override;
 use super::{cancellation, spelling};
 use crate::check::ordering;
 use crate::ir::*;
@@ -16,6 +17,7 @@ pub struct Globals<'m> {
     pub namer: Namer,
     pub buffers: Vec<BufferCode<'m>>,
     pub parameters: Vec<String>,
+    pub overrides: Vec<Override>,
     pub variables: HashMap<VariableId, String>,
     pub functions: Vec<String>,
     /// How often each value is an operand.
@@ -52,6 +54,7 @@ impl<'m> Globals<'m> {
     pub fn new(module: &'m Module) -> Self {
         let (mut namer, mut members) = (Namer::default(), Namer::default());
         namer.name("Params");
+        let overrides = Override::all(module, &mut namer);
         header_members().for_each(|member| _ = members.name(&member));
         let buffers = (0..module.buffers.len())
             .map(|index| BufferCode::new(module, index, &mut namer, &mut members));
@@ -80,6 +83,7 @@ impl<'m> Globals<'m> {
             namer,
             buffers,
             parameters,
+            overrides,
             variables,
             functions,
             uses,
@@ -138,7 +142,12 @@ impl<'m> Globals<'m> {
             Input::SubgroupId => "subgroup_id".into(),
             Input::SubgroupCount => "num_subgroups".into(),
             Input::Length(buffer) => format!("params.{}", self.buffers[buffer].length),
-            Input::Parameter(index) => format!("params.{}", self.parameters[index]),
+            Input::Parameter(word) => {
+                match self.overrides.iter().find(|marked| marked.word == word) {
+                    Some(marked) => marked.local.clone(),
+                    None => format!("params.{}", self.parameters[word]),
+                }
+            }
         }
     }
 }

@@ -7,6 +7,7 @@ mod globals;
 mod hidden;
 mod names;
 mod operation;
+mod overrides;
 mod spelling;
 mod statement;
 mod writer;
@@ -43,6 +44,7 @@ pub fn emit(module: &Module, features: &Features) -> Wgsl {
         wgsl.paragraph(["diagnostic(off, derivative_uniformity);".into()]);
     }
     wgsl.paragraph(globals.params_struct());
+    wgsl.paragraph(globals.override_declarations());
     wgsl.paragraph(globals.declarations());
     for function in globals.buffers.iter().flat_map(BufferCode::functions) {
         wgsl.paragraph(function.lines().map(String::from));
@@ -50,7 +52,8 @@ pub fn emit(module: &Module, features: &Features) -> Wgsl {
     for (function, name) in module.functions.iter().zip(&globals.functions) {
         wgsl.located_paragraph(Writer::new(&globals).function(name, function));
     }
-    wgsl.located_paragraph(Writer::new(&globals).entry_point(entry_header(module), &module.body));
+    let header = entry_header(module).into_iter().chain(globals.override_reads()).collect();
+    wgsl.located_paragraph(Writer::new(&globals).entry_point(header, &module.body));
     wgsl
 }
 
