@@ -82,25 +82,6 @@ pub fn reduce<T: DeviceValue + Copy>(value: T, combine: impl Fn(T, T) -> T) -> T
     })
 }
 
-/// Combines the values of this invocation and those before it, as [`reduce`](fn@reduce) does all.
-#[device]
-#[must_use]
-pub fn scan<T: DeviceValue + Copy>(value: T, combine: impl Fn(T, T) -> T) -> T {
-    prefix(value, local_index() + 1, combine)
-}
-
-/// As [`scan`](fn@scan), without this invocation's own value. The first invocation gets `identity`.
-#[device]
-#[must_use]
-pub fn exclusive_scan<T: DeviceValue + Copy>(
-    value: T,
-    identity: T,
-    combine: impl Fn(T, T) -> T,
-) -> T {
-    let before = prefix(value, local_index().max(1), combine);
-    if local_index() == 0 { identity } else { before }
-}
-
 /// Combines the first `count` values, which are at least one, through a Fenwick tree of radix 8.
 #[device]
 fn prefix<T: DeviceValue + Copy>(value: T, count: usize, combine: impl Fn(T, T) -> T) -> T {
@@ -137,6 +118,25 @@ fn prefix<T: DeviceValue + Copy>(value: T, count: usize, combine: impl Fn(T, T) 
     })
 }
 
+/// Combines the values of this invocation and those before it, as [`reduce`](fn@reduce) does all.
+#[device]
+#[must_use]
+pub fn scan<T: DeviceValue + Copy>(value: T, combine: impl Fn(T, T) -> T) -> T {
+    prefix(value, local_index() + 1, combine)
+}
+
+/// As [`scan`](fn@scan), without this invocation's own value. The first invocation gets `identity`.
+#[device]
+#[must_use]
+pub fn exclusive_scan<T: DeviceValue + Copy>(
+    value: T,
+    identity: T,
+    combine: impl Fn(T, T) -> T,
+) -> T {
+    let before = prefix(value, local_index().max(1), combine);
+    if local_index() == 0 { identity } else { before }
+}
+
 /// The sum over all invocations, of numbers, vectors or anything else that has `+`.
 #[device]
 #[must_use]
@@ -165,18 +165,18 @@ pub fn max<T: Number>(value: T) -> T {
     reduce(value, |a, b| if b > a { b } else { a })
 }
 
-/// Whether the condition holds in every invocation.
-#[device]
-#[must_use]
-pub fn all(condition: bool) -> bool {
-    !any(!condition)
-}
-
 /// Whether the condition holds in any invocation.
 #[device]
 #[must_use]
 pub fn any(condition: bool) -> bool {
     reduce(u32::from(condition), |a, b| a | b) != 0
+}
+
+/// Whether the condition holds in every invocation.
+#[device]
+#[must_use]
+pub fn all(condition: bool) -> bool {
+    !any(!condition)
 }
 
 /// The sum over this invocation and those before it.
