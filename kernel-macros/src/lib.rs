@@ -16,6 +16,7 @@ use quote::{format_ident, quote};
 /// | `&mut [T]` | a buffer to read and write | `&mut Buffer<T>` or a `ViewMut<T>` |
 /// | `&[AtomicU32]` and its kin | a buffer of atomics | the same, of `u32`, `i32` or `f32` |
 /// | any other | a value that all invocations get | that value |
+/// | the same with `#[specialize]` | also a constant to the driver, which compiles for each value | that value |
 ///
 /// | option | meaning |
 /// | --- | --- |

@@ -26,6 +26,7 @@ static NOT_COMPILED: Kernel = kernel(KernelParts {
     features: Features::NONE,
     buffers: &[],
     parameter_words: 0,
+    specialized: &[],
     alignments: &[],
 });
 

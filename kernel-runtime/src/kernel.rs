@@ -81,6 +81,8 @@ pub struct KernelParts {
     pub buffers: &'static [BufferSlot<'static>],
     /// The size of the other parameters, in 4-byte words.
     pub parameter_words: u32,
+    /// The positions of the words for whose values a driver compiles.
+    pub specialized: &'static [usize],
     /// What a launch must give, so that each row of a cooperative matrix is aligned.
     pub alignments: &'static [Alignment],
 }

@@ -62,8 +62,9 @@ impl Expander {
     /// With the runtime's device items in scope.
     pub fn with_runtime() -> Self {
         let mut runtime = Self::default();
-        for source in [BUILTINS.into()].into_iter().chain(sources("../../kernel-runtime/src/lang"))
-        {
+        // Last too, so that the names which `workgroup` shares with `subgroup` mean the latter's.
+        let lang = sources("../../kernel-runtime/src/lang");
+        for source in [BUILTINS.into()].into_iter().chain(lang).chain([BUILTINS.into()]) {
             marked(&source).for_each(|(_, item)| _ = runtime.expand(item));
         }
         runtime

@@ -32,6 +32,7 @@ mod recordings;
 mod shaders;
 #[cfg(not(target_arch = "wasm32"))]
 mod soak;
+mod specialization;
 mod support;
 mod transfers;
 #[cfg(not(target_arch = "wasm32"))]

@@ -40,6 +40,7 @@ pub const IDLE: KernelParts = KernelParts {
     features: Features::NONE,
     buffers: &[output("out")],
     parameter_words: 0,
+    specialized: &[],
     alignments: &[],
 };
 

@@ -74,7 +74,6 @@ fn shader(types: &Types, kernel: &Kernel, instance: &Instance, name: &str) -> Re
     };
     let finish = |module: Module, wants_cpu_code: bool| -> Result<Shader> {
         let mut module = module.without_checks();
-        module.workgroup_size = workgroup_size;
         optimize::optimize(&mut module);
 
         let (mut errors, name_span) = (Errors::default(), types.program.item(instance.item).span);
@@ -109,9 +108,11 @@ fn shader(types: &Types, kernel: &Kernel, instance: &Instance, name: &str) -> Re
                 .collect(),
             alignments,
             parameter_words: module.parameters.len() as u32,
+            specialized: module.specialized.iter().copied().collect(),
         })
     };
-    let lower::Lowered { mut main, native_f16 } = lower::kernel(types, instance, &kernel.writable)?;
+    let lower::Lowered { mut main, native_f16 } =
+        lower::kernel(types, instance, &kernel.writable, workgroup_size)?;
     let native = native_f16.map(|native| finish(native, false)).transpose()?;
     let shader = finish(main.clone(), wants_cpu_code)?;
     optimize::optimize(&mut main);

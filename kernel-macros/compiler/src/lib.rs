@@ -46,6 +46,8 @@ pub struct Shader {
     pub buffers: Vec<(String, bool)>,
     /// The size of the launch parameters, in 4-byte words.
     pub parameter_words: u32,
+    /// The words that are specialisation constants.
+    pub specialized: Vec<usize>,
     /// What its cooperative matrices need of a launch.
     alignments: check::alignment::Alignments,
 }

@@ -6,6 +6,7 @@
 mod atomic;
 pub mod cooperative;
 pub(crate) mod element;
+mod invocation;
 mod matrix;
 pub mod native;
 mod number;
@@ -14,12 +15,14 @@ pub(crate) mod resolution;
 pub mod subgroup;
 pub(crate) mod value;
 mod vector;
-mod workgroup;
+pub mod workgroup;
 
 pub use atomic::AtomicF32;
 pub use element::Element;
+pub use invocation::{
+    barrier, global_id, group_count, group_id, local_id, local_index, shared, workgroup_size,
+};
 pub use matrix::{Mat2, Mat3, Mat4};
 pub use number::{Float, Number};
 pub use value::DeviceValue;
 pub use vector::{Vec2, Vec3, Vec4, vec2, vec3, vec4};
-pub use workgroup::{barrier, global_id, group_count, group_id, local_id, local_index, shared};

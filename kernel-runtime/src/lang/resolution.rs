@@ -14,6 +14,7 @@ pub use crate::__apart as apart;
 pub mod builtins {
     pub use crate::lang::atomic::*;
     pub use crate::lang::cooperative::*;
+    pub use crate::lang::invocation::*;
     pub use crate::lang::matrix::*;
     pub use crate::lang::native::*;
     pub use crate::lang::packed::*;

@@ -10,6 +10,7 @@ mod scope;
 mod shadow;
 mod statement;
 mod types;
+mod workgroup;
 
 use std::path::PathBuf;
 use std::{env, fs};
@@ -23,7 +24,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let (first, end) = seeds.split_once("..").ok_or(format!("{SEEDS} must be FIRST..END"))?;
     let seeds = first.parse::<u64>()?..end.parse()?;
     let mut batch: String = seeds.clone().map(program::generate).collect();
-    let list: String = seeds.map(|seed| format!("({seed}, p{seed}::check),")).collect();
+    let mut list: String = seeds.clone().map(|seed| format!("({seed}, p{seed}::check),")).collect();
+    for seed in seeds.filter(|seed| seed % 15 == 0) {
+        batch += &workgroup::generate(seed);
+        list += &format!("({seed}, w{seed}::check),");
+    }
     batch += &format!("pub const PROGRAMS: &[(u64, Check)] = &[{list}];\n");
     let folder = PathBuf::from(env::var("OUT_DIR")?);
     Ok(fs::write(folder.join("batch.rs"), batch)?)

@@ -21,11 +21,12 @@ pub fn generate(seed: u64) -> String {
     // Each divides the rows, and some leave a subgroup partly empty.
     let size = if is_alone { 1 } else { generator.pick(&[3, 8, 16, 24, 48]) };
     let rival = generator.rival_trait(&[&*types, &helpers, &run].concat());
+    let mark = if seed % 3 == 1 { "#[specialize] " } else { "" };
     format!(
         "mod p{seed} {{ use super::*;
 {rival}{types}{helpers}{run}
 #[kernel(workgroup_size = {size})]
-fn program(parameter: {parameter}, inputs: &[u32], elements: &mut [{element}], outputs: &mut [u32]) {{
+fn program({mark}parameter: {parameter}, inputs: &[u32], elements: &mut [{element}], outputs: &mut [u32]) {{
     let row = global_id().x;
     outputs[row] = run(parameter, &inputs[row * {INPUTS}..][..{INPUTS}], &mut elements[row * {ELEMENTS}..]);
 }}

@@ -157,6 +157,13 @@ fn number(token: &TokenTree) -> Option<u64> {
     token.to_string().parse().ok()
 }
 
+/// The attributes that the compiler reads, or that a replica needs.
+#[rustfmt::skip]
+const MATTERS: [&str; 11] = [
+    "unroll", "specialize", "device", "host", "inline", "derive", "default", "repr", "cfg", "allow",
+    "deprecated",
+];
+
 /// Prepares an item to pass through `macro_rules!`.
 #[derive(Default)]
 pub struct Travel {
@@ -175,22 +182,10 @@ impl VisitMut for Travel {
                 list.path = syn::parse_quote!(allow);
             }
         }
-        let matters = [
-            "unroll",
-            "inline",
-            "derive",
-            "repr",
-            "cfg",
-            "allow",
-            "deprecated",
-            "default",
-            "device",
-            "host",
-        ];
         attributes.retain(|attribute| {
             let name = attribute.path().segments.last().map(|last| &last.ident);
             let is_any = |names: &[&str]| name.is_some_and(|name| names.iter().any(|n| name == n));
-            if self.is_local_data { !is_any(&["doc", "device"]) } else { is_any(&matters) }
+            if self.is_local_data { !is_any(&["doc", "device"]) } else { is_any(&MATTERS) }
         });
     }
 

@@ -12,14 +12,20 @@ use crate::syntax::ast::{Builtin, Function, PatternKind, TypeKind};
 impl Lowerer<'_, '_> {
     pub fn bind_kernel_parameters(&mut self, kernel: &Function, writable: &[bool]) -> Flow<()> {
         let mut errors = Errors::default();
-        for ((pattern, written), &is_writable) in kernel.parameters.iter().zip(writable) {
+        for (index, ((pattern, written), &is_writable)) in
+            kernel.parameters.iter().zip(writable).enumerate()
+        {
             let PatternKind::Bind { local, .. } = pattern.kind else { return self.ill_typed() };
             let (name, ty) = (&kernel.locals[local.0].name, self.type_of(pattern.id));
-            let value = self.at(pattern.span, |lowerer| match written.kind {
-                TypeKind::Builtin(Builtin::Reference) => {
-                    lowerer.buffer(name, ty.argument(0), is_writable)
-                }
-                _ => lowerer.parameter(name, &ty),
+            let value = self.at(pattern.span, |lowerer| {
+                lowerer.specialized_if(kernel.specialized.contains(&index), |lowerer| match written
+                    .kind
+                {
+                    TypeKind::Builtin(Builtin::Reference) => {
+                        lowerer.buffer(name, ty.argument(0), is_writable)
+                    }
+                    _ => lowerer.parameter(name, &ty),
+                })
             });
             match value {
                 Err(Stop::Error(found)) => errors.0.extend(found.0),
@@ -64,7 +70,9 @@ impl Lowerer<'_, '_> {
             return self.build(ty, |lowerer, index, part| {
                 let field =
                     fields.get(index).map_or_else(|| index.to_string(), |field| field.0.clone());
-                lowerer.parameter(&format!("{name}_{field}"), &part)
+                lowerer.specialized_if(lowerer.is_marked_field(ty, index), |lowerer| {
+                    lowerer.parameter(&format!("{name}_{field}"), &part)
+                })
             });
         };
         let register = self.register(scalar);

@@ -26,8 +26,10 @@ mod operator;
 mod pattern;
 mod place;
 mod scope;
+mod specialize;
 mod value;
 mod variable;
+mod workgroup;
 
 use crate::diagnostic::{Result, fail};
 use crate::infer::{Instance, Ty, Types};
@@ -45,9 +47,15 @@ pub struct Lowered {
 }
 
 /// `writable` tells, for each parameter, whether it is a buffer that the kernel may write.
-pub fn kernel(types: &Types, kernel: &Instance, writable: &[bool]) -> Result<Lowered> {
-    let (portable, uses_f16) = kernel_variant(types, kernel, writable, false)?;
-    let native = if uses_f16 { kernel_variant(types, kernel, writable, true)?.0 } else { None };
+pub fn kernel(
+    types: &Types,
+    kernel: &Instance,
+    writable: &[bool],
+    size: [u32; 3],
+) -> Result<Lowered> {
+    let (portable, uses_f16) = kernel_variant(types, kernel, writable, size, false)?;
+    let native =
+        if uses_f16 { kernel_variant(types, kernel, writable, size, true)?.0 } else { None };
     Ok(match portable {
         Some(main) => Lowered { main, native_f16: native },
         None => Lowered { main: native.unwrap_or_default(), native_f16: None },
@@ -59,10 +67,12 @@ fn kernel_variant(
     types: &Types,
     kernel: &Instance,
     writable: &[bool],
+    workgroup_size: [u32; 3],
     native_f16: bool,
 ) -> Result<(Option<Module>, bool)> {
     let function = types.function(kernel.item)?;
     let mut lowerer = Lowerer::new(types, kernel, Context::Kernel, native_f16)?;
+    lowerer.builder.module.workgroup_size = workgroup_size;
     let flow =
         lowerer.bind_kernel_parameters(function, writable).and_then(|()| match &function.body {
             Body::Code(body) => lowerer.expr(body),

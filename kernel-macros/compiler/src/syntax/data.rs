@@ -27,6 +27,7 @@ impl Parser {
                            `#[repr(C)]`, with fields for padding";
             self.errors.add(item.ident.span(), message);
         }
+        let specialized = self.accept_marks(item.fields.iter().map(|field| &field.attrs));
         let fields = self.fields(&item.fields);
         let is_public =
             |(_, field): &(_, &syn::Field)| matches!(field.vis, syn::Visibility::Public(_));
@@ -35,6 +36,7 @@ impl Parser {
             is_repr_c: reprs.iter().any(|repr| repr == "C"),
             derives: listed_in("derive", &item.attrs),
             default_variant: 0,
+            specialized,
             public_fields: (0..)
                 .zip(&item.fields)
                 .filter(is_public)
@@ -71,6 +73,7 @@ impl Parser {
             derives: listed_in("derive", &item.attrs),
             default_variant: item.variants.iter().position(is_default).unwrap_or(0),
             public_fields: Vec::new(),
+            specialized: Vec::new(),
             is_registered: self.item_scopes.len() == 1 && example(&item.generics).is_some(),
             variants,
         })

@@ -231,6 +231,7 @@ impl Parser {
             is_marked: false,
             must_inline: false,
             parameters,
+            specialized: Vec::new(),
             result,
             body,
             locals: mem::take(&mut self.body.locals),

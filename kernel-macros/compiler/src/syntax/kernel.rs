@@ -294,7 +294,7 @@ impl Kernel {
         let passing = parser.errors.keep(parameters(&function.sig)).unwrap_or_default();
         parser.items.push(None);
         parser.item_scopes.push([((Namespace::Values, text(&function.sig.ident)), 0)].into());
-        let kind = parser.function(&function.attrs, &function.sig, &function.block);
+        let kind = parser.kernel_function(function);
         parser.items[0] = Some(parser.named(&function.sig.ident, None, kind));
 
         let size = |axis| parser.anonymous_constant(Type::infer(Span::of(axis)), axis);

@@ -17,6 +17,7 @@ pub mod origin;
 mod parser;
 mod path;
 mod pattern;
+mod specialize;
 mod traits;
 mod types;
 mod uses;
@@ -30,6 +31,7 @@ pub use members::{device_members, is_device_member, item_name};
 pub use parser::Dialect;
 use parser::Parser;
 pub use path::is_same;
+pub use specialize::SPECIALIZE;
 pub use traits::bounds_of;
 
 /// Parses tokens, once it is clear that doing so cannot overflow the stack.

@@ -69,6 +69,8 @@ pub struct ItemContext {
     pub is_optional: bool,
     /// Whether `impl Trait` stands for a generic parameter here.
     pub is_in_parameter: bool,
+    /// Each `#[specialize]` that is in a right place.
+    pub marks: Vec<Origin>,
 }
 
 #[derive(Default)]
@@ -260,6 +262,7 @@ impl Parser {
 
     /// The macro sees code before `cfg` has removed anything, so it cannot honour one.
     pub fn refuse_cfg(&mut self, attributes: &[syn::Attribute]) {
+        self.refuse_other_marks(attributes);
         for attribute in attributes.iter().filter(|a| a.path().is_ident("cfg")) {
             let message = "`#[cfg]` cannot be used inside device code: put it on a whole \
                            `#[device]` function or constant";

@@ -57,6 +57,7 @@ fn parts(shader: &Shader, runtime: &TokenStream) -> TokenStream {
     let buffers = shader.buffers.iter().map(|(name, writable)| {
         quote!(#runtime::__private::BufferSlot { name: #name, writable: #writable })
     });
+    let specialized = &shader.specialized;
     let alignments = alignments(&shader.alignments, runtime);
     quote! {
         #runtime::__private::KernelParts {
@@ -70,6 +71,7 @@ fn parts(shader: &Shader, runtime: &TokenStream) -> TokenStream {
             features: #runtime::Features::NONE #(.union(#runtime::Features::#features))*,
             buffers: &[#(#buffers),*],
             parameter_words: #parameter_words,
+            specialized: &[#(#specialized),*],
             alignments: #alignments,
         }
     }

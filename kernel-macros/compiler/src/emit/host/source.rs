@@ -13,6 +13,7 @@ pub struct PlainRust;
 impl VisitMut for PlainRust {
     fn visit_attributes_mut(&mut self, attributes: &mut Vec<syn::Attribute>) {
         attributes.retain(|attribute| !attribute.path().is_ident("unroll"));
+        attributes.retain(|attribute| !attribute.path().is_ident(syntax::SPECIALIZE));
     }
 
     /// rustc ignores the invisible brackets around a `$x:expr` once a macro has rebuilt them.

@@ -101,6 +101,8 @@ pub struct Data {
     pub derives: Vec<String>,
     /// The variant that `#[default]` marks.
     pub default_variant: usize,
+    /// A struct's fields that have `#[specialize]`.
+    pub specialized: Vec<usize>,
     /// Which fields of a struct are `pub`.
     pub public_fields: Vec<usize>,
     /// Whether the checks of names can name it from anywhere.

@@ -21,6 +21,8 @@ pub struct Function {
     /// Set by `#[inline(always)]`.
     pub must_inline: bool,
     pub parameters: Vec<(Pattern, Type)>,
+    /// The parameters that have `#[specialize]`.
+    pub specialized: Vec<usize>,
     pub result: Type,
     pub body: Body,
     pub locals: Vec<Local>,
