@@ -184,7 +184,8 @@ impl Sizes {
         let Self { weight, heads: [heads, keys, dim], rows: rows @ [height, width], .. } = self;
         let (square, vector, head) = ([square; 2], [1, weight[1]], [1, heads, keys, dim]);
         let (batch, past, rank) = (tokens.div_ceil(4), [1, heads, height, dim], 16);
-        let (wide, layer) = (4 * width, [&[tokens, inputs][..], &[outputs, inputs]]);
+        // Each output of the update is checked against a sum over its whole row.
+        let (wide, layer) = ((4 * width).min(4096), [&[tokens, inputs][..], &[outputs, inputs]]);
         vec![
             Benchmark::new("GEMM, square", Matmul, &[&square, &square]),
             Benchmark::new("GEMM, f16", MatmulF16, &[&square, &square]),

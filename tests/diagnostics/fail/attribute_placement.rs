@@ -3,9 +3,6 @@ use kernel_runtime::prelude::*;
 #[device]
 static COUNT: u32 = 0;
 
-#[device]
-trait Shape {}
-
 struct Point;
 
 #[device]

@@ -23,14 +23,6 @@ mod wrappers {
             1
         }
     }
-
-    impl<U: Copy> Neg for Wrapper<u32, U> {
-        type Output = u32;
-
-        fn neg(self) -> u32 {
-            2
-        }
-    }
 }
 
 use wrappers::Wrapper;
@@ -39,6 +31,14 @@ impl Wrapper<u32, u32> {
     const ID: u32 = 2;
 
     fn kind(self) -> u32 {
+        2
+    }
+}
+
+impl std::ops::Neg for Wrapper<u32, u32> {
+    type Output = u32;
+
+    fn neg(self) -> u32 {
         2
     }
 }

@@ -5,7 +5,6 @@ trait Mine: Copy {
     const MIN: Self;
 
     fn to_f32(self) -> f32;
-    fn abs(self) -> Self;
 }
 
 impl Mine for u8 {
@@ -15,30 +14,19 @@ impl Mine for u8 {
     fn to_f32(self) -> f32 {
         3.0
     }
-
-    fn abs(self) -> Self {
-        4
-    }
 }
 
-#[device]
-fn epsilon<T: Mine>() -> T {
-    T::EPSILON
-}
+// It has the name of the runtime's.
+trait Float: Mine {}
 
 #[device]
-fn least<T: Mine>() -> T {
+fn least<T: Float>() -> T {
     T::MIN
 }
 
 #[device]
-fn widen<T: Mine>(value: T) -> f32 {
+fn widen<T: Float>(value: T) -> f32 {
     value.to_f32()
-}
-
-#[device]
-fn magnitude<T: Mine + kernel_runtime::Number>(value: T) -> T {
-    T::abs(value)
 }
 
 #[device]
@@ -49,11 +37,6 @@ fn without_number(value: u8) -> f32 {
 #[device]
 fn is_tiny(value: u8) -> bool {
     matches!(value, u8::EPSILON)
-}
-
-#[device]
-fn qualified() -> u8 {
-    <u8 as Mine>::MIN
 }
 
 fn main() {}

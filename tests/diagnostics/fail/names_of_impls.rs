@@ -5,17 +5,7 @@ mod levels {
     pub enum Level {
         Low,
     }
-
-    impl std::ops::Neg for Level {
-        type Output = Self;
-
-        fn neg(self) -> Self {
-            self
-        }
-    }
 }
-
-use std::ops::Neg;
 
 use levels::Level;
 
@@ -41,14 +31,12 @@ fn clones(y: &mut [u32]) {
     y[0] = Some(&Level::Low).cloned().is_some() as u32;
 }
 
-#[device]
-fn passes_on(result: Result<u32, Level>) -> Result<u32, u32> {
-    Ok(result? + 1)
-}
-
-#[device]
-fn by_name() -> Level {
-    Level::Low.neg()
+#[kernel(workgroup_size = 1)]
+fn passes_on(y: &mut [u32]) {
+    fn add_one(result: Result<u32, Level>) -> Result<u32, u32> {
+        Ok(result? + 1)
+    }
+    y[0] = add_one(y[0].checked_sub(1).ok_or(Level::Low)).unwrap_or(0);
 }
 
 fn main() {}

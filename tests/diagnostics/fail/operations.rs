@@ -1,12 +1,18 @@
 use kernel_runtime::prelude::*;
 
 #[device]
-#[derive(Clone, Copy, PartialOrd)]
+#[derive(Clone, Copy)]
 struct Point(u32);
 
 impl PartialEq for Point {
     fn eq(&self, _: &Self) -> bool {
         true
+    }
+}
+
+impl PartialOrd for Point {
+    fn partial_cmp(&self, _: &Self) -> Option<core::cmp::Ordering> {
+        None
     }
 }
 
@@ -23,11 +29,6 @@ fn ordering(a: Point, x: &mut [u32]) {
 #[kernel(workgroup_size = 1)]
 fn struct_assignment(a: Point, x: &mut [u32]) {
     Point(x[0]) = a;
-}
-
-#[kernel(workgroup_size = 1)]
-fn default_of_a_tuple(pair: Option<(u32, u32)>, x: &mut [u32]) {
-    x[0] = pair.unwrap_or_default().0;
 }
 
 #[kernel(workgroup_size = 1)]

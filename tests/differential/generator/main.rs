@@ -9,6 +9,7 @@ mod program;
 mod scope;
 mod shadow;
 mod statement;
+mod traits;
 mod types;
 mod workgroup;
 

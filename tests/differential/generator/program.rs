@@ -10,7 +10,10 @@ const ELEMENTS: usize = 3;
 
 pub fn generate(seed: u64) -> String {
     let mut generator = Generator::new(seed);
-    let types = generator.data_types();
+    let mut types = generator.data_types();
+    if seed.is_multiple_of(3) {
+        types += &generator.traits();
+    }
     let helpers: String =
         (0..generator.rng.usize(0..4)).map(|index| generator.helper(index)).collect();
     let (parameter, element) = (generator.any_type(2), generator.element_type());

@@ -325,7 +325,7 @@ impl Checker<'_, '_> {
                 [first, second].map(|id| program.block(id).map(|id| &program.item(id).name));
             let (first, second, member) = (first?, second?, &name.text);
             let message = format!(
-                "both `{first}` and `{second}` give `{}` a `{member}`, and the kernel compiler cannot \
+                "both `{first}` and `{second}` give `{}` the member `{member}`, and the kernel compiler cannot \
                  see which is in scope: write `{first}::{member}`",
                 self.show(owner)
             );

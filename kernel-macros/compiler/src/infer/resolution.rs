@@ -9,7 +9,7 @@ use crate::diagnostic::Result;
 use crate::link::ItemId;
 use crate::scalar::Scalar;
 use crate::stdlib::{StandardTrait, Trait};
-use crate::syntax::ast::{Builtin, Receiver, Reference, TypeKind};
+use crate::syntax::ast::{Builtin, ItemKind, Receiver, Reference, TypeKind};
 use crate::syntax::origin::Origin;
 
 #[derive(Default)]
@@ -139,7 +139,7 @@ impl Types<'_> {
         let own_call = reference.receiver.map(|_| Call { layers, unsizes, receiver });
         let generics = program.item(user).generics.iter().map(|generic| generic.name.clone());
         Ok(Some(Resolution::Member(Member {
-            registered: self.registered(&owner.peeled().0),
+            registered: self.registered(&owner.peeled().0, name),
             owner,
             generics: generics.collect(),
             provider,
@@ -150,8 +150,16 @@ impl Types<'_> {
         })))
     }
 
-    fn registered(&self, ty: &Ty) -> Option<u64> {
+    fn registered(&self, ty: &Ty, member: &str) -> Option<u64> {
         let Head::Data(id) = ty.head else { return None };
+        // The search for an inherent member would find one that is for other generic arguments.
+        let is_inherent = |sibling: ItemId| {
+            let block = self.program.block(sibling).map(|block| &self.program.item(block).kind);
+            self.program.item(sibling).name == member && matches!(block, Some(ItemKind::Impl(None)))
+        };
+        if !ty.arguments.is_empty() && self.program.siblings(id).any(is_inherent) {
+            return None;
+        }
         let Identity::Registered(number, _) = self.identity(id)? else { return None };
         Some(number)
     }

@@ -1,6 +1,6 @@
 //! Has rustc check the names that were taken for locals, or for those of `core`.
 
-use proc_macro2::{Ident, Span, TokenStream, TokenTree};
+use proc_macro2::{Group, Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 
@@ -25,7 +25,11 @@ pub fn only_checked(items: TokenStream) -> TokenStream {
 /// A path of ours, placed on the user's token so that an error points there.
 pub fn located(path: TokenStream, span: Span) -> TokenStream {
     let place = |mut token: TokenTree| {
-        token.set_span(token.span().located_at(span));
+        let own = token.span();
+        if let TokenTree::Group(group) = &token {
+            token = Group::new(group.delimiter(), located(group.stream(), span)).into();
+        }
+        token.set_span(own.located_at(span));
         token
     };
     path.into_iter().map(place).collect()

@@ -10,7 +10,7 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::visit_mut::{self, VisitMut};
 
-use super::assumptions::only_checked;
+use super::assumptions::{located, only_checked};
 use super::probe::Probe;
 use super::registry;
 use super::source::{PlainRust, remove_marks};
@@ -197,8 +197,9 @@ impl<'a> Replica<'a> {
             Resolution::Member(member) => (self.probe.path(path, &member), twin(&member)),
             Resolution::Qualified(stamp) => (None, Some(Twin::OfTrait(stamp))),
             Resolution::Marked => {
-                let arguments = &mut path.path.segments.last_mut()?.arguments;
-                let mut list: syn::AngleBracketedGenericArguments = syn::parse_quote!(::<'static>);
+                let syn::PathSegment { ident, arguments } = path.path.segments.last_mut()?;
+                let mark = located(quote!(::<'static>), ident.span());
+                let mut list: syn::AngleBracketedGenericArguments = syn::parse_quote!(#mark);
                 if let syn::PathArguments::AngleBracketed(written) = mem::take(arguments) {
                     list.args.extend(written.args);
                 }
