@@ -38,9 +38,9 @@ pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
     expand::kernel(&runtime(), options.into(), item.into()).into()
 }
 
-/// Lets kernels in any module or crate use a function, constant, struct, enum or type alias.
+/// Lets kernels in any module or crate use a function, constant, struct, enum, trait or type alias.
 ///
-/// The item stays ordinary Rust, so the host can use it too. A type and its `impl` go together in a
+/// The item stays ordinary Rust, so the host can use it too. A type or a trait and its `impl`s go in a
 /// `#[device] mod`. A `#[repr(C)]` struct with no gaps can be a buffer's element. Write `#[derive]`
 /// below this attribute.
 #[proc_macro_attribute]

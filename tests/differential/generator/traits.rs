@@ -15,7 +15,7 @@ impl Generator {
         let (impls, steps): (String, Vec<_>) =
             owners.iter().map(|owner| self.step_impl(owner)).unzip();
         let (record, key) = (&own[0], self.ordered_type());
-        let converted = self.body(&[("word", &U32)], record);
+        let converted = self.method_body(&[("word", &U32)], record);
         // Only now, since a module cannot call what calls it.
         self.helpers.extend(steps);
         self.helpers.extend([
@@ -48,20 +48,20 @@ impl From<Seed> for Record {{ fn from(Seed(word): Seed) -> Self {{ {converted} }
         let scope = [("(*self)", owner), ("word", &U32)];
         let mut members = format!(
             "type Out = {out}; fn step(&self, word: u32) -> Self::Out {{ {} }}",
-            self.body(&scope, &out)
+            self.method_body(&scope, &out)
         );
         if self.one_in(2) {
             members += &format!(" const BIAS: u32 = {};", self.rng.u8(..));
         }
         if self.one_in(3) {
-            let body = self.body(&[("self", owner), ("word", &U32)], &out);
+            let body = self.method_body(&[("self", owner), ("word", &U32)], &out);
             members += &format!(" fn biased(self, word: u32) -> {out} {{ {body} }}");
         }
         let stepped = helper(format!("stepped::<{owner}>"), std::slice::from_ref(owner), &out);
         (format!("impl Step for {owner} {{ {members} }}\n"), stepped)
     }
 
-    fn body(&mut self, variables: &[(&str, &Ty)], result: &Ty) -> String {
+    fn method_body(&mut self, variables: &[(&str, &Ty)], result: &Ty) -> String {
         self.result = Some(result.clone());
         self.scoped(|generator| {
             variables.iter().for_each(|(name, ty)| generator.bind(*name, ty, false));
