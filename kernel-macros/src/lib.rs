@@ -1,4 +1,4 @@
-//! The `#[kernel]` and `#[device]` attributes. Use them through `kernel-runtime`.
+//! `#[kernel]`, `#[device]` and `instantiate!`. Use them through `kernel-runtime`.
 
 use kernel_compiler::expand;
 use proc_macro::TokenStream;
@@ -15,13 +15,16 @@ use quote::{format_ident, quote};
 /// | `&[T]` | a buffer to read | `&Buffer<T>` or a `View<T>` |
 /// | `&mut [T]` | a buffer to read and write | `&mut Buffer<T>` or a `ViewMut<T>` |
 /// | `&[AtomicU32]` and its kin | a buffer of atomics | the same, of `u32`, `i32` or `f32` |
+/// | a struct, array, tuple or `Option` that holds those | each of its buffers and values | its `Host` type |
+/// | `Strided<T, N>`, `StridedMut<T, N>` | a buffer with a shape and strides | `buffer.shaped(..)?` and its kin |
+/// | `impl Fn(..)` | code that [`instantiate!`] supplies | nothing |
 /// | any other | a value that all invocations get | that value |
 /// | the same with `#[specialize]` | also a constant to the driver, which compiles for each value | that value |
 ///
 /// | option | meaning |
 /// | --- | --- |
 /// | `workgroup_size = N`, `[X, Y]` or `[X, Y, Z]` | required; constant expressions |
-/// | `instances(T = [f32, f16], (A, B) = [(1, 2)])` | the generic arguments to compile for |
+/// | `instances(T = [f32, f16], (A, B) = [(1, 2)])` | the generic arguments to compile for; [`instantiate!`] adds others |
 /// | `cpu = CONDITION` | where it is false, an instance gets no native code |
 /// | `beyond_default_limits` | allows more than every WebGPU device grants |
 ///
@@ -36,6 +39,20 @@ use quote::{format_ident, quote};
 #[proc_macro_attribute]
 pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
     expand::kernel(&runtime(), options.into(), item.into()).into()
+}
+
+/// Compiles a generic kernel of any module or crate for your own types, constants and closures.
+///
+/// It makes a module like that of a [`#[kernel]`](macro@kernel), with `launch` and `Bindings`.
+///
+/// | form | gives |
+/// | --- | --- |
+/// | `instantiate!(pub name = path::kernel<Arguments, ..>)` | one instance |
+/// | `instantiate!(name = path::kernel<..>(closure, ..))` | the same, with a closure or a `#[device]` function for each `impl Fn` parameter |
+/// | `instantiate!(name<T: Float> = path::kernel<T, ..>, instances(T = [f32, f16]))` | a generic kernel with those instances |
+#[proc_macro]
+pub fn instantiate(input: TokenStream) -> TokenStream {
+    expand::instantiate(&runtime(), input.into()).into()
 }
 
 /// Lets kernels in any module or crate use a function, constant, struct, enum, trait or type alias.

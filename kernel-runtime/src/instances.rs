@@ -8,9 +8,9 @@ use crate::{Features, Kernel};
 /// these, and without them each launch would add an error to the real one.
 pub trait NotCompiled {
     /// The instances.
-    const INSTANCES: &'static [&'static Kernel] = &[];
-    /// For each instance, its generic arguments.
-    const KEYS: &'static [&'static [u64]] = &[];
+    const INSTANCES: &'static [&'static Kernel] = &[&NOT_COMPILED];
+    /// For each instance, its generic arguments. An empty key matches any.
+    const KEYS: &'static [&'static [u64]] = &[&[]];
     /// For each instance, its native code. A build without the CPU device keeps this default too.
     const CPU_CODE: &'static [Option<CpuCode>] = &[];
 }
@@ -58,9 +58,6 @@ pub const fn select(
     keys: &[&[u64]],
     wanted: &[u64],
 ) -> Option<&'static Kernel> {
-    if instances.is_empty() {
-        return Some(&NOT_COMPILED);
-    }
     match position(keys, wanted) {
         Some(index) => Some(instances[index]),
         None => None,
@@ -77,6 +74,25 @@ pub const fn select_cpu_code(
         Some(index) if index < codes.len() => codes[index],
         _ => None,
     }
+}
+
+/// An id for a type that is built from others.
+pub const fn combine_ids(mut ids: &[u64]) -> u64 {
+    let mut all: u64 = 0xcbf2_9ce4_8422_2325;
+    while let [id, rest @ ..] = ids {
+        all = (all.rotate_left(23) ^ *id).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        ids = rest;
+    }
+    all
+}
+
+/// An id for a type, or a type constructor, of this crate.
+pub(crate) const fn id_of(name: &str) -> u64 {
+    let (mut id, mut bytes) = (0, name.as_bytes());
+    while let [byte, rest @ ..] = bytes {
+        (id, bytes) = (combine_ids(&[id, *byte as u64]), rest);
+    }
+    id
 }
 
 const fn position(keys: &[&[u64]], wanted: &[u64]) -> Option<usize> {

@@ -7,8 +7,9 @@ pub use crate::launch::{BufferArgument, launch, readable, writable};
 pub use bytemuck::{Pod, Zeroable};
 pub use kernel_macros::{DeviceData, DeviceDataWithPod, link};
 
-pub use crate::instances::{NotCompiled, select, select_cpu_code};
-pub use crate::lang::value::{Words, combine_ids};
+pub use crate::arguments::{Absent, Arguments};
+pub use crate::instances::{NotCompiled, combine_ids, select, select_cpu_code};
+pub use crate::parameter::{Argument, Borrowing, Choose, Kind, Plain, Returned, Twinned};
 
 /// What has rustc confirm the meaning of each name in device code.
 pub mod resolution {

@@ -3,13 +3,13 @@
 use crate::check::{alignment, items, ordering, requirements, structure, uniformity, validate};
 use crate::diagnostic::{Errors, Result, Span, fail};
 use crate::emit::{checked, cpu, wgsl};
-use crate::infer::{Instance, Resolutions, Ty, Types};
+use crate::infer::{Instance, Meaning, Resolutions, Ty, Types};
 use crate::ir::Module;
 use crate::link::bundle::Dependencies;
 use crate::link::{ItemId, Program};
-use crate::syntax::Dialect;
 use crate::syntax::ast::{GenericKind, Type, Unit};
 use crate::syntax::kernel::Kernel;
+use crate::syntax::{Dialect, instantiation};
 use crate::{Shader, lower, optimize};
 
 /// The unit that was compiled, and what its names were taken to mean.
@@ -23,29 +23,70 @@ pub fn device(unit: Unit, dialect: Dialect, dependencies: &Dependencies) -> Resu
     Ok((program.into_root(), resolutions))
 }
 
-pub fn kernel(mut kernel: Kernel, dependencies: &Dependencies) -> Result<(Vec<Shader>, Resolved)> {
-    let program = Program::new(std::mem::take(&mut kernel.unit), Dialect::User, dependencies);
+/// The shaders to make.
+pub enum Instances {
+    /// The code is only checked.
+    None,
+    Own,
+    /// The code is an instantiation of this kernel, whose unit has this id.
+    Of(u64, Box<Kernel>),
+}
+
+pub fn kernel(
+    mut root: Kernel,
+    instances: Instances,
+    dependencies: &Dependencies,
+) -> Result<(Vec<Shader>, Resolved)> {
+    let mut program = Program::new(std::mem::take(&mut root.unit), Dialect::User, dependencies);
+    let mut named = None;
+    match instances {
+        Instances::None => root.instances.clear(),
+        Instances::Own => {}
+        Instances::Of(id, kernel) => {
+            program.provide(id, std::mem::take(&mut named.insert(kernel).unit))
+        }
+    }
     let types = Types::new(&program, lower::evaluate);
     items::check(&types)?;
     let resolutions = types.resolutions()?;
-    let shaders = kernel.instances.iter().map(|arguments| instance(&types, &kernel, arguments));
+    let named = named.as_deref();
+    let shaders = root.instances.iter().map(|arguments| instance(&types, &root, named, arguments));
     Ok((shaders.collect::<Result<_>>()?, (program.into_root(), resolutions)))
 }
 
-fn instance(types: &Types, kernel: &Kernel, arguments: &[Type]) -> Result<Shader> {
+fn instance(
+    types: &Types,
+    own: &Kernel,
+    named: Option<&Kernel>,
+    arguments: &[Type],
+) -> Result<Shader> {
     let item = ItemId::root(0);
     let generics = arguments
         .iter()
         .map(|argument| types.declared(item, argument, &[]))
         .collect::<Result<_>>()?;
-    let instance = Instance { item, generics };
-    let name = instance_name(types, &instance);
-    shader(types, kernel, &instance, &name).map_err(|mut errors| {
-        for error in errors.0.iter_mut().filter(|_| !arguments.is_empty()) {
+    let root = Instance { item, generics };
+    let name = instance_name(types, &root);
+    let instance = if named.is_some() { instantiated(types, &root)? } else { root.clone() };
+    shader(types, named.unwrap_or(own), &root, &instance, &name).map_err(|mut errors| {
+        for error in errors.0.iter_mut().filter(|_| !arguments.is_empty() || named.is_some()) {
             error.message = format!("in `{name}`: {}", error.message);
         }
         errors
     })
+}
+
+/// The instance of the kernel that an instantiation names.
+fn instantiated(types: &Types, root: &Instance) -> Result<Instance> {
+    let (inference, call) =
+        (types.inference(root.item)?, instantiation::converted(types.function(root.item)?));
+    let Some(Meaning::Function(callee)) =
+        call.and_then(|(callee, _)| inference.meanings.get(&callee.id))
+    else {
+        return fail(types.program.item(root.item).span, "this does not name a generic kernel");
+    };
+    let generics = callee.generics.iter().map(|generic| generic.substitute(&root.generics));
+    Ok(Instance { item: callee.item.sibling(0), generics: generics.collect() })
 }
 
 fn instance_name(types: &Types, instance: &Instance) -> String {
@@ -64,11 +105,17 @@ fn instance_name(types: &Types, instance: &Instance) -> String {
     }
 }
 
-fn shader(types: &Types, kernel: &Kernel, instance: &Instance, name: &str) -> Result<Shader> {
+fn shader(
+    types: &Types,
+    kernel: &Kernel,
+    root: &Instance,
+    instance: &Instance,
+    name: &str,
+) -> Result<Shader> {
     let (workgroup_size, size_span) = workgroup_size(types, kernel, instance)?;
     let wants_cpu_code = match kernel.cpu {
         Some(condition) => {
-            lower::evaluate(types, ItemId::root(condition), &instance.generics)? != 0
+            lower::evaluate(types, instance.item.sibling(condition), &instance.generics)? != 0
         }
         None => true,
     };
@@ -76,7 +123,7 @@ fn shader(types: &Types, kernel: &Kernel, instance: &Instance, name: &str) -> Re
         let mut module = module.without_checks();
         optimize::optimize(&mut module);
 
-        let (mut errors, name_span) = (Errors::default(), types.program.item(instance.item).span);
+        let (mut errors, name_span) = (Errors::default(), types.program.item(root.item).span);
         errors.keep(requirements::check_limits(
             &module,
             kernel.beyond_default_limits,
@@ -112,7 +159,7 @@ fn shader(types: &Types, kernel: &Kernel, instance: &Instance, name: &str) -> Re
         })
     };
     let lower::Lowered { mut main, native_f16 } =
-        lower::kernel(types, instance, &kernel.writable, workgroup_size)?;
+        lower::kernel(types, root, instance, &kernel.writable, workgroup_size)?;
     let native = native_f16.map(|native| finish(native, false)).transpose()?;
     let shader = finish(main.clone(), wants_cpu_code)?;
     optimize::optimize(&mut main);
@@ -123,7 +170,7 @@ fn shader(types: &Types, kernel: &Kernel, instance: &Instance, name: &str) -> Re
 fn workgroup_size(types: &Types, kernel: &Kernel, instance: &Instance) -> Result<([u32; 3], Span)> {
     let (mut size, mut span) = ([1; 3], Span::call_site());
     for (axis, &constant) in size.iter_mut().zip(&kernel.workgroup_size).rev() {
-        let item = ItemId::root(constant);
+        let item = instance.item.sibling(constant);
         span = types.program.item(item).span;
         *axis = match lower::evaluate(types, item, &instance.generics)? {
             value @ 1..=0xffff_ffff => value as u32,

@@ -1,11 +1,13 @@
 //! The macros. Each attribute gives back the user's Rust and starts a link chain, which ends in
 //! [`link`].
 
+mod generic;
+
 use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::visit_mut::VisitMut;
 
-use crate::compile;
+use crate::compile::{self, Instances};
 use crate::diagnostic::{Errors, Result, Span, fail};
 use crate::emit::host;
 use crate::emit::host::replica::Replica;
@@ -15,6 +17,7 @@ use crate::syntax::ast::Unit;
 use crate::syntax::kernel::{Kernel, Options};
 use crate::syntax::label::Label;
 use crate::syntax::{self, Dialect};
+pub use generic::instantiate;
 
 /// Expands `#[kernel(options)] item`. `runtime` is the path of the runtime crate.
 pub fn kernel(runtime: &TokenStream, options: TokenStream, item: TokenStream) -> TokenStream {
@@ -32,8 +35,10 @@ pub fn kernel(runtime: &TokenStream, options: TokenStream, item: TokenStream) ->
     let mut checked =
         syn::Item::Fn(host::kernel::checked_function(function.clone(), parsed.as_ref().ok()));
     host::source::prepare(&mut checked, runtime);
+    let name = function.sig.ident.clone();
+    let unique = syntax::kernel::is_generic(&function.sig).then(|| chain::kernel_macro_name(&name));
     // A faulty signature is reported with the body's faults.
-    let module = host::kernel::module(&function, runtime).unwrap_or_default();
+    let module = host::kernel::module(&function, unique.as_ref(), runtime).unwrap_or_default();
     let unit = match parsed {
         Ok(options) => Kernel::parse(&options, &function).map(|kernel| kernel.unit),
         Err(mut errors) => {
@@ -41,7 +46,10 @@ pub fn kernel(runtime: &TokenStream, options: TokenStream, item: TokenStream) ->
             Err(errors)
         }
     };
-    let name = function.sig.ident.clone();
+    if let Some(unique) = unique {
+        let chain = generic::start_chain(runtime, &unique, unit, &options, function);
+        return quote!(#chain #module const _: () = { #checked };);
+    }
     let chain = unit.map(|unit| {
         start_chain(runtime, &name, &unit, quote!(kernel(#options)), syn::Item::Fn(function))
     });
@@ -155,16 +163,21 @@ fn start_chain(
     name: &syn::Ident,
     unit: &Unit,
     kind: TokenStream,
-    mut item: syn::Item,
+    item: syn::Item,
 ) -> TokenStream {
-    Travel::default().visit_item_mut(&mut item);
-    if let Some(attributes) = syntax::members::attributes_mut(&mut item) {
-        Label { stamp: bundle::stamp(name), late_imports: Vec::new() }.write(attributes);
-    }
+    let item = packed_for_travel(name, item);
     let (last, state) = (quote!(#runtime::__private::link), quote!(((#runtime) #kind #item)));
     let chain = chain::start(name, &unit.imports, 0, &last, &state);
     let assumptions = host::assumptions::check(&unit.assumptions, runtime);
     quote!(#assumptions #chain)
+}
+
+fn packed_for_travel(name: &syn::Ident, mut item: syn::Item) -> syn::Item {
+    Travel::default().visit_item_mut(&mut item);
+    if let Some(attributes) = syntax::members::attributes_mut(&mut item) {
+        Label { stamp: bundle::stamp(name), late_imports: Vec::new() }.write(attributes);
+    }
+    item
 }
 
 /// Defines the macro of each item that `item` exports.
@@ -214,13 +227,21 @@ pub fn link(input: TokenStream) -> TokenStream {
     let linked = match (item, &dependencies) {
         (_, None) => Err(Errors::default()),
         (syn::Item::Fn(function), Some(dependencies)) if kind == "kernel" => {
-            link_kernel(function, options.stream(), dependencies, &runtime)
+            Options::parse(options.stream(), &function.sig).and_then(|options| {
+                link_kernel(function, options, Instances::Own, dependencies, &runtime)
+            })
+        }
+        (syn::Item::Fn(function), Some(dependencies)) if kind == "generic" => {
+            generic::link_kernel(function, options.stream(), dependencies, &runtime)
+        }
+        (syn::Item::Fn(function), Some(dependencies)) if kind == "instantiation" => {
+            generic::link_instantiation(function, options.stream(), dependencies, &runtime)
         }
         (item, Some(dependencies)) => link_device(item, dialect, dependencies, &runtime),
     };
     linked.unwrap_or_else(|errors| {
         let Ok(mut item) = syn::parse2(tokens) else { return errors.into_token_stream() };
-        let count = dependencies.map_or(0, |dependencies| dependencies.imports.len());
+        let count = dependencies.as_ref().map_or(0, |dependencies| dependencies.imports.len());
         if let Some((imports, reports)) = import_more(&mut item, &errors)
             && let Ok(name) = device_name(&item)
         {
@@ -229,8 +250,16 @@ pub fn link(input: TokenStream) -> TokenStream {
                 chain::start(&name, &imports, count, &quote!(#runtime::__private::link), &state);
             return quote!(#reports #chain);
         }
-        let links = (kind != "kernel").then(|| links(&item, |_| bundle::failed_bundle()));
-        quote!(#errors #links)
+        // What lets the item's users do without errors of their own.
+        let stand_in = match (&item, &*kind.to_string()) {
+            (_, "kernel") => None,
+            (syn::Item::Fn(function), "generic") => generic::failed(function, options.stream()),
+            (syn::Item::Fn(function), "instantiation") => dependencies.and_then(|dependencies| {
+                generic::module(function, options.stream(), &dependencies, &runtime).ok()
+            }),
+            _ => Some(links(&item, |_| bundle::failed_bundle())),
+        };
+        quote!(#errors #stand_in)
     })
 }
 
@@ -262,13 +291,13 @@ fn import_more(item: &mut syn::Item, errors: &Errors) -> Option<(Vec<syn::Path>,
 
 fn link_kernel(
     mut function: syn::ItemFn,
-    options: TokenStream,
+    mut options: Options,
+    instances: Instances,
     dependencies: &Dependencies,
     runtime: &TokenStream,
 ) -> Result<TokenStream> {
-    let mut options = Options::parse(options, &function.sig)?;
     let (shaders, (unit, resolutions)) =
-        compile::kernel(Kernel::parse(&options, &function)?, dependencies)?;
+        compile::kernel(Kernel::parse(&options, &function)?, instances, dependencies)?;
     let constants = host::compiled::constants(&function, &options, &shaders, runtime);
     let mut replica = Replica::new(resolutions, unit.expansions, runtime);
     replica.check_imports(&function.sig.ident, &unit.imports, dependencies);

@@ -4,7 +4,8 @@
 ///
 /// The function takes an `f32` for each tensor, then the parameters that follow the `;`, and
 /// returns an `f32`. The operation is one launch. It takes `f32`, `f16` or `bf16`, any strides and
-/// broadcasting, and moves four elements at a time where it can. It has from 1 to 7 tensors.
+/// broadcasting, and moves four elements at a time where it can. It has from 1 to 7 tensors, and up
+/// to 12 parameters.
 ///
 /// ```
 /// use kernels::runtime::device;
@@ -102,19 +103,12 @@ macro_rules! __map_kernel {
         @count [] [$count:tt $($more:tt)*]
         $visibility:vis $name:ident($($input:ident),+; $($parameter:ident: $ty:ty),*) = $function:path
     ) => {
-        #[$crate::runtime::kernel(
-            workgroup_size = 64,
+        $crate::runtime::instantiate! {
+            $visibility $name<T: $crate::Float, const W: usize> =
+                $crate::__private::map<T, ($($ty,)*), W, $count>(
+                    |[$($input),+], ($($parameter,)*)| $function($($input,)+ $($parameter),*)
+                ),
             instances(T = [f32, $crate::f16, $crate::bf16], W = [1, 4])
-        )]
-        $visibility fn $name<T: $crate::Float, const W: usize>(
-            input_walks: [$crate::__private::Walk; $count],
-            $($parameter: $ty,)*
-            $($input: &[[T; W]],)+
-            mapped_output: &mut [[T; W]],
-        ) {
-            $crate::__private::map_elements(input_walks, [$($input),+], mapped_output, |[$($input),+]| {
-                $function($($input,)+ $($parameter),*)
-            });
         }
     };
 }
@@ -127,12 +121,8 @@ macro_rules! __launch_map {
             $call,
             [$($input),+],
             $y,
-            |grid, walks, [$($input),+], y| {
-                $kernel::launch(y.device(), grid, walks, $($parameter,)* $($input,)+ y)
-            },
-            |grid, walks, [$($input),+], y| {
-                $kernel::launch(y.device(), grid, walks, $($parameter,)* $($input,)+ y)
-            },
+            |grid, walks, x, y| $kernel::launch(y.device(), grid, walks, ($($parameter,)*), x, y),
+            |grid, walks, x, y| $kernel::launch(y.device(), grid, walks, ($($parameter,)*), x, y),
         )
     };
 }

@@ -23,6 +23,18 @@ pub fn map_elements<T: Float, U: Float, const W: usize, const N: usize>(
     }
 }
 
+/// The kernel of every elementwise operation, which instantiates it with its own function.
+#[kernel(workgroup_size = 64)]
+pub fn map<T: Float, P: Copy, const W: usize, const N: usize>(
+    apply: impl Fn([f32; N], P) -> f32,
+    walks: [Walk; N],
+    parameters: P,
+    inputs: [&[[T; W]]; N],
+    y: &mut [[T; W]],
+) {
+    map_elements(walks, inputs, y, |values| apply(values, parameters));
+}
+
 /// Launches a kernel of [`map_elements`] that takes `W` elements at a time.
 pub trait LaunchMap<T: Real, U: Real, const W: usize, const N: usize>:
     FnOnce(Grid, [Walk; N], [View<[T; W]>; N], ViewMut<[U; W]>) -> Result<(), Error>

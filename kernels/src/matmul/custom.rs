@@ -1,4 +1,5 @@
-//! A user's own epilogue. Its macro makes the kernels in the user's crate, and the plan calls them.
+//! A user's own epilogue. Its macro instantiates these kernels in the user's crate, and the plan
+//! calls them.
 
 use kernel_runtime::prelude::*;
 
@@ -6,6 +7,7 @@ use super::epilogue::Epilogue;
 use super::multiply::{Extra, Finish, Right, multiply};
 use super::product::EXTRAS;
 use super::stage::Launch;
+use super::{FactorLayout, Output, panels_tile, parts_tile, staged_tile};
 use crate::call::Call;
 use crate::{Real, Tensor};
 
@@ -17,13 +19,61 @@ pub fn multiply_with<T: Real, W: Real, const N: usize>(
     y: &mut Tensor<T>,
     custom: impl Fn(Launch<'_>) -> Result<(), Error>,
 ) -> Result<(), Error> {
-    const { assert!(N <= EXTRAS, "an epilogue takes at most 4 tensors") };
+    const { assert!(N <= EXTRAS) };
     let mut extras: [Extra; EXTRAS] = Default::default();
     for (extra, (name, input)) in extras.iter_mut().zip(inputs) {
         *extra = Some((name, input.to_dtype()?));
     }
     let finish = Finish { epilogue: Epilogue::PLAIN, extras, custom: Some(&custom) };
     multiply(call, a, Right::Matrices(b.as_weight()), finish, y)
+}
+
+#[kernel(workgroup_size = [16, 16], cpu = false)]
+pub fn staged_then<P: Copy, const N: usize, const ACROSS: bool, const R: usize, const Q: usize>(
+    finish: impl Fn(f32, [f32; N], P) -> f32,
+    layouts: [FactorLayout; 2],
+    a: &[[f32; 4]],
+    b: &[[f32; 4]],
+    extras: [&[f32]; N],
+    parameters: P,
+    output: Output,
+    c: &mut [f32],
+) {
+    staged_tile::<f32, 4, false, ACROSS, R, Q>(layouts, a, b).store_with(
+        output,
+        extras,
+        c,
+        |sum, values| finish(sum, values, parameters),
+    );
+}
+
+#[kernel(workgroup_size = LANES)]
+pub fn panels_then<P: Copy, const N: usize, const LANES: usize, const V: usize>(
+    finish: impl Fn(f32, [f32; N], P) -> f32,
+    layout: FactorLayout,
+    a: &[[f32; 16]],
+    b: &[[[[f32; LANES]; V]; 16]],
+    extras: [&[f32]; N],
+    parameters: P,
+    output: Output,
+    c: &mut [f32],
+) {
+    panels_tile::<LANES, V>(layout, a, b)
+        .store_with(output, extras, c, |sum, values| finish(sum, values, parameters));
+}
+
+#[kernel(workgroup_size = 64)]
+pub fn parts_then<P: Copy, const N: usize, T: Float>(
+    finish: impl Fn(f32, [f32; N], P) -> f32,
+    sizes: [usize; 3],
+    partial_sums: &[f32],
+    extras: [&[f32]; N],
+    parameters: P,
+    output: Output,
+    c: &mut [T],
+) {
+    parts_tile(sizes, partial_sums)
+        .store_with(output, extras, c, |sum, values| finish(sum, values, parameters));
 }
 
 /// Makes a matrix product that ends with your own `#[device]` function.
@@ -86,59 +136,32 @@ macro_rules! epilogue {
 #[macro_export]
 macro_rules! __epilogue_kernels {
     ([$($input:ident)*] [$($parameter:ident: $ty:ty),*] $function:path) => {
-        #[$crate::runtime::kernel(
-            workgroup_size = [16, 16],
-            cpu = false,
+        $crate::__epilogue_kernels! {
+            @count [$($input)*] [0 1 2 3 4] ($($ty,)*)
+            (|sum, [$($input),*], ($($parameter,)*)| $function(sum, $($input,)* $($parameter),*))
+        }
+    };
+    (@count [$first:ident $($input:ident)*] [$last:tt $($count:tt)+] $($rest:tt)*) => {
+        $crate::__epilogue_kernels!(@count [$($input)*] [$($count)+] $($rest)*);
+    };
+    (@count [$($input:ident)+] $($rest:tt)*) => {
+        compile_error!("an epilogue takes at most 4 tensors");
+    };
+    (@count [] [$count:tt $($more:tt)*] $types:tt $finish:tt) => {
+        $crate::runtime::instantiate! {
+            staged_with_epilogue<const ACROSS: bool, const R: usize, const Q: usize> =
+                $crate::__private::staged_then<$types, $count, ACROSS, R, Q> $finish,
             instances(ACROSS = [false, true], (R, Q) = [(4, 1), (8, 2)])
-        )]
-        #[allow(unused_braces)]
-        fn staged_with_epilogue<const ACROSS: bool, const R: usize, const Q: usize>(
-            factor_layouts: [$crate::helpers::FactorLayout; 2],
-            left_factor: &[[f32; 4]],
-            right_factor: &[[f32; 4]],
-            $($input: &[f32],)*
-            $($parameter: $ty,)*
-            result_layout: $crate::__private::Output,
-            product_results: &mut [f32],
-        ) {
-            $crate::__private::staged_tile::<f32, 4, false, { ACROSS }, { R }, { Q }>(
-                factor_layouts, left_factor, right_factor
-            )
-                .store_with(result_layout, [$($input),*], product_results, |sum, [$($input),*]| {
-                    $function(sum, $($input,)* $($parameter),*)
-                });
         }
-
-        #[$crate::runtime::kernel(workgroup_size = LANES, instances((LANES, V) = [(16, 4), (8, 2)]))]
-        #[allow(unused_braces)]
-        fn panels_with_epilogue<const LANES: usize, const V: usize>(
-            factor_layout: $crate::helpers::FactorLayout,
-            left_factor: &[[f32; 16]],
-            right_factor: &[[[[f32; LANES]; V]; 16]],
-            $($input: &[f32],)*
-            $($parameter: $ty,)*
-            result_layout: $crate::__private::Output,
-            product_results: &mut [f32],
-        ) {
-            $crate::__private::panels_tile::<{ LANES }, { V }>(factor_layout, left_factor, right_factor)
-                .store_with(result_layout, [$($input),*], product_results, |sum, [$($input),*]| {
-                    $function(sum, $($input,)* $($parameter),*)
-                });
+        $crate::runtime::instantiate! {
+            panels_with_epilogue<const LANES: usize, const V: usize> =
+                $crate::__private::panels_then<$types, $count, LANES, V> $finish,
+            instances((LANES, V) = [(16, 4), (8, 2)])
         }
-
-        #[$crate::runtime::kernel(workgroup_size = 64, instances(T = [f32, $crate::f16, $crate::bf16]))]
-        fn parts_with_epilogue<T: $crate::Float>(
-            part_sizes: [usize; 3],
-            partial_sums: &[f32],
-            $($input: &[f32],)*
-            $($parameter: $ty,)*
-            result_layout: $crate::__private::Output,
-            product_results: &mut [T],
-        ) {
-            $crate::__private::parts_tile(part_sizes, partial_sums)
-                .store_with(result_layout, [$($input),*], product_results, |sum, [$($input),*]| {
-                    $function(sum, $($input,)* $($parameter),*)
-                });
+        $crate::runtime::instantiate! {
+            parts_with_epilogue<T: $crate::Float> =
+                $crate::__private::parts_then<$types, $count, T> $finish,
+            instances(T = [f32, $crate::f16, $crate::bf16])
         }
     };
 }
@@ -149,22 +172,22 @@ macro_rules! __launch_epilogue {
     ($launch:ident, [$($input:ident)*] [$($parameter:ident)*]) => {{
         use $crate::__private::Stage;
         let $crate::__private::Launch { stage, grid, output, extras: [$($input,)* ..], c } = $launch;
-        let device = c.device();
+        let (device, extras, parameters) = (c.device(), [$($input),*], ($($parameter,)*));
         match stage {
             Stage::Staged { is_large, across, layouts, a, b } => (match (across, is_large) {
                 (false, false) => staged_with_epilogue::launch::<false, 4, 1>,
                 (false, true) => staged_with_epilogue::launch::<false, 8, 2>,
                 (true, false) => staged_with_epilogue::launch::<true, 4, 1>,
                 (true, true) => staged_with_epilogue::launch::<true, 8, 2>,
-            })(device, grid, layouts, a, b, $($input,)* $($parameter,)* output, c.cast()?),
+            })(device, grid, layouts, a, b, extras, parameters, output, c.cast()?),
             Stage::Panels { is_wide: true, layout, a, panels } => panels_with_epilogue::launch::<16, 4>(
-                device, grid, layout, a, panels.cast()?, $($input,)* $($parameter,)* output, c.cast()?
+                device, grid, layout, a, panels.cast()?, extras, parameters, output, c.cast()?
             ),
             Stage::Panels { layout, a, panels, .. } => panels_with_epilogue::launch::<8, 2>(
-                device, grid, layout, a, panels.cast()?, $($input,)* $($parameter,)* output, c.cast()?
+                device, grid, layout, a, panels.cast()?, extras, parameters, output, c.cast()?
             ),
             Stage::Parts(sizes, parts) => parts_with_epilogue::launch::<T>(
-                device, grid, sizes, parts, $($input,)* $($parameter,)* output, c.cast()?
+                device, grid, sizes, parts, extras, parameters, output, c.cast()?
             ),
         }
     }};

@@ -4,6 +4,7 @@ mod claim;
 pub(crate) mod copy;
 mod layout;
 mod lineage;
+mod strided;
 mod views;
 mod walk;
 mod window;

@@ -202,7 +202,7 @@ impl<T: Element> TensorMut<'_, T> {
         self.window.as_ref().unwrap_or(&self.tensor.layout)
     }
 
-    fn storage_mut(&mut self) -> Result<ViewMut<'_, T>, Error> {
+    pub(super) fn storage_mut(&mut self) -> Result<ViewMut<'_, T>, Error> {
         let span = self.layout().span();
         self.tensor.buffer.slice_mut(span)
     }

@@ -6,6 +6,7 @@ use syn::ext::IdentExt;
 
 use super::bundle::{Dependencies, hash, place};
 use super::search::is_search;
+use crate::syntax::kernel::INSTANTIATOR;
 
 /// Macros of std's prelude. rustc would find a device item of the same name ambiguous.
 const PRELUDE_MACROS: [&str; 20] = [
@@ -39,6 +40,13 @@ pub fn start(
     last: &TokenStream,
     state: &TokenStream,
 ) -> TokenStream {
+    let (uses, aliases) = import(user, imports, first);
+    let call = call(&aliases, last, state);
+    quote!(#uses #call)
+}
+
+/// The `use` of each import's macro, and the names that they get.
+pub fn import(user: &Ident, imports: &[syn::Path], first: usize) -> (TokenStream, Vec<Ident>) {
     let mut aliases: Vec<Ident> = Vec::new();
     let mut uses = TokenStream::new();
     for (index, path) in (first..).zip(imports) {
@@ -59,9 +67,14 @@ pub fn start(
         });
         aliases.push(alias);
     }
+    (uses, aliases)
+}
+
+/// One call, which runs the chain of macros that have been [`import`]ed.
+pub fn call(aliases: &[Ident], last: &TokenStream, state: &TokenStream) -> TokenStream {
     let mut macros = aliases.iter().map(|alias| quote!(#alias)).chain([last.clone()]);
     let first = macros.next();
-    quote!(#uses #first! { #({ #macros })* #state })
+    quote!(#first! { #({ #macros })* #state })
 }
 
 /// An unmarked item has no macro, and all that rustc will show of the fault is this name. The hash
@@ -81,6 +94,11 @@ fn second_name(name: &Ident, place: u64, span: Span) -> Ident {
 /// Exported macros share the crate's root.
 pub fn macro_name(name: &Ident) -> Ident {
     format_ident!("__device_{}_{:016x}", name.unraw(), place(name))
+}
+
+/// That of a generic kernel, whose module imports it. rustc shows it if the kernel's chain stops.
+pub fn kernel_macro_name(name: &Ident) -> Ident {
+    format_ident!("another_error_stops_the_kernel_{}__{:016x}", name.unraw(), place(name))
 }
 
 /// Gives each item its [`second_name`].
@@ -135,6 +153,10 @@ pub fn check_imports(
     let marked = dependencies.imports.iter().zip(&dependencies.places);
     let checks = imports.iter().zip(marked).enumerate().map(|(index, (path, (export, &place)))| {
         let name = &path.segments.last().filter(|_| !is_search(path))?.ident;
+        // It lies in a generated module, where nothing can hide it.
+        if name == INSTANTIATOR {
+            return None;
+        }
         let (found, second) =
             (import_alias(user, index, name), second_name(&export.name, place, name.span()));
         let check = |found: &Ident| {
@@ -163,6 +185,17 @@ pub fn check_imports(
 /// Defines the macro that adds `bundle` to a chain, under the name and visibility of its item.
 pub fn link(name: &Ident, visibility: &syn::Visibility, bundle: &TokenStream) -> TokenStream {
     let unique = macro_name(name);
+    let definition = define(&unique, visibility, bundle);
+    quote! {
+        #definition
+        #[doc(hidden)]
+        #[allow(unused_imports, unreachable_pub, clippy::single_component_path_imports)]
+        #visibility use #unique as #name;
+    }
+}
+
+/// Defines the same macro under the name `unique` alone.
+pub fn define(unique: &Ident, visibility: &syn::Visibility, bundle: &TokenStream) -> TokenStream {
     let export = matches!(visibility, syn::Visibility::Public(_)).then(|| quote!(#[macro_export]));
     quote! {
         #[doc(hidden)]
@@ -172,8 +205,5 @@ pub fn link(name: &Ident, visibility: &syn::Visibility, bundle: &TokenStream) ->
             () => {};
             ({ $($next:tt)* } $($rest:tt)*) => { $($next)*! { $($rest)* #bundle } };
         }
-        #[doc(hidden)]
-        #[allow(unused_imports, unreachable_pub, clippy::single_component_path_imports)]
-        #visibility use #unique as #name;
     }
 }

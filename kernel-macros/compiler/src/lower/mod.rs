@@ -33,7 +33,7 @@ mod workgroup;
 
 use crate::diagnostic::{Result, fail};
 use crate::infer::{Instance, Ty, Types};
-use crate::ir::Module;
+use crate::ir::{Location, Module};
 use crate::link::ItemId;
 use crate::syntax::ast::Body;
 use lowerer::{Context, Lowerer, Stop, completed};
@@ -46,38 +46,74 @@ pub struct Lowered {
     pub native_f16: Option<Module>,
 }
 
-/// `writable` tells, for each parameter, whether it is a buffer that the kernel may write.
+/// `writable` tells, for each parameter, whether it is itself a buffer that the kernel may write.
+/// `root` is the kernel itself, or the instantiation that names it.
 pub fn kernel(
     types: &Types,
+    root: &Instance,
     kernel: &Instance,
     writable: &[bool],
     size: [u32; 3],
 ) -> Result<Lowered> {
-    let (portable, uses_f16) = kernel_variant(types, kernel, writable, size, false)?;
-    let native =
-        if uses_f16 { kernel_variant(types, kernel, writable, size, true)?.0 } else { None };
-    Ok(match portable {
+    let mut held = Vec::new();
+    let mut variant =
+        |native_f16| kernel_variant(types, root, kernel, writable, size, native_f16, &mut held);
+    let (portable, uses_f16) = variant(false)?;
+    let native = if uses_f16 { variant(true)?.0 } else { None };
+    let mut lowered = match portable {
         Some(main) => Lowered { main, native_f16: native },
         None => Lowered { main: native.unwrap_or_default(), native_f16: None },
-    })
+    };
+    lowered.make_read_only(held);
+    Ok(lowered)
 }
 
-/// The module, unless it cannot do without native `f16`, and whether it uses `f16` at all.
+impl Lowered {
+    /// Makes those of `buffers` read-only that nothing writes.
+    ///
+    /// Types here do not tell `&` from `&mut`. But rustc allows a write only through the latter, for
+    /// which the host passes a writable view, and a launch refuses any other.
+    fn make_read_only(&mut self, mut buffers: Vec<usize>) {
+        for module in [&self.main].into_iter().chain(&self.native_f16) {
+            if buffers.is_empty() {
+                return;
+            }
+            module.each_instruction(|instruction| {
+                if let Some(Location::Buffer(written, _)) = instruction.op.location()
+                    && instruction.op.has_effect()
+                {
+                    buffers.retain(|&buffer| buffer != written);
+                }
+            });
+        }
+        for module in [&mut self.main].into_iter().chain(&mut self.native_f16) {
+            buffers.iter().for_each(|&buffer| module.buffers[buffer].is_writable = false);
+        }
+    }
+}
+
+/// The module, unless it cannot do without native `f16`, and whether it uses `f16` at all. `held`
+/// gets the buffers that lie inside other parameters.
 fn kernel_variant(
     types: &Types,
+    root: &Instance,
     kernel: &Instance,
     writable: &[bool],
     workgroup_size: [u32; 3],
     native_f16: bool,
+    held: &mut Vec<usize>,
 ) -> Result<(Option<Module>, bool)> {
     let function = types.function(kernel.item)?;
-    let mut lowerer = Lowerer::new(types, kernel, Context::Kernel, native_f16)?;
+    let mut lowerer = Lowerer::new(types, root, Context::Kernel, native_f16)?;
     lowerer.builder.module.workgroup_size = workgroup_size;
-    let flow =
-        lowerer.bind_kernel_parameters(function, writable).and_then(|()| match &function.body {
+    let closures = if root == kernel { Ok(Vec::new()) } else { lowerer.enter_instantiated(kernel) };
+    let flow = closures.and_then(|closures| {
+        *held = lowerer.bind_kernel_parameters(function, writable, closures)?;
+        match &function.body {
             Body::Code(body) => lowerer.expr(body),
             _ => lowerer.ill_typed(),
-        });
+        }
+    });
     match completed(flow) {
         Err(Stop::Error(errors)) => Err(errors),
         Err(_) => Ok((None, true)),

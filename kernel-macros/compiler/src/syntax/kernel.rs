@@ -35,13 +35,14 @@ pub struct Kernel {
     pub beyond_default_limits: bool,
     /// The constant that says whether an instance gets code for the CPU device.
     pub cpu: Option<usize>,
-    /// For each parameter, whether it is a buffer that the kernel may write.
+    /// For each parameter, whether it is itself a buffer that the kernel may write.
     pub writable: Vec<bool>,
 }
 
 /// How the host passes a parameter.
 pub enum Passing<'a> {
-    Value(&'a syn::Type),
+    /// Plain data, or a type that holds buffers.
+    Value,
     Buffer {
         element: &'a syn::Type,
         is_writable: bool,
@@ -56,14 +57,15 @@ struct Axis {
     choices: Vec<Vec<Argument>>,
 }
 
+/// The [`instantiator`]'s name. rustc shows it where a path does not lead to a generic kernel.
+pub const INSTANTIATOR: &str = "__generic_kernel";
+
 const EXAMPLE: &str = "`#[kernel(workgroup_size = 64)]`";
 
 impl Options {
     pub fn parse(tokens: TokenStream, signature: &syn::Signature) -> Result<Self> {
         super::nesting::check(&tokens)?;
-        let generics: Vec<_> = (signature.generics.params.iter())
-            .filter(|parameter| !matches!(parameter, syn::GenericParam::Lifetime(_)))
-            .collect();
+        let generics = generic_parameters(signature);
         let (mut size, mut axes, mut cpu, mut beyond_default_limits) = (None, None, None, false);
         let option = syn::meta::parser(|meta| {
             let is_repeated = if meta.path.is_ident("workgroup_size") {
@@ -92,9 +94,52 @@ impl Options {
                 format!("a kernel needs a workgroup size: write {EXAMPLE}"),
             );
         };
-        let instances = combine(&axes.unwrap_or_default(), &generics)?;
+        let instances = match axes {
+            None if is_generic(signature) => Vec::new(),
+            axes => combine(&axes.unwrap_or_default(), &generics)?,
+        };
         Ok(Self { workgroup_size, instances, beyond_default_limits, cpu })
     }
+
+    /// The options of `instantiate!`, which takes all but its instances from the kernel.
+    pub fn parse_instances(tokens: TokenStream, signature: &syn::Signature) -> Result<Self> {
+        let (generics, mut axes) = (generic_parameters(signature), None);
+        let option = syn::meta::parser(|meta| {
+            if !meta.path.is_ident("instances") || axes.is_some() {
+                return Err(
+                    meta.error("`instantiate!` takes one `instances(..)`, and no other option")
+                );
+            }
+            axes = Some(parse_axes(meta.input, &generics)?);
+            Ok(())
+        });
+        option.parse2(tokens)?;
+        Ok(Self { instances: combine(&axes.unwrap_or_default(), &generics)?, ..Self::default() })
+    }
+}
+
+/// The type and const parameters.
+pub fn generic_parameters(signature: &syn::Signature) -> Vec<&syn::GenericParam> {
+    let parameters = signature.generics.params.iter();
+    parameters.filter(|parameter| !matches!(parameter, syn::GenericParam::Lifetime(_))).collect()
+}
+
+/// Whether `instantiate!` has anything to give the kernel.
+pub fn is_generic(signature: &syn::Signature) -> bool {
+    !generic_parameters(signature).is_empty() || signature.inputs.iter().any(is_closure)
+}
+
+/// Whether this is an `impl Fn`, which `instantiate!` passes, and not a launch.
+pub fn is_closure(input: &syn::FnArg) -> bool {
+    matches!(input, syn::FnArg::Typed(typed) if matches!(ungrouped(&typed.ty), syn::Type::ImplTrait(_)))
+}
+
+/// The signature of the function that `instantiate!` calls, so that both rustc and the compiler check
+/// its arguments. It has the kernel's generics and closures.
+pub fn instantiator(signature: &syn::Signature) -> syn::Signature {
+    let inputs = signature.inputs.iter().filter(|input| is_closure(input)).cloned().collect();
+    let ident = syn::Ident::new(INSTANTIATOR, proc_macro2::Span::call_site());
+    syn::Signature { ident, inputs, output: syn::ReturnType::Default, ..signature.clone() }
 }
 
 fn workgroup_size(input: ParseStream) -> syn::Result<Vec<syn::Expr>> {
@@ -111,7 +156,7 @@ fn workgroup_size(input: ParseStream) -> syn::Result<Vec<syn::Expr>> {
     }
 }
 
-fn generic_name(parameter: &syn::GenericParam) -> &syn::Ident {
+pub fn generic_name(parameter: &syn::GenericParam) -> &syn::Ident {
     match parameter {
         syn::GenericParam::Type(parameter) => &parameter.ident,
         syn::GenericParam::Const(parameter) => &parameter.ident,
@@ -203,7 +248,7 @@ fn combine(axes: &[Axis], generics: &[&syn::GenericParam]) -> Result<Vec<Vec<Arg
             let values = if is_type { "f32, f16" } else { "4, 8" };
             let message = format!(
                 "a generic kernel is compiled once for each listed instance: add \
-                 `instances({name} = [{values}])`, with your own values, to `#[kernel(..)]`"
+                 `instances({name} = [{values}])`, with your own values"
             );
             errors.add(name.span(), message);
         }
@@ -233,7 +278,7 @@ fn combine(axes: &[Axis], generics: &[&syn::GenericParam]) -> Result<Vec<Vec<Arg
     Ok(instances.into_iter().map(|instance| instance.into_iter().flatten().collect()).collect())
 }
 
-fn ungrouped(ty: &syn::Type) -> &syn::Type {
+pub fn ungrouped(ty: &syn::Type) -> &syn::Type {
     match ty {
         syn::Type::Group(inner) => ungrouped(&inner.elem),
         syn::Type::Paren(inner) => ungrouped(&inner.elem),
@@ -241,8 +286,8 @@ fn ungrouped(ty: &syn::Type) -> &syn::Type {
     }
 }
 
-/// The name of each parameter of a kernel, and how it is passed.
-pub fn parameters(signature: &syn::Signature) -> Result<Vec<(&syn::Ident, Passing<'_>)>> {
+/// The name and the type of each parameter of a kernel.
+pub fn parameters(signature: &syn::Signature) -> Result<Vec<(&syn::Ident, &syn::Type)>> {
     let mut errors = Errors::default();
     if let syn::ReturnType::Type(_, ty) = &signature.output {
         errors.add(Span::of(ty), "a kernel returns nothing: write its results to a `&mut [T]`");
@@ -252,7 +297,7 @@ pub fn parameters(signature: &syn::Signature) -> Result<Vec<(&syn::Ident, Passin
     errors.or(parameters)
 }
 
-fn parameter(input: &syn::FnArg) -> Result<(&syn::Ident, Passing<'_>)> {
+fn parameter(input: &syn::FnArg) -> Result<(&syn::Ident, &syn::Type)> {
     let syn::FnArg::Typed(typed) = input else {
         return fail(Span::of(input), "a kernel cannot take `self`: make it a free function");
     };
@@ -262,24 +307,27 @@ fn parameter(input: &syn::FnArg) -> Result<(&syn::Ident, Passing<'_>)> {
                        `Bindings`: take it apart in the body";
         return fail(Span::of(&typed.pat), message);
     };
-    let syn::Type::Reference(reference) = ungrouped(&typed.ty) else {
-        return Ok((ident, Passing::Value(&typed.ty)));
-    };
-    let syn::Type::Slice(slice) = ungrouped(&reference.elem) else {
+    if passing(&typed.ty).is_none() {
         let message = "a kernel takes a buffer as `&[T]` or `&mut [T]`, and anything else by value";
         return fail(Span::of(&typed.ty), message);
-    };
+    }
+    Ok((ident, &typed.ty))
+}
+
+/// `None` for a reference to anything but a slice.
+pub fn passing(ty: &syn::Type) -> Option<Passing<'_>> {
+    let syn::Type::Reference(reference) = ungrouped(ty) else { return Some(Passing::Value) };
+    let syn::Type::Slice(slice) = ungrouped(&reference.elem) else { return None };
     let element_name = match ungrouped(&slice.elem) {
         syn::Type::Path(path) => path.path.segments.last().map(|last| text(&last.ident)),
         _ => None,
     };
-    let passing = match element_name.as_deref() {
+    Some(match element_name.as_deref() {
         Some("AtomicU32") => Passing::Atomics("u32"),
         Some("AtomicI32") => Passing::Atomics("i32"),
         Some("AtomicF32") => Passing::Atomics("f32"),
         _ => Passing::Buffer { element: &slice.elem, is_writable: reference.mutability.is_some() },
-    };
-    Ok((ident, passing))
+    })
 }
 
 impl Passing<'_> {
@@ -290,8 +338,22 @@ impl Passing<'_> {
 
 impl Kernel {
     pub fn parse(options: &Options, function: &syn::ItemFn) -> Result<Self> {
+        Self::parse_with(options, function, &[])
+    }
+
+    /// For a kernel that `instantiate!` names. The unit also has its [`instantiator`].
+    pub fn parse_generic(options: &Options, function: &syn::ItemFn) -> Result<Self> {
+        let signature = instantiator(&function.sig);
+        Self::parse_with(options, function, &[&syn::parse2(quote::quote!(#signature {}))?])
+    }
+
+    fn parse_with(
+        options: &Options,
+        function: &syn::ItemFn,
+        others: &[&syn::Item],
+    ) -> Result<Self> {
         let mut parser = Parser::new(Dialect::User);
-        let passing = parser.errors.keep(parameters(&function.sig)).unwrap_or_default();
+        let parameters = parser.errors.keep(parameters(&function.sig)).unwrap_or_default();
         parser.items.push(None);
         parser.item_scopes.push([((Namespace::Values, text(&function.sig.ident)), 0)].into());
         let kind = parser.kernel_function(function);
@@ -315,13 +377,16 @@ impl Kernel {
         let instances = (options.instances.iter())
             .map(|instance| instance.iter().zip(&generics).map(&mut argument).collect())
             .collect();
+        parser.items(others);
         Ok(Self {
             unit: parser.finish()?,
             workgroup_size,
             instances,
             beyond_default_limits: options.beyond_default_limits,
             cpu,
-            writable: passing.iter().map(|(_, passing)| passing.is_writable()).collect(),
+            writable: (parameters.iter())
+                .map(|(_, ty)| passing(ty).is_some_and(|passing| passing.is_writable()))
+                .collect(),
         })
     }
 }

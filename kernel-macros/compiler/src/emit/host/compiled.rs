@@ -23,7 +23,7 @@ pub fn constants(
     let keys = options.instances.iter().map(|instance| {
         let mut const_types = const_types.iter();
         let keys = instance.iter().map(|argument| match argument {
-            Argument::Type(ty) => quote!(<#ty as #runtime::DeviceValue>::DEVICE_ID),
+            Argument::Type(ty) => quote!(<#ty as #runtime::Parameter>::DEVICE_ID),
             Argument::Const(value) => {
                 let ty = const_types.next();
                 quote!(::core::convert::identity::<#ty>(#value) as u64)

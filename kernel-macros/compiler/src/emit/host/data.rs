@@ -5,6 +5,7 @@ use quote::{format_ident, quote, quote_spanned};
 use syn::parse_quote;
 
 use super::element::element;
+use super::{holder, host_type};
 use crate::link::bundle::hash;
 use crate::syntax;
 
@@ -30,7 +31,7 @@ pub fn derive(input: &syn::DeriveInput, runtime: &TokenStream, has_pod: bool) ->
     let is_struct = matches!(input.data, syn::Data::Struct(_));
     let is_element = is_struct && input.generics.params.is_empty() && reprs.contains(&"C".into());
     let element = is_element.then(|| element(&input.ident, first.1, runtime, has_pod));
-    let value = device_value(input, &constructors, is_struct, runtime);
+    let value = parameter(input, &constructors, is_struct, runtime);
     let (name, (generics, arguments, bounds)) = (&input.ident, input.generics.split_for_impl());
     // The two `impl`s conflict if the type has a `Drop`, which the device would never run.
     let has_no_drop = quote_spanned! {Span::call_site().located_at(name.span())=>
@@ -40,44 +41,75 @@ pub fn derive(input: &syn::DeriveInput, runtime: &TokenStream, has_pod: bool) ->
         impl<T: ::core::ops::Drop> DeviceTypesCannotImplementDrop for T {}
         impl #generics DeviceTypesCannotImplementDrop for #name #arguments #bounds {}
     };
+    let lifetime_lint =
+        input.generics.lifetimes().next().map(|_| quote!(#[allow(single_use_lifetimes)]));
     quote! {
-        #[allow(private_bounds, clippy::all, clippy::pedantic)]
+        #lifetime_lint
+        #[allow(private_bounds, private_interfaces, clippy::all, clippy::pedantic)]
         const _: () = { #value #element #has_no_drop };
     }
 }
 
-fn device_value(
+fn parameter(
     input: &syn::DeriveInput,
     constructors: &[Constructor],
     is_struct: bool,
     runtime: &TokenStream,
 ) -> TokenStream {
-    let (name, value) = (&input.ident, quote!(#runtime::DeviceValue));
+    let (name, private) = (&input.ident, quote!(#runtime::__private));
+    let (own, keys) =
+        (hash(format!("{name} {:?}", name.span())), host_type::keys(&input.generics, runtime));
+    let id = quote!(#private::combine_ids(&[#own #(, #keys)*]));
+    let has_lifetime = input.generics.lifetimes().next().is_some();
+    let may_hold_buffers = has_lifetime || !input.generics.type_params().all(host_type::is_plain);
+    let holder = (is_struct && may_hold_buffers)
+        .then(|| holder::parameter(input, constructors[0].1, &id, runtime));
+    if has_lifetime {
+        return holder.unwrap_or_default();
+    }
+
     let types: Vec<_> =
         constructors.iter().flat_map(|(_, fields)| *fields).map(|field| &field.ty).collect();
-    let mut generics = input.generics.clone();
+    let (mut generics, value) = (input.generics.clone(), quote!(#runtime::DeviceValue));
+    generics.type_params_mut().for_each(|parameter| parameter.bounds.push(parse_quote!(#value)));
     // With `for<..>`, a bound that does not hold is no error: the type just lacks the trait.
     let bounds =
         types.iter().map(|ty| -> syn::WherePredicate { parse_quote!(for<'__any> #ty: #value) });
     generics.make_where_clause().predicates.extend(bounds);
-    let (parameters, arguments, bounds) = generics.split_for_impl();
+    let ((parameters, _, bounds), arguments) =
+        (generics.split_for_impl(), host_type::arguments(&generics));
 
-    let id = hash(format!("{name} {:?}", name.span()));
-    let tag_words = usize::from(!is_struct);
+    let tag = (!is_struct).then(|| quote!(__to.push(0);));
+    let parameter = holder.unwrap_or_else(|| {
+        quote! {
+            #[automatically_derived]
+            impl #parameters #runtime::Parameter for #name #arguments #bounds {
+                type HostTwin<'__host> = Self;
+                type ParameterKind = #private::Plain;
+                const DEVICE_ID: u64 = #id;
+
+                fn pass_absent(__to: &mut #private::Arguments<'_>) {
+                    #tag
+                    #(<#types as #runtime::Parameter>::pass_absent(__to);)*
+                }
+            }
+        }
+    });
     let arms =
-        (0..constructors.len()).map(|index| write_arm(constructors, index, is_struct, &value));
+        (0..constructors.len()).map(|index| write_arm(constructors, index, is_struct, runtime));
     let (first, members) = (&constructors[0].0, constructors[0].1.members());
     quote! {
-        #[automatically_derived]
-        impl #parameters #value for #name #arguments #bounds {
-            const DEVICE_ID: u64 =
-                #runtime::__private::combine_ids(&[#id #(, <#types as #value>::DEVICE_ID)*]);
-            const DEVICE_WORDS: usize = #tag_words #(+ <#types as #value>::DEVICE_WORDS)*;
+        #parameter
 
-            fn write_device_words(&self, __words: &mut #runtime::__private::Words) {
+        #[automatically_derived]
+        impl #parameters #private::Argument<Self> for #name #arguments #bounds {
+            fn pass_to_kernel<'__pass>(&'__pass mut self, __to: &mut #private::Arguments<'__pass>) {
                 match self { #(#arms)* }
             }
+        }
 
+        #[automatically_derived]
+        impl #parameters #value for #name #arguments #bounds {
             fn device_zero() -> Self {
                 #first { #(#members: #value::device_zero()),* }
             }
@@ -90,21 +122,23 @@ fn write_arm(
     constructors: &[Constructor],
     active: usize,
     is_struct: bool,
-    value: &TokenStream,
+    runtime: &TokenStream,
 ) -> TokenStream {
     let (path, fields) = &constructors[active];
     let (members, names) =
         (fields.members(), (0..fields.len()).map(|index| format_ident!("__field{index}")));
     let tag = match constructors.iter().all(|(_, fields)| fields.is_empty()) {
         _ if is_struct => TokenStream::new(),
-        true => quote!(__words.push(#path {} as u32);),
-        false => quote!(__words.push(#active as u32);),
+        true => quote!(__to.push(#path {} as u32);),
+        false => quote!(__to.push(#active as u32);),
     };
     let writes = constructors.iter().enumerate().map(|(index, (_, fields))| {
         let (names, types) = (names.clone(), fields.iter().map(|field| &field.ty));
         match index == active {
-            true => quote!(#(#value::write_device_words(#names, __words);)*),
-            false => quote!(#(__words.skip(<#types as #value>::DEVICE_WORDS);)*),
+            true => {
+                quote!(#(#runtime::__private::Argument::<#types>::pass_to_kernel(#names, __to);)*)
+            }
+            false => quote!(#(<#types as #runtime::Parameter>::pass_absent(__to);)*),
         }
     });
     let writes: TokenStream = writes.collect();

@@ -4,13 +4,17 @@
 //! errors. The shaders come later, at the end of the link chain, as constants of `Compiled`.
 
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{ToTokens, format_ident, quote};
+use quote::{format_ident, quote};
 use syn::ext::IdentExt;
+use syn::parse_quote;
 use syn::visit_mut::VisitMut;
 
+use super::generic;
+pub use super::host_type::arguments;
+use super::host_type::{self, mentions};
+use super::interface::{Form, Interface, Parameter};
 use crate::diagnostic::Result;
-use crate::scalar::Scalar;
-use crate::syntax::kernel::{self, Options, Passing};
+use crate::syntax::kernel::{INSTANTIATOR, Options, is_generic};
 
 /// Adjusts the user's paths for the module that is one level further in.
 struct OneLevelIn;
@@ -34,105 +38,38 @@ impl VisitMut for OneLevelIn {
     }
 }
 
-/// One parameter, in each of the forms that the module needs.
-struct Parameter {
-    name: Ident,
-    field: TokenStream,
-    argument: TokenStream,
-    conversion: TokenStream,
-    buffer: Option<TokenStream>,
-    bound: Option<syn::WherePredicate>,
-    doc: String,
-}
-
-/// Assumes that a type of the user's has a trait. If it lacks it, the compiler says why, and this
-/// keeps rustc from saying so again for each use in the module.
-fn assumed(ty: &syn::Type, bound: &TokenStream) -> Option<syn::WherePredicate> {
-    let is_scalar = Scalar::from_name(&ty.to_token_stream().to_string())
-        .is_some_and(|scalar| !matches!(scalar, Scalar::Bool | Scalar::Usize | Scalar::Isize));
-    (!is_scalar).then(|| syn::parse_quote!(for<'__any> #ty: #bound))
-}
-
-impl Parameter {
-    fn new(name: &Ident, passing: &Passing, runtime: &TokenStream) -> Self {
-        let element = match passing {
-            Passing::Value(ty) => {
-                let (name, doc) = (name.clone(), "A value that every invocation gets.".into());
-                return Self {
-                    field: quote!(#ty),
-                    argument: quote!(#ty),
-                    conversion: quote!(#name),
-                    buffer: None,
-                    bound: assumed(ty, &quote!(#runtime::DeviceValue)),
-                    name,
-                    doc,
-                };
-            }
-            Passing::Buffer { element, .. } => element.to_token_stream(),
-            Passing::Atomics(scalar) => format_ident!("{scalar}").to_token_stream(),
-        };
-        let (view, into, convert, erase, verb) = match passing.is_writable() {
-            true => (
-                quote!(ViewMut),
-                quote!(IntoViewMut),
-                quote!(into_view_mut),
-                quote!(writable),
-                "may write",
-            ),
-            false => (quote!(View), quote!(IntoView), quote!(into_view), quote!(readable), "reads"),
-        };
-        Self {
-            name: name.clone(),
-            field: quote!(#runtime::#view<'a, #element>),
-            argument: quote!(impl #runtime::#into<'a, #element>),
-            conversion: quote!(#name: #runtime::#into::#convert(#name)),
-            buffer: Some(quote!(#runtime::__private::#erase(self.#name))),
-            bound: match passing {
-                Passing::Buffer { element, .. } => assumed(element, &quote!(#runtime::Element)),
-                _ => None,
-            },
-            doc: format!("A buffer that the kernel {verb}."),
-        }
-    }
-}
-
-pub fn module(function: &syn::ItemFn, runtime: &TokenStream) -> Result<TokenStream> {
+/// `link` is the macro that carries a generic kernel to its instantiations.
+pub fn module(
+    function: &syn::ItemFn,
+    link: Option<&Ident>,
+    runtime: &TokenStream,
+) -> Result<TokenStream> {
     let mut signature = function.sig.clone();
-    let own = |parameter: &syn::GenericParam| !matches!(parameter, syn::GenericParam::Lifetime(_));
-    signature.generics.params = signature.generics.params.into_iter().filter(own).collect();
+    signature.generics = host_type::without_lifetimes(&signature.generics);
     OneLevelIn.visit_signature_mut(&mut signature);
-    let parameters = kernel::parameters(&signature)?;
-    let parameters: Vec<_> =
-        parameters.iter().map(|(name, passing)| Parameter::new(name, passing, runtime)).collect();
-
-    let mut generics = signature.generics.clone();
-    let keys: Vec<_> = generics
-        .params
-        .iter()
-        .map(|parameter| match parameter {
-            syn::GenericParam::Type(syn::TypeParam { ident, .. }) => {
-                quote!(<#ident as #runtime::DeviceValue>::DEVICE_ID)
-            }
-            syn::GenericParam::Const(syn::ConstParam { ident, .. }) => quote!(#ident as u64),
-            syn::GenericParam::Lifetime(_) => TokenStream::new(),
-        })
-        .collect();
-    generics
-        .type_params_mut()
-        .for_each(|parameter| parameter.bounds.push(syn::parse_quote!(#runtime::DeviceValue)));
-    let bounds = parameters.iter().filter_map(|parameter| parameter.bound.clone());
-    generics.make_where_clause().predicates.extend(bounds);
-    let arguments = arguments(&signature.generics);
+    let by_name = Interface::new(&signature, Form::ByName, runtime)?;
+    let in_order = Interface::new(&signature, Form::InOrder, runtime)?;
+    let (keys, arguments) =
+        (host_type::keys(&signature.generics, runtime), arguments(&signature.generics));
     let turbofish = quote!(::#arguments);
-    if parameters.iter().any(|parameter| parameter.buffer.is_some()) {
-        generics.params.insert(0, syn::parse_quote!('a));
-    }
 
     let (name, visibility) = (&signature.ident, &function.vis);
     let docs: Vec<_> =
         function.attrs.iter().filter(|attribute| attribute.path().is_ident("doc")).collect();
     let title = docs.is_empty().then(|| format!("The `{}` kernel.", name.unraw())).into_iter();
-    let single = keys.is_empty().then(|| {
+    let generic = link.map(|link| {
+        let (aliases, name) =
+            (generic::aliases(&signature, runtime), format_ident!("{INSTANTIATOR}"));
+        let range = (!matches!(visibility, syn::Visibility::Public(_))).then(|| quote!((crate)));
+        // In a module with no glob, where an exported macro cannot be met twice.
+        quote! {
+            #aliases
+            mod __link { pub #range use #link as #name; }
+            #[doc(hidden)]
+            pub #range use self::__link::#name;
+        }
+    });
+    let single = (!is_generic(&signature)).then(|| {
         quote! {
             /// What a device needs to run this kernel.
             pub const KERNEL: &#runtime::Kernel =
@@ -141,8 +78,8 @@ pub fn module(function: &syn::ItemFn, runtime: &TokenStream) -> Result<TokenStre
             pub const WGSL: &str = KERNEL.wgsl();
         }
     });
-    let bindings = bindings(name, &generics, &parameters, &keys, runtime);
-    let launch = launch(&generics, &turbofish, &parameters, runtime);
+    let bindings = bindings(name, &by_name, &turbofish, &keys, runtime);
+    let launch = launch(&in_order, &turbofish, &keys, runtime);
     Ok(quote! {
         #(#docs)*
         #(#[doc = #title])*
@@ -162,32 +99,16 @@ pub fn module(function: &syn::ItemFn, runtime: &TokenStream) -> Result<TokenStre
             #single
             #bindings
             #launch
+            #generic
         }
     })
 }
 
-/// The parameters as arguments. Without braces, a constant would mean a type of the same name.
-pub fn arguments(generics: &syn::Generics) -> TokenStream {
-    let arguments = generics.params.iter().map(|parameter| match parameter {
-        syn::GenericParam::Lifetime(syn::LifetimeParam { lifetime, .. }) => quote!(#lifetime),
-        syn::GenericParam::Type(syn::TypeParam { ident, .. }) => quote!(#ident),
-        syn::GenericParam::Const(syn::ConstParam { ident, .. }) => quote!({ #ident }),
-    });
-    quote!(<#(#arguments),*>)
-}
-
 /// The type parameters that no field mentions, which Rust requires a field for.
 fn unused_types<'g>(generics: &'g syn::Generics, parameters: &[Parameter]) -> Vec<&'g Ident> {
-    fn mentions(tokens: TokenStream, name: &Ident) -> bool {
-        tokens.into_iter().any(|token| match token {
-            proc_macro2::TokenTree::Ident(ident) => ident == *name,
-            proc_macro2::TokenTree::Group(group) => mentions(group.stream(), name),
-            _ => false,
-        })
-    }
     let names = generics.type_params().map(|parameter| &parameter.ident);
     names
-        .filter(|name| !parameters.iter().any(|parameter| mentions(parameter.field.clone(), name)))
+        .filter(|name| !parameters.iter().any(|parameter| mentions(parameter.ty.clone(), name)))
         .collect()
 }
 
@@ -195,17 +116,31 @@ fn hygienic(name: &str) -> Ident {
     Ident::new(name, Span::mixed_site())
 }
 
+/// Makes `buffers` and `words` of the variables that have the parameters' names.
+fn collect(parameters: &[Parameter], kernel: &TokenStream, runtime: &TokenStream) -> TokenStream {
+    let [device, absent, all, buffers, words] =
+        ["device", "absent", "all", "buffers", "words"].map(hygienic);
+    let passes =
+        parameters.iter().map(|Parameter { name, pass, .. }| quote!(#pass(&mut #name, &mut #all);));
+    quote! {
+        let #absent = <#runtime::__private::Absent as ::core::default::Default>::default();
+        let mut #all = #runtime::__private::Arguments::new(#device, &#absent);
+        #(#passes)*
+        let (#buffers, #words) = #all.finish(#kernel)?;
+    }
+}
+
 fn bindings(
     name: &Ident,
-    generics: &syn::Generics,
-    parameters: &[Parameter],
+    Interface { parameters, generics }: &Interface,
+    turbofish: &TokenStream,
     keys: &[TokenStream],
     runtime: &TokenStream,
 ) -> TokenStream {
     let ((declared, _, bounds), arguments) = (generics.split_for_impl(), arguments(generics));
     let fields = parameters
         .iter()
-        .map(|Parameter { name, field, doc, .. }| quote!(#[doc = #doc] pub #name: #field,));
+        .map(|Parameter { name, ty, doc, .. }| quote!(#[doc = #doc] pub #name: #ty,));
     let unused = unused_types(generics, parameters);
     let marker = (!unused.is_empty()).then(|| {
         quote! {
@@ -213,24 +148,14 @@ fn bindings(
             pub instance_types: ::core::marker::PhantomData<(#(#unused,)*)>,
         }
     });
-    let values = parameters
-        .iter()
-        .filter(|parameter| parameter.buffer.is_none())
-        .map(|parameter| &parameter.name);
-    let buffers = parameters.iter().filter_map(|parameter| parameter.buffer.as_ref());
+    let names = Vec::from_iter(parameters.iter().map(|parameter| &parameter.name));
     let unlisted = format!(
         "the kernel `{}` has no such instance: add these generic arguments to `instances(..)` in \
-         its attribute",
+         its attribute, or use `instantiate!`",
         name.unraw()
     );
-    let [device, grid, words, cpu_code] = ["device", "grid", "words", "cpu_code"].map(hygienic);
-    let write_words = quote! {
-        #[allow(unused_mut)]
-        let mut #words = #runtime::__private::Words::new();
-        #(#runtime::DeviceValue::write_device_words(&self.#values, &mut #words);)*
-    };
-    let grid_parts = quote!(#runtime::AnyGrid::parts(&#grid));
-    let passed = quote!(#grid_parts, &mut [#(#buffers),*], #words.finish(Self::KERNEL)?);
+    let [device, grid, buffers, words] = ["device", "grid", "buffers", "words"].map(hygienic);
+    let collect = collect(parameters, &quote!(Self::KERNEL), runtime);
     quote! {
         /// The kernel's arguments, by name.
         pub struct Bindings #declared #bounds {
@@ -253,13 +178,9 @@ fn bindings(
             pub fn launch(
                 self, #device: &#runtime::Device, #grid: impl #runtime::AnyGrid
             ) -> ::core::result::Result<(), #runtime::Error> {
-                #write_words
-                let #cpu_code = const {
-                    #runtime::__private::select_cpu_code(
-                        Compiled::CPU_CODE, Compiled::KEYS, &[#(#keys),*]
-                    )
-                };
-                #runtime::__private::launch(#device, Self::KERNEL, #cpu_code, #passed)
+                // Named here, so that rustc blames an unlisted instance on this function's caller.
+                let _ = Self::KERNEL;
+                self::launch #turbofish (#device, #grid, #(self.#names),*)
             }
 
             /// Prepares the same launch for a compute pass of your own. Its buffers become shared
@@ -270,26 +191,31 @@ fn bindings(
             pub fn bind(
                 self, #device: &#runtime::Device, #grid: impl #runtime::AnyGrid
             ) -> ::core::result::Result<#runtime::Dispatch, #runtime::Error> {
-                #write_words
-                #runtime::__private::bind(#device, Self::KERNEL, #passed)
+                #(let mut #names = self.#names;)*
+                #collect
+                let #grid = #runtime::AnyGrid::parts(&#grid);
+                #runtime::__private::bind(#device, Self::KERNEL, #grid, #buffers, #words)
             }
         }
     }
 }
 
 fn launch(
-    generics: &syn::Generics,
+    Interface { parameters, generics }: &Interface,
     turbofish: &TokenStream,
-    parameters: &[Parameter],
+    keys: &[TokenStream],
     runtime: &TokenStream,
 ) -> TokenStream {
     let (declared, _, bounds) = generics.split_for_impl();
-    let arguments =
-        parameters.iter().map(|Parameter { name, argument, .. }| quote!(#name: #argument));
-    let fields = parameters.iter().map(|parameter| &parameter.conversion);
-    let marker = (!unused_types(generics, parameters).is_empty())
-        .then(|| quote!(instance_types: ::core::marker::PhantomData));
-    let [device, grid] = ["device", "grid"].map(hygienic);
+    let arguments = parameters.iter().map(|Parameter { name, ty, .. }| quote!(#name: #ty));
+    let conversions =
+        parameters.iter().map(|Parameter { name, conversion, .. }| match conversion {
+            Some(conversion) => quote!(let mut #name = #conversion(#name);),
+            None => quote!(let mut #name = #name;),
+        });
+    let [device, grid, kernel, cpu_code, buffers, words] =
+        ["device", "grid", "kernel", "cpu_code", "buffers", "words"].map(hygienic);
+    let collect = collect(parameters, &quote!(#kernel), runtime);
     quote! {
         /// Queues the kernel to run once for each invocation of `grid`.
         ///
@@ -298,9 +224,14 @@ fn launch(
         pub fn launch #declared (
             #device: &#runtime::Device, #grid: impl #runtime::AnyGrid, #(#arguments),*
         ) -> ::core::result::Result<(), #runtime::Error> #bounds {
-            // Named here, so that rustc blames an unlisted instance on this function's caller.
-            let _ = Bindings #turbofish ::KERNEL;
-            Bindings #turbofish { #(#fields,)* #marker }.launch(#device, #grid)
+            let #kernel = Bindings #turbofish ::KERNEL;
+            let #cpu_code = const {
+                #runtime::__private::select_cpu_code(Compiled::CPU_CODE, Compiled::KEYS, &[#(#keys),*])
+            };
+            #(#conversions)*
+            #collect
+            let #grid = #runtime::AnyGrid::parts(&#grid);
+            #runtime::__private::launch(#device, #kernel, #cpu_code, #grid, #buffers, #words)
         }
     }
 }
@@ -309,7 +240,7 @@ fn launch(
 pub fn checked_function(mut function: syn::ItemFn, options: Option<&Options>) -> syn::ItemFn {
     function.vis = syn::Visibility::Inherited;
     function.attrs.retain(|attribute| !attribute.path().is_ident("doc"));
-    function.attrs.push(syn::parse_quote! {
+    function.attrs.push(parse_quote! {
         #[allow(dead_code, clippy::too_many_arguments, clippy::needless_pass_by_value)]
     });
     let sizes = options
@@ -317,7 +248,7 @@ pub fn checked_function(mut function: syn::ItemFn, options: Option<&Options>) ->
         .flat_map(|options| options.workgroup_size.iter().chain(&options.cpu))
         .filter(|size| !matches!(size, syn::Expr::Lit(_)));
     let checks =
-        sizes.map(|size| syn::parse_quote!(#[allow(clippy::all, clippy::pedantic)] let _ = #size;));
+        sizes.map(|size| parse_quote!(#[allow(clippy::all, clippy::pedantic)] let _ = #size;));
     // After the body's own items, which lints want first.
     let start = function
         .block

@@ -1,0 +1,165 @@
+//! Buffers and views as a kernel's strided parameters.
+
+use crate::{Buffer, Element, Error, Host, Strided, StridedMut, View, ViewMut};
+
+impl<T: Element> Buffer<T> {
+    /// The elements in row-major order, for a kernel's [`Strided`].
+    ///
+    /// # Errors
+    ///
+    /// If `shape` has another number of elements.
+    pub fn shaped<const N: usize>(
+        &self,
+        shape: [usize; N],
+    ) -> Result<Host<'_, Strided<'static, T, N>>, Error> {
+        self.view().shaped(shape)
+    }
+
+    /// The same, for a kernel's [`StridedMut`].
+    ///
+    /// # Errors
+    ///
+    /// As for [`Buffer::shaped`].
+    pub fn shaped_mut<const N: usize>(
+        &mut self,
+        shape: [usize; N],
+    ) -> Result<Host<'_, StridedMut<'static, T, N>>, Error> {
+        self.view_mut().shaped_mut(shape)
+    }
+
+    /// The elements that lie `strides` apart from the first on, for a kernel's [`Strided`]. A stride
+    /// of 0 repeats them along its axis.
+    ///
+    /// # Errors
+    ///
+    /// If the last of them would be past the end.
+    pub fn strided<const N: usize>(
+        &self,
+        shape: [usize; N],
+        strides: [usize; N],
+    ) -> Result<Host<'_, Strided<'static, T, N>>, Error> {
+        self.view().strided(shape, strides)
+    }
+
+    /// The same, for a kernel's [`StridedMut`].
+    ///
+    /// # Errors
+    ///
+    /// As for [`Buffer::strided`], or if a stride does not step over all the axes with smaller ones,
+    /// so that two indices could name one element.
+    pub fn strided_mut<const N: usize>(
+        &mut self,
+        shape: [usize; N],
+        strides: [usize; N],
+    ) -> Result<Host<'_, StridedMut<'static, T, N>>, Error> {
+        self.view_mut().strided_mut(shape, strides)
+    }
+}
+
+impl<'a, T: Element> View<'a, T> {
+    /// As [`Buffer::shaped`].
+    ///
+    /// # Errors
+    ///
+    /// If `shape` has another number of elements.
+    pub fn shaped<const N: usize>(
+        self,
+        shape: [usize; N],
+    ) -> Result<Host<'a, Strided<'static, T, N>>, Error> {
+        self.strided(shape, row_major("shaped", shape, self.len())?)
+    }
+
+    /// As [`Buffer::strided`].
+    ///
+    /// # Errors
+    ///
+    /// If the last element would be past the end.
+    pub fn strided<const N: usize>(
+        self,
+        shape: [usize; N],
+        strides: [usize; N],
+    ) -> Result<Host<'a, Strided<'static, T, N>>, Error> {
+        let data = self.slice(..span("strided", &shape, &strides, self.len())?)?;
+        Ok(Host::<Strided<T, N>> { data, shape, strides })
+    }
+}
+
+impl<'a, T: Element> ViewMut<'a, T> {
+    /// As [`Buffer::shaped_mut`].
+    ///
+    /// # Errors
+    ///
+    /// If `shape` has another number of elements.
+    pub fn shaped_mut<const N: usize>(
+        self,
+        shape: [usize; N],
+    ) -> Result<Host<'a, StridedMut<'static, T, N>>, Error> {
+        let strides = row_major("shaped_mut", shape, self.len())?;
+        self.strided_mut(shape, strides)
+    }
+
+    /// As [`Buffer::strided_mut`].
+    ///
+    /// # Errors
+    ///
+    /// If the last element would be past the end, or two indices could name one element.
+    pub fn strided_mut<const N: usize>(
+        self,
+        shape: [usize; N],
+        strides: [usize; N],
+    ) -> Result<Host<'a, StridedMut<'static, T, N>>, Error> {
+        const NAME: &str = "strided_mut";
+        let len = span(NAME, &shape, &strides, self.len())?;
+        if len > 0 && may_overlap(&shape, &strides) {
+            let message = format!(
+                "with shape {shape:?} and strides {strides:?}, two indices could name one element: \
+                 in a view that is written, each stride must step over the axes with smaller ones"
+            );
+            return Err(Error::invalid_argument(NAME, message));
+        }
+        let data = ViewMut::new(self.into_region().slice(..len)?);
+        Ok(Host::<StridedMut<T, N>> { data, shape, strides })
+    }
+}
+
+fn row_major<const N: usize>(
+    operation: &str,
+    shape: [usize; N],
+    len: usize,
+) -> Result<[usize; N], Error> {
+    // Wide and saturating, so that a product which overflows is no buffer's length.
+    let (mut strides, mut count) = ([0; N], 1u128);
+    for (stride, size) in strides.iter_mut().zip(shape).rev() {
+        *stride = count.min(len as u128) as usize;
+        count = count.saturating_mul(size as u128);
+    }
+    if count != len as u128 {
+        let message = format!("shape {shape:?} has {count} elements, but {len} were given");
+        return Err(Error::invalid_argument(operation, message));
+    }
+    Ok(strides)
+}
+
+/// The number of elements from the view's first to its last, which must be within `len`.
+fn span(operation: &str, shape: &[usize], strides: &[usize], len: usize) -> Result<usize, Error> {
+    if shape.contains(&0) {
+        return Ok(0);
+    }
+    let reaches = shape.iter().zip(strides).map(|(&size, &step)| (size - 1) as u128 * step as u128);
+    let span = reaches.fold(1, u128::saturating_add);
+    if span > len as u128 {
+        let message = format!(
+            "shape {shape:?} with strides {strides:?} spans {span} elements, but {len} were given"
+        );
+        return Err(Error::invalid_argument(operation, message));
+    }
+    Ok(span as usize)
+}
+
+/// For a view that is not empty, and whose span fits in a `usize`.
+fn may_overlap(shape: &[usize], strides: &[usize]) -> bool {
+    (0..shape.len()).filter(|&axis| shape[axis] > 1).any(|axis| {
+        let inner = (0..shape.len()).filter(|&own| own != axis && strides[own] <= strides[axis]);
+        strides[axis] <= inner.map(|own| (shape[own] - 1) * strides[own]).sum()
+    })
+}
