@@ -33,6 +33,7 @@
 // The macros name this crate, also when it uses them itself.
 extern crate self as kernel_runtime;
 
+mod arguments;
 mod backend;
 #[cfg(not(target_arch = "wasm32"))]
 mod background;
@@ -56,6 +57,7 @@ mod kernel;
 mod lang;
 mod launch;
 mod memory;
+mod parameter;
 mod pool;
 pub mod prelude;
 mod profile;
@@ -81,9 +83,10 @@ pub use half::{bf16, f16};
 pub use info::{DeviceInfo, DeviceKind, Limits};
 pub use interop::Dispatch;
 pub use kernel::Kernel;
-pub use kernel_macros::{device, kernel};
+pub use kernel_macros::{device, instantiate, kernel};
 pub use lang::*;
 pub use memory::{Buffer, IntoView, IntoViewMut, SharedBuffer, View, ViewMut};
+pub use parameter::{Host, Parameter};
 pub use pool::MemoryStats;
 pub use profile::{Event, Operation, Profile, Profiler, Total};
 pub use recording::Recording;

@@ -2,10 +2,10 @@
 //! in any release.
 
 pub use crate::call::{Call, pooled, write};
-pub use crate::elementwise::map::{broadcast, map_elements};
-pub use crate::matmul::custom::multiply_with;
+pub use crate::elementwise::map::{broadcast, map};
+pub use crate::matmul::Output;
+pub use crate::matmul::custom::{multiply_with, panels_then, parts_then, staged_then};
 pub use crate::matmul::stage::{Launch, Stage};
-pub use crate::matmul::{Output, Tile, panels_tile, parts_tile, staged_tile};
 #[cfg(feature = "prebuilt")]
 pub use crate::prebuilt::F32_OPERATIONS;
 pub use crate::tensor::Walk;

@@ -12,6 +12,7 @@ mod outputs;
 mod pytorch;
 mod refusals;
 mod sharing;
+mod strided;
 mod support;
 mod tensor;
 #[cfg(not(target_arch = "wasm32"))]

@@ -12,6 +12,7 @@ pub mod native;
 mod number;
 pub mod packed;
 pub(crate) mod resolution;
+mod strided;
 pub mod subgroup;
 pub(crate) mod value;
 mod vector;
@@ -24,5 +25,6 @@ pub use invocation::{
 };
 pub use matrix::{Mat2, Mat3, Mat4};
 pub use number::{Float, Number};
+pub use strided::{Strided, StridedMut};
 pub use value::DeviceValue;
 pub use vector::{Vec2, Vec3, Vec4, vec2, vec3, vec4};

@@ -6,8 +6,8 @@ use std::ops::Deref;
 pub use ::std;
 
 pub use super::number::InScope;
-pub use super::value::combine_ids;
 pub use crate::__apart as apart;
+pub use crate::instances::combine_ids;
 
 /// Each built-in, also under the second name that `#[device]` gives it.
 #[allow(ambiguous_glob_reexports)]

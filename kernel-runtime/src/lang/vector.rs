@@ -5,8 +5,10 @@ use std::ops::*;
 
 use kernel_macros::builtin;
 
-use super::value::{Words, combine_ids, id_of};
+use crate::arguments::Arguments;
+use crate::instances::{combine_ids, id_of};
 use crate::lang::element::{Scalars, list_repeated};
+use crate::parameter::{Argument, Parameter, Plain};
 use crate::{DeviceValue, Element, Number, bf16, device, f16};
 
 fn replace_if<T>(value: T, passes: impl Fn(&T, &T) -> bool, bound: T) -> T {
@@ -287,14 +289,23 @@ macro_rules! vector {
             }
         }
 
-        impl<T: Number> DeviceValue for $vector<T> {
+        impl<T: Number> Parameter for $vector<T> {
+            type HostTwin<'a> = Self;
+            type ParameterKind = Plain;
             const DEVICE_ID: u64 = combine_ids(&[id_of(stringify!($vector)), T::DEVICE_ID]);
-            const DEVICE_WORDS: usize = $count * T::DEVICE_WORDS;
 
-            fn write_device_words(&self, words: &mut Words) {
-                self.to_array().write_device_words(words);
+            fn pass_absent(arguments: &mut Arguments<'_>) {
+                <[T; $count]>::pass_absent(arguments);
             }
+        }
 
+        impl<T: Number> Argument<Self> for $vector<T> {
+            fn pass_to_kernel<'a>(&'a mut self, arguments: &mut Arguments<'a>) {
+                $(self.$lane.pass_to_kernel(arguments);)*
+            }
+        }
+
+        impl<T: Number> DeviceValue for $vector<T> {
             fn device_zero() -> Self {
                 Self::ZERO
             }

@@ -4,6 +4,7 @@ mod buffer;
 mod create;
 mod region;
 mod shared;
+mod strided;
 mod transfer;
 mod view;
 mod view_mut;

@@ -1,6 +1,6 @@
 use kernel_runtime::prelude::*;
 
-#[kernel(workgroup_size = 1)]
+#[kernel(workgroup_size = 1, instances())]
 fn unlisted<T: Float, const N: usize>(_x: &[[T; N]]) {}
 
 #[kernel(workgroup_size = 1, instances(M = [1]))]

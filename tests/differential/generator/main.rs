@@ -5,6 +5,7 @@
 mod code;
 mod expression;
 mod number;
+mod parameters;
 mod program;
 mod scope;
 mod shadow;

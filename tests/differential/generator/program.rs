@@ -5,8 +5,8 @@ use crate::scope::{Generator, Helper};
 use crate::types::{Ty, U32};
 
 /// As in the library: the words that each invocation reads, and its elements of the typed buffer.
-const INPUTS: usize = 6;
-const ELEMENTS: usize = 3;
+pub const INPUTS: usize = 6;
+pub const ELEMENTS: usize = 3;
 
 pub fn generate(seed: u64) -> String {
     let mut generator = Generator::new(seed);
@@ -25,17 +25,14 @@ pub fn generate(seed: u64) -> String {
     let size = if is_alone { 1 } else { generator.pick(&[3, 8, 16, 24, 48]) };
     let rival = generator.rival_trait(&[&*types, &helpers, &run].concat());
     let mark = if seed % 3 == 1 { "#[specialize] " } else { "" };
+    let (kernel, arguments) = generator.kernel(&parameter, &element, size, mark);
     format!(
         "mod p{seed} {{ use super::*;
 {rival}{types}{helpers}{run}
-#[kernel(workgroup_size = {size})]
-fn program({mark}parameter: {parameter}, inputs: &[u32], elements: &mut [{element}], outputs: &mut [u32]) {{
-    let row = global_id().x;
-    outputs[row] = run(parameter, &inputs[row * {INPUTS}..][..{INPUTS}], &mut elements[row * {ELEMENTS}..]);
-}}
+{kernel}
 pub fn check(device: &Device, seed: u64) -> Outcome {{
     let launch = |grid, parameter, inputs: &Buffer<u32>, elements: &mut Buffer<_>, outputs: &mut Buffer<u32>| {{
-        program::launch(device, grid, parameter, inputs, elements.slice_mut(1..)?, outputs)
+        program::launch(device, grid, {arguments})
     }};
     compare(device, seed, {make_parameter}, {make_element}, |element: {element}| {digest}, run, launch)
 }} }}\n"

@@ -14,7 +14,9 @@ fn each_kernel_is_listed_once() {
     let count = |(_, source): &(_, String)| {
         source.lines().filter(|line| starts.iter().any(|start| line.starts_with(start))).count()
     };
-    assert_eq!(names.len(), sources().iter().map(count).sum::<usize>());
+    // Those of `elementwise!` and `epilogue!` have no instances of their own.
+    let only_instantiated = 4;
+    assert_eq!(names.len() + only_instantiated, sources().iter().map(count).sum::<usize>());
     assert_eq!(BTreeSet::from_iter(shaders().map(|kernel| kernel.name())).len(), shaders().count());
 }
 

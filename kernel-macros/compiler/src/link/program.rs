@@ -53,6 +53,15 @@ impl Program {
         }
     }
 
+    /// Gives a linked unit its items. A kernel's needs that, because its options are part of it.
+    pub fn provide(&mut self, id: u64, unit: Unit) {
+        let mut units = self.units.iter_mut();
+        let is_wanted = |source: &Source| matches!(source, Source::Linked(unit) if unit.id == id);
+        if let Some((_, parsed)) = units.find(|(source, _)| is_wanted(source)) {
+            *parsed = unit.into();
+        }
+    }
+
     fn unit(&self, index: usize) -> Result<&Unit> {
         let (source, parsed) = &self.units[index];
         if let Some(unit) = parsed.get() {

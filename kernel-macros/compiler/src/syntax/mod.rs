@@ -7,6 +7,7 @@ mod bounds;
 mod control;
 mod data;
 mod expr;
+pub mod instantiation;
 mod item;
 pub mod kernel;
 pub mod label;

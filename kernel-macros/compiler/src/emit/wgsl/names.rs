@@ -39,6 +39,7 @@ pub struct Namer {
 impl Namer {
     pub fn name(&mut self, wanted: &str) -> String {
         // WGSL reserves a leading `__`, and `_` alone.
+        let wanted = wanted.replace('.', "_");
         let stem = wanted.trim_start_matches('_');
         let stem =
             if stem.starts_with(char::is_alphabetic) { stem.into() } else { format!("v{stem}") };
