@@ -109,7 +109,124 @@ fn a_map_may_have_effects_while_no_item_is_dropped(a: u32, b: u32) -> [u32; 2] {
     [sum, trace]
 }
 
+#[device]
+fn filters_compose(a: u32, b: u32) -> [u32; 12] {
+    let (row, n) = ([a, 3, b, 8, 1, a + b, 6], b as usize);
+    let mut walked = 0;
+    'outer: for (i, x) in (0..20).filter(|x| x % 3 != a % 3).enumerate() {
+        for y in row.iter().take_while(|&&y| y != b + 1).skip_while(|&&y| y > 2) {
+            match (x + y) % 11 {
+                0 => continue 'outer,
+                1 => continue,
+                2 if i > 5 => break 'outer,
+                _ => walked = mix(walked, x * y + i as u32),
+            }
+        }
+    }
+    let mut tile = 0;
+    #[unroll]
+    for i in (0..7).filter(|i| i % 2 == 0).take(3) {
+        tile = mix(tile, row[i]);
+    }
+    let odd = |x: &u32| x % 2 == 1;
+    [
+        walked,
+        tile,
+        row.iter().filter(|&&x| x > a).count() as u32,
+        row.iter().filter_map(|x| x.checked_sub(b)).map(|x| x + 1).rev().fold(0, mix),
+        (a..).filter(odd).skip(n).step_by(n + 1).take(3).fold(0, mix),
+        (0..32).map_while(|x: u32| (a + b).checked_sub(x)).fold(0, mix),
+        row.into_iter().filter(odd).zip(a..b).fold(0, |hash, (x, y)| mix(hash, x * y)),
+        (a..b).zip(row.into_iter().filter(odd)).fold(0, |hash, (x, y)| mix(hash, x << y % 8)),
+        row.into_iter().filter(odd).position(|x| x > 4).unwrap_or(9) as u32,
+        (a..b).find_map(|x| (x % 4 == 3).then_some(x * 2)).unwrap_or(1),
+        (a..b).filter(odd).nth(1).unwrap_or(0) + 100 * (a..b).nth(2).unwrap_or(0),
+        (a..b).reduce(mix).unwrap_or(5) + (a..b).filter(odd).last().unwrap_or(50),
+    ]
+}
+
+/// Notes a closure's call, so that the number and the order of the calls show.
+#[device]
+fn note<T>(trace: &mut u32, item: u32, result: T) -> T {
+    *trace = mix(*trace, item);
+    result
+}
+
+#[device]
+#[allow(clippy::suspicious_map, clippy::double_ended_iterator_last)]
+fn filters_call_their_closures_as_rust_does(a: u32, b: u32) -> [u32; 8] {
+    let ([mut p, mut q, mut r, mut s, mut t, mut u, mut v], n) = ([0; 7], b as usize);
+    let results = [
+        (0..12).filter(|&x| note(&mut p, x, x % 3 != 0)).take(n).skip(2).count(),
+        (0..a).filter(|&x| note(&mut q, x, x != 2)).zip(0..b).count(),
+        (0..b).zip((0..a).filter(|&x| note(&mut r, x, x != 2))).count(),
+        (0..a).skip_while(|&x| note(&mut s, x, x < b)).step_by(2).take(2).count(),
+        (0..a).map(|x| note(&mut t, x, x)).filter(|x| x % 2 == 0).rev().take(n).count(),
+        (0..12).take_while(|&x| note(&mut u, x, x < a)).find(|&x| x > b).is_some().into(),
+        (0..a).map(|x| note(&mut v, x, x as usize)).last().unwrap_or(0),
+    ];
+    [p, q, r, s, t, u, v, results.iter().fold(0, |hash, &count| mix(hash, count as u32))]
+}
+
+/// WGSL cannot write an infinity, so each run-time index copies this to a variable.
+#[device]
+const LIMITS: [f32; 4] = [1.0, 4.0, 9.0, f32::INFINITY];
+
+#[device]
+#[allow(clippy::double_ended_iterator_last)]
+fn searches_give_references(a: u32, b: u32) -> [u32; 12] {
+    let (mut row, n) = ([(a, 1), (3, 2), (b, 3), (8, 4), (3, 5), (a, 6)], b as usize % 7);
+    if let Some((_, tag)) = row.iter_mut().find(|(key, _)| *key > 4) {
+        *tag += 10;
+    }
+    if let Some((i, (key, _))) = row[..n].iter_mut().enumerate().filter(|(i, _)| i % 2 == 0).last()
+    {
+        *key += i as u32;
+    }
+    let tag = |found: Option<&(u32, u32)>| found.map_or(0, |pair| pair.1);
+    let limits = &LIMITS[a as usize % 3..];
+    [
+        tag(row.iter().find(|pair| pair.0 == 3)),
+        tag(row[n..].iter().rev().find(|pair| pair.0 < b)),
+        tag(row[..n].iter().last()),
+        limits.iter().find(|&&limit| limit > b as f32).map_or(0, |&limit| limit as u32),
+        limits
+            .iter()
+            .take_while(|&&limit| limit < b as f32)
+            .last()
+            .map_or(0, |&limit| limit as u32),
+        row.windows(2).find(|pair| pair[0].0 > pair[1].0).map_or(0, |pair| pair[1].1),
+        0,
+        0,
+        0,
+        0,
+        0,
+        0,
+    ]
+}
+
+#[device]
+fn windows_and_chunks(a: u32, b: u32) -> [u32; 5] {
+    let (mut row, size) = ([a, 1, b, 3, 4, 5, 6], b as usize + 1);
+    let digest = |hash, part: &[u32]| mix(hash, part.iter().copied().fold(0, mix));
+    for (i, chunk) in row.chunks_mut(size).enumerate() {
+        chunk[chunk.len() - 1] += 10 * i as u32;
+    }
+    let part = &row[a as usize % 8..];
+    [
+        part.windows(size).fold(0, digest),
+        part.chunks(size).rev().fold(0, digest),
+        part.chunks(3).last().map_or(0, |chunk| digest(1, chunk)),
+        row.windows(2).filter(|pair| pair[0] < pair[1]).count() as u32,
+        (part.windows(size).len() + 10 * part.chunks(size).len()) as u32,
+    ]
+}
+
 agree! {
+    filters_compose -> [u32; 12],
+    filters_call_their_closures_as_rust_does -> [u32; 8],
+    searches_give_references -> [u32; 12],
+    windows_and_chunks -> [u32; 5],
     a_map_may_have_effects_while_no_item_is_dropped -> [u32; 2],
     ranges -> [u32; 9],
     a_range_is_evaluated_once -> u32,
@@ -136,5 +253,33 @@ fn iterators_walk_parts_of_buffers() -> Result<(), Error> {
     let mut y = device.zeros(8)?;
     scale_rows::launch(&device, Grid::groups(1), 2, x.slice(1..7)?, &mut y)?;
     assert_eq!(y.to_vec()?, [3.0, 6.0, 0.0, 0.0, 21.0, 28.0, 0.0, 0.0]);
+    Ok(())
+}
+
+#[device]
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(C)]
+struct Hit {
+    distance: f32,
+    id: u32,
+}
+
+#[kernel(workgroup_size = 1)]
+fn mark_hits(hits: &mut [Hit]) {
+    if let Some(id) = hits.iter_mut().map(|hit| &mut hit.id).find(|id| **id > 1) {
+        *id += 10;
+    }
+    if let Some(hit) = hits.iter_mut().take_while(|hit| hit.id != 0).last() {
+        hit.id += 100;
+    }
+}
+
+#[test]
+fn a_search_gives_a_reference_into_a_buffer() -> Result<(), Error> {
+    let device = device_or_skip!();
+    let hits = [(2.0, 1), (-0.0, 2), (0.0, 3), (9.0, 4), (9.0, 0)];
+    let mut hits = device.upload(&hits.map(|(distance, id)| Hit { distance, id }))?;
+    mark_hits::launch(&device, Grid::groups(1), &mut hits)?;
+    assert_eq!(Vec::from_iter(hits.to_vec()?.iter().map(|hit| hit.id)), [1, 12, 3, 104, 0]);
     Ok(())
 }

@@ -2,13 +2,17 @@
 
 use std::rc::Rc;
 
+use super::exit::Exit;
 use super::lowerer::{Flow, Lowerer};
 use super::value::{Iter, Place, Range, Source, Value};
 use crate::infer::Ty;
 use crate::ir::BinaryOp::*;
 use crate::ir::{self, Constant, Math, Operand};
 use crate::scalar::Scalar;
-use crate::syntax::ast::Builtin;
+use crate::syntax::ast::{Builtin, NodeId};
+
+/// No expression has this id.
+const NO_LOOP: NodeId = NodeId(usize::MAX);
 
 impl Lowerer<'_, '_> {
     pub fn iterate(&mut self, ty: Ty, value: Value) -> Flow<Value> {
@@ -79,8 +83,29 @@ impl Lowerer<'_, '_> {
         self.builder.select(has_items, count, 0.into())
     }
 
-    /// Applies the adaptor `name`, which takes at most one argument.
-    pub fn adapt(&mut self, name: &str, iter: &Rc<Iter>, argument: Option<&Value>) -> Flow<Value> {
+    /// Runs the intrinsic `name` of an iterator over `item`s. It takes at most one argument.
+    pub fn iterator_intrinsic(
+        &mut self,
+        name: &str,
+        item: &Ty,
+        iter: &Rc<Iter>,
+        argument: Option<&Value>,
+    ) -> Flow<Value> {
+        match (name, argument) {
+            ("is_sparse", _) => Ok(Operand::from(iter.is_sparse()).into()),
+            ("has_references", _) => Ok(Operand::from(self.has_references(item)?).into()),
+            ("next", _) => self.first_item(iter),
+            ("best_reference", Some(replaces)) => self.best_item(iter, replaces),
+            ("item", _) if iter.is_sparse() => self.fail(
+                "device code cannot `zip` two iterators that both filter their items: filter after \
+                 the `zip`, or write a loop with two indices",
+            ),
+            ("item", Some(&Value::Leaf(index))) => self.pure_item(iter, index),
+            _ => self.adapt(name, iter, argument).map(Value::Iter),
+        }
+    }
+
+    fn adapt(&mut self, name: &str, iter: &Rc<Iter>, argument: Option<&Value>) -> Flow<Rc<Iter>> {
         let discards = name != "take" && !(name == "rev" && iter.is_whole());
         let window = |first, step| Source::Window { inner: iter.clone(), first, step, discards };
         let plain_range = match iter.source {
@@ -88,6 +113,7 @@ impl Lowerer<'_, '_> {
             _ => None,
         };
         let (length, source) = match (name, argument, plain_range) {
+            ("rev", ..) if iter.is_sparse() => (iter.length, self.reversed(&iter.source)?),
             ("rev", _, Some((range, (_, distance)))) => {
                 let first = self.range_item(range, distance);
                 (
@@ -123,9 +149,31 @@ impl Lowerer<'_, '_> {
                 Source::Zip(iter.clone(), other.clone()),
             ),
             ("map", Some(apply), _) => (iter.length, Source::Map(iter.clone(), apply.clone())),
+            ("filter_map", Some(apply), _) => {
+                (iter.length, Source::FilterMap(iter.clone(), apply.clone()))
+            }
+            ("map_while", Some(apply), _) => {
+                (iter.length, Source::MapWhile(iter.clone(), apply.clone()))
+            }
+            ("only_while", Some(test), _) => {
+                (iter.length, Source::While(iter.clone(), test.clone()))
+            }
             _ => return self.ill_typed(),
         };
-        Ok(Value::Iter(Rc::new(Iter { length, source })))
+        Ok(Rc::new(Iter { length, source }))
+    }
+
+    /// Rust reverses only those sparse iterators that count nothing on their way.
+    fn reversed(&mut self, source: &Source) -> Flow<Source> {
+        Ok(match source {
+            Source::Map(inner, apply) => {
+                Source::Map(self.adapt("rev", inner, None)?, apply.clone())
+            }
+            Source::FilterMap(inner, apply) => {
+                Source::FilterMap(self.adapt("rev", inner, None)?, apply.clone())
+            }
+            _ => return self.ill_typed(),
+        })
     }
 
     fn range_item(&mut self, range: Range, index: Operand) -> Operand {
@@ -136,11 +184,11 @@ impl Lowerer<'_, '_> {
         self.builder.binary(if range.descends { Sub } else { Add }, range.first, distance)
     }
 
-    /// An item of an iterator that Rust would also run for items that nothing uses.
+    /// An item of an iterator that Rust would also run for items that nothing uses. It is not sparse.
     fn pure_item(&mut self, iter: &Iter, index: Operand) -> Flow<Value> {
         let (start, own_variables) =
             (self.builder.block.len(), self.builder.module.variables.len());
-        let item = self.item(iter, index)?;
+        let item = self.item(NO_LOOP, iter, index)?;
         let has_effect = |statement: &ir::Statement| {
             let ir::Statement::Do(ir::Instruction { op, .. }) = statement else { return false };
             op.has_effect() && op.variable().is_none_or(|variable| variable.0 < own_variables)
@@ -154,7 +202,8 @@ impl Lowerer<'_, '_> {
         Ok(item)
     }
 
-    pub fn item(&mut self, iter: &Iter, index: Operand) -> Flow<Value> {
+    /// The item at a position. Where there is none, control continues or leaves the loop `id`.
+    pub fn item(&mut self, id: NodeId, iter: &Iter, index: Operand) -> Flow<Value> {
         self.at(self.span(), |lowerer| match &iter.source {
             Source::Range(range) => Ok(lowerer.range_item(*range, index).into()),
             Source::Elements { place, by_reference } => {
@@ -164,16 +213,44 @@ impl Lowerer<'_, '_> {
             Source::Window { inner, first, step, discards } => {
                 let distance = lowerer.builder.binary(Mul, index, *step);
                 let index = lowerer.builder.binary(Add, *first, distance);
-                if *discards { lowerer.pure_item(inner, index) } else { lowerer.item(inner, index) }
+                if *discards {
+                    lowerer.pure_item(inner, index)
+                } else {
+                    lowerer.item(id, inner, index)
+                }
             }
-            Source::Enumerate(inner) => Ok(vec![index.into(), lowerer.item(inner, index)?].into()),
+            Source::Enumerate(inner) => {
+                Ok(vec![index.into(), lowerer.item(id, inner, index)?].into())
+            }
             Source::Zip(first, second) => {
                 Ok(vec![lowerer.pure_item(first, index)?, lowerer.pure_item(second, index)?].into())
             }
             Source::Map(inner, apply) => {
-                let item = lowerer.item(inner, index)?;
+                let item = lowerer.item(id, inner, index)?;
                 lowerer.apply(apply, vec![item])
             }
+            Source::FilterMap(inner, apply) | Source::MapWhile(inner, apply) => {
+                let item = lowerer.item(id, inner, index)?;
+                let option = lowerer.apply(apply, vec![item])?;
+                let [tag, item] = &lowerer.parts(&option)?[..] else { return lowerer.ill_typed() };
+                let is_some = lowerer.compare_tag(Eq, tag, 1)?;
+                let skips = matches!(iter.source, Source::FilterMap(..));
+                lowerer.exit_unless(
+                    is_some,
+                    if skips { Exit::Continue(id) } else { Exit::Break(id) },
+                )?;
+                Ok(item.clone())
+            }
+            Source::While(inner, test) => {
+                let goes_on = lowerer.apply(test, Vec::new())?;
+                lowerer.exit_unless(lowerer.leaf(&goes_on)?, Exit::Break(id))?;
+                lowerer.item(id, inner, index)
+            }
         })
+    }
+
+    fn exit_unless(&mut self, condition: Operand, exit: Exit) -> Flow<Value> {
+        let leave = |lowerer: &mut Self| lowerer.exit(exit, Value::unit());
+        self.choose(condition, self.builder.site, |_| Ok(Value::unit()), leave)
     }
 }

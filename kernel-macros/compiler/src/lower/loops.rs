@@ -41,16 +41,29 @@ impl Lowerer<'_, '_> {
     ) -> Flow<Value> {
         let Value::Iter(iter) = self.expr(iterable)? else { return self.ill_typed() };
         let site = self.site(iterable.span);
-        let iteration = |lowerer: &mut Self, item| {
+        self.each_item(id, unroll, &iter, site, |lowerer, item| {
             lowerer.bind(pattern, &Place::temporary(lowerer.type_of(pattern.id), item))?;
             lowerer.expr(body)
-        };
-        let count = self.unrolled_count(unroll, &iter, site)?;
+        })
+    }
+
+    /// The loop `id`, which runs `body` for each item. A loop that is kept lowers it once.
+    pub fn each_item(
+        &mut self,
+        id: NodeId,
+        unroll: Unroll,
+        iter: &Iter,
+        site: Site,
+        mut body: impl FnMut(&mut Self, Value) -> Flow<Value>,
+    ) -> Flow<Value> {
+        let count = self.unrolled_count(unroll, iter, site)?;
         self.scope(Exit::Break(id), |lowerer, label| {
             if let Some(count) = count {
                 for index in 0..count {
-                    let item = lowerer.item(&iter, index.into())?;
-                    lowerer.scope(Exit::Continue(id), |lowerer, _| iteration(lowerer, item))?;
+                    lowerer.scope(Exit::Continue(id), |lowerer, _| {
+                        let item = lowerer.item(id, iter, index.into())?;
+                        body(lowerer, item)
+                    })?;
                 }
                 return Ok(Value::unit());
             }
@@ -62,8 +75,8 @@ impl Lowerer<'_, '_> {
             lowerer.kept_loop(id, label, Some(Counter { value, start, end }), site, |lowerer| {
                 let counter = Operand::Value(value);
                 let item =
-                    if counts_items { counter.into() } else { lowerer.item(&iter, counter)? };
-                iteration(lowerer, item)
+                    if counts_items { counter.into() } else { lowerer.item(id, iter, counter)? };
+                body(lowerer, item)
             })?;
             Ok(Value::unit())
         })

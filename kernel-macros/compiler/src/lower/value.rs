@@ -63,7 +63,8 @@ pub struct Element {
     pub alignment: u32,
 }
 
-/// Every iterator knows its length, and can give any item directly.
+/// An iterator has a known number of positions, and can go to any directly. Each gives an item,
+/// unless it [is sparse](Self::is_sparse).
 pub struct Iter {
     pub length: Operand,
     pub source: Source,
@@ -86,6 +87,12 @@ pub enum Source {
     Enumerate(Rc<Iter>),
     Zip(Rc<Iter>, Rc<Iter>),
     Map(Rc<Iter>, Value),
+    /// The closure gives an `Option`, and `None` skips the position.
+    FilterMap(Rc<Iter>, Value),
+    /// The same, but `None` ends the iterator.
+    MapWhile(Rc<Iter>, Value),
+    /// Ends, before it makes the next item, once the closure gives `false`.
+    While(Rc<Iter>, Value),
 }
 
 #[derive(Clone, Copy)]
@@ -107,7 +114,16 @@ impl Iter {
         match &self.source {
             Source::Range(_) | Source::Elements { .. } => true,
             Source::Enumerate(inner) | Source::Map(inner, _) => inner.is_whole(),
-            Source::Window { .. } | Source::Zip(..) => false,
+            _ => false,
+        }
+    }
+
+    /// Whether a position may give no item. Only a loop over all positions can then run it.
+    pub fn is_sparse(&self) -> bool {
+        match &self.source {
+            Source::FilterMap(..) | Source::MapWhile(..) | Source::While(..) => true,
+            Source::Map(inner, _) => inner.is_sparse(),
+            _ => false,
         }
     }
 }

@@ -26,6 +26,16 @@ impl<T> [T] {
     fn reverse(&mut self) { (0..self.len() / 2).for_each(|i| self.swap(i, self.len() - 1 - i)); }
     fn chunks_exact(&self, size: usize) -> Iter<&[T]> { (0..self.len() / size).map(|i| &self[i * size..][..size]) }
     fn chunks_exact_mut(&mut self, size: usize) -> Iter<&mut [T]> { self.chunks_exact(size) }
+    fn chunks_mut(&mut self, size: usize) -> Iter<&mut [T]> { self.chunks(size) }
+
+    fn chunks(&self, size: usize) -> Iter<&[T]> {
+        (0..self.len().div_ceil(size)).map(|i| &self[i * size..][..size.bare_min(self.len() - i * size)])
+    }
+
+    fn windows(&self, size: usize) -> Iter<&[T]> {
+        assert!(size != 0, "a window needs at least one element");
+        (0..self.len() - self.len().bare_min(size - 1)).map(|i| &self[i..][..size])
+    }
 
     fn fill(&mut self, value: T) {
         let is_moved = |i: usize| T::is_cloned_by_copy() || i + 1 == self.len();
@@ -58,12 +68,91 @@ impl<T> Iter<T> {
     fn into_iter(self) -> Self { self }
     fn len(self) -> usize { intrinsic!(len) }
     fn rev(self) -> Self { intrinsic!(rev) }
-    fn step_by(self, step: usize) -> Self { intrinsic!(step_by) }
-    fn skip(self, count: usize) -> Self { intrinsic!(skip) }
-    fn take(self, count: usize) -> Self { intrinsic!(take) }
-    fn enumerate(self) -> Iter<(usize, T)> { intrinsic!(enumerate) }
-    fn zip<U>(self, other: Iter<U>) -> Iter<(T, U)> { intrinsic!(zip) }
     fn map<U>(self, apply: impl Fn(T) -> U) -> Iter<U> { intrinsic!(map) }
+    fn filter_map<U>(self, apply: impl Fn(T) -> Option<U>) -> Iter<U> { intrinsic!(filter_map) }
+    fn map_while<U>(self, apply: impl Fn(T) -> Option<U>) -> Iter<U> { intrinsic!(map_while) }
+    fn only_while(self, test: impl Fn() -> bool) -> Self { intrinsic!(only_while) }
+    fn filter(self, test: impl Fn(&T) -> bool) -> Self { self.filter_map(|item| test(&item).then_some(item)) }
+    fn take_while(self, test: impl Fn(&T) -> bool) -> Self { self.map_while(|item| test(&item).then_some(item)) }
+
+    fn skip_while(self, test: impl Fn(&T) -> bool) -> Self {
+        let mut skips = true;
+        self.filter(|item| {
+            skips = skips && test(item);
+            !skips
+        })
+    }
+
+    // These compute an item's position. Once some positions give no item, they must count instead.
+    fn is_sparse(self) -> bool { intrinsic!(is_sparse) }
+    fn item(self, index: usize) -> T { intrinsic!(item) }
+    fn dense_step_by(self, step: usize) -> Self { intrinsic!(step_by) }
+    fn dense_skip(self, count: usize) -> Self { intrinsic!(skip) }
+    fn dense_take(self, count: usize) -> Self { intrinsic!(take) }
+    fn dense_enumerate(self) -> Iter<(usize, T)> { intrinsic!(enumerate) }
+    fn dense_zip<U>(self, other: Iter<U>) -> Iter<(T, U)> { intrinsic!(zip) }
+
+    fn step_by(self, step: usize) -> Self {
+        if self.is_sparse() { self.enumerate().filter_map(|(i, item)| (i % step == 0).then_some(item)) } else { self.dense_step_by(step) }
+    }
+
+    fn skip(self, count: usize) -> Self {
+        if self.is_sparse() { self.enumerate().filter_map(|(i, item)| (i >= count).then_some(item)) } else { self.dense_skip(count) }
+    }
+
+    fn take(self, count: usize) -> Self {
+        if !self.is_sparse() {
+            return self.dense_take(count);
+        }
+        let mut left = count;
+        self.only_while(|| left > 0).map(|item| {
+            left -= 1;
+            item
+        })
+    }
+
+    fn enumerate(self) -> Iter<(usize, T)> {
+        if !self.is_sparse() {
+            return self.dense_enumerate();
+        }
+        let mut index: usize = 0;
+        self.map(|item| (mem::replace(&mut index, index + 1), item))
+    }
+
+    // Rust asks `self` first, and so makes one more of its items than of `other`'s.
+    fn zip<U>(self, other: Iter<U>) -> Iter<(T, U)> {
+        if self.is_sparse() {
+            self.enumerate().map_while(|(i, item)| (i < other.len()).then(|| (item, other.item(i))))
+        } else if other.is_sparse() {
+            other.take(self.len()).enumerate().map(|(i, item)| (self.item(i), item))
+        } else {
+            self.dense_zip(other)
+        }
+    }
+
+    fn next(self) -> Option<T> { intrinsic!(next) }
+    fn nth(self, index: usize) -> Option<T> { self.skip(index).next() }
+    fn find(self, test: impl Fn(&T) -> bool) -> Option<T> { self.filter(test).next() }
+    fn find_map<U>(self, apply: impl Fn(T) -> Option<U>) -> Option<U> { self.filter_map(apply).next() }
+    fn count(self) -> usize { self.fold(0, |count: usize, _| count + 1) }
+    fn last(self) -> Option<T> { self.best(|_, _| true) }
+
+    fn reduce(self, combine: impl Fn(T, T) -> T) -> Option<T> {
+        self.fold(None, |all: Option<T>, item| Some(if let Some(all) = all { combine(all, item) } else { item }))
+    }
+
+    // The first item, unless a later one replaces it. No variable can hold a reference.
+    fn has_references(self) -> bool { intrinsic!(has_references) }
+    fn best_reference(self, replaces: impl Fn(T, T) -> bool) -> Option<T> { intrinsic!(best_reference) }
+
+    fn best(self, replaces: impl Fn(T, T) -> bool) -> Option<T> {
+        if self.has_references() {
+            self.best_reference(replaces)
+        } else {
+            self.reduce(|best, item| if replaces(best, item) { item } else { best })
+        }
+    }
+
     fn sum<S>(self) -> S { self.fold(S::default(), |sum: S, item| sum + item) }
     fn product<S>(self) -> S { self.fold(S::ONE, |product: S, item| product * item) }
     fn any(self, test: impl Fn(T) -> bool) -> bool { self.position(test).is_some() }
