@@ -1,5 +1,6 @@
 //! The methods of `f32`, held to the tolerances in `docs/numerics.md`.
 
+use kernel_runtime::math::{erf, erfc};
 use kernel_runtime::prelude::*;
 
 use crate::samples::float_pairs;
@@ -112,10 +113,11 @@ within!(arithmetic, 14, |x, y|
         unless(x.powi(y.clamp(-40.0, 0.0) as i32).abs() > 8e37, 3.0 + y.abs().min(40.0)),
 );
 
-within!(exponentials, 7, |x, y|
+within!(exponentials, 9, |x, y|
     x.exp() => 3.0 + 2.0 * x.abs(), x.exp2() => 3.0 + 2.0 * x.abs(),
     x.exp_m1() => 10.0 + 2.0 * x.abs(), x.sinh() => 12.0 + 3.0 * x.abs(), x.cosh() => 8.0 + 3.0 * x.abs(),
     x.tanh() => 12.0, x.powf(y) => 16.0 + 6.0 * (y * x.abs().log2()).abs(),
+    erf(x) => 4.0, erfc(x) => 8.0 + 3.0 * x.max(0.0).powi(2),
 );
 
 within!(logarithms, 8, |x, y|

@@ -1,5 +1,6 @@
 //! `f16` and `bf16`. A device computes with `f16` natively if it can, and else emulates it.
 
+use kernel_runtime::math::FloatMath;
 use kernel_runtime::prelude::*;
 
 use crate::samples::float_pairs;
@@ -75,6 +76,55 @@ fn check<T: Float>(from_bits: fn(u16) -> T) -> Result<(), Error> {
     Ok(())
 }
 
+/// The first 24 are exact. The others are `f32`'s, so they can round to a neighbour.
+#[device]
+#[rustfmt::skip]
+fn maths<T: Float>(a: T, b: T) -> [T; 55] {
+    let flag = |holds: bool| if holds { T::PI } else { T::E };
+    // The host's `asinh` overflows near the greatest `f32`.
+    let ((sin, cos), small) = (a.sin_cos(), a * T::from_f32(0.25));
+    [
+        a.floor(), a.ceil(), a.trunc(), a.round(), a.round_ties_even(), a.fract(), a.signum(),
+        a.copysign(b), a.clamp(T::LN_2, T::SQRT_2), a.next_up(), a.next_down(), a.midpoint(b),
+        flag(a.is_finite()), flag(a.is_infinite()), flag(a.is_normal()), flag(a.is_subnormal()),
+        flag(a.is_sign_positive()), flag(a.is_sign_negative()), T::EPSILON, T::MIN_POSITIVE, T::NAN,
+        T::LOG2_E, T::FRAC_1_SQRT_2, T::from_f32(T::MANTISSA_DIGITS as f32),
+        a.recip(), a.sqrt(), a.cbrt(), a.hypot(b), a.abs().mul_add(b.abs(), T::ONE), a.powi(3),
+        a.rem_euclid(T::E), a.div_euclid(T::E), a.to_degrees(), a.to_radians(),
+        a.exp(), a.exp2(), a.exp_m1(), a.powf(b), a.ln(), a.ln_1p(), a.log2(), a.log10(), a.log(b),
+        sin, cos, a.tan(), a.asin().max(a.acos()), a.atan(), a.atan2(b), a.sinh().min(a.cosh()), T::tanh(a),
+        small.asinh(), a.acosh().max(a.atanh()), a.erf(), a.erfc(),
+    ]
+}
+
+#[kernel(workgroup_size = 64, instances(T = [f16, bf16]))]
+fn compute_maths<T: Float>(x: &[[T; 2]], y: &mut [[T; 55]]) {
+    if let Some(&[a, b]) = x.get(global_id().x) {
+        y[global_id().x] = maths(a, b);
+    }
+}
+
+fn check_maths<T: Float>() -> Result<(), Error> {
+    let pairs: Vec<_> = float_pairs()[..10_000].iter().map(|pair| pair.map(T::from_f32)).collect();
+    let results =
+        map(&device_or_skip!(), &pairs, |d, grid, x, y| compute_maths::launch(d, grid, x, y))?;
+    for (&[a, b], actual) in pairs.iter().zip(results) {
+        for (i, (actual, expected)) in actual.into_iter().zip(maths(a, b)).enumerate() {
+            let is_flushed = actual == T::ZERO && expected.to_f32().abs() <= f32::MIN_POSITIVE;
+            let is_beside =
+                i >= 24 && (actual == expected.next_up() || actual == expected.next_down());
+            let agrees = same(actual.to_f32(), expected.to_f32()) || is_flushed || is_beside;
+            assert!(agrees, "result {i} for {a:?} and {b:?} is {actual:?}, not {expected:?}");
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn the_maths_of_a_half_is_that_of_f32() -> Result<(), Error> {
+    check_maths::<f16>().and(check_maths::<bf16>())
+}
+
 #[test]
 fn f16_converts_and_computes_as_on_the_host() -> Result<(), Error> {
     check(f16::from_bits)
@@ -96,7 +146,7 @@ fn halves_have_constants_and_bits(a: u32, b: u32) -> [u16; 6] {
     let quotient = (x / f16::from_f32(4.0)).clamp(f16::ONE, f16::PI);
     [
         named[a as usize % 6].to_bits(),
-        x.to_bits(),
+        (x.floor() + f16::from_f32(f32::PI).next_up()).to_bits() ^ x.to_bits(),
         y.to_bits(),
         constant.to_bits(),
         quotient.to_bits(),
@@ -113,4 +163,30 @@ fn rounding_is_never_skipped(a: u32, b: u32) -> [f32; 2] {
 agree! {
     rounding_is_never_skipped -> [f32; 2],
     halves_have_constants_and_bits -> [u16; 6],
+}
+
+/// The prelude leaves these names, and those of `math`, to a program.
+mod own_names {
+    use kernel_runtime::prelude::*;
+
+    trait Root {
+        fn sqrt(&self) -> u32 {
+            7
+        }
+    }
+
+    impl Root for f16 {}
+
+    #[device]
+    struct Quat(u32);
+
+    #[device]
+    fn erf(turn: Quat) -> u32 {
+        turn.0
+    }
+
+    #[test]
+    fn a_programs_own_maths_is_not_hidden() {
+        assert_eq!(erf(Quat(f16::ONE.sqrt())), 7);
+    }
 }

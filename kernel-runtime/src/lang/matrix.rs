@@ -1,17 +1,20 @@
 //! Small square matrices of `f32`. They are ordinary device code.
 
-macro_rules! matrix {
+/// A module with what all sizes share, and then the `$own` items.
+macro_rules! matrices {
     (
-        $(#[$doc:meta])* $module:ident $matrix:ident $vector:ident $size:literal
-        |$columns:pat_param| $determinant:expr
+        $module:ident $([$(#[$doc:meta])* $matrix:ident $vector:ident $size:literal])*
+        { $($own:item)* }
     ) => {
         pub use $module::*;
 
         #[crate::device]
         mod $module {
             use std::array::from_fn;
-            use std::ops::{Add, Mul, Sub};
+            use std::ops::{Add, Mul, MulAssign, Sub};
 
+            $($own)*
+        $(
             use crate::$vector;
 
             $(#[$doc])*
@@ -26,6 +29,11 @@ macro_rules! matrix {
             }
 
             impl $matrix {
+                /// All zeros.
+                pub const ZERO: Self = Self::from_columns([$vector::ZERO; $size]);
+                /// The identity.
+                pub const IDENTITY: Self = Self::from_columns($vector::AXES);
+
                 /// The matrix with these columns.
                 #[must_use]
                 pub const fn from_columns(columns: [$vector<f32>; $size]) -> Self {
@@ -40,7 +48,25 @@ macro_rules! matrix {
                 /// The identity.
                 #[must_use]
                 pub fn identity() -> Self {
-                    Self::from_fn(|row, column| if row == column { 1.0 } else { 0.0 })
+                    Self::IDENTITY
+                }
+
+                /// The matrix with this diagonal, and zeros elsewhere.
+                #[must_use]
+                pub fn from_diagonal(diagonal: $vector<f32>) -> Self {
+                    Self::from_fn(|row, column| if row == column { diagonal[row] } else { 0.0 })
+                }
+
+                /// The column at `index`.
+                #[must_use]
+                pub fn col(self, index: usize) -> $vector<f32> {
+                    self.columns[index]
+                }
+
+                /// The row at `index`.
+                #[must_use]
+                pub fn row(self, index: usize) -> $vector<f32> {
+                    $vector::from_array(self.columns.map(|column| column[index]))
                 }
 
                 /// The matrix with rows and columns exchanged.
@@ -49,11 +75,16 @@ macro_rules! matrix {
                     Self::from_fn(|row, column| self.columns[row][column])
                 }
 
-                /// The determinant.
+                /// The inverse, unless the determinant is zero, subnormal or not finite.
                 #[must_use]
-                pub fn determinant(self) -> f32 {
-                    let $columns = self.columns;
-                    $determinant
+                pub fn try_inverse(self) -> Option<Self> {
+                    self.determinant().is_normal().then(|| self.inverse())
+                }
+
+                /// The inverse. That of a singular matrix is not finite.
+                #[must_use]
+                pub fn inverse(self) -> Self {
+                    self.cofactors().transpose() * self.determinant().recip()
                 }
             }
 
@@ -98,24 +129,263 @@ macro_rules! matrix {
                     Self::from_columns(other.columns.map(|column| self * column))
                 }
             }
+
+            impl MulAssign for $matrix {
+                fn mul_assign(&mut self, other: Self) {
+                    *self = *self * other;
+                }
+            }
+        )*
         }
     };
 }
 
-matrix! {
-    /// A 2×2 matrix.
-    two Mat2 Vec2 2 |[a, b]| a.x * b.y - a.y * b.x
+matrices! {
+    two
+    [
+        /// A 2×2 matrix.
+        Mat2 Vec2 2
+    ]
+    {
+        impl Mat2 {
+            /// The matrix with these columns.
+            #[must_use]
+            pub const fn from_cols(x: Vec2<f32>, y: Vec2<f32>) -> Self {
+                Self { columns: [x, y] }
+            }
+
+            /// The rotation by `angle`, in radians.
+            #[must_use]
+            pub fn from_angle(angle: f32) -> Self {
+                let x = Vec2::<f32>::from_angle(angle);
+                Self::from_cols(x, x.perp())
+            }
+
+            /// The determinant.
+            #[must_use]
+            pub fn determinant(self) -> f32 {
+                self.columns[0].perp_dot(self.columns[1])
+            }
+
+            fn cofactors(self) -> Self {
+                Self::from_cols(-self.columns[1].perp(), self.columns[0].perp())
+            }
+        }
+    }
 }
 
-matrix! {
-    /// A 3×3 matrix.
-    three Mat3 Vec3 3 |[a, b, c]| a.cross(b).dot(c)
-}
+// These two are made from each other, so they travel together.
+matrices! {
+    three_and_four
+    [
+        /// A 3×3 matrix: a linear map in three dimensions, or an affine one in two.
+        Mat3 Vec3 3
+    ]
+    [
+        /// A 4×4 matrix: an affine or a projective map in three dimensions.
+        Mat4 Vec4 4
+    ]
+    {
+        use crate::Vec2;
+        use crate::lang::quaternion::Quat;
 
-matrix! {
-    /// A 4×4 matrix.
-    four Mat4 Vec4 4 |[a, b, c, d]| {
-        let [p, q, r, s] = [a, b, c, d].map(|column| column.truncate());
-        p.cross(q).dot(r * d.w - s * c.w) + r.cross(s).dot(p * b.w - q * a.w)
+        impl Mat3 {
+            /// The matrix with these columns.
+            #[must_use]
+            pub const fn from_cols(x: Vec3<f32>, y: Vec3<f32>, z: Vec3<f32>) -> Self {
+                Self { columns: [x, y, z] }
+            }
+
+            /// The upper left part, which is all but the translation.
+            #[must_use]
+            pub fn from_mat4(matrix: Mat4) -> Self {
+                Self::from_columns(from_fn(|i| matrix.columns[i].xyz()))
+            }
+
+            /// The same rotation, for a quaternion of length 1.
+            #[must_use]
+            pub fn from_quat(rotation: Quat) -> Self {
+                let (axis, w) = (rotation.xyz(), rotation.w);
+                let Vec3 { x, y, z } = axis * 2.0;
+                let square = axis * axis * 2.0;
+                Self::from_cols(
+                    Vec3::new(1.0 - square.y - square.z, x * axis.y + z * w, x * axis.z - y * w),
+                    Vec3::new(x * axis.y - z * w, 1.0 - square.x - square.z, y * axis.z + x * w),
+                    Vec3::new(x * axis.z + y * w, y * axis.z - x * w, 1.0 - square.x - square.y),
+                )
+            }
+
+            /// The rotation by `angle`, in radians, about `axis`, whose length is 1.
+            #[must_use]
+            pub fn from_axis_angle(axis: Vec3<f32>, angle: f32) -> Self {
+                Self::from_quat(Quat::from_axis_angle(axis, angle))
+            }
+
+            /// The rotation about the x axis.
+            #[must_use]
+            pub fn from_rotation_x(angle: f32) -> Self {
+                Self::from_axis_angle(Vec3::X, angle)
+            }
+
+            /// The rotation about the y axis.
+            #[must_use]
+            pub fn from_rotation_y(angle: f32) -> Self {
+                Self::from_axis_angle(Vec3::Y, angle)
+            }
+
+            /// The rotation about the z axis.
+            #[must_use]
+            pub fn from_rotation_z(angle: f32) -> Self {
+                Self::from_axis_angle(Vec3::Z, angle)
+            }
+
+            /// The map in two dimensions that scales, then rotates and then translates.
+            #[must_use]
+            pub fn from_scale_angle_translation(scale: Vec2<f32>, angle: f32, translation: Vec2<f32>) -> Self {
+                let x = Vec2::<f32>::from_angle(angle);
+                Self::from_cols((x * scale.x).extend(0.0), (x.perp() * scale.y).extend(0.0), translation.extend(1.0))
+            }
+
+            /// Applies an affine map to a point in two dimensions.
+            #[must_use]
+            pub fn transform_point2(self, point: Vec2<f32>) -> Vec2<f32> {
+                (self * point.extend(1.0)).xy()
+            }
+
+            /// Applies an affine map to a direction in two dimensions, and so does not translate.
+            #[must_use]
+            pub fn transform_vector2(self, vector: Vec2<f32>) -> Vec2<f32> {
+                (self.columns[0] * vector.x + self.columns[1] * vector.y).xy()
+            }
+
+            /// The determinant.
+            #[must_use]
+            pub fn determinant(self) -> f32 {
+                let [a, b, c] = self.columns;
+                a.cross(b).dot(c)
+            }
+
+            fn cofactors(self) -> Self {
+                let [a, b, c] = self.columns;
+                Self::from_cols(b.cross(c), c.cross(a), a.cross(b))
+            }
+        }
+
+        impl Mat4 {
+            /// The matrix with these columns.
+            #[must_use]
+            pub const fn from_cols(x: Vec4<f32>, y: Vec4<f32>, z: Vec4<f32>, w: Vec4<f32>) -> Self {
+                Self { columns: [x, y, z, w] }
+            }
+
+            /// The affine map that applies `linear` and then translates.
+            #[must_use]
+            pub fn from_mat3_translation(linear: Mat3, translation: Vec3<f32>) -> Self {
+                let [x, y, z] = linear.columns.map(|column| column.extend(0.0));
+                Self::from_cols(x, y, z, translation.extend(1.0))
+            }
+
+            /// The same linear map.
+            #[must_use]
+            pub fn from_mat3(linear: Mat3) -> Self {
+                Self::from_mat3_translation(linear, Vec3::ZERO)
+            }
+
+            /// The same rotation, for a quaternion of length 1.
+            #[must_use]
+            pub fn from_quat(rotation: Quat) -> Self {
+                Self::from_mat3(Mat3::from_quat(rotation))
+            }
+
+            /// The rotation by `angle`, in radians, about `axis`, whose length is 1.
+            #[must_use]
+            pub fn from_axis_angle(axis: Vec3<f32>, angle: f32) -> Self {
+                Self::from_quat(Quat::from_axis_angle(axis, angle))
+            }
+
+            /// The rotation about the x axis.
+            #[must_use]
+            pub fn from_rotation_x(angle: f32) -> Self {
+                Self::from_axis_angle(Vec3::X, angle)
+            }
+
+            /// The rotation about the y axis.
+            #[must_use]
+            pub fn from_rotation_y(angle: f32) -> Self {
+                Self::from_axis_angle(Vec3::Y, angle)
+            }
+
+            /// The rotation about the z axis.
+            #[must_use]
+            pub fn from_rotation_z(angle: f32) -> Self {
+                Self::from_axis_angle(Vec3::Z, angle)
+            }
+
+            /// The map that scales each axis.
+            #[must_use]
+            pub fn from_scale(scale: Vec3<f32>) -> Self {
+                Self::from_diagonal(scale.extend(1.0))
+            }
+
+            /// The map that translates.
+            #[must_use]
+            pub fn from_translation(translation: Vec3<f32>) -> Self {
+                Self::from_mat3_translation(Mat3::IDENTITY, translation)
+            }
+
+            /// The map that rotates and then translates.
+            #[must_use]
+            pub fn from_rotation_translation(rotation: Quat, translation: Vec3<f32>) -> Self {
+                Self::from_mat3_translation(Mat3::from_quat(rotation), translation)
+            }
+
+            /// The map that scales, then rotates and then translates.
+            #[must_use]
+            pub fn from_scale_rotation_translation(scale: Vec3<f32>, rotation: Quat, translation: Vec3<f32>) -> Self {
+                let [x, y, z] = Mat3::from_quat(rotation).columns;
+                Self::from_mat3_translation(Mat3::from_cols(x * scale.x, y * scale.y, z * scale.z), translation)
+            }
+
+            /// Applies an affine map to a point.
+            #[must_use]
+            pub fn transform_point3(self, point: Vec3<f32>) -> Vec3<f32> {
+                (self * point.extend(1.0)).xyz()
+            }
+
+            /// Applies an affine map to a direction, and so does not translate.
+            #[must_use]
+            pub fn transform_vector3(self, vector: Vec3<f32>) -> Vec3<f32> {
+                Mat3::from_mat4(self) * vector
+            }
+
+            /// Applies a projective map to a point, and divides by `w`.
+            #[must_use]
+            pub fn project_point3(self, point: Vec3<f32>) -> Vec3<f32> {
+                let image = self * point.extend(1.0);
+                image.xyz() / image.w
+            }
+
+            /// The determinant.
+            #[must_use]
+            pub fn determinant(self) -> f32 {
+                let [s, t, u, v] = self.minors();
+                s.dot(v) + t.dot(u)
+            }
+
+            /// The 2×2 determinants of the left pair of columns and of the right: those of the upper
+            /// rows, and then those with the last row.
+            fn minors(self) -> [Vec3<f32>; 4] {
+                let ([a, b, c, d], last) = (self.columns.map(|column| column.xyz()), self.row(3));
+                [a.cross(b), c.cross(d), a * last.y - b * last.x, c * last.w - d * last.z]
+            }
+
+            fn cofactors(self) -> Self {
+                let ([a, b, c, d], [s, t, u, v]) = (self.columns, self.minors());
+                let column = |of: Vec4<f32>, lower, upper: Vec3<f32>| {
+                    (of.xyz().cross(lower) + upper * of.w).extend(-of.xyz().dot(upper))
+                };
+                Self::from_cols(column(b, v, t), -column(a, v, t), column(d, u, s), -column(c, u, s))
+            }
+        }
     }
 }

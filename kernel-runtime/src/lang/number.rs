@@ -6,17 +6,10 @@ use std::ops::{
     Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Rem, RemAssign, Sub, SubAssign,
 };
 
+use super::float_math::FloatMath;
+pub use super::lane::InScope;
+use super::lane::Lane;
 use crate::{DeviceValue, Element, bf16, f16};
-
-/// Seals [`Number`]: the compiler knows each type that has it. The names are unlike `Ord`'s, which
-/// would otherwise become ambiguous for integers.
-pub trait Lane: Sized {
-    fn lane_min(self, other: Self) -> Self;
-    fn lane_max(self, other: Self) -> Self;
-}
-
-/// Shows generated code that a trait is imported.
-pub struct InScope;
 
 /// Any integer or float that a kernel can compute with.
 pub trait Number:
@@ -60,8 +53,8 @@ pub trait Number:
     }
 }
 
-/// `f32`, `f16`, `bf16` or `f64`. For more than these methods, compute in `f32`.
-pub trait Float: Number + Element + Neg<Output = Self> {
+/// `f32`, `f16`, `bf16` or `f64`. The bound also gives all of [`FloatMath`], such as `sqrt` and `exp`.
+pub trait Float: Number + FloatMath + Element + Neg<Output = Self> {
     /// Infinity.
     const INFINITY: Self;
     /// Negative infinity.
@@ -96,16 +89,6 @@ pub trait Float: Number + Element + Neg<Output = Self> {
 
 macro_rules! number {
     ($ty:ty, $zero:expr, $one:expr, $from:expr, $to:expr) => {
-        impl Lane for $ty {
-            fn lane_min(self, other: Self) -> Self {
-                self.min(other)
-            }
-
-            fn lane_max(self, other: Self) -> Self {
-                self.max(other)
-            }
-        }
-
         impl Number for $ty {
             const ZERO: Self = $zero;
             const ONE: Self = $one;

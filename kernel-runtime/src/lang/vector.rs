@@ -3,8 +3,9 @@
 use std::iter::Sum;
 use std::ops::*;
 
-use kernel_macros::builtin;
+use kernel_macros::{builtin, swizzles};
 
+use super::lane::AnyLane;
 use crate::arguments::Arguments;
 use crate::instances::{combine_ids, id_of};
 use crate::lang::element::{Scalars, list_repeated};
@@ -17,7 +18,7 @@ fn replace_if<T>(value: T, passes: impl Fn(&T, &T) -> bool, bound: T) -> T {
 
 macro_rules! operators {
     ($vector:ident { $($lane:ident),* } $op:ident $method:ident $assign:ident $assign_method:ident) => {
-        impl<T: Number + $op<Output = T>> $op for $vector<T> {
+        impl<T: AnyLane + $op<Output = T>> $op for $vector<T> {
             type Output = Self;
 
             fn $method(self, other: Self) -> Self {
@@ -25,7 +26,7 @@ macro_rules! operators {
             }
         }
 
-        impl<T: Number + $op<Output = T>> $op<T> for $vector<T> {
+        impl<T: AnyLane + $op<Output = T>> $op<T> for $vector<T> {
             type Output = Self;
 
             fn $method(self, other: T) -> Self {
@@ -33,7 +34,7 @@ macro_rules! operators {
             }
         }
 
-        impl<T: Number, R> $assign<R> for $vector<T>
+        impl<T: AnyLane, R> $assign<R> for $vector<T>
         where
             Self: $op<R, Output = Self>,
         {
@@ -59,22 +60,28 @@ macro_rules! scalar_on_the_left {
     )*};
 }
 
-macro_rules! lanewise {
-    ($($method:ident)*) => {$(
-        #[doc = concat!("[`f32::", stringify!($method), "`] of each lane.")]
-        #[must_use]
-        pub fn $method(self) -> Self {
-            self.map(f32::$method)
+macro_rules! casts {
+    ($vector:ident: $($name:ident $to:ty, $cast:ident;)*) => {$(
+        #[doc = concat!("Each lane `as ", stringify!($to), "`.")]
+        pub fn $name(self) -> $vector<$to> {
+            self.map(T::$cast)
         }
     )*};
 }
 
 macro_rules! vector {
-    ($(#[$doc:meta])* $vector:ident $function:ident $count:literal { $($lane:ident $index:literal),* }) => {
+    (
+        $(#[$doc:meta])* $vector:ident $function:ident $count:literal
+        { $($lane:ident $index:literal $axis:ident $with:ident),* }
+        $as_f32:ident $as_f64:ident $as_i32:ident $as_u32:ident $as_usize:ident
+    ) => {
         $(#[$doc])*
         ///
         /// Operators work on each lane, with a vector or a scalar on either side. In memory it is
-        /// an array of its lanes, with no padding.
+        /// an array of its lanes, with no padding. One of `bool`s is a mask.
+        ///
+        /// Any two to four of its lanes' names make a swizzle: a method such as `yx()` or `xxyy()`,
+        /// which gives a vector of those lanes.
         #[builtin(Vector<T, $count>)]
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
         #[repr(C)]
@@ -88,15 +95,12 @@ macro_rules! vector {
         #[doc = concat!("Short for [`", stringify!($vector), "::new`].")]
         #[device]
         #[inline(always)]
-        pub const fn $function<T: Number>($($lane: T),*) -> $vector<T> {
+        pub const fn $function<T: AnyLane>($($lane: T),*) -> $vector<T> {
             $vector { $($lane),* }
         }
 
-        impl<T: Number> $vector<T> {
-            /// Zero in each lane.
-            pub const ZERO: Self = Self::splat(T::ZERO);
-            /// One in each lane.
-            pub const ONE: Self = Self::splat(T::ONE);
+        impl<T: AnyLane> $vector<T> {
+            swizzles!($($lane)*);
 
             /// A vector of these lanes.
             pub const fn new($($lane: T),*) -> Self {
@@ -119,8 +123,38 @@ macro_rules! vector {
             }
 
             /// Applies a function to each lane.
-            pub fn map<U: Number>(self, apply: impl FnMut(T) -> U) -> $vector<U> {
+            pub fn map<U: AnyLane>(self, apply: impl FnMut(T) -> U) -> $vector<U> {
                 $vector::from_array(self.to_array().map(apply))
+            }
+
+            $(
+                #[doc = concat!("The vector with another `", stringify!($lane), "`.")]
+                #[must_use]
+                pub const fn $with(self, $lane: T) -> Self {
+                    Self { $lane, ..self }
+                }
+            )*
+        }
+
+        impl<T: Number> $vector<T> {
+            /// Zero in each lane.
+            pub const ZERO: Self = Self::splat(T::ZERO);
+            /// One in each lane.
+            pub const ONE: Self = Self::splat(T::ONE);
+            /// The least finite value in each lane.
+            pub const MIN: Self = Self::splat(T::MIN);
+            /// The greatest finite value in each lane.
+            pub const MAX: Self = Self::splat(T::MAX);
+            $(
+                #[doc = concat!("The unit vector along the ", stringify!($lane), " axis.")]
+                pub const $axis: Self = Self::ZERO.$with(T::ONE);
+            )*
+            /// The unit vector along each axis.
+            pub const AXES: [Self; $count] = [$(Self::$axis),*];
+
+            casts! {
+                $vector: $as_f32 f32, to_f32; $as_f64 f64, lane_as_f64; $as_i32 i32, lane_as_i32;
+                $as_u32 u32, lane_as_u32; $as_usize usize, lane_as_usize;
             }
 
             /// The lesser of each pair of lanes.
@@ -162,6 +196,16 @@ macro_rules! vector {
                 self.reduce(T::lane_max)
             }
 
+            /// The index of the first lane that is least.
+            pub fn min_position(self) -> usize {
+                (1..$count).fold(0, |best, lane| if self[lane] < self[best] { lane } else { best })
+            }
+
+            /// The index of the first lane that is greatest.
+            pub fn max_position(self) -> usize {
+                (1..$count).fold(0, |best, lane| if self[lane] > self[best] { lane } else { best })
+            }
+
             /// The dot product.
             pub fn dot(self, other: Self) -> T {
                 (self * other).element_sum()
@@ -172,54 +216,13 @@ macro_rules! vector {
                 self.dot(self)
             }
 
+            /// The squared length of the difference.
+            pub fn distance_squared(self, other: Self) -> T {
+                (self - other).length_squared()
+            }
+
             fn reduce(self, combine: impl Fn(T, T) -> T) -> T {
                 self.to_array().into_iter().skip(1).fold(self.x, combine)
-            }
-        }
-
-        impl $vector<f32> {
-            lanewise!(abs signum floor ceil round trunc fract recip sqrt exp exp2 ln log2 sin cos tanh);
-
-            /// [`f32::mul_add`] of each lane.
-            #[must_use]
-            pub fn mul_add(self, factor: Self, addend: Self) -> Self {
-                Self { $($lane: self.$lane.mul_add(factor.$lane, addend.$lane)),* }
-            }
-
-            /// Raises each lane to one power.
-            #[must_use]
-            pub fn powf(self, exponent: f32) -> Self {
-                self.map(|lane| lane.powf(exponent))
-            }
-
-            /// The Euclidean length.
-            #[must_use]
-            pub fn length(self) -> f32 {
-                self.length_squared().sqrt()
-            }
-
-            /// The length of the difference.
-            #[must_use]
-            pub fn distance(self, other: Self) -> f32 {
-                (self - other).length()
-            }
-
-            /// The vector of length 1 in the same direction.
-            #[must_use]
-            pub fn normalize(self) -> Self {
-                self / self.length()
-            }
-
-            /// As [`Self::normalize`], but zero unless the squared length is a normal number.
-            #[must_use]
-            pub fn normalize_or_zero(self) -> Self {
-                if self.length_squared().is_normal() { self.normalize() } else { Self::ZERO }
-            }
-
-            /// The point `amount` of the way to `other`.
-            #[must_use]
-            pub fn lerp(self, other: Self, amount: f32) -> Self {
-                self + (other - self) * amount
             }
         }
 
@@ -243,7 +246,7 @@ macro_rules! vector {
             }
         }
 
-        impl<T: Number + Not<Output = T>> Not for $vector<T> {
+        impl<T: AnyLane + Not<Output = T>> Not for $vector<T> {
             type Output = Self;
 
             fn not(self) -> Self {
@@ -277,19 +280,19 @@ macro_rules! vector {
             }
         }
 
-        impl<T: Number> From<[T; $count]> for $vector<T> {
+        impl<T: AnyLane> From<[T; $count]> for $vector<T> {
             fn from(lanes: [T; $count]) -> Self {
                 Self::from_array(lanes)
             }
         }
 
-        impl<T: Number> From<$vector<T>> for [T; $count] {
+        impl<T: AnyLane> From<$vector<T>> for [T; $count] {
             fn from(vector: $vector<T>) -> Self {
                 vector.to_array()
             }
         }
 
-        impl<T: Number> Parameter for $vector<T> {
+        impl<T: AnyLane + DeviceValue> Parameter for $vector<T> {
             type HostTwin<'a> = Self;
             type ParameterKind = Plain;
             const DEVICE_ID: u64 = combine_ids(&[id_of(stringify!($vector)), T::DEVICE_ID]);
@@ -299,15 +302,15 @@ macro_rules! vector {
             }
         }
 
-        impl<T: Number> Argument<Self> for $vector<T> {
+        impl<T: AnyLane + DeviceValue> Argument<Self> for $vector<T> {
             fn pass_to_kernel<'a>(&'a mut self, arguments: &mut Arguments<'a>) {
                 $(self.$lane.pass_to_kernel(arguments);)*
             }
         }
 
-        impl<T: Number> DeviceValue for $vector<T> {
+        impl<T: AnyLane + DeviceValue> DeviceValue for $vector<T> {
             fn device_zero() -> Self {
-                Self::ZERO
+                Self::splat(T::device_zero())
             }
         }
 
@@ -325,17 +328,20 @@ macro_rules! vector {
 
 vector! {
     /// A vector of two lanes.
-    Vec2 vec2 2 { x 0, y 1 }
+    Vec2 vec2 2 { x 0 X with_x, y 1 Y with_y }
+    as_vec2 as_dvec2 as_ivec2 as_uvec2 as_usizevec2
 }
 
 vector! {
     /// A vector of three lanes.
-    Vec3 vec3 3 { x 0, y 1, z 2 }
+    Vec3 vec3 3 { x 0 X with_x, y 1 Y with_y, z 2 Z with_z }
+    as_vec3 as_dvec3 as_ivec3 as_uvec3 as_usizevec3
 }
 
 vector! {
     /// A vector of four lanes. Of a 32-bit type, it is one 16-byte access to a buffer.
-    Vec4 vec4 4 { x 0, y 1, z 2, w 3 }
+    Vec4 vec4 4 { x 0 X with_x, y 1 Y with_y, z 2 Z with_z, w 3 W with_w }
+    as_vec4 as_dvec4 as_ivec4 as_uvec4 as_usizevec4
 }
 
 impl<T: Number> Vec2<T> {
@@ -356,11 +362,6 @@ impl<T: Number> Vec3<T> {
         vec2(self.x, self.y)
     }
 
-    /// The first two lanes.
-    pub const fn xy(self) -> Vec2<T> {
-        self.truncate()
-    }
-
     /// The cross product.
     #[must_use]
     pub fn cross(self, other: Self) -> Self {
@@ -373,15 +374,5 @@ impl<T: Number> Vec4<T> {
     /// Drops the last lane.
     pub const fn truncate(self) -> Vec3<T> {
         vec3(self.x, self.y, self.z)
-    }
-
-    /// The first three lanes.
-    pub const fn xyz(self) -> Vec3<T> {
-        self.truncate()
-    }
-
-    /// The first two lanes.
-    pub const fn xy(self) -> Vec2<T> {
-        self.xyz().xy()
     }
 }

@@ -137,6 +137,24 @@ impl<T> T {
         if x > 1.0 { Self::NAN } else { (0.5 * (2.0 * x / (1.0 - x)).ln_1p()).copysign(self) }
     }
 
+    // Both polynomials interpolate at Chebyshev's nodes. This one stands for erf(x) / x, in x².
+    fn erf(self) -> Self {
+        let series = [7.875874871e-5, -8.016864303e-4, 5.189087242e-3, -2.685421146e-2, 1.128359437e-1, -3.761262596e-1, 1.128379107];
+        if self.abs() < 1.0 { self * (self * self).polynomial(series) } else { (1.0 - self.abs().erfc()).copysign(self) }
+    }
+
+    // This one stands for erfc(x) exp(x²) / t, in t - 1/2. Past 11 the result is zero.
+    fn erfc(self) -> Self {
+        let series = [
+            1.622953825e-2, -6.993941218e-2, 4.516949132e-2, 9.804258496e-2, -1.028264463e-1,
+            -1.720844209e-1, 1.457379162e-1, 5.589448214e-1, 6.871610284e-1, 5.107913613e-1,
+        ];
+        let x = self.abs().bare_min(11.0);
+        let t: Self = 2.0 / (2.0 + x);
+        let tail = (-x * x).bare_exp() * (t * (t - 0.5).polynomial(series));
+        self.unless_nan(if self < 0.0 { 2.0 - tail } else { tail })
+    }
+
     // The binary digits of 1 / 2π, after a word of zeros for small angles.
     const TURNS_PER_RADIAN: [u32; 8] =
         [0, 0x28be_60db, 0x9391_054a, 0x7f09_d5f4, 0x7d4d_3770, 0x36d8_a566, 0x4f10_e410, 0x7f94_58ea];

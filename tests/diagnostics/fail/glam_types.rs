@@ -1,0 +1,26 @@
+use glam::{IVec2, Vec3};
+use kernel_runtime::prelude::*;
+
+/// Stands for the crate.
+mod glam {
+    pub struct Vec3(pub f32);
+    pub struct IVec2(pub i32);
+    pub struct Quat(pub f32);
+}
+
+#[kernel(workgroup_size = 1)]
+fn by_path(y: &mut [f32]) {
+    y[0] = glam::Quat(3.0).0;
+}
+
+#[kernel(workgroup_size = 1)]
+fn imported(y: &mut [i32]) {
+    y[0] = IVec2(2).0;
+}
+
+#[device]
+struct Particle {
+    over_the_prelude: Vec3,
+}
+
+fn main() {}
