@@ -101,8 +101,9 @@ within!(exact_methods, 21, |x, y|
     x.is_sign_negative() => 0.0, x.is_sign_positive() => 0.0,
 );
 
-within!(comparisons, 6, |x, y|
+within!(comparisons, 7, |x, y|
     x == y => 0.0, x != y => 0.0, x < y => 0.0, x <= y => 0.0, x > y => 0.0, x >= y => 0.0,
+    x.total_cmp(&y) as i8 => 0.0,
 );
 
 within!(arithmetic, 14, |x, y|

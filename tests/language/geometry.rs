@@ -104,7 +104,7 @@ like_glam!(rotations_are_like_glams, 17, |a, b| {
     (p * b.xyz()).extend(p.dot(q)), axis.extend(angle),
     Quat::from_axis_angle(n, a.w * 6.0), Quat::from_scaled_axis(a.xyz()), Quat::from_scaled_axis(Vec3::ZERO),
     Quat::from_rotation_axes(p * Vec3::X, p * Vec3::Y, p * Vec3::Z),
-    p, q, //TMP
+    Quat::from_mat3(&Mat3::from_quat(q)), Quat::from_mat4(&Mat4::from_quat(p)),
     (Quat::from_rotation_arc(u, n) * u).extend(0.0),
     p.lerp(q, 0.3), p.slerp(q, 0.3), p.slerp(-p, 0.5),
     vec4(p.angle_between(q).cos(), (p + q).length(), (p - q).length_squared(), p.xyz().z),

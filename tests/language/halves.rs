@@ -76,10 +76,10 @@ fn check<T: Float>(from_bits: fn(u16) -> T) -> Result<(), Error> {
     Ok(())
 }
 
-/// The first 24 are exact. The others are `f32`'s, so they can round to a neighbour.
+/// The first 25 are exact. The others are `f32`'s, so they can round to a neighbour.
 #[device]
 #[rustfmt::skip]
-fn maths<T: Float>(a: T, b: T) -> [T; 55] {
+fn maths<T: Float>(a: T, b: T) -> [T; 56] {
     let flag = |holds: bool| if holds { T::PI } else { T::E };
     // The host's `asinh` overflows near the greatest `f32`.
     let ((sin, cos), small) = (a.sin_cos(), a * T::from_f32(0.25));
@@ -89,6 +89,7 @@ fn maths<T: Float>(a: T, b: T) -> [T; 55] {
         flag(a.is_finite()), flag(a.is_infinite()), flag(a.is_normal()), flag(a.is_subnormal()),
         flag(a.is_sign_positive()), flag(a.is_sign_negative()), T::EPSILON, T::MIN_POSITIVE, T::NAN,
         T::LOG2_E, T::FRAC_1_SQRT_2, T::from_f32(T::MANTISSA_DIGITS as f32),
+        flag(a.is_nan() && b.is_nan() || a.total_cmp(&b).is_lt()),
         a.recip(), a.sqrt(), a.cbrt(), a.hypot(b), a.abs().mul_add(b.abs(), T::ONE), a.powi(3),
         a.rem_euclid(T::E), a.div_euclid(T::E), a.to_degrees(), a.to_radians(),
         a.exp(), a.exp2(), a.exp_m1(), a.powf(b), a.ln(), a.ln_1p(), a.log2(), a.log10(), a.log(b),
@@ -98,7 +99,7 @@ fn maths<T: Float>(a: T, b: T) -> [T; 55] {
 }
 
 #[kernel(workgroup_size = 64, instances(T = [f16, bf16]))]
-fn compute_maths<T: Float>(x: &[[T; 2]], y: &mut [[T; 55]]) {
+fn compute_maths<T: Float>(x: &[[T; 2]], y: &mut [[T; 56]]) {
     if let Some(&[a, b]) = x.get(global_id().x) {
         y[global_id().x] = maths(a, b);
     }
@@ -112,7 +113,7 @@ fn check_maths<T: Float>() -> Result<(), Error> {
         for (i, (actual, expected)) in actual.into_iter().zip(maths(a, b)).enumerate() {
             let is_flushed = actual == T::ZERO && expected.to_f32().abs() <= f32::MIN_POSITIVE;
             let is_beside =
-                i >= 24 && (actual == expected.next_up() || actual == expected.next_down());
+                i >= 25 && (actual == expected.next_up() || actual == expected.next_down());
             let agrees = same(actual.to_f32(), expected.to_f32()) || is_flushed || is_beside;
             assert!(agrees, "result {i} for {a:?} and {b:?} is {actual:?}, not {expected:?}");
         }

@@ -196,12 +196,15 @@ fn searches_give_references(a: u32, b: u32) -> [u32; 12] {
             .last()
             .map_or(0, |&limit| limit as u32),
         row.windows(2).find(|pair| pair[0].0 > pair[1].0).map_or(0, |pair| pair[1].1),
-        0,
-        0,
-        0,
-        0,
-        0,
-        0,
+        tag(row.iter().min_by_key(|pair| pair.0))
+            + 100 * tag(row.iter().max_by_key(|pair| &pair.0)),
+        tag(row[n..].iter().min()) + 100 * tag(row[..n].iter().filter(|pair| pair.0 != 8).max()),
+        tag(row.iter().min_by(|p, q| (p.0 % 3).cmp(&(q.0 % 3)))),
+        (a..b).map(|x| x * 5 % 7).max().unwrap_or(9) + 10 * (a..b).min().unwrap_or(9),
+        row.into_iter().max_by(|p, q| (p.0 % 2).cmp(&(q.0 % 2))).map_or(0, |pair| pair.1),
+        row.chunks(n + 1)
+            .max_by_key(|chunk| chunk[0].0)
+            .map_or(0, |chunk| chunk[chunk.len() - 1].1),
     ]
 }
 
@@ -272,14 +275,19 @@ fn mark_hits(hits: &mut [Hit]) {
     if let Some(hit) = hits.iter_mut().take_while(|hit| hit.id != 0).last() {
         hit.id += 100;
     }
+    if let Some(hit) = hits.iter_mut().min_by(|a, b| a.distance.total_cmp(&b.distance)) {
+        hit.id += 1_000;
+    }
+    let distances = hits.iter().map(|hit| hit.distance);
+    hits[0].id = distances.max_by(f32::total_cmp).map_or(0, |most| most as u32);
 }
 
 #[test]
 fn a_search_gives_a_reference_into_a_buffer() -> Result<(), Error> {
     let device = device_or_skip!();
-    let hits = [(2.0, 1), (-0.0, 2), (0.0, 3), (9.0, 4), (9.0, 0)];
+    let hits = [(2.0, 1), (0.0, 2), (-0.0, 3), (9.0, 4), (9.0, 0)];
     let mut hits = device.upload(&hits.map(|(distance, id)| Hit { distance, id }))?;
     mark_hits::launch(&device, Grid::groups(1), &mut hits)?;
-    assert_eq!(Vec::from_iter(hits.to_vec()?.iter().map(|hit| hit.id)), [1, 12, 3, 104, 0]);
+    assert_eq!(Vec::from_iter(hits.to_vec()?.iter().map(|hit| hit.id)), [9, 12, 1_003, 104, 0]);
     Ok(())
 }

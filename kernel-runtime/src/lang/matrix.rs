@@ -187,7 +187,19 @@ matrices! {
     ]
     {
         use crate::Vec2;
-        use crate::lang::quaternion::Quat;
+        use crate::lang::quaternion::{Quat, RotationMatrix};
+
+        impl RotationMatrix<3> for Mat3 {
+            fn rotated_axes(&self) -> [Vec3<f32>; 3] {
+                self.columns
+            }
+        }
+
+        impl RotationMatrix<4> for Mat4 {
+            fn rotated_axes(&self) -> [Vec3<f32>; 3] {
+                Mat3::from_mat4(*self).columns
+            }
+        }
 
         impl Mat3 {
             /// The matrix with these columns.

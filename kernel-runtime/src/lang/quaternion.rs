@@ -24,6 +24,12 @@ mod rotation {
         pub w: f32,
     }
 
+    /// The matrix of this size. Its code uses `Quat`, so this module cannot name it.
+    #[doc(hidden)]
+    pub trait RotationMatrix<const SIZE: usize> {
+        fn rotated_axes(&self) -> [Vec3<f32>; 3];
+    }
+
     impl Quat {
         /// No rotation.
         pub const IDENTITY: Self = Self::from_vec4(Vec4::W);
@@ -117,6 +123,20 @@ mod rotation {
                 _ => [y.z - z.y, z.x - x.z, x.y - y.x, 1.0 + x.x + y.y + z.z],
             };
             Self::from_array(multiple).normalize()
+        }
+
+        /// The same rotation as a [`Mat3`](crate::Mat3), which must not scale.
+        #[must_use]
+        pub fn from_mat3(matrix: &impl RotationMatrix<3>) -> Self {
+            let [x, y, z] = matrix.rotated_axes();
+            Self::from_rotation_axes(x, y, z)
+        }
+
+        /// The rotation in a [`Mat4`](crate::Mat4), which must not scale.
+        #[must_use]
+        pub fn from_mat4(matrix: &impl RotationMatrix<4>) -> Self {
+            let [x, y, z] = matrix.rotated_axes();
+            Self::from_rotation_axes(x, y, z)
         }
 
         /// The rotation's axis, of length 1, and its angle, between 0 and 2π.

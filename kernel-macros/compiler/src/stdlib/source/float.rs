@@ -49,6 +49,10 @@ impl<T> T {
     fn next_down(self) -> Self { self.flip_sign().next_up().flip_sign() }
     fn flip_sign(self) -> Self { Self::from_bits(self.to_bits() ^ Self::SIGN_BIT) }
 
+    // The bits, changed so that they rise from the negative NaNs to the positive ones.
+    fn rank_bits(self) -> Unsigned<T> { if self.is_sign_negative() { !self.to_bits() } else { self.to_bits() | Self::SIGN_BIT } }
+    fn total_cmp(&self, other: &Self) -> Ordering { Ordering::between(self.rank_bits(), other.rank_bits()) }
+
     fn next_up(self) -> Self {
         let bits = self.to_bits();
         let next = if self.magnitude_bits() == 0 { 1 } else if self.is_sign_negative() { bits - 1 } else { bits + 1 };

@@ -136,6 +136,20 @@ impl<T> Iter<T> {
     fn find_map<U>(self, apply: impl Fn(T) -> Option<U>) -> Option<U> { self.filter_map(apply).next() }
     fn count(self) -> usize { self.fold(0, |count: usize, _| count + 1) }
     fn last(self) -> Option<T> { self.best(|_, _| true) }
+    fn min(self) -> Option<T> { self.min_by(|a, b| Ord::cmp(a, b)) }
+    fn max(self) -> Option<T> { self.max_by(|a, b| Ord::cmp(a, b)) }
+
+    // Of equal items, the first is the least and the last is the greatest.
+    fn min_by(self, compare: impl Fn(&T, &T) -> Ordering) -> Option<T> { self.best(|best, item| compare(&best, &item).is_gt()) }
+    fn max_by(self, compare: impl Fn(&T, &T) -> Ordering) -> Option<T> { self.best(|best, item| compare(&best, &item).is_le()) }
+
+    fn min_by_key<K>(self, key: impl Fn(&T) -> K) -> Option<T> {
+        self.map(|item| (key(&item), item)).min_by(|a, b| Ord::cmp(&a.0, &b.0)).map(|least| least.1)
+    }
+
+    fn max_by_key<K>(self, key: impl Fn(&T) -> K) -> Option<T> {
+        self.map(|item| (key(&item), item)).max_by(|a, b| Ord::cmp(&a.0, &b.0)).map(|most| most.1)
+    }
 
     fn reduce(self, combine: impl Fn(T, T) -> T) -> Option<T> {
         self.fold(None, |all: Option<T>, item| Some(if let Some(all) = all { combine(all, item) } else { item }))

@@ -13,22 +13,22 @@ impl<T, const N: usize> Vector<T, N> {
     const MAX: Self = Self::splat(T::MAX);
     const INFINITY: Self = Self::splat(T::INFINITY);
     const NEG_INFINITY: Self = -Self::INFINITY;
-    const AXES: [Self; N] = from_fn(|axis| Self::ZERO.with(axis, 1));
-    const X: Self = Self::ZERO.with(0, 1);
-    const Y: Self = Self::ZERO.with(1, 1);
-    const Z: Self = Self::ZERO.with(2, 1);
-    const W: Self = Self::ZERO.with(3, 1);
-    const NEG_X: Self = Self::ZERO.with(0, -T::ONE);
-    const NEG_Y: Self = Self::ZERO.with(1, -T::ONE);
-    const NEG_Z: Self = Self::ZERO.with(2, -T::ONE);
-    const NEG_W: Self = Self::ZERO.with(3, -T::ONE);
+    const AXES: [Self; N] = from_fn(|axis| Self::ZERO.with_lane(axis, 1));
+    const X: Self = Self::ZERO.with_lane(0, 1);
+    const Y: Self = Self::ZERO.with_lane(1, 1);
+    const Z: Self = Self::ZERO.with_lane(2, 1);
+    const W: Self = Self::ZERO.with_lane(3, 1);
+    const NEG_X: Self = Self::ZERO.with_lane(0, -T::ONE);
+    const NEG_Y: Self = Self::ZERO.with_lane(1, -T::ONE);
+    const NEG_Z: Self = Self::ZERO.with_lane(2, -T::ONE);
+    const NEG_W: Self = Self::ZERO.with_lane(3, -T::ONE);
 
     fn from_lanes(lane: impl Fn(usize) -> T) -> Self { Self::from_array(from_fn(lane)) }
-    fn with(self, index: usize, value: T) -> Self { Self::from_lanes(|lane| if lane == index { value } else { self[lane] }) }
-    fn with_x(self, value: T) -> Self { self.with(0, value) }
-    fn with_y(self, value: T) -> Self { self.with(1, value) }
-    fn with_z(self, value: T) -> Self { self.with(2, value) }
-    fn with_w(self, value: T) -> Self { self.with(3, value) }
+    fn with_lane(self, index: usize, value: T) -> Self { Self::from_lanes(|lane| if lane == index { value } else { self[lane] }) }
+    fn with_x(self, value: T) -> Self { self.with_lane(0, value) }
+    fn with_y(self, value: T) -> Self { self.with_lane(1, value) }
+    fn with_z(self, value: T) -> Self { self.with_lane(2, value) }
+    fn with_w(self, value: T) -> Self { self.with_lane(3, value) }
 
     // A name such as `zyx` stands for one of these, with its lanes as the const arguments.
     fn swizzle2<const A: usize, const B: usize>(self) -> Vector<T, 2> { Vector::<T, 2>::new(self[A], self[B]) }
@@ -38,22 +38,22 @@ impl<T, const N: usize> Vector<T, N> {
         self.swizzle3::<A, B, C>().extend(self[D])
     }
 
-    fn cast<U>(self) -> Vector<U, N> { self.map(|lane| lane as U) }
-    fn as_vec2(self) -> Vector<f32, N> { self.cast() }
-    fn as_vec3(self) -> Vector<f32, N> { self.cast() }
-    fn as_vec4(self) -> Vector<f32, N> { self.cast() }
-    fn as_dvec2(self) -> Vector<f64, N> { self.cast() }
-    fn as_dvec3(self) -> Vector<f64, N> { self.cast() }
-    fn as_dvec4(self) -> Vector<f64, N> { self.cast() }
-    fn as_ivec2(self) -> Vector<i32, N> { self.cast() }
-    fn as_ivec3(self) -> Vector<i32, N> { self.cast() }
-    fn as_ivec4(self) -> Vector<i32, N> { self.cast() }
-    fn as_uvec2(self) -> Vector<u32, N> { self.cast() }
-    fn as_uvec3(self) -> Vector<u32, N> { self.cast() }
-    fn as_uvec4(self) -> Vector<u32, N> { self.cast() }
-    fn as_usizevec2(self) -> Vector<usize, N> { self.cast() }
-    fn as_usizevec3(self) -> Vector<usize, N> { self.cast() }
-    fn as_usizevec4(self) -> Vector<usize, N> { self.cast() }
+    fn cast_lanes<U>(self) -> Vector<U, N> { self.map(|lane| lane as U) }
+    fn as_vec2(self) -> Vector<f32, N> { self.cast_lanes() }
+    fn as_vec3(self) -> Vector<f32, N> { self.cast_lanes() }
+    fn as_vec4(self) -> Vector<f32, N> { self.cast_lanes() }
+    fn as_dvec2(self) -> Vector<f64, N> { self.cast_lanes() }
+    fn as_dvec3(self) -> Vector<f64, N> { self.cast_lanes() }
+    fn as_dvec4(self) -> Vector<f64, N> { self.cast_lanes() }
+    fn as_ivec2(self) -> Vector<i32, N> { self.cast_lanes() }
+    fn as_ivec3(self) -> Vector<i32, N> { self.cast_lanes() }
+    fn as_ivec4(self) -> Vector<i32, N> { self.cast_lanes() }
+    fn as_uvec2(self) -> Vector<u32, N> { self.cast_lanes() }
+    fn as_uvec3(self) -> Vector<u32, N> { self.cast_lanes() }
+    fn as_uvec4(self) -> Vector<u32, N> { self.cast_lanes() }
+    fn as_usizevec2(self) -> Vector<usize, N> { self.cast_lanes() }
+    fn as_usizevec3(self) -> Vector<usize, N> { self.cast_lanes() }
+    fn as_usizevec4(self) -> Vector<usize, N> { self.cast_lanes() }
 
     fn cmpeq(self, other: Self) -> Vector<bool, N> { Vector::<bool, N>::from_lanes(|i| self[i] == other[i]) }
     fn cmpne(self, other: Self) -> Vector<bool, N> { Vector::<bool, N>::from_lanes(|i| self[i] != other[i]) }
@@ -66,7 +66,7 @@ impl<T, const N: usize> Vector<T, N> {
         Self::from_lanes(|i| if mask[i] { if_true[i] } else { if_false[i] })
     }
 
-    fn position(self, beats: impl Fn(T, T) -> bool) -> usize {
+    fn best_lane(self, beats: impl Fn(T, T) -> bool) -> usize {
         (1..N).fold((0, self[0]), |best: (usize, T), i| if beats(self[i], best.1) { (i, self[i]) } else { best }).0
     }
 
@@ -75,8 +75,8 @@ impl<T, const N: usize> Vector<T, N> {
     fn element_product(self) -> T { self.reduce(|a, b| a * b) }
     fn min_element(self) -> T { self.reduce(|a, b| a.min(b)) }
     fn max_element(self) -> T { self.reduce(|a, b| a.max(b)) }
-    fn min_position(self) -> usize { self.position(|a, b| a < b) }
-    fn max_position(self) -> usize { self.position(|a, b| a > b) }
+    fn min_position(self) -> usize { self.best_lane(|a, b| a < b) }
+    fn max_position(self) -> usize { self.best_lane(|a, b| a > b) }
     fn dot(self, other: Self) -> T { (self * other).element_sum() }
     fn length_squared(self) -> T { self.dot(self) }
     fn length(self) -> T { self.length_squared().sqrt() }
