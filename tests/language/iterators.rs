@@ -110,6 +110,7 @@ fn a_map_may_have_effects_while_no_item_is_dropped(a: u32, b: u32) -> [u32; 2] {
 }
 
 #[device]
+#[allow(clippy::double_ended_iterator_last)]
 fn filters_compose(a: u32, b: u32) -> [u32; 12] {
     let (row, n) = ([a, 3, b, 8, 1, a + b, 6], b as usize);
     let mut walked = 0;

@@ -20,9 +20,4 @@ fn own_root(x: f16) -> f16 {
     x.sqrt()
 }
 
-#[device]
-fn own_bound<T: Root>(x: T) -> T {
-    x.sqrt()
-}
-
 fn main() {}
