@@ -1,5 +1,7 @@
 //! `#[kernel]`, `#[device]` and `instantiate!`. Use them through `kernel-runtime`.
 
+mod swizzles;
+
 use kernel_compiler::expand;
 use proc_macro::TokenStream;
 use proc_macro_crate::{FoundCrate, crate_name};
@@ -75,6 +77,13 @@ pub fn builtin(meaning: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn link(input: TokenStream) -> TokenStream {
     expand::link(input.into()).into()
+}
+
+#[doc(hidden)]
+#[proc_macro]
+pub fn swizzles(lanes: TokenStream) -> TokenStream {
+    let lanes = String::from_iter(lanes.into_iter().map(|lane| lane.to_string()));
+    swizzles::methods(&lanes).parse().unwrap_or_default()
 }
 
 #[doc(hidden)]

@@ -18,6 +18,7 @@ mod data;
 mod elements;
 mod evaluation;
 mod floats;
+mod geometry;
 mod halves;
 mod helpers;
 mod holders;

@@ -169,7 +169,8 @@ fn start_chain(
     let (last, state) = (quote!(#runtime::__private::link), quote!(((#runtime) #kind #item)));
     let chain = chain::start(name, &unit.imports, 0, &last, &state);
     let assumptions = host::assumptions::check(&unit.assumptions, runtime);
-    quote!(#assumptions #chain)
+    let glam = crate::link::glam::check(&unit.imports);
+    quote!(#assumptions #glam #chain)
 }
 
 fn packed_for_travel(name: &syn::Ident, mut item: syn::Item) -> syn::Item {

@@ -6,11 +6,17 @@
 mod atomic;
 pub mod cooperative;
 pub(crate) mod element;
+mod float_math;
+mod geometry;
 mod invocation;
+mod lane;
+mod mask;
+pub mod math;
 mod matrix;
 pub mod native;
 mod number;
 pub mod packed;
+mod quaternion;
 pub(crate) mod resolution;
 mod strided;
 pub mod subgroup;

@@ -5,7 +5,8 @@ use std::ops::Deref;
 
 pub use ::std;
 
-pub use super::number::InScope;
+pub use super::float_math::FloatMath;
+pub use super::number::{Float, InScope, Number};
 pub use crate::__apart as apart;
 pub use crate::instances::combine_ids;
 
@@ -156,6 +157,7 @@ macro_rules! bounds {
 bounds! {
     Number: 0 crate::Number;
     Float: 0 crate::Float;
+    FloatMath: 0 crate::Float;
     FloatOrOrd: 0 crate::Float, 1 Ord;
 }
 
@@ -166,6 +168,10 @@ pub struct NotInScope;
 #[allow(missing_docs)]
 pub trait OutOfScope {
     fn __number_in_scope(&self) -> NotInScope {
+        NotInScope
+    }
+
+    fn __float_math_in_scope(&self) -> NotInScope {
         NotInScope
     }
 

@@ -87,7 +87,8 @@ impl Generator {
                     ),
                 })
             }
-            Ty::Option(inner) => match self.rng.u32(0..if depth > 0 { 7 } else { 3 }) {
+            Ty::Option(inner) => match self.rng.u32(0..if depth > 0 { 10 } else { 3 }) {
+                7.. => self.search(inner, depth),
                 0 => Code::atom(format!("None::<{inner}>")),
                 1 | 2 => Code::atom(format!("Some({})", self.expression(inner, depth))),
                 3 => self
@@ -262,6 +263,7 @@ impl Generator {
                     items.then(format!(".fold({start}, {})", g.closure(&[ty, &element], ty, depth)))
                 })
             }
+            (3, Ty::Integer(_)) if self.one_in(2) => self.traced_count(depth).cast(ty),
             (3, Ty::Integer(_)) => {
                 self.read_only(|g| Code::atom(format!("total(&{})", g.sequence(ty, depth))))
             }
@@ -323,6 +325,6 @@ impl Generator {
             let count = Code::binary(&self.index(3, depth), "+", &Code::atom("1"));
             items = items.then(format!(".{}({count})", self.pick(&["step_by", "skip", "take"])));
         }
-        items
+        if self.one_in(3) { self.filtered(&items, item, depth) } else { items }
     }
 }

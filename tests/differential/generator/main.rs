@@ -4,6 +4,8 @@
 
 mod code;
 mod expression;
+mod filter;
+mod geometry;
 mod number;
 mod parameters;
 mod program;

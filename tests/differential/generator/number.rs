@@ -173,6 +173,7 @@ impl Generator {
                     self.pick(&["abs", "floor", "ceil", "round", "trunc", "fract"])
                 )),
             },
+            4 | 5 | 7 if self.one_in(2) => self.generic_maths(&value),
             6 => {
                 let source = self.integer_type();
                 self.expression(&source, depth).cast("i8").cast("f32")
@@ -233,7 +234,8 @@ impl Generator {
                 )
             }
         };
-        let wild = match self.rng.u32(0..7) {
+        let wild = match self.rng.u32(0..9) {
+            7.. => self.shuffled(lane, count, depth),
             0 => Code::atom(format!(
                 "vec{count}({})",
                 list((0..count).map(|_| self.expression(lane, depth)))

@@ -4,6 +4,7 @@ use super::checker::Checker;
 use super::ty::{Head, Ty};
 use super::{Instance, Meaning};
 use crate::diagnostic::{Diagnostic, Span};
+use crate::stdlib;
 use crate::syntax::ast::{
     Builtin, Expr, ExprKind, ItemKind, Name, NodeId, Path, Receiver, Type, TypeKind,
 };
@@ -194,7 +195,7 @@ impl Checker<'_, '_> {
     fn advances_in_place(&self, receiver: &Expr, found: &Ty, owner: &Ty, name: &Name) -> bool {
         use ExprKind::{Deref, Field, Index, Local};
         let is_kept = matches!(receiver.kind, Local(_) | Field(..) | Index(..) | Deref(_));
-        let takes_some = matches!(&*name.text, "any" | "all" | "position");
+        let takes_some = stdlib::numeric::advances_iterator(&name.text);
         let is_lent = self.shallow(found).is(Builtin::Reference);
         match owner.kind() {
             _ if self.types.program.is_builtin(self.item) => false,

@@ -7,6 +7,7 @@ use super::types::Types;
 use super::unify::{Sort, Unifier};
 use crate::diagnostic::Result;
 use crate::link::ItemId;
+use crate::stdlib::numeric;
 use crate::syntax::ast::{Builtin, ItemKind};
 
 impl Types<'_> {
@@ -61,6 +62,11 @@ impl Types<'_> {
 impl Solver<'_, '_> {
     /// The inherent member `name` of `ty`, whose constructor must be known.
     pub fn inherent(&mut self, ty: &Ty, name: &str) -> Result<Option<Instance>> {
+        if let Some((method, lanes)) = numeric::swizzle(name).filter(|_| ty.is(Builtin::Vector)) {
+            let Some(mut instance) = self.inherent(ty, method)? else { return Ok(None) };
+            instance.generics.splice(2.., lanes.into_iter().map(|lane| Head::Const(lane).into()));
+            return Ok(Some(instance));
+        }
         let (types, mut found) = (self.types, Vec::new());
         for candidate in types.candidates(ty, name)? {
             let block = types.program.block(candidate).map(|block| &types.program.item(block).kind);

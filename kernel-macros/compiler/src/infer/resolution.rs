@@ -8,7 +8,7 @@ use super::{Call, Identity, Inference, Instance, Meaning, Types};
 use crate::diagnostic::Result;
 use crate::link::ItemId;
 use crate::scalar::Scalar;
-use crate::stdlib::{StandardTrait, Trait};
+use crate::stdlib::{StandardTrait, Trait, numeric};
 use crate::syntax::ast::{Builtin, ItemKind, Receiver, Reference, TypeKind};
 use crate::syntax::origin::Origin;
 
@@ -130,7 +130,7 @@ impl Types<'_> {
         let receiver = match name {
             _ if home != Some(Builtin::Iter) => function.receiver.unwrap_or(Receiver::Value),
             "len" => Receiver::Shared,
-            "any" | "all" | "position" => Receiver::Mutable,
+            _ if numeric::advances_iterator(name) => Receiver::Mutable,
             // It takes the innermost reference as it is, just as `&mut self` does.
             "into_iter" if layers > 0 => Receiver::Mutable,
             _ => Receiver::Value,
@@ -173,6 +173,9 @@ pub fn implemented(standard: Trait, name: &str, scalar: Option<Scalar>) -> Optio
             (scalar.is_some() && !is_half && !matches!(name, "MIN" | "MAX")).then_some(standard)
         }
         Trait::Float => (is_half && name == "abs").then_some(standard),
+        Trait::FloatMath => {
+            (scalar?.is_float() && numeric::needs_float_math(name, is_half)).then_some(standard)
+        }
         Trait::FloatOrOrd | Trait::Ord => (!scalar?.is_float()).then_some(Trait::Ord),
         _ => Some(standard),
     }

@@ -81,14 +81,23 @@ pub fn call(aliases: &[Ident], last: &TokenStream, state: &TokenStream) -> Token
 /// makes it unique, and too unlike the others for rustc to suggest one of those.
 pub fn import_alias(user: &Ident, index: usize, name: &Ident) -> Ident {
     let [high, low] = [0, 1].map(|half| hash((user.to_string(), index, half)));
-    let alias =
-        format!("add_the_device_attribute_to_{}__{high:016x}{:08x}", name.unraw(), low as u32);
+    let hint = super::glam::hint(name);
+    let alias = format!(
+        "add_the_device_attribute_to_{}{hint}__{high:016x}{:08x}",
+        name.unraw(),
+        low as u32
+    );
     Ident::new(&alias, name.span())
 }
 
 /// A second name for an item, which globs carry along and which nothing hides.
 fn second_name(name: &Ident, place: u64, span: Span) -> Ident {
-    format_ident!("an_unmarked_{}_hides_a_device_item__{place:016x}", name.unraw(), span = span)
+    let hint = super::glam::hint(name).replace("_or_", "_so_");
+    format_ident!(
+        "an_unmarked_{}_hides_a_device_item{hint}__{place:016x}",
+        name.unraw(),
+        span = span
+    )
 }
 
 /// Exported macros share the crate's root.

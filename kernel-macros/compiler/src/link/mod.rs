@@ -7,6 +7,7 @@
 
 pub mod bundle;
 pub mod chain;
+pub mod glam;
 mod program;
 pub mod search;
 

@@ -157,6 +157,9 @@ impl Lowerer<'_, '_> {
         if function.parameters.len() != arguments.len() {
             return self.ill_typed();
         }
+        if let Some(value) = self.call_in_f32(instance, &arguments)? {
+            return Ok(value);
+        }
         let body = match &function.body {
             Body::Intrinsic(name) if let Some(method) = name.strip_prefix("derived_") => {
                 return self.derived(method, &instance.generics[0], &arguments);

@@ -22,7 +22,9 @@ impl Lowerer<'_, '_> {
         let owner = instance.generics.first().cloned().unwrap_or_else(Ty::error);
         match (name, arguments) {
             (_, [Value::Iter(iter)]) if name == "len" => Ok(iter.length.into()),
-            (_, [Value::Iter(iter), rest @ ..]) => self.adapt(name, iter, rest.first()),
+            (_, [Value::Iter(iter), rest @ ..]) => {
+                self.iterator_intrinsic(name, &owner, iter, rest.first())
+            }
             ("len", [Value::Reference(sequence)]) => self.length(sequence).map(Value::from),
             ("element", [Value::Reference(sequence), Value::Leaf(index)]) => {
                 self.index(sequence, *index).map(Value::reference)

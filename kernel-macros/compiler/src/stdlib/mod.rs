@@ -7,6 +7,7 @@
 //! An expansion parses only the members that it uses. To find them by their text, each starts on
 //! a line of its own, at the indentation that rustfmt would give it.
 
+pub mod numeric;
 mod standard;
 mod traits;
 

@@ -7,6 +7,7 @@
 pub enum Trait {
     Number,
     Float,
+    FloatMath,
     /// `Float` for a float, and else `Ord`.
     FloatOrOrd,
     Ord,
@@ -21,8 +22,8 @@ impl Trait {
         Some(match name {
             "ZERO" | "ONE" | "MIN" | "MAX" | "from_f32" | "to_f32" => Self::Number,
             "INFINITY" | "NEG_INFINITY" | "abs" | "is_nan" => Self::Float,
-            "min" | "max" => Self::FloatOrOrd,
-            "clamp" => Self::Ord,
+            "min" | "max" | "clamp" => Self::FloatOrOrd,
+            _ if super::numeric::is_float_math(name) => Self::FloatMath,
             _ => return None,
         })
     }
@@ -31,7 +32,8 @@ impl Trait {
     pub fn is_given_by(self, marker: &str) -> bool {
         matches!(
             (self, marker),
-            (Self::Number, "Number" | "Float") | (Self::Float | Self::FloatOrOrd, "Float")
+            (Self::Number, "Number" | "Float")
+                | (Self::Float | Self::FloatMath | Self::FloatOrOrd, "Float")
         )
     }
 

@@ -14,8 +14,8 @@ pub type Bounds = Punctuated<syn::TypeParamBound, syn::Token![+]>;
 
 /// Traits that carry no `#[device]`, and so are never imported.
 #[rustfmt::skip]
-const MARKERS: [&str; 39] = [
-    "Number", "Float", "Element", "DeviceValue",
+const MARKERS: [&str; 40] = [
+    "Number", "Float", "FloatMath", "Element", "DeviceValue",
     "Copy", "Eq", "Sized", "Send", "Sync", "Unpin", "Any", "Hash", "Debug", "Display", "Error",
     "ToString", "FromStr", "Drop", "Deref", "DerefMut", "AsRef", "AsMut", "Borrow", "Fn", "FnMut",
     "FnOnce", "Iterator", "IntoIterator", "FromIterator", "ExactSizeIterator",

@@ -107,7 +107,8 @@ impl<'a> Probe<'a> {
             }
             // A literal's type may be open here. rustc then takes `Float`'s method, if it can.
             (Provider::Inherent, Some(float @ (Scalar::F32 | Scalar::F64)))
-                if Trait::with_member(&name.to_string()).is_some() =>
+                if Trait::with_member(&name.to_string())
+                    .is_some_and(|it| it != Trait::FloatMath) =>
             {
                 let float = scalar_type(float, self.runtime);
                 last = quote!(0f32.__float_in_scope().settle::<#float, _>(#last));
@@ -251,11 +252,12 @@ impl<'a> Probe<'a> {
 
     /// The runtime's traits are not in Rust's prelude, so this also checks that they are in scope.
     fn trait_path(&mut self, standard: Trait, span: Span) -> TokenStream {
-        let (runtime, resolution) = (self.runtime, &self.resolution);
+        let resolution = &self.resolution;
         let name = format_ident!("{}", format!("{standard:?}"));
         let witness = match standard {
             Trait::Number => quote_spanned!(span=> 0f32.__number_in_scope()),
             Trait::Float => quote_spanned!(span=> 0f32.__float_in_scope()),
+            Trait::FloatMath => quote_spanned!(span=> 0f32.__float_math_in_scope()),
             _ => return quote!(::core::prelude::v1::#name),
         };
         // rustc points at the argument only if the whole call is of one expansion.
@@ -265,7 +267,7 @@ impl<'a> Probe<'a> {
             token
         }));
         self.apart.entry(name.to_string()).or_insert(check);
-        quote!(#runtime::#name)
+        quote!(#resolution::#name)
     }
 }
 
