@@ -44,8 +44,8 @@ element_types! {
     I16 i16 NONE,
     U32 u32 NONE,
     I32 i32 NONE,
-    U64 u64 INT64,
-    I64 i64 INT64,
+    U64 u64 NONE,
+    I64 i64 NONE,
 }
 
 impl fmt::Display for ElementType {

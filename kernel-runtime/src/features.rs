@@ -16,7 +16,7 @@ impl Features {
     pub const F16: Self = Self(1 << 1);
     /// Arithmetic on `f64`.
     pub const F64: Self = Self(1 << 2);
-    /// Arithmetic on `u64` and `i64`.
+    /// Native arithmetic on `u64` and `i64`. Without it, a kernel computes them in pairs of words.
     pub const INT64: Self = Self(1 << 3);
     /// Products of 8×8 `f32` matrices, accumulated in `f32`.
     pub const COOPERATIVE_MATRIX_F32_8: Self = Self(1 << 4);

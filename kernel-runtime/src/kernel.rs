@@ -65,8 +65,8 @@ pub struct KernelParts {
     pub name: &'static str,
     /// Standard WGSL with one entry point, `main`.
     pub wgsl: &'static str,
-    /// Used instead of `wgsl` on a device with [`Features::F16`].
-    pub native_f16_wgsl: Option<&'static str>,
+    /// Sources that need more features. A device runs the first that it can, in place of `wgsl`.
+    pub variants: &'static [(Features, &'static str)],
     /// Whether its launches bring code for the CPU device.
     pub has_cpu_code: bool,
     /// The program for the checked device, and the texts to which it refers.
@@ -147,11 +147,12 @@ impl Kernel {
         }
     }
 
-    /// The WGSL that a device with these features gets. With [`Features::F16`] it may differ from
-    /// [`Kernel::wgsl`], which runs without that.
+    /// The WGSL that a device with these features gets. With [`Features::F16`] or
+    /// [`Features::INT64`] it may differ from [`Kernel::wgsl`], which emulates those types.
     pub fn wgsl_for(&self, features: Features) -> &str {
-        let native = self.generated().and_then(|parts| parts.native_f16_wgsl);
-        native.filter(|_| features.contains(Features::F16)).unwrap_or(self.wgsl())
+        let variants = self.generated().map_or(&[][..], |parts| parts.variants);
+        let best = variants.iter().find(|(needed, _)| features.contains(*needed));
+        best.map_or(self.wgsl(), |(_, wgsl)| wgsl)
     }
 
     /// Invocations in a workgroup along x, y and z.

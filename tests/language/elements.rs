@@ -107,9 +107,9 @@ fn words() -> Result<(), Error> {
 }
 
 #[test]
-fn wide_scalars_need_a_feature() -> Result<(), Error> {
-    check(|n| u64::from(n) << 40 | 1, Some("INT64"))?;
-    check(|n| -i64::from(n) << 30, Some("INT64"))?;
+fn only_f64_needs_a_feature() -> Result<(), Error> {
+    check(|n| u64::from(n) << 40 | 1, None)?;
+    check(|n| -i64::from(n) << 30, None)?;
     check(|n| f64::from(n) * 0.1, Some("F64"))
 }
 

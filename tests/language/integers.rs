@@ -4,10 +4,9 @@
 // The same expressions serve all types, so some casts change nothing.
 #![allow(clippy::unnecessary_cast)]
 
-use kernel_runtime::Features;
 use kernel_runtime::prelude::*;
 
-use crate::support::{assert_unsupported, map, pairs};
+use crate::support::{map, pairs};
 
 /// The ends of a type of this width, signed or not, and values around powers of two.
 fn edges(bits: u32) -> Vec<u64> {
@@ -56,12 +55,7 @@ macro_rules! table {
             inputs.extend(pairs(&edges($host::BITS)).iter().map(|pair| pair.map(|x| x as $word)));
             let mut results = device.zeros(inputs.len() * TEXTS.len())?;
             let grid = Grid::threads(inputs.len());
-            let launched = run::launch(&device, grid, TEXTS.len(), &device.upload(&inputs)?, &mut results);
-            if $word::BITS == 64 && !device.info().features.contains(Features::INT64) {
-                assert_unsupported(launched, "INT64");
-                return Ok(());
-            }
-            launched?;
+            run::launch(&device, grid, TEXTS.len(), &device.upload(&inputs)?, &mut results)?;
             for (&[a, b], row) in inputs.iter().zip(results.to_vec()?.chunks(TEXTS.len())) {
                 let (a, b) = (a as $host, b as $host);
                 for ((actual, expected), text) in row.iter().zip(expected(a, b)).zip(TEXTS) {
