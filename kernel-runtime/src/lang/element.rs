@@ -1,43 +1,37 @@
 //! The types that a buffer can hold.
 
-use half::{bf16, f16};
+use super::field::Field;
+use crate::{bf16, f16};
 
-use crate::ElementType;
-
-/// A type that a buffer can hold. Its bytes are copied to and from the device as they are.
+/// A type that a buffer can hold: an [`Element`], a `bool`, a fieldless `#[device]` enum with an
+/// integer `repr`, or an array or a `#[device] #[repr(C)]` struct of those and of atomics.
+///
+/// Not all bytes need be a value of it, so a read checks them, and may give
+/// [`Error::InvalidElement`](crate::Error::InvalidElement). Do not implement it by hand.
 #[diagnostic::on_unimplemented(
     message = "a buffer cannot hold `{Self}`",
-    note = "elements have the same size on the host and the device: \
-            use `u32` in place of `usize` or `bool`"
+    note = "elements have the same layout on the host and the device: use `u32` in place of `usize`, \
+            `#[repr(C)]` on a `#[device]` struct, and an integer's `repr` on an enum"
 )]
-pub trait Element: crate::DeviceValue + bytemuck::Pod + Send + Sync {
-    /// Appends the scalars of a value that lies at `offset`.
-    #[doc(hidden)]
-    fn list_scalars(offset: usize, scalars: &mut Scalars);
+pub trait Storable: Field {}
+
+/// Plain data that a buffer can hold: numbers, and arrays, vectors, matrices and structs of them.
+/// It is `Copy`, and all bytes are a value of it. A generic struct is only [`Storable`].
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an `Element`",
+    note = "an `Element` is made of numbers of a fixed size; the bound `Storable` also allows \
+            `bool`s, enums, atomics and generic structs"
+)]
+pub trait Element: Storable + bytemuck::Pod {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Storable + bytemuck::Pod> Element for T {}
+
+impl<T: Field, const N: usize> Storable for [T; N] {}
+
+macro_rules! storable {
+    ($($scalar:ident)*) => {$(impl Storable for $scalar {})*};
 }
 
-/// The offset and the type of each scalar in a value, in order.
-pub type Scalars = Vec<(usize, ElementType)>;
-
-pub(crate) fn list_repeated<T: Element>(offset: usize, count: usize, scalars: &mut Scalars) {
-    (0..count).for_each(|index| T::list_scalars(offset + index * size_of::<T>(), scalars));
-}
-
-impl<T: Element, const N: usize> Element for [T; N] {
-    fn list_scalars(offset: usize, scalars: &mut Scalars) {
-        list_repeated::<T>(offset, N, scalars);
-    }
-}
-
-macro_rules! scalars {
-    ($($ty:ident $variant:ident),*) => {$(
-        impl Element for $ty {
-            fn list_scalars(offset: usize, scalars: &mut Scalars) {
-                scalars.push((offset, ElementType::$variant));
-            }
-        }
-    )*};
-}
-
-scalars!(f16 F16, bf16 Bf16, f32 F32, f64 F64);
-scalars!(u8 U8, i8 I8, u16 U16, i16 I16, u32 U32, i32 I32, u64 U64, i64 I64);
+// A buffer of bare atomics is one of numbers on the host.
+storable!(bool u8 i8 u16 i16 u32 i32 u64 i64 f16 bf16 f32 f64);

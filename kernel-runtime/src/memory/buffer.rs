@@ -6,20 +6,21 @@ use std::sync::Arc;
 
 use super::Region;
 use crate::device::{Block, Handle, Initial};
-use crate::{Device, Element, Error, IntoView, IntoViewMut, View, ViewMut};
+use crate::lang::field::is_plain;
+use crate::{Device, Error, IntoView, IntoViewMut, Storable, View, ViewMut};
 
 /// An array of `T` in a device's memory.
 ///
 /// Dropping it gives the memory back to the device's pool. That is safe at any time: launches
 /// that are already queued still see its contents.
-pub struct Buffer<T: Element> {
+pub struct Buffer<T: Storable> {
     pub(super) device: Device,
     pub(super) handle: Handle,
     pub(super) len: usize,
     element: PhantomData<T>,
 }
 
-impl<T: Element> Buffer<T> {
+impl<T: Storable> Buffer<T> {
     pub(crate) fn new(
         device: &Device,
         operation: &str,
@@ -48,6 +49,8 @@ impl<T: Element> Buffer<T> {
     }
 
     pub(super) fn from_handle(device: &Device, handle: Handle, len: usize) -> Self {
+        // Fails the build for a generic struct with a gap.
+        is_plain::<T>();
         Self { device: device.clone(), handle, len, element: PhantomData }
     }
 
@@ -149,7 +152,8 @@ impl<T: Element> Buffer<T> {
     ///
     /// # Errors
     ///
-    /// If earlier work failed, the device was lost, or memory runs out.
+    /// If earlier work failed, the device was lost, memory runs out, or the bytes of an element
+    /// are no value of `T`.
     #[cfg(not(target_arch = "wasm32"))]
     pub fn to_vec(&self) -> Result<Vec<T>, Error> {
         self.view().to_vec()
@@ -194,25 +198,25 @@ impl<T: Element> Buffer<T> {
     }
 }
 
-impl<T: Element> fmt::Debug for Buffer<T> {
+impl<T: Storable> fmt::Debug for Buffer<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Buffer<{}>(len {})", type_name::<T>(), self.len)
     }
 }
 
-impl<'a, T: Element> IntoView<'a, T> for &'a Buffer<T> {
+impl<'a, T: Storable> IntoView<'a, T> for &'a Buffer<T> {
     fn into_view(self) -> View<'a, T> {
         self.view()
     }
 }
 
-impl<'a, T: Element> IntoView<'a, T> for &'a mut Buffer<T> {
+impl<'a, T: Storable> IntoView<'a, T> for &'a mut Buffer<T> {
     fn into_view(self) -> View<'a, T> {
         self.view()
     }
 }
 
-impl<'a, T: Element> IntoViewMut<'a, T> for &'a mut Buffer<T> {
+impl<'a, T: Storable> IntoViewMut<'a, T> for &'a mut Buffer<T> {
     fn into_view_mut(self) -> ViewMut<'a, T> {
         self.view_mut()
     }

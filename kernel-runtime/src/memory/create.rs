@@ -1,7 +1,8 @@
 //! Making buffers.
 
+use super::bytes::{check_zero, encode};
 use crate::device::Initial;
-use crate::{Buffer, Device, Element, Error};
+use crate::{Buffer, Device, Error, Storable};
 
 impl Device {
     /// Makes a buffer that holds a copy of `data`.
@@ -9,8 +10,8 @@ impl Device {
     /// # Errors
     ///
     /// As for [`Device::zeros`].
-    pub fn upload<T: Element>(&self, data: &[T]) -> Result<Buffer<T>, Error> {
-        Buffer::new(self, "upload", data.len(), Initial::Data(bytemuck::cast_slice(data)))
+    pub fn upload<T: Storable>(&self, data: &[T]) -> Result<Buffer<T>, Error> {
+        Buffer::new(self, "upload", data.len(), Initial::Data(&encode(data)?))
     }
 
     /// The async form of [`Device::upload`], which can wait for a device that has fallen behind.
@@ -18,9 +19,9 @@ impl Device {
     /// # Errors
     ///
     /// As for [`Device::zeros`].
-    pub async fn upload_async<T: Element>(&self, data: &[T]) -> Result<Buffer<T>, Error> {
+    pub async fn upload_async<T: Storable>(&self, data: &[T]) -> Result<Buffer<T>, Error> {
         let buffer = Buffer::new(self, "upload", data.len(), Initial::Anything)?;
-        buffer.view().region.upload_async(bytemuck::cast_slice(data)).await?;
+        buffer.view().region.upload_async(&encode(data)?).await?;
         Ok(buffer)
     }
 
@@ -30,8 +31,8 @@ impl Device {
     /// # Errors
     ///
     /// As for [`Device::zeros`].
-    pub fn upload_constant<T: Element>(&self, data: &[T]) -> Result<Buffer<T>, Error> {
-        Buffer::new(self, "upload", data.len(), Initial::Constant(bytemuck::cast_slice(data)))
+    pub fn upload_constant<T: Storable>(&self, data: &[T]) -> Result<Buffer<T>, Error> {
+        Buffer::new(self, "upload", data.len(), Initial::Constant(&encode(data)?))
     }
 
     /// Makes a buffer of `len` zeros.
@@ -39,19 +40,21 @@ impl Device {
     /// # Errors
     ///
     /// If it is over [`Limits::max_buffer_bytes`](crate::Limits::max_buffer_bytes), memory runs
-    /// out, or the device has failed.
-    pub fn zeros<T: Element>(&self, len: usize) -> Result<Buffer<T>, Error> {
+    /// out, or the device has failed. Also if `T` holds an enum that has no variant 0.
+    pub fn zeros<T: Storable>(&self, len: usize) -> Result<Buffer<T>, Error> {
+        check_zero::<T>()?;
         Buffer::new(self, "zeros", len, Initial::Zeros)
     }
 
     /// Makes a buffer of `len` unspecified values, for an output that a kernel overwrites.
     ///
-    /// It may hold the contents of a buffer that was dropped on this device.
+    /// It may hold the contents of a buffer that was dropped on this device. If those are no
+    /// values of `T`, reading them is an error.
     ///
     /// # Errors
     ///
     /// As for [`Device::zeros`].
-    pub fn empty<T: Element>(&self, len: usize) -> Result<Buffer<T>, Error> {
+    pub fn empty<T: Storable>(&self, len: usize) -> Result<Buffer<T>, Error> {
         Buffer::new(self, "empty", len, Initial::Anything)
     }
 }

@@ -1,6 +1,7 @@
 //! Typed buffers, and views of them.
 
 mod buffer;
+mod bytes;
 mod create;
 mod region;
 mod shared;
@@ -10,6 +11,7 @@ mod view;
 mod view_mut;
 
 pub use buffer::Buffer;
+pub(crate) use bytes::encode;
 pub(crate) use region::Region;
 pub use shared::SharedBuffer;
 pub use view::{IntoView, View};

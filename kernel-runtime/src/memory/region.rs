@@ -2,7 +2,8 @@ use std::ops::{Bound, RangeBounds};
 
 use crate::backend::Span;
 use crate::device::Handle;
-use crate::{Device, Element, Error};
+use crate::lang::field::is_plain;
+use crate::{Device, Error, Storable};
 
 /// A run of elements in a buffer: what both kinds of view are made of.
 #[derive(Clone, Copy, Debug)]
@@ -52,7 +53,9 @@ impl Region<'_> {
         })
     }
 
-    pub fn cast<U: Element>(self) -> Result<Self, Error> {
+    pub fn cast<U: Storable>(self) -> Result<Self, Error> {
+        // Fails the build for a generic struct with a gap.
+        is_plain::<U>();
         let (offset, bytes, size) = (self.offset, self.bytes(), size_of::<U>() as u64);
         let refuse = |why: &str| {
             let message = format!(

@@ -1,15 +1,15 @@
 use std::fmt;
 use std::ops::{Deref, RangeBounds};
 
-use crate::{Buffer, Element, Error, ViewMut};
+use crate::{Buffer, Error, Storable, ViewMut};
 
 /// A [`Buffer`] whose clones share its memory until one of them is written. A tensor is made of one.
 ///
 /// Each clone is a value of its own: neither a write to another nor a
 /// [replay](crate::Recording::replay) changes it. A recording follows the clone that it used.
-pub struct SharedBuffer<T: Element>(Buffer<T>);
+pub struct SharedBuffer<T: Storable>(Buffer<T>);
 
-impl<T: Element> SharedBuffer<T> {
+impl<T: Storable> SharedBuffer<T> {
     /// Whether a clone shares its memory, so that a write would first copy all of it.
     pub fn is_shared(&self) -> bool {
         self.0.handle.with_block(|block| block.owners() > 1) == Some(true)
@@ -34,21 +34,21 @@ impl<T: Element> SharedBuffer<T> {
     }
 }
 
-impl<T: Element> From<Buffer<T>> for SharedBuffer<T> {
+impl<T: Storable> From<Buffer<T>> for SharedBuffer<T> {
     fn from(mut buffer: Buffer<T>) -> Self {
         buffer.handle.make_shareable();
         Self(buffer)
     }
 }
 
-impl<T: Element> Clone for SharedBuffer<T> {
+impl<T: Storable> Clone for SharedBuffer<T> {
     fn clone(&self) -> Self {
         let device = self.device();
         Self(Buffer::from_handle(device, self.0.handle.share(device), self.len()))
     }
 }
 
-impl<T: Element> Deref for SharedBuffer<T> {
+impl<T: Storable> Deref for SharedBuffer<T> {
     type Target = Buffer<T>;
 
     fn deref(&self) -> &Buffer<T> {
@@ -56,7 +56,7 @@ impl<T: Element> Deref for SharedBuffer<T> {
     }
 }
 
-impl<T: Element> fmt::Debug for SharedBuffer<T> {
+impl<T: Storable> fmt::Debug for SharedBuffer<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Shared{:?}", self.0)
     }

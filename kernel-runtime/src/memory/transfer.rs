@@ -1,8 +1,9 @@
 //! Moving a region's elements to and from the host, and between buffers.
 
 use super::Region;
+use super::bytes::{blank, decode, plain_mut};
 use crate::backend::{Command, Label, TRANSFER_PIECE, Wait};
-use crate::{Element, Error, EventKind};
+use crate::{Error, EventKind, Storable};
 
 /// Fills at most one batch.
 const ASYNC_PIECE: usize = 4 << 20;
@@ -79,7 +80,7 @@ impl Region<'_> {
         let (source, target) = (source.cast::<u8>()?, self.cast::<u8>()?);
         // A future may be dropped at any wait, so it must have read all before it writes any.
         let step = if matches!(wait, Wait::Yield) { source.len.max(1) } else { TRANSFER_PIECE };
-        let mut piece = zeroed::<u8>(source.len.min(step))?;
+        let mut piece = blank::<u8>(source.len.min(step))?;
         for start in (0..source.len.max(1)).step_by(step) {
             let range = start..source.len.min(start + step);
             let piece = &mut piece[..range.len()];
@@ -89,14 +90,23 @@ impl Region<'_> {
         Ok(())
     }
 
-    pub async fn read<T: Element>(self, wait: Wait) -> Result<Vec<T>, Error> {
-        let mut values = zeroed(self.len)?;
+    pub async fn read<T: Storable>(self, wait: Wait) -> Result<Vec<T>, Error> {
+        let mut values = blank(self.len)?;
         self.read_into(&mut values, wait).await?;
         Ok(values)
     }
 
-    pub async fn read_into<T: Element>(self, into: &mut [T], wait: Wait) -> Result<(), Error> {
+    pub async fn read_into<T: Storable>(self, into: &mut [T], wait: Wait) -> Result<(), Error> {
         self.expect_len("read_into", into.len())?;
+        if let Some(bytes) = plain_mut(into) {
+            return self.read_bytes(bytes, wait).await;
+        }
+        let mut bytes = blank(size_of_val(into))?;
+        self.read_bytes(&mut bytes, wait).await?;
+        decode(&bytes, into)
+    }
+
+    async fn read_bytes(self, into: &mut [u8], wait: Wait) -> Result<(), Error> {
         let device = self.device;
         device.refuse_in_recording("a read")?;
         self.handle.check_thread()?;
@@ -107,7 +117,7 @@ impl Region<'_> {
             return device.backend().sync(wait).await;
         }
         let label = device.is_profiling().then(|| Label::transfer(EventKind::Download, from.bytes));
-        device.backend().read(from, bytemuck::cast_slice_mut(into), label, wait).await
+        device.backend().read(from, into, label, wait).await
     }
 
     fn change(self, command: Command<'_>, source: Option<Region<'_>>) -> Result<(), Error> {
@@ -124,9 +134,4 @@ impl Region<'_> {
         let message = format!("expected {} elements, but got {len}", self.len);
         Err(Error::invalid_argument(operation, message))
     }
-}
-
-fn zeroed<T: Element>(len: usize) -> Result<Vec<T>, Error> {
-    let bytes = len as u64 * size_of::<T>() as u64;
-    bytemuck::try_zeroed_vec(len).map_err(|()| Error::out_of_host_memory(bytes))
 }

@@ -8,8 +8,8 @@ use super::reflect::Variable;
 use crate::backend::WORD;
 use crate::kernel::{KernelRef, RECORD_STEP};
 use crate::launch::{BufferArgument, Request, readable, writable};
-use crate::memory::Region;
-use crate::{AnyGrid, Buffer, Element, Error, IntoView, IntoViewMut};
+use crate::memory::{Region, encode};
+use crate::{AnyGrid, Buffer, Error, IntoView, IntoViewMut, Storable};
 
 /// The arguments of one launch of a [`Shader`], by the names of its variables.
 ///
@@ -46,20 +46,22 @@ impl<'a> ShaderBindings<'a> {
     }
 
     /// Binds a `var<storage, read>`.
-    pub fn input<T: Element>(mut self, name: &str, view: impl IntoView<'a, T>) -> Self {
+    pub fn input<T: Storable>(mut self, name: &str, view: impl IntoView<'a, T>) -> Self {
         let result = self.set_buffer(name, readable(view.into_view()), &Host::of::<T>());
         self.note(result)
     }
 
     /// Binds a `var<storage, read_write>`.
-    pub fn output<T: Element>(mut self, name: &str, view: impl IntoViewMut<'a, T>) -> Self {
+    pub fn output<T: Storable>(mut self, name: &str, view: impl IntoViewMut<'a, T>) -> Self {
         let result = self.set_buffer(name, writable(view.into_view_mut()), &Host::of::<T>());
         self.note(result)
     }
 
     /// Gives a `var<uniform>` its value.
-    pub fn uniform<T: Element>(mut self, name: &str, value: T) -> Self {
-        let result = self.set_uniform(name, bytemuck::bytes_of(&value), &Host::of::<T>());
+    pub fn uniform<T: Storable>(mut self, name: &str, value: T) -> Self {
+        let result = encode(&[value])
+            .map_err(|error| error.to_string())
+            .and_then(|bytes| self.set_uniform(name, &bytes, &Host::of::<T>()));
         self.note(result)
     }
 

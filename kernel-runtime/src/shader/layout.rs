@@ -2,8 +2,8 @@
 
 use naga::{ArraySize, Handle, Module, ScalarKind, Type, TypeInner};
 
-use crate::lang::element::Scalars;
-use crate::{Element, ElementType};
+use crate::lang::field::Scalars;
+use crate::{ElementType, Storable};
 
 /// A WGSL type in memory.
 pub(super) enum Layout {
@@ -30,7 +30,7 @@ pub(super) struct Host {
 }
 
 impl Host {
-    pub fn of<T: Element>() -> Self {
+    pub fn of<T: Storable>() -> Self {
         let (name, bytes) = (std::any::type_name::<T>(), size_of::<T>() as u64);
         let mut scalars = Scalars::new();
         T::list_scalars(0, &mut scalars);

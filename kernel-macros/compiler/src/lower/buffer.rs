@@ -1,16 +1,18 @@
 //! Loads and stores of a buffer's elements, in as few and as wide accesses as their layout allows.
 
-use super::layout::{Layout, layout};
+use super::layout::{Layout, layout, stored_as};
 use super::lowerer::{Flow, Lowerer};
 use super::value::{At, Element, Place, Value};
 use crate::infer::Ty;
 use crate::ir::{self, Access, BinaryOp, Location, Op, Operand, Type};
 use crate::scalar::Scalar;
+use crate::syntax::ast::Builtin;
+
+const COPIES_ATOMIC: &str = "an atomic cannot be copied: use `load` and `store`";
 
 impl Lowerer<'_, '_> {
     pub fn layout(&self, ty: &Ty) -> Flow<Layout> {
-        let is_atomic = ty.is(crate::syntax::ast::Builtin::Atomic);
-        Ok(layout(self.types, &if is_atomic { ty.argument(0) } else { ty.clone() }, self.span())?)
+        Ok(layout(self.types, ty, self.span())?)
     }
 
     /// The scalar that the shader declares the buffer with. Mixed and narrow ones go in words.
@@ -61,6 +63,10 @@ impl Lowerer<'_, '_> {
     }
 
     pub fn load_element(&mut self, element: Element, ty: &Ty) -> Flow<Value> {
+        if let Some(integer) = stored_as(self.types, ty) {
+            let stored = self.load_element(element, &integer.into())?;
+            return self.interpret(ty, integer, &stored);
+        }
         let size = self.layout(ty)?.size;
         if let Some(access) = self.word_access(element, size)? {
             let mut words = Vec::new();
@@ -87,6 +93,10 @@ impl Lowerer<'_, '_> {
         if !self.builder.module.buffers[element.buffer].is_writable {
             return self.ill_typed();
         }
+        if let Some(integer) = stored_as(self.types, ty) {
+            let stored = self.represent(ty, integer, value)?;
+            return self.store_element(element, &integer.into(), &stored);
+        }
         let size = self.layout(ty)?.size;
         if let Some(access) = self.word_access(element, size)? {
             let mut words = vec![0.into(); size as usize / 4];
@@ -110,6 +120,38 @@ impl Lowerer<'_, '_> {
         Ok(())
     }
 
+    /// The `bool` or the enum that an integer stands for. A buffer may hold any integer there. A
+    /// tag that names no variant is harmless, since the IR knows a tag only as an integer.
+    fn interpret(&mut self, ty: &Ty, integer: Scalar, stored: &Value) -> Flow<Value> {
+        let stored = self.leaf(stored)?;
+        let Some(tag) = self.tag_type(ty)? else {
+            return Ok(self.builder.binary(BinaryOp::Ne, stored, 0).into());
+        };
+        Ok(vec![self.cast(stored, integer, tag)?.into()].into())
+    }
+
+    /// The integer that stands for a `bool` or an enum.
+    fn represent(&mut self, ty: &Ty, integer: Scalar, value: &Value) -> Flow<Value> {
+        let (held, scalar) = match (self.tag_type(ty)?, value) {
+            (Some(tag), Value::Parts(parts)) => (&parts[0], tag),
+            _ => (value, Scalar::Bool),
+        };
+        Ok(self.cast(self.leaf(held)?, scalar, integer)?.into())
+    }
+
+    fn tag_type(&self, ty: &Ty) -> Flow<Option<Scalar>> {
+        Ok(self.types.fields(ty)?.first().and_then(|(_, tag)| tag.as_scalar()))
+    }
+
+    /// An enum's tag, as a value: the buffer holds it in another type. `None` for a struct.
+    pub fn element_tag(&mut self, element: Element, ty: &Ty) -> Flow<Option<Value>> {
+        if stored_as(self.types, ty).is_none() {
+            return Ok(None);
+        }
+        let whole = self.load_element(element, ty)?;
+        Ok(self.parts(&whole)?.pop())
+    }
+
     /// The offset of each part of `ty`, which itself starts at `start`.
     fn part_offsets(&self, ty: &Ty, start: u32) -> Flow<Vec<u32>> {
         let layout = self.layout(ty)?;
@@ -123,6 +165,13 @@ impl Lowerer<'_, '_> {
 
     /// The value of `ty` at byte `start` of `words`.
     pub fn decode(&mut self, ty: &Ty, words: &[Operand], start: u32) -> Flow<Value> {
+        if ty.is(Builtin::Atomic) {
+            return self.fail(COPIES_ATOMIC);
+        }
+        if let Some(integer) = stored_as(self.types, ty) {
+            let stored = self.decode(&integer.into(), words, start)?;
+            return self.interpret(ty, integer, &stored);
+        }
         let Some(scalar) = ty.as_scalar() else {
             let offsets = self.part_offsets(ty, start)?;
             return self
@@ -157,6 +206,13 @@ impl Lowerer<'_, '_> {
         start: u32,
         storage: ir::Scalar,
     ) -> Flow<()> {
+        if ty.is(Builtin::Atomic) {
+            return self.fail(COPIES_ATOMIC);
+        }
+        if let Some(integer) = stored_as(self.types, ty) {
+            let stored = self.represent(ty, integer, value)?;
+            return self.encode(&integer.into(), &stored, words, start, storage);
+        }
         let Some(scalar) = ty.as_scalar() else {
             let (types, offsets) = (self.part_types(ty)?, self.part_offsets(ty, start)?);
             for ((part, ty), offset) in self.parts(value)?.iter().zip(types).zip(offsets) {

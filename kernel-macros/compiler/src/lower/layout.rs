@@ -5,7 +5,7 @@ use crate::diagnostic::{Result, Span, fail};
 use crate::infer::{Head, Ty, Types};
 use crate::limits;
 use crate::scalar::Scalar;
-use crate::syntax::ast::Builtin;
+use crate::syntax::ast::{Builtin, Data};
 
 pub struct Layout {
     pub size: u32,
@@ -28,7 +28,7 @@ pub fn layout(types: &Types, ty: &Ty, span: Span) -> Result<Layout> {
         Head::Builtin(Builtin::Scalar(Scalar::Usize | Scalar::Isize)) => {
             refuse("its size differs between host and device, so use `u32` or `i32`")
         }
-        Head::Builtin(Builtin::Scalar(Scalar::Bool)) => refuse("use `u8` or `u32`"),
+        _ if let Some(integer) = stored_as(types, ty) => layout(types, &integer.into(), span),
         Head::Builtin(Builtin::Scalar(scalar)) => {
             let size = scalar.bits() / 8;
             Ok(Layout { size, alignment: size, offsets: Vec::new(), scalar: Some(scalar) })
@@ -39,19 +39,42 @@ pub fn layout(types: &Types, ty: &Ty, span: Span) -> Result<Layout> {
             Ok(Layout { size: element.size * length as u32, offsets: Vec::new(), ..element })
         }
         Head::Data(id) => match types.program.item(id).data() {
-            Some(data) if data.is_enum => refuse("store an integer, and `match` on that"),
-            Some(_) if !ty.arguments.is_empty() => refuse("write a struct that is not generic"),
+            Some(data) if data.is_enum && has_fields(data) => refuse(
+                "its variants have fields, so store a struct with a fieldless enum as its tag",
+            ),
+            Some(data) if data.is_enum => refuse(
+                "give the enum `#[repr(u32)]`, or that of another integer of a fixed size, and no \
+                 `align`",
+            ),
             Some(data) if data.is_repr_c => {
                 let spans = data.variants[0].fields.iter().map(|(name, _)| name.span);
                 struct_layout(types, ty, spans, types.program.item(id).span)
             }
             _ => refuse("add `#[repr(C)]` to the struct, so that its layout is fixed"),
         },
+        // WGSL has no float atomics, so those hold the float's bits.
         Head::Builtin(Builtin::Atomic) => {
-            refuse("atomics must be the buffer's own elements, as in `&[AtomicU32]`")
+            let is_signed = ty.argument(0).as_scalar() == Some(Scalar::I32);
+            layout(types, &if is_signed { Scalar::I32 } else { Scalar::U32 }.into(), span)
         }
         _ => refuse("use numbers, arrays, vectors, or a `#[device] #[repr(C)]` struct"),
     }
+}
+
+/// The integer that stands for a `bool` or a fieldless enum in a buffer.
+pub fn stored_as(types: &Types, ty: &Ty) -> Option<Scalar> {
+    match ty.head {
+        Head::Builtin(Builtin::Scalar(Scalar::Bool)) => Some(Scalar::U8),
+        Head::Data(id) => {
+            let repr = types.program.item(id).data().filter(|data| !has_fields(data))?.repr;
+            repr.filter(|repr| !matches!(repr, Scalar::Usize | Scalar::Isize))
+        }
+        _ => None,
+    }
+}
+
+fn has_fields(data: &Data) -> bool {
+    data.variants.iter().any(|variant| !variant.fields.is_empty())
 }
 
 fn struct_layout(
@@ -64,11 +87,16 @@ fn struct_layout(
     for ((name, field), span) in types.fields(ty)?.iter().zip(spans) {
         let field = layout(types, field, span)?;
         if let Some(padding) = padding(all.size, field.alignment) {
+            // Other instances of a generic struct may have no gap.
+            let instance = match ty.arguments.is_empty() {
+                true => String::new(),
+                false => format!(" in `{}`", types.show(ty)),
+            };
             return fail(
                 span,
                 format!(
-                    "Rust leaves a gap before `{name}`, and a buffer's element can have none: \
-                     add `_pad: {padding}` before it, or put the widest fields first"
+                    "Rust leaves a gap before `{name}`{instance}, and a buffer's element can have \
+                     none: add `_pad: {padding}` before it, or put the widest fields first"
                 ),
             );
         }
