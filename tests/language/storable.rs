@@ -65,7 +65,9 @@ mod types {
     }
 }
 
-#[kernel(workgroup_size = 16, instances(T = [bool, Charge, Body, Tagged<u16, 1>, Tagged<i64, 7>, Interval<f32>]))]
+#[kernel(workgroup_size = 16, instances(T = [
+    bool, Charge, Body, Tagged<u16, 1>, Tagged<i64, 7>, Interval<f32>,
+]))]
 fn reverse<T: Storable + Copy>(x: &[T], y: &mut [T]) {
     let i = global_id().x;
     if i < y.len() {

@@ -114,7 +114,12 @@ fn settle(account: &mut Account, start: u64, step: i64) {
 }
 
 #[kernel(workgroup_size = 8)]
-fn settle_all(start: u64, step: i64, accounts: &mut [Account], totals: &mut [Vec2<i64>]) {
+fn settle_all(
+    start: u64,
+    #[specialize] step: i64,
+    accounts: &mut [Account],
+    totals: &mut [Vec2<i64>],
+) {
     let (balances, i): (&mut [i64; 8], _) = (shared(), local_index());
     settle(&mut accounts[i], start, step);
     balances[i] = accounts[i].balance;
@@ -123,6 +128,7 @@ fn settle_all(start: u64, step: i64, accounts: &mut [Account], totals: &mut [Vec
         barrier();
         totals[i] += vec2(balances[(i + 1) % 8] >> 8, round as i64);
     }
+    totals[i].y += workgroup::sum(step);
 }
 
 #[test]
@@ -136,7 +142,9 @@ fn they_live_wherever_other_numbers_do() -> Result<(), Error> {
     settle_all::launch(&device, Grid::groups(1), start, step, view, &mut totals)?;
     expected[1..].iter_mut().for_each(|account| settle(account, start, step));
     assert_eq!(accounts.to_vec()?, expected);
-    let total = |i: usize| vec2(expected[1 + (i + 1) % 8].balance >> 8, start as i64 + 1) * 3;
+    let total = |i: usize| {
+        vec2(expected[1 + (i + 1) % 8].balance >> 8, start as i64 + 1) * 3 + vec2(0, 8 * step)
+    };
     assert_eq!(totals.to_vec()?, Vec::from_iter((0..8).map(total)));
     Ok(())
 }

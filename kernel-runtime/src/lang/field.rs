@@ -170,7 +170,10 @@ macro_rules! stored_as_numbers {
 
 // Another thread may be changing an atomic, so its bytes cannot be copied as they are.
 stored_as_numbers! {
-    bool as u8, |x| u8::from(*x), if x < 2 { Ok(x == 1) } else { Err(InvalidBits::of::<bool>(x.into())) };
+    bool as u8, |x| u8::from(*x), match x {
+        0 | 1 => Ok(x == 1),
+        _ => Err(InvalidBits::of::<bool>(x.into())),
+    };
     AtomicU32 as u32, |x| x.load(Ordering::Relaxed), Ok(Self::new(x));
     AtomicI32 as i32, |x| x.load(Ordering::Relaxed), Ok(Self::new(x));
     AtomicF32 as f32, |x| x.load(Ordering::Relaxed), Ok(Self::new(x));

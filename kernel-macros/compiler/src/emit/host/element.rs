@@ -47,7 +47,8 @@ fn no_padding(
     runtime: &TokenStream,
 ) -> syn::WherePredicate {
     let padding = padding(&quote!(#name), fields);
-    parse_quote!(for<'__any> #runtime::__private::Padding<{ #padding }>: #runtime::__private::NoPadding)
+    let private = quote!(#runtime::__private);
+    parse_quote!(for<'__any> #private::Padding<{ #padding }>: #private::NoPadding)
 }
 
 fn pod(name: &syn::Ident, fields: &syn::Fields, runtime: &TokenStream) -> TokenStream {
@@ -102,12 +103,14 @@ fn storable_struct(
 
         #[automatically_derived]
         unsafe impl #parameters #part for #name #arguments #bounds {
-            const DEVICE_TRANSFER: #private::Transfer =
-                if #padding == 0 { #private::Transfer::Plain } else { #private::Transfer::Refused(#gap) }
-                    #(.and(<#types as #part>::DEVICE_TRANSFER))*;
+            const DEVICE_TRANSFER: #private::Transfer = match #padding {
+                0 => #private::Transfer::Plain,
+                _ => #private::Transfer::Refused(#gap),
+            }
+            #(.and(<#types as #part>::DEVICE_TRANSFER))*;
 
             #[inline]
-            fn list_scalars(__offset: usize, __scalars: &mut #runtime::__private::Scalars) {
+            fn list_scalars(__offset: usize, __scalars: &mut #private::Scalars) {
                 #(<#types as #part>::list_scalars(__offset + #offsets, __scalars);)*
             }
 
@@ -117,7 +120,7 @@ fn storable_struct(
             }
 
             #[inline]
-            fn read_device_bytes(__bytes: &[::core::primitive::u8]) -> #runtime::__private::Decoded<Self> {
+            fn read_device_bytes(__bytes: &[::core::primitive::u8]) -> #private::Decoded<Self> {
                 ::core::result::Result::Ok(Self {
                     #(#members: #part::read_device_bytes(&__bytes[#offsets..])?,)*
                 })
@@ -133,7 +136,7 @@ fn storable_enum(
     runtime: &TokenStream,
 ) -> TokenStream {
     let (repr, part) = (format_ident!("{repr}"), quote!(#runtime::__private::Field));
-    let integer = quote!(::core::primitive::#repr);
+    let (integer, private) = (quote!(::core::primitive::#repr), quote!(#runtime::__private));
     let variants: Vec<_> = data.variants.iter().map(|variant| &variant.ident).collect();
     // SAFETY (of the generated impl): it does not claim to be plain.
     quote! {
@@ -142,10 +145,10 @@ fn storable_enum(
 
         #[automatically_derived]
         unsafe impl #part for #name where for<'__any> #integer: #part {
-            const DEVICE_TRANSFER: #runtime::__private::Transfer = #runtime::__private::Transfer::ByField;
+            const DEVICE_TRANSFER: #private::Transfer = #private::Transfer::ByField;
 
             #[inline]
-            fn list_scalars(__offset: usize, __scalars: &mut #runtime::__private::Scalars) {
+            fn list_scalars(__offset: usize, __scalars: &mut #private::Scalars) {
                 <#integer as #part>::list_scalars(__offset, __scalars);
             }
 
@@ -158,13 +161,13 @@ fn storable_enum(
             }
 
             #[inline]
-            fn read_device_bytes(__bytes: &[::core::primitive::u8]) -> #runtime::__private::Decoded<Self> {
+            fn read_device_bytes(__bytes: &[::core::primitive::u8]) -> #private::Decoded<Self> {
                 match <#integer as #part>::read_device_bytes(__bytes)? {
                     #(__tag if __tag == Self::#variants {} as #integer => {
                         ::core::result::Result::Ok(Self::#variants {})
                     })*
                     __tag => ::core::result::Result::Err(
-                        #runtime::__private::InvalidBits::of::<Self>(__tag as ::core::primitive::i128)
+                        #private::InvalidBits::of::<Self>(__tag as ::core::primitive::i128)
                     ),
                 }
             }
