@@ -198,8 +198,9 @@ fn scatter(cells: &mut [Cell], range: &mut [Interval<AtomicI32>]) {
 }
 
 #[kernel(workgroup_size = 3)]
-fn gather(cells: &[Cell], totals: &mut [f32]) {
-    let Cell { extremes, mass, .. } = &cells[local_index()];
+fn gather(cells: &[Cell], same: Strided<Cell, 1>, totals: &mut [f32]) {
+    let (Cell { mass, .. }, Cell { extremes, .. }) =
+        (&cells[local_index()], &same[[local_index()]]);
     totals[local_index()] =
         mass.load(Ordering::Relaxed) + extremes.0.load(Ordering::Relaxed) as f32;
 }
@@ -221,7 +222,7 @@ fn atomic_fields_are_filled_updated_and_read() -> Result<(), Error> {
     assert_eq!(range.view().cast::<i32>()?.to_vec()?, [-63, 0]);
 
     let mut totals = device.zeros(3)?;
-    gather::launch(&device, Grid::groups(1), &cells, &mut totals)?;
+    gather::launch(&device, Grid::groups(1), &cells, cells.shaped([3])?, &mut totals)?;
     assert_eq!(totals.to_vec()?, [122.0 - 43.0, 110.5 - 41.0, 58.0 - 42.0]);
     Ok(())
 }

@@ -7,6 +7,7 @@ use quote::{format_ident, quote};
 use syn::ext::IdentExt;
 use syn::parse_quote;
 
+use super::host_type::arguments;
 use crate::scalar::Scalar;
 
 /// Nothing for a type whose layout is not fixed. `has_pod` if the user derives `bytemuck::Pod`.
@@ -18,7 +19,9 @@ pub fn element(
 ) -> TokenStream {
     let is_generic = !input.generics.params.is_empty();
     match (&input.data, reprs) {
-        (syn::Data::Struct(data), _) if reprs.contains(&"C".into()) => {
+        (syn::Data::Struct(data), _)
+            if reprs.contains(&"C".into()) && input.generics.lifetimes().next().is_none() =>
+        {
             // Only a struct without generics can make its lack of gaps a bound, as `Pod` must.
             let pod = (!is_generic && !has_pod).then(|| pod(&input.ident, &data.fields, runtime));
             let storable = storable_struct(input, &data.fields, runtime);
@@ -80,6 +83,9 @@ fn storable_struct(
         members.iter().map(|member| quote!(::core::mem::offset_of!(Self, #member))).collect();
 
     let mut generics = input.generics.clone();
+    for parameter in generics.type_params_mut() {
+        parameter.bounds.push(parse_quote!(#runtime::DeviceValue));
+    }
     let bounds = &mut generics.make_where_clause().predicates;
     bounds.extend(
         types.iter().map(|ty| -> syn::WherePredicate { parse_quote!(for<'__any> #ty: #part) }),
@@ -88,7 +94,7 @@ fn storable_struct(
         true => no_padding(name, fields, runtime),
         false => parse_quote!(Self: ::core::marker::Send + ::core::marker::Sync + 'static),
     });
-    let (parameters, arguments, bounds) = generics.split_for_impl();
+    let ((parameters, _, bounds), arguments) = (generics.split_for_impl(), arguments(&generics));
     let (padding, private) = (padding(&quote!(Self), fields), quote!(#runtime::__private));
     let gap = format!(
         "Rust leaves a gap in this instance of `{}`, and a buffer's element can have none: add \
