@@ -8,7 +8,7 @@ use crate::device::Handle;
 use crate::kernel::MAX_PARAMETER_WORDS;
 use crate::launch::{BufferArgument, readable, writable};
 use crate::memory::Region;
-use crate::{Device, Element, Error, Kernel, View, ViewMut};
+use crate::{Device, Error, Kernel, Storable, View, ViewMut};
 
 /// The empty buffer that a launch binds for each absent one. Every back end can bind an empty view
 /// to any number of parameters, also writable ones.
@@ -45,13 +45,13 @@ impl<'a> Arguments<'a> {
 
     /// Appends a buffer that the kernel reads.
     #[inline]
-    pub fn push_view<T: Element>(&mut self, view: &View<'a, T>) {
+    pub fn push_view<T: Storable>(&mut self, view: &View<'a, T>) {
         self.buffers.push(readable(*view));
     }
 
     /// Appends a buffer that the kernel may write.
     #[inline]
-    pub fn push_view_mut<T: Element>(&mut self, view: &'a mut ViewMut<'_, T>) {
+    pub fn push_view_mut<T: Storable>(&mut self, view: &'a mut ViewMut<'_, T>) {
         self.buffers.push(writable(view.reborrow()));
     }
 

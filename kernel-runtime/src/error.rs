@@ -58,6 +58,19 @@ pub enum Error {
         reason: String,
     },
 
+    /// A buffer's bytes are no value of its type, as a 2 is no `bool`. The buffer and the device
+    /// can still be used.
+    #[error("element {index} of a buffer of `{element}` is invalid: {reason}")]
+    #[non_exhaustive]
+    InvalidElement {
+        /// The first such element, counted from the start of the view that was read.
+        index: usize,
+        /// The name of the elements' type.
+        element: &'static str,
+        /// The number that was found, and the type that lacks it.
+        reason: String,
+    },
+
     /// Hand-written WGSL has a mistake.
     #[error("{shader}:{line}:{column}: {message}")]
     #[non_exhaustive]

@@ -18,7 +18,7 @@ pub trait NotCompiled {
 static NOT_COMPILED: Kernel = kernel(KernelParts {
     name: "a kernel with compile errors",
     wgsl: "",
-    native_f16_wgsl: None,
+    variants: &[],
     has_cpu_code: false,
     checked_code: None,
     workgroup_size: [1; 3],

@@ -7,7 +7,7 @@ use crate::device::{Block, Handle};
 use crate::gpu::{Gpu, Step, encode_steps};
 use crate::kernel::KernelRef;
 use crate::launch::{BufferArgument, GridParts, Request, Spans};
-use crate::{Buffer, Device, Element, Error, Kernel};
+use crate::{Buffer, Device, Error, Kernel, Storable};
 
 impl Device {
     /// The wgpu device and queue, unless this is another kind of device.
@@ -30,7 +30,7 @@ impl Device {
     }
 }
 
-impl<T: Element> Buffer<T> {
+impl<T: Storable> Buffer<T> {
     /// Uses a wgpu buffer of `device` as it is, with no copy. Dropping this does not destroy it.
     ///
     /// It needs the usage `STORAGE`. To be read or copied from, it also needs `COPY_SRC`, and to be

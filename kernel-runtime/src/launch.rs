@@ -7,7 +7,7 @@ use crate::device::Handle;
 use crate::kernel::{Alignment, KernelRef, MAX_PARAMETER_WORDS};
 use crate::memory::Region;
 use crate::simd::CpuCode;
-use crate::{Device, Element, Error, Grid, Kernel, View, ViewMut};
+use crate::{Device, Error, Grid, Kernel, Storable, View, ViewMut};
 
 /// A grid, and the buffer that holds its size if it is indirect.
 pub(crate) type GridParts<'a> = (Grid, Option<View<'a, u32>>);
@@ -20,12 +20,12 @@ pub struct BufferArgument<'a> {
 }
 
 /// Passes a view to a read-only parameter.
-pub fn readable<'a, T: Element>(view: View<'a, T>) -> BufferArgument<'a> {
+pub fn readable<'a, T: Storable>(view: View<'a, T>) -> BufferArgument<'a> {
     BufferArgument { region: view.region, writable: false }
 }
 
 /// Passes a view to a writable parameter.
-pub fn writable<'a, T: Element>(view: ViewMut<'a, T>) -> BufferArgument<'a> {
+pub fn writable<'a, T: Storable>(view: ViewMut<'a, T>) -> BufferArgument<'a> {
     BufferArgument { region: view.into_region(), writable: true }
 }
 

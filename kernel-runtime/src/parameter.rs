@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicI32, AtomicU32};
 
 use crate::arguments::Arguments;
 use crate::instances::{combine_ids, id_of};
-use crate::{AtomicF32, Element, View, ViewMut};
+use crate::{AtomicF32, Storable, View, ViewMut};
 
 /// A type that can be a kernel's parameter: a [plain value](crate::DeviceValue), a slice, or an
 /// array, tuple, `Option` or `#[device]` struct of those.
@@ -136,8 +136,8 @@ macro_rules! slices {
 }
 
 slices! {
-    [T: Element] &[T] => View<T>, push_view;
-    [T: Element] &mut [T] => ViewMut<T>, push_view_mut;
+    [T: Storable] &[T] => View<T>, push_view;
+    [T: Storable] &mut [T] => ViewMut<T>, push_view_mut;
     [] &[AtomicU32] => ViewMut<u32>, push_view_mut;
     [] &[AtomicI32] => ViewMut<i32>, push_view_mut;
     [] &[AtomicF32] => ViewMut<f32>, push_view_mut;

@@ -2,7 +2,7 @@
 
 pub use crate::interop::bind;
 pub use crate::kernel::{Alignment, BufferSlot, KernelParts, kernel};
-pub use crate::lang::element::Scalars;
+pub use crate::lang::field::{Decoded, Field, InvalidBits, Scalars, Transfer};
 pub use crate::launch::{BufferArgument, launch, readable, writable};
 pub use bytemuck::{Pod, Zeroable};
 pub use kernel_macros::{DeviceData, DeviceDataWithPod, link};

@@ -82,11 +82,12 @@ fn the_native_f16_source_runs_only_where_it_can() -> Outcome {
     static WHICH: Kernel = kernel(KernelParts {
         wgsl: "@group(0) @binding(1) var<storage, read_write> out: array<u32>;
             @compute @workgroup_size(1) fn main() { out[0] = 32; }",
-        native_f16_wgsl: Some(
+        variants: &[(
+            Features::F16,
             "enable f16;
             @group(0) @binding(1) var<storage, read_write> out: array<u32>;
             @compute @workgroup_size(1) fn main() { out[0] = u32(f16(out[0]) + 16h); }",
-        ),
+        )],
         ..IDLE
     });
     for device in [or_skip!(gpu()), or_skip!(small_device())] {

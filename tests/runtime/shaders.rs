@@ -32,7 +32,7 @@ pub const fn output(name: &'static str) -> BufferSlot<'static> {
 pub const IDLE: KernelParts = KernelParts {
     name: "idle",
     wgsl: "@compute @workgroup_size(1) fn main() {}",
-    native_f16_wgsl: None,
+    variants: &[],
     has_cpu_code: false,
     checked_code: None,
     workgroup_size: [1; 3],

@@ -49,7 +49,7 @@ pub trait BlockingRead<T> {
 
 macro_rules! blocking_read {
     ($($memory:ty),*) => {$(
-        impl<T: Element> BlockingRead<T> for $memory {
+        impl<T: kernels::runtime::Storable> BlockingRead<T> for $memory {
             fn to_vec(&self) -> Result<Vec<T>, Error> {
                 block_on(self.to_vec_async())
             }

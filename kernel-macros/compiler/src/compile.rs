@@ -1,8 +1,8 @@
 //! Runs the stages on linked code.
 
-use crate::check::{alignment, items, ordering, requirements, structure, uniformity, validate};
+use crate::check::{alignment, items, ordering, requirements, structure, uniformity};
 use crate::diagnostic::{Errors, Result, Span, fail};
-use crate::emit::{checked, cpu, wgsl};
+use crate::emit::{checked, cpu};
 use crate::infer::{Instance, Meaning, Resolutions, Ty, Types};
 use crate::ir::Module;
 use crate::link::bundle::Dependencies;
@@ -10,7 +10,7 @@ use crate::link::{ItemId, Program};
 use crate::syntax::ast::{GenericKind, Type, Unit};
 use crate::syntax::kernel::Kernel;
 use crate::syntax::{Dialect, instantiation};
-use crate::{Shader, lower, optimize};
+use crate::{Shader, lower, optimize, sources};
 
 /// The unit that was compiled, and what its names were taken to mean.
 pub type Resolved = (Unit, Resolutions);
@@ -136,18 +136,17 @@ fn shader(
         let features = requirements::features(&module);
         ordering::check(&module, &features)?;
         let alignments = alignment::check(&module)?;
-        let wgsl = wgsl::emit(&module, &features);
-        validate::check(&module, &wgsl.text, &wgsl.sites)?;
+        let sources = sources::emit(&module, &features)?;
         let has_cpu_code = wants_cpu_code && cpu::can_run(&module, &features);
         Ok(Shader {
             name: name.into(),
             cpu_code: has_cpu_code.then(|| cpu::emit(&module)),
             checked: Default::default(),
-            wgsl: wgsl.text,
-            native_f16_wgsl: None,
+            wgsl: sources.portable,
+            variants: sources.variants,
             workgroup_size,
             shared_bytes: requirements::shared_bytes(&module) as u32,
-            features: features.into_iter().collect(),
+            features: sources.features.into_iter().collect(),
             buffers: module
                 .buffers
                 .iter()
@@ -163,8 +162,9 @@ fn shader(
     let native = native_f16.map(|native| finish(native, false)).transpose()?;
     let shader = finish(main.clone(), wants_cpu_code)?;
     optimize::optimize(&mut main);
-    let (native_f16_wgsl, checked) = (native.map(|native| native.wgsl), checked::emit(&main));
-    Ok(Shader { native_f16_wgsl, checked, ..shader })
+    let native = native.map(|native| sources::with_f16(native.wgsl, native.variants));
+    let variants = native.into_iter().flatten().chain(shader.variants).collect();
+    Ok(Shader { variants, checked: checked::emit(&main), ..shader })
 }
 
 fn workgroup_size(types: &Types, kernel: &Kernel, instance: &Instance) -> Result<([u32; 3], Span)> {

@@ -4,7 +4,7 @@
 //! and may change in any release.
 //!
 //! The stages, one folder each: `syntax` → `link` → `infer` → `lower` (to `ir`) → `optimize` →
-//! `check` → `emit`. `stdlib` holds Rust's own methods, written in the kernel language.
+//! `check` → `emulate` → `emit`. `stdlib` holds Rust's own methods, written in the kernel language.
 
 extern crate proc_macro;
 
@@ -12,6 +12,7 @@ mod check;
 mod compile;
 mod diagnostic;
 mod emit;
+mod emulate;
 pub mod expand;
 mod infer;
 mod ir;
@@ -20,8 +21,11 @@ mod link;
 mod lower;
 mod optimize;
 mod scalar;
+mod sources;
 mod stdlib;
 mod syntax;
+
+pub use sources::Variant;
 
 /// One compiled instance of a kernel.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -30,8 +34,8 @@ pub struct Shader {
     pub name: String,
     /// The shader.
     pub wgsl: String,
-    /// The same for devices that compute in `f16`, if it differs.
-    pub native_f16_wgsl: Option<String>,
+    /// The same for devices with more features. The first that a device can run is the best.
+    pub variants: Vec<Variant>,
     /// The items of a Rust module, if the instance can run on the CPU device.
     pub cpu_code: Option<String>,
     /// The same for the checked device.

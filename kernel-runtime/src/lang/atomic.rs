@@ -13,6 +13,11 @@ use kernel_macros::builtin;
 pub struct AtomicF32(AtomicU32);
 
 impl AtomicF32 {
+    /// Makes one on the host, for a buffer's element.
+    pub const fn new(value: f32) -> Self {
+        Self(AtomicU32::new(value.to_bits()))
+    }
+
     /// Reads the value.
     pub fn load(&self, order: Ordering) -> f32 {
         f32::from_bits(self.0.load(order))

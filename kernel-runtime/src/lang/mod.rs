@@ -5,7 +5,8 @@
 
 mod atomic;
 pub mod cooperative;
-pub(crate) mod element;
+mod element;
+pub(crate) mod field;
 mod float_math;
 mod geometry;
 mod invocation;
@@ -25,7 +26,7 @@ mod vector;
 pub mod workgroup;
 
 pub use atomic::AtomicF32;
-pub use element::Element;
+pub use element::{Element, Storable};
 pub use invocation::{
     barrier, global_id, group_count, group_id, local_id, local_index, shared, workgroup_size,
 };

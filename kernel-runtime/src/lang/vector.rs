@@ -8,7 +8,7 @@ use kernel_macros::{builtin, swizzles};
 use super::lane::AnyLane;
 use crate::arguments::Arguments;
 use crate::instances::{combine_ids, id_of};
-use crate::lang::element::{Scalars, list_repeated};
+use crate::lang::field::{Field, Scalars, plain_members};
 use crate::parameter::{Argument, Parameter, Plain};
 use crate::{DeviceValue, Element, Number, bf16, device, f16};
 
@@ -318,9 +318,13 @@ macro_rules! vector {
         unsafe impl<T: bytemuck::Zeroable> bytemuck::Zeroable for $vector<T> {}
         // SAFETY: a `repr(C)` struct of fields of one `Pod` type has no padding.
         unsafe impl<T: bytemuck::Pod> bytemuck::Pod for $vector<T> {}
-        impl<T: Number + Element> Element for $vector<T> {
+        impl<T: Number + Element> crate::Storable for $vector<T> {}
+        // SAFETY: it is `Pod`.
+        unsafe impl<T: Number + Element> Field for $vector<T> {
+            plain_members!();
+
             fn list_scalars(offset: usize, scalars: &mut Scalars) {
-                list_repeated::<T>(offset, size_of::<Self>() / size_of::<T>(), scalars);
+                <[T; $count]>::list_scalars(offset, scalars);
             }
         }
     };

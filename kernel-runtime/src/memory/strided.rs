@@ -1,8 +1,8 @@
 //! Buffers and views as a kernel's strided parameters.
 
-use crate::{Buffer, Element, Error, Host, Strided, StridedMut, View, ViewMut};
+use crate::{Buffer, Error, Host, Storable, Strided, StridedMut, View, ViewMut};
 
-impl<T: Element> Buffer<T> {
+impl<T: Storable> Buffer<T> {
     /// The elements in row-major order, for a kernel's [`Strided`].
     ///
     /// # Errors
@@ -56,7 +56,7 @@ impl<T: Element> Buffer<T> {
     }
 }
 
-impl<'a, T: Element> View<'a, T> {
+impl<'a, T: Storable> View<'a, T> {
     /// As [`Buffer::shaped`].
     ///
     /// # Errors
@@ -84,7 +84,7 @@ impl<'a, T: Element> View<'a, T> {
     }
 }
 
-impl<'a, T: Element> ViewMut<'a, T> {
+impl<'a, T: Storable> ViewMut<'a, T> {
     /// As [`Buffer::shaped_mut`].
     ///
     /// # Errors

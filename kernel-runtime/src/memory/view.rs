@@ -5,16 +5,15 @@ use std::ops::RangeBounds;
 
 use super::Region;
 use crate::backend::Wait;
-use crate::{Device, Element, Error};
+use crate::{Device, Error, Storable};
 
 /// A read-only part of a [`Buffer`](crate::Buffer), as `&[T]` is of a `Vec<T>`.
-#[derive(Clone, Copy)]
-pub struct View<'a, T: Element> {
+pub struct View<'a, T: Storable> {
     pub(crate) region: Region<'a>,
     element: PhantomData<T>,
 }
 
-impl<'a, T: Element> View<'a, T> {
+impl<'a, T: Storable> View<'a, T> {
     pub(super) fn new(region: Region<'a>) -> Self {
         Self { region, element: PhantomData }
     }
@@ -49,7 +48,7 @@ impl<'a, T: Element> View<'a, T> {
     ///
     /// Unless the view's length and its offset in the buffer, both in bytes, are multiples of
     /// the size of `U`.
-    pub fn cast<U: Element>(self) -> Result<View<'a, U>, Error> {
+    pub fn cast<U: Storable>(self) -> Result<View<'a, U>, Error> {
         self.region.cast::<U>().map(View::new)
     }
 
@@ -57,7 +56,8 @@ impl<'a, T: Element> View<'a, T> {
     ///
     /// # Errors
     ///
-    /// If earlier work failed, the device was lost, or memory runs out.
+    /// If earlier work failed, the device was lost, memory runs out, or the bytes of an element
+    /// are no value of `T`.
     #[cfg(not(target_arch = "wasm32"))]
     pub fn to_vec(self) -> Result<Vec<T>, Error> {
         pollster::block_on(self.region.read(Wait::Block))
@@ -92,7 +92,15 @@ impl<'a, T: Element> View<'a, T> {
     }
 }
 
-impl<T: Element> fmt::Debug for View<'_, T> {
+impl<T: Storable> Clone for View<'_, T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T: Storable> Copy for View<'_, T> {}
+
+impl<T: Storable> fmt::Debug for View<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "View<{}>(len {})", type_name::<T>(), self.len())
     }
@@ -105,18 +113,18 @@ impl<T: Element> fmt::Debug for View<'_, T> {
     note = "pass `&buffer` or `buffer.slice(range)?`, where the buffer is a `Buffer<{T}>`",
     note = "`Device::upload` makes a buffer from host data, and a `Tensor` has `view()`"
 )]
-pub trait IntoView<'a, T: Element> {
+pub trait IntoView<'a, T: Storable> {
     /// A read-only view of all elements.
     fn into_view(self) -> View<'a, T>;
 }
 
-impl<'a, T: Element> IntoView<'a, T> for View<'a, T> {
+impl<'a, T: Storable> IntoView<'a, T> for View<'a, T> {
     fn into_view(self) -> View<'a, T> {
         self
     }
 }
 
-impl<'a, T: Element> IntoView<'a, T> for &View<'a, T> {
+impl<'a, T: Storable> IntoView<'a, T> for &View<'a, T> {
     fn into_view(self) -> View<'a, T> {
         *self
     }

@@ -3,20 +3,20 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::ops::RangeBounds;
 
-use super::Region;
+use super::{Region, encode};
 use crate::backend::Wait;
-use crate::{Device, Element, Error, IntoView, View};
+use crate::{Device, Error, IntoView, Storable, View};
 
 /// A writable part of a [`Buffer`](crate::Buffer), as `&mut [T]` is of a `Vec<T>`.
 ///
 /// It borrows the whole buffer and cannot be split in two, because a device cannot bind one
 /// buffer as both an input and an output, even in separate ranges.
-pub struct ViewMut<'a, T: Element> {
+pub struct ViewMut<'a, T: Storable> {
     region: Region<'a>,
     element: PhantomData<T>,
 }
 
-impl<'a, T: Element> ViewMut<'a, T> {
+impl<'a, T: Storable> ViewMut<'a, T> {
     pub(super) fn new(region: Region<'a>) -> Self {
         Self { region, element: PhantomData }
     }
@@ -73,7 +73,7 @@ impl<'a, T: Element> ViewMut<'a, T> {
     /// # Errors
     ///
     /// As for [`View::cast`].
-    pub fn cast<U: Element>(self) -> Result<ViewMut<'a, U>, Error> {
+    pub fn cast<U: Storable>(self) -> Result<ViewMut<'a, U>, Error> {
         self.region.cast::<U>().map(ViewMut::new)
     }
 
@@ -83,7 +83,7 @@ impl<'a, T: Element> ViewMut<'a, T> {
     ///
     /// If `data` has another length, or the device has failed.
     pub fn write(&mut self, data: &[T]) -> Result<(), Error> {
-        self.region.write(bytemuck::cast_slice(data), data.len())
+        self.region.write(&encode(data)?, data.len())
     }
 
     /// The async form of [`ViewMut::write`], which can wait for a device that has fallen behind.
@@ -92,7 +92,7 @@ impl<'a, T: Element> ViewMut<'a, T> {
     ///
     /// As for [`ViewMut::write`]. If its future is dropped, it writes all or nothing.
     pub async fn write_async(&mut self, data: &[T]) -> Result<(), Error> {
-        self.region.write_async(bytemuck::cast_slice(data), data.len()).await
+        self.region.write_async(&encode(data)?, data.len()).await
     }
 
     /// Sets each of the view's elements to `value`.
@@ -101,7 +101,7 @@ impl<'a, T: Element> ViewMut<'a, T> {
     ///
     /// If the device has failed.
     pub fn fill(&mut self, value: T) -> Result<(), Error> {
-        self.region.fill(bytemuck::bytes_of(&value))
+        self.region.fill(&encode(&[value])?)
     }
 
     /// Replaces the view's elements with those of `source`.
@@ -172,7 +172,7 @@ impl<'a, T: Element> ViewMut<'a, T> {
     }
 }
 
-impl<T: Element> fmt::Debug for ViewMut<'_, T> {
+impl<T: Storable> fmt::Debug for ViewMut<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "ViewMut<{}>(len {})", type_name::<T>(), self.len())
     }
@@ -186,36 +186,36 @@ impl<T: Element> fmt::Debug for ViewMut<'_, T> {
     note = "pass `&mut buffer` or `buffer.slice_mut(range)?`, where the buffer is a `Buffer<{T}>`",
     note = "`&buffer` and `buffer.slice(range)?` are read-only, and a `Tensor` has `view_mut()`"
 )]
-pub trait IntoViewMut<'a, T: Element> {
+pub trait IntoViewMut<'a, T: Storable> {
     /// A writable view of all elements.
     fn into_view_mut(self) -> ViewMut<'a, T>;
 }
 
-impl<'a, T: Element> IntoView<'a, T> for ViewMut<'a, T> {
+impl<'a, T: Storable> IntoView<'a, T> for ViewMut<'a, T> {
     fn into_view(self) -> View<'a, T> {
         View::new(self.into_region())
     }
 }
 
-impl<'a, T: Element> IntoView<'a, T> for &'a ViewMut<'_, T> {
+impl<'a, T: Storable> IntoView<'a, T> for &'a ViewMut<'_, T> {
     fn into_view(self) -> View<'a, T> {
         self.view()
     }
 }
 
-impl<'a, T: Element> IntoView<'a, T> for &'a mut ViewMut<'_, T> {
+impl<'a, T: Storable> IntoView<'a, T> for &'a mut ViewMut<'_, T> {
     fn into_view(self) -> View<'a, T> {
         self.view()
     }
 }
 
-impl<'a, T: Element> IntoViewMut<'a, T> for ViewMut<'a, T> {
+impl<'a, T: Storable> IntoViewMut<'a, T> for ViewMut<'a, T> {
     fn into_view_mut(self) -> ViewMut<'a, T> {
         self
     }
 }
 
-impl<'a, T: Element> IntoViewMut<'a, T> for &'a mut ViewMut<'_, T> {
+impl<'a, T: Storable> IntoViewMut<'a, T> for &'a mut ViewMut<'_, T> {
     fn into_view_mut(self) -> ViewMut<'a, T> {
         self.reborrow()
     }

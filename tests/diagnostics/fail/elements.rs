@@ -32,6 +32,6 @@ struct Unordered {
 fn no_repr(_x: &[Unordered]) {}
 
 #[kernel(workgroup_size = 1)]
-fn others(_a: &[usize], _b: &[bool], _c: &[(u32, u32)], _d: &[Option<u32>], _e: &[[f32; 0]], _f: &[[AtomicU32; 2]]) {}
+fn others(_a: &[usize], _c: &[(u32, u32)], _d: &[Option<u32>], _e: &[[f32; 0]]) {}
 
 fn main() {}

@@ -12,6 +12,7 @@ mod program;
 mod scope;
 mod shadow;
 mod statement;
+mod stored;
 mod traits;
 mod types;
 mod workgroup;

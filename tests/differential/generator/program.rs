@@ -16,7 +16,7 @@ pub fn generate(seed: u64) -> String {
     }
     let helpers: String =
         (0..generator.rng.usize(0..4)).map(|index| generator.helper(index)).collect();
-    let (parameter, element) = (generator.any_type(2), generator.element_type());
+    let (parameter, element) = (generator.any_type(2), generator.stored_type());
     let is_alone = generator.one_in(4);
     let run = generator.run(&parameter, &element, is_alone);
     let [make_parameter, make_element] = [&parameter, &element].map(|ty| generator.maker(ty));
@@ -41,8 +41,7 @@ pub fn check(device: &Device, seed: u64) -> Outcome {{
 
 impl Generator {
     fn data_types(&mut self) -> String {
-        let fields: Vec<_> = (0..self.rng.usize(2..=3)).map(|_| self.any_type(1)).collect();
-        let record = Ty::Record(fields.clone());
+        let (record, declaration) = self.record();
         self.declared.push(record.clone());
         let parts: Vec<_> = (0..3).map(|_| self.any_type(1)).collect();
         let [sum, namesake] = [(); 2].map(|()| {
@@ -53,11 +52,10 @@ impl Generator {
             })
         });
         self.declared.push(Ty::Shape(parts.clone()));
-        let fields = list(fields.iter().enumerate().map(|(i, ty)| format!("pub f{i}: {ty}")));
         let [only, first, second] = [&parts[0], &parts[1], &parts[2]];
         format!(
             "#[device] mod types {{ use super::super::*;
-#[derive(Clone, Copy, PartialEq)] pub struct Record {{ {fields} }}
+#[derive(Clone, Copy, PartialEq)] {declaration}
 #[derive(Clone, Copy, PartialEq)] pub enum Shape {{ Empty, One({only}), Two {{ first: {first}, second: {second} }} }}
 impl std::ops::Add for Record {{ type Output = Self; fn add(self, other: Self) -> Self {{ {sum} }} }}
 impl Record {{ pub fn add(self, other: Self) -> Self {{ {namesake} }} }}

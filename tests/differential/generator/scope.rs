@@ -5,10 +5,12 @@ use crate::types::{LANES, Ty, U32};
 
 pub struct Generator {
     pub rng: fastrand::Rng,
-    /// Whether the program uses 64-bit types, which not every device has.
-    pub has_wide: bool,
+    /// Whether the program uses `f64`, which not every device has.
+    pub has_f64: bool,
     /// The program's own struct and enums.
     pub declared: Vec<Ty>,
+    /// The struct, if a buffer can hold it.
+    pub stored_record: Option<Ty>,
     pub helpers: Vec<Helper>,
     pub variables: Vec<Variable>,
     /// Variables below this index are borrowed, and must not be written.
@@ -45,9 +47,10 @@ impl Generator {
     pub fn new(seed: u64) -> Self {
         let mut rng = fastrand::Rng::with_seed(seed);
         Self {
-            has_wide: rng.u32(0..5) == 0,
+            has_f64: rng.u32(0..5) == 0,
             rng,
             declared: vec![Ty::Mode],
+            stored_record: None,
             helpers: Vec::new(),
             variables: Vec::new(),
             frozen: 0,

@@ -97,12 +97,12 @@ impl Ty {
 impl Generator {
     pub fn integer_type(&mut self) -> Ty {
         let names = ["u32", "u32", "u32", "i32", "i32", "u8", "i8", "u16", "i16", "u64", "i64"];
-        Ty::Integer(self.pick(&names[..if self.has_wide { 11 } else { 9 }]))
+        Ty::Integer(self.pick(&names))
     }
 
     pub fn float_type(&mut self) -> Ty {
         let names = ["f32", "f32", "f32", "f32", "f16", "bf16", "f64"];
-        Ty::Float(self.pick(&names[..if self.has_wide { 7 } else { 6 }]))
+        Ty::Float(self.pick(&names[..if self.has_f64 { 7 } else { 6 }]))
     }
 
     pub fn number_type(&mut self) -> Ty {

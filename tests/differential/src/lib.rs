@@ -14,6 +14,7 @@ mod helpers {
     pub const LIMIT: u32 = 2 * 3 - 1;
 
     #[derive(Clone, Copy, PartialEq)]
+    #[repr(u8)]
     pub enum Mode {
         A,
         B = 5,
@@ -84,7 +85,7 @@ fn word(seed: u64, index: usize) -> u32 {
 }
 
 /// Runs `run` on the host for each row and `launch` once, from the same data.
-pub fn compare<P: Copy, E: Element>(
+pub fn compare<P: Copy, E: Storable + Copy>(
     device: &Device,
     seed: u64,
     make_parameter: impl Fn(u32) -> P,

@@ -16,7 +16,8 @@ pub fn implies(marker: &str, name: &str) -> bool {
     let supertraits: &[&str] = match marker {
         "Float" => &["Number", "Element", "Neg"],
         "Number" => &["Copy", "Debug", "Default", "PartialOrd", "PartialEq", "DeviceValue"],
-        "Element" => &["Copy", "DeviceValue"],
+        "Element" => &["Copy", "Storable"],
+        "Storable" => &["DeviceValue"],
         "Copy" => &["Clone"],
         "Eq" => &["PartialEq"],
         _ => &[],
@@ -132,9 +133,8 @@ impl Solver<'_, '_> {
             "Number" => sort.is_some() || scalar.is_some_and(|scalar| scalar != Scalar::Bool),
             "Float" => sort == Some(Sort::Float) || scalar.is_some_and(Scalar::is_float),
             "Sized" => !ty.is(Builtin::Slice),
-            "Send" | "Sync" | "Unpin" | "Any" | "DeviceValue" | "Element" | "Pod" | "Zeroable" => {
-                true
-            }
+            "Send" | "Sync" | "Unpin" | "Any" | "DeviceValue" | "Element" | "Storable" | "Pod"
+            | "Zeroable" => true,
             "Fn" | "FnMut" | "FnOnce" => self.unifier.peel(&ty).is(Builtin::Callable),
             "Copy" | "Eq" | "Hash" | "Debug" => {
                 let mut parts = self.parts(&ty, name).into_iter();

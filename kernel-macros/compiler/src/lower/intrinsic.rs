@@ -2,11 +2,10 @@
 
 use super::cast::is_half;
 use super::lowerer::{Context, Flow, Lowerer};
-use super::value::{At, Value};
+use super::value::Value;
 use crate::infer::{Instance, Ty};
-use crate::ir::{self, Access, AtomicOp, BinaryOp, Input, Location, Math, Op, Operand, Subgroup};
+use crate::ir::{self, AtomicOp, BinaryOp, Input, Math, Op, Operand, Subgroup};
 use crate::scalar::Scalar;
-use crate::syntax::ast::Builtin;
 
 /// The most lanes that WGSL allows a subgroup.
 const MOST_LANES: u32 = 128;
@@ -163,35 +162,6 @@ impl Lowerer<'_, '_> {
             _ => {}
         }
         Ok(self.builder.emit(Op::Subgroup(op), &operands, ty))
-    }
-
-    fn atomic(&mut self, op: AtomicOp, ty: &Ty, at: &At, values: &[Value]) -> Flow<Value> {
-        if !ty.is(Builtin::Atomic) {
-            return self.ill_typed();
-        }
-        let (register, element) = (self.atomic_register(ty)?, ty.argument(0));
-        let (location, mut operands) = match at {
-            At::Variable { id, indices } => (Location::Variable(*id), indices.clone()),
-            At::Element(element) => (
-                Location::Buffer(element.buffer, Access::Whole(register.into())),
-                vec![element.index, element.offset],
-            ),
-            At::Value(Value::Absent) => return self.zero(&element),
-            _ => return self.ill_typed(),
-        };
-        // The orderings are `()`.
-        for value in values {
-            if let Value::Leaf(value) = value {
-                operands.push(self.builder.bitcast(*value, register));
-            }
-        }
-        if op == AtomicOp::Store {
-            self.builder.push(None, Op::Atomic(op, location), &operands);
-            return Ok(Value::unit());
-        }
-        let old = self.builder.emit(Op::Atomic(op, location), &operands, register);
-        let held = self.register(self.scalar(&element)?);
-        Ok(self.builder.bitcast(old, held).into())
     }
 }
 

@@ -4,6 +4,7 @@
 //! constants folded, helpers and closures inlined and loops unrolled in this one pass, so each
 //! feeds the others: an unrolled counter is a constant, and so is the index that it gives.
 
+mod atomic;
 mod branch;
 mod buffer;
 mod builder;
@@ -35,7 +36,7 @@ mod workgroup;
 
 use crate::diagnostic::{Result, fail};
 use crate::infer::{Instance, Ty, Types};
-use crate::ir::{Location, Module};
+use crate::ir::{AtomicOp, Instruction, Location, Module, Op, Statement, each_statement_mut};
 use crate::link::ItemId;
 use crate::syntax::ast::Body;
 use lowerer::{Context, Lowerer, Stop, completed};
@@ -83,6 +84,7 @@ impl Lowered {
             module.each_instruction(|instruction| {
                 if let Some(Location::Buffer(written, _)) = instruction.op.location()
                     && instruction.op.has_effect()
+                    && !matches!(instruction.op, Op::Atomic(AtomicOp::Load, _))
                 {
                     buffers.retain(|&buffer| buffer != written);
                 }
@@ -90,6 +92,15 @@ impl Lowered {
         }
         for module in [&mut self.main].into_iter().chain(&mut self.native_f16) {
             buffers.iter().for_each(|&buffer| module.buffers[buffer].is_writable = false);
+            // WGSL has no read-only atomics.
+            each_statement_mut(&mut module.body, &mut |statement| {
+                if let Statement::Do(Instruction { op, .. }) = statement
+                    && let Op::Atomic(_, location @ Location::Buffer(buffer, _)) = *op
+                    && buffers.contains(&buffer)
+                {
+                    *op = Op::Load(location);
+                }
+            });
         }
     }
 }

@@ -120,6 +120,9 @@ impl Lowerer<'_, '_> {
             }
             At::Value(Value::Absent) => At::Value(Value::Absent),
             At::Fields(fields) if index < fields.len() => fields[index].clone(),
+            At::Element(element) if let Some(tag) = self.element_tag(*element, &whole.ty)? => {
+                At::Value(tag)
+            }
             At::Element(element) => {
                 let offset = self.layout(&whole.ty)?.offsets[index];
                 At::Element(self.advance(*element, 1.into(), offset))

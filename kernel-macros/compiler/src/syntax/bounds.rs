@@ -14,8 +14,8 @@ pub type Bounds = Punctuated<syn::TypeParamBound, syn::Token![+]>;
 
 /// Traits that carry no `#[device]`, and so are never imported.
 #[rustfmt::skip]
-const MARKERS: [&str; 40] = [
-    "Number", "Float", "FloatMath", "Element", "DeviceValue",
+const MARKERS: &[&str] = &[
+    "Number", "Float", "FloatMath", "Element", "Storable", "DeviceValue",
     "Copy", "Eq", "Sized", "Send", "Sync", "Unpin", "Any", "Hash", "Debug", "Display", "Error",
     "ToString", "FromStr", "Drop", "Deref", "DerefMut", "AsRef", "AsMut", "Borrow", "Fn", "FnMut",
     "FnOnce", "Iterator", "IntoIterator", "FromIterator", "ExactSizeIterator",
@@ -28,7 +28,7 @@ pub fn marker(path: &syn::Path) -> Option<&'static str> {
     let names = names(path);
     let last = names.last().filter(|last| StandardTrait::named(last).is_none())?;
     let is_standard = is_std(&names[0]) || names[0] == "fmt";
-    MARKERS.into_iter().find(|marker| marker == last).or(is_standard.then_some(""))
+    MARKERS.iter().copied().find(|marker| marker == last).or(is_standard.then_some(""))
 }
 
 impl Parser {

@@ -34,6 +34,7 @@ impl Parser {
         ItemKind::Data(Data {
             is_enum: false,
             is_repr_c: reprs.iter().any(|repr| repr == "C"),
+            repr: None,
             derives: listed_in("derive", &item.attrs),
             default_variant: 0,
             specialized,
@@ -70,6 +71,10 @@ impl Parser {
         ItemKind::Data(Data {
             is_enum: true,
             is_repr_c: false,
+            repr: match listed_in("repr", &item.attrs).as_slice() {
+                [only] => crate::scalar::Scalar::from_name(only),
+                _ => None,
+            },
             derives: listed_in("derive", &item.attrs),
             default_variant: item.variants.iter().position(is_default).unwrap_or(0),
             public_fields: Vec::new(),
@@ -106,9 +111,10 @@ impl Parser {
 
 /// Generic arguments that meet a type's bounds, where those are plain enough to tell.
 pub fn example(generics: &syn::Generics) -> Option<Vec<TokenStream>> {
-    const OF_BOTH: [&str; 13] = [
+    const OF_BOTH: [&str; 14] = [
         "Number",
         "Element",
+        "Storable",
         "DeviceValue",
         "Copy",
         "Clone",

@@ -47,10 +47,10 @@ pub fn constants(
 fn parts(shader: &Shader, runtime: &TokenStream) -> TokenStream {
     let Shader { name, wgsl, workgroup_size: [x, y, z], shared_bytes, parameter_words, .. } =
         shader;
-    let native = match &shader.native_f16_wgsl {
-        Some(wgsl) => quote!(::core::option::Option::Some(#wgsl)),
-        None => quote!(::core::option::Option::None),
-    };
+    let variants = shader.variants.iter().map(|crate::Variant { features, wgsl }| {
+        let features = features.iter().map(|feature| format_ident!("{feature}"));
+        quote!((#runtime::Features::NONE #(.union(#runtime::Features::#features))*, #wgsl))
+    });
     let CheckedProgram { code, texts } = &shader.checked;
     let has_cpu_code = shader.cpu_code.is_some();
     let features = shader.features.iter().map(|feature| format_ident!("{feature}"));
@@ -63,7 +63,7 @@ fn parts(shader: &Shader, runtime: &TokenStream) -> TokenStream {
         #runtime::__private::KernelParts {
             name: #name,
             wgsl: #wgsl,
-            native_f16_wgsl: #native,
+            variants: &[#(#variants),*],
             has_cpu_code: #has_cpu_code,
             checked_code: #runtime::__private::checked_code!(#code, [#(#texts),*]),
             workgroup_size: [#x, #y, #z],

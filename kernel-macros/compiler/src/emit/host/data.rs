@@ -25,12 +25,11 @@ pub fn derive(input: &syn::DeriveInput, runtime: &TokenStream, has_pod: bool) ->
     };
     let reprs = syntax::listed_in("repr", &input.attrs);
     // `#[device]` reports these.
-    let Some(first) = constructors.first().filter(|_| !reprs.contains(&"packed".into())) else {
+    if constructors.is_empty() || reprs.contains(&"packed".into()) {
         return TokenStream::new();
-    };
+    }
     let is_struct = matches!(input.data, syn::Data::Struct(_));
-    let is_element = is_struct && input.generics.params.is_empty() && reprs.contains(&"C".into());
-    let element = is_element.then(|| element(&input.ident, first.1, runtime, has_pod));
+    let element = element(input, &reprs, runtime, has_pod);
     let value = parameter(input, &constructors, is_struct, runtime);
     let (name, (generics, arguments, bounds)) = (&input.ident, input.generics.split_for_impl());
     // The two `impl`s conflict if the type has a `Drop`, which the device would never run.

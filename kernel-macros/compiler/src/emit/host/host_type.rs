@@ -59,11 +59,8 @@ impl<'a> HostTypes<'a> {
             Passing::Value => return None,
             Passing::Atomics(scalar) => format_ident!("{scalar}").to_token_stream(),
             Passing::Buffer { element, .. } => {
-                if matches!(
-                    scalar(element),
-                    None | Some(Scalar::Bool | Scalar::Usize | Scalar::Isize)
-                ) {
-                    self.assume(element, "Element");
+                if matches!(scalar(element), None | Some(Scalar::Usize | Scalar::Isize)) {
+                    self.assume(element, "Storable");
                 }
                 element.to_token_stream()
             }
@@ -131,7 +128,7 @@ pub fn mentions_type_parameter(ty: &syn::Type, generics: &syn::Generics) -> bool
 pub fn is_plain(parameter: &syn::TypeParam) -> bool {
     parameter.bounds.iter().any(|bound| {
         let syn::TypeParamBound::Trait(bound) = bound else { return false };
-        let names = ["Float", "Number", "Element", "DeviceValue"];
+        let names = ["Float", "Number", "Element", "Storable", "DeviceValue"];
         bound.path.segments.last().is_some_and(|last| names.iter().any(|name| last.ident == name))
     })
 }

@@ -98,6 +98,8 @@ pub enum ItemKind {
 pub struct Data {
     pub is_enum: bool,
     pub is_repr_c: bool,
+    /// The integer that an enum is stored as.
+    pub repr: Option<crate::scalar::Scalar>,
     pub derives: Vec<String>,
     /// The variant that `#[default]` marks.
     pub default_variant: usize,
