@@ -72,13 +72,14 @@ pub fn device(runtime: &TokenStream, options: TokenStream, item: TokenStream) ->
         Ok(item) => item,
         Err(errors) => return quote!(#errors #item),
     };
+    syntax::members::mark_standard_impls(&mut original);
     host::registry::mark_functions(&mut original);
     let mut checked = original.clone();
     if let Ok(name) = device_name(&original) {
-        host::twins::add(&mut checked, bundle::stamp(&name));
+        host::twins::add(&mut checked, bundle::stamp(&name), runtime);
     }
     host::source::prepare(&mut checked, runtime);
-    let has_traits = !search::answers(&original).is_empty();
+    let has_traits = search::is_in_scope_below(&original);
     let mut linking = export(runtime, original, Dialect::User);
     if !options.is_empty() {
         linking =

@@ -116,6 +116,24 @@ impl<T, const N: usize> Witness<[T; N]> {
 /// A type with no methods.
 pub struct Opaque;
 
+impl<T> Witness<T> {
+    /// The type itself.
+    #[must_use]
+    pub fn if_sized(self) -> Self {
+        self
+    }
+}
+
+/// Gives the others [`Witness::if_sized`].
+pub trait MaybeUnsized: Sized {
+    /// No method can take such a type by value, so there is nothing to check.
+    fn if_sized(self) -> Witness<Opaque> {
+        Witness::NEW
+    }
+}
+
+impl<T: ?Sized> MaybeUnsized for Witness<T> {}
+
 impl<T: ?Sized> Witness<&T> {
     /// A shared reference has nothing more to check.
     pub fn if_mutable(self) -> Witness<&'static mut Opaque> {
@@ -259,5 +277,32 @@ impl<T> FloatConstant<T> for T {}
 
 /// The value itself, if its type is `F`.
 pub const fn float_constant<T: FloatConstant<F>, F>(value: T) -> T {
+    value
+}
+
+/// Gives a literal's type only once rustc has decided it, so that asking decides nothing.
+pub trait Literal {
+    /// The type itself.
+    type Decided;
+}
+
+macro_rules! literals {
+    ($($ty:ty)*) => {$(impl Literal for $ty { type Decided = Self; })*};
+}
+
+literals!(u8 u16 u32 u64 usize i8 i16 i32 i64 isize f32 f64);
+
+/// Holds for one type alone.
+#[diagnostic::on_unimplemented(
+    message = "device code takes this literal for a `{Taken}`, but Rust makes it a `{Self}`",
+    note = "the host has an `impl` that the device cannot see: give the literal a suffix"
+)]
+pub trait IsLiteral<Taken> {}
+
+#[diagnostic::do_not_recommend]
+impl<T> IsLiteral<T> for T {}
+
+/// Checks that a literal has the type that it was taken for.
+pub const fn literal<T: Literal<Decided: IsLiteral<Taken>>, Taken>(value: T) -> T {
     value
 }

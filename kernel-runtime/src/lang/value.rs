@@ -1,9 +1,10 @@
 //! Plain data: the types that are the same on the host and on a device.
 
+use std::marker::PhantomData;
 use std::sync::atomic::{AtomicI32, AtomicU32, Ordering};
 
 use crate::arguments::Arguments;
-use crate::instances::id_of;
+use crate::instances::{combine_ids, id_of};
 use crate::parameter::{Argument, Parameter, Plain};
 use crate::{bf16, f16};
 
@@ -20,6 +21,24 @@ pub trait DeviceValue:
 {
     #[doc(hidden)]
     fn device_zero() -> Self;
+}
+
+impl<T: Parameter> Parameter for PhantomData<T> {
+    type HostTwin<'a> = Self;
+    type ParameterKind = Plain;
+    const DEVICE_ID: u64 = combine_ids(&[id_of("PhantomData"), T::DEVICE_ID]);
+
+    fn pass_absent(_: &mut Arguments<'_>) {}
+}
+
+impl<T> Argument<Self> for PhantomData<T> {
+    fn pass_to_kernel(&mut self, _: &mut Arguments<'_>) {}
+}
+
+impl<T: Parameter + 'static> DeviceValue for PhantomData<T> {
+    fn device_zero() -> Self {
+        Self
+    }
 }
 
 macro_rules! scalars {

@@ -69,4 +69,28 @@ mod another_trait_in_scope {
     }
 }
 
+mod another_impl_on_the_host {
+    #[kernel_runtime::device]
+    mod sizes {
+        pub struct Size(pub u32);
+
+        impl From<u32> for Size {
+            fn from(size: u32) -> Self {
+                Self(size)
+            }
+        }
+    }
+
+    impl From<i32> for sizes::Size {
+        fn from(_: i32) -> Self {
+            Self(0)
+        }
+    }
+
+    #[kernel_runtime::device]
+    fn one() -> u32 {
+        sizes::Size::from(1).0
+    }
+}
+
 fn main() {}

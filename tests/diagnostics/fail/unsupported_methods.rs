@@ -23,8 +23,8 @@ impl core::ops::Neg for Point {
 #[kernel(workgroup_size = 1)]
 fn methods(point: Point, x: &mut [f32]) {
     x[0] = *x.first().unwrap();
-    x[1] = x[0].total_cmp(&1.0) as i32 as f32;
-    x[2] = (0..4).filter(|i| *i > 1).count() as f32;
+    x[1] = x[0].to_bits().to_string().len() as f32;
+    x[2] = (0..4).flat_map(|i| 0..i).count() as f32;
     x[3] = point.norm() + point.clone().x + (-point).x;
 }
 

@@ -7,9 +7,10 @@ use super::clause::Clause;
 use super::solver::Solver;
 use super::ty::{Head, Ty};
 use super::unify::Sort;
+use crate::limits::DEFINITION_NESTING;
 use crate::scalar::Scalar;
 use crate::stdlib::StandardTrait;
-use crate::syntax::ast::{Builtin, GenericKind};
+use crate::syntax::ast::{Builtin, GenericKind, MAYBE_SIZED};
 
 /// The traits that a marker has as supertraits, beside the operators'.
 pub fn implies(marker: &str, name: &str) -> bool {
@@ -71,6 +72,7 @@ impl Solver<'_, '_> {
             Head::Builtin(Builtin::Scalar(scalar)) => !is_total || !scalar.is_float(),
             Head::Builtin(Builtin::Vector | Builtin::Range { .. }) => !name.ends_with("Ord"),
             Head::Builtin(Builtin::Array | Builtin::Tuple) => true,
+            _ if ty.is_mutable_reference() => !matches!(name, "Default" | "Clone" | "Copy"),
             Head::Builtin(Builtin::Reference) => name != "Default",
             Head::Builtin(Builtin::Callable | Builtin::Matrix) => matches!(name, "Clone" | "Copy"),
             _ => false,
@@ -81,11 +83,16 @@ impl Solver<'_, '_> {
     fn parts(&self, ty: &Ty, name: &str) -> Vec<Ty> {
         let program = self.types.program;
         let is_type = |&(index, _): &(usize, &Ty)| match ty.head {
-            Head::Data(id) if name == "Default" && program.is_std(id) => false,
+            Head::Data(id)
+                if program.is_std(id)
+                    && (name == "Default" || program.item(id).name == "PhantomData") =>
+            {
+                false
+            }
             Head::Data(id) => {
                 !matches!(program.item(id).generics[index].kind, GenericKind::Const(_))
             }
-            Head::Builtin(Builtin::Reference) => !matches!(name, "Clone" | "Copy"),
+            Head::Builtin(Builtin::Reference) => index == 0 && !matches!(name, "Clone" | "Copy"),
             Head::Builtin(Builtin::Array | Builtin::Vector | Builtin::Range { .. }) => index == 0,
             head => head == Head::Builtin(Builtin::Tuple),
         };
@@ -112,10 +119,33 @@ impl Solver<'_, '_> {
         self.unifier.arithmetic(matches!(&symbol[..1], "<" | ">"), &subject, other).is_some()
     }
 
-    /// The `Output` of an operator on numbers and vectors.
-    pub fn builtin_output(&mut self, wanted: &Ty) -> Ty {
+    /// The `Output` of an operator on numbers and vectors, once its operands are known.
+    pub fn builtin_output(&mut self, wanted: &Ty) -> Option<Ty> {
         let operands = Vec::from_iter(wanted.arguments.iter().map(|ty| self.unifier.peel(ty)));
-        operands.iter().find(|ty| ty.is(Builtin::Vector)).unwrap_or(&operands[0]).clone()
+        let output = operands.iter().find(|ty| ty.is(Builtin::Vector)).unwrap_or(&operands[0]);
+        operands.iter().all(|ty| !self.unifier.is_unknown(ty)).then(|| output.clone())
+    }
+
+    /// Whether a buffer can hold the type, and with `is_plain`, whatever bytes it has.
+    fn is_stored(&self, ty: &Ty, is_plain: bool, depth: usize) -> bool {
+        let (ty, program) = (self.unifier.shallow(ty), self.types.program);
+        let holds =
+            |part: &Ty| depth < DEFINITION_NESTING && self.is_stored(part, is_plain, depth + 1);
+        match ty.head {
+            Head::Builtin(Builtin::Scalar(Scalar::Usize | Scalar::Isize)) => false,
+            Head::Builtin(Builtin::Scalar(Scalar::Bool) | Builtin::Atomic) => !is_plain,
+            Head::Builtin(Builtin::Array | Builtin::Vector) => holds(&ty.argument(0)),
+            Head::Data(id) if let Some(data) = program.item(id).data() => {
+                let fields = self.types.fields(&ty).unwrap_or_default();
+                let is_pod = !data.is_enum && ty.arguments.is_empty() && data.derives("Copy");
+                (data.is_repr_c || data.repr.is_some())
+                    && (is_pod || !is_plain)
+                    && fields.iter().all(|(_, field)| holds(field))
+            }
+            head => {
+                !matches!(head, Head::Builtin(builtin) if !matches!(builtin, Builtin::Scalar(_)))
+            }
+        }
     }
 
     /// `None` while the type is not known.
@@ -133,8 +163,11 @@ impl Solver<'_, '_> {
             "Number" => sort.is_some() || scalar.is_some_and(|scalar| scalar != Scalar::Bool),
             "Float" => sort == Some(Sort::Float) || scalar.is_some_and(Scalar::is_float),
             "Sized" => !ty.is(Builtin::Slice),
-            "Send" | "Sync" | "Unpin" | "Any" | "DeviceValue" | "Element" | "Storable" | "Pod"
-            | "Zeroable" => true,
+            "Element" | "Pod" | "Storable" => self.is_stored(&ty, name != "Storable", 0),
+            "DeviceValue" => {
+                !ty.contains(&|part| part.is(Builtin::Reference) || part.is(Builtin::Slice))
+            }
+            "Send" | "Sync" | "Unpin" | "Any" | MAYBE_SIZED => true,
             "Fn" | "FnMut" | "FnOnce" => self.unifier.peel(&ty).is(Builtin::Callable),
             "Copy" | "Eq" | "Hash" | "Debug" => {
                 let mut parts = self.parts(&ty, name).into_iter();

@@ -5,9 +5,7 @@ use super::ty::{Head, Ty};
 use super::{Instance, Meaning};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::stdlib;
-use crate::syntax::ast::{
-    Builtin, Expr, ExprKind, ItemKind, Name, NodeId, Path, Receiver, Type, TypeKind,
-};
+use crate::syntax::ast::{Builtin, Expr, ExprKind, ItemKind, Name, NodeId, Path, Type, TypeKind};
 
 impl Checker<'_, '_> {
     /// The type of a path used as a value.
@@ -74,7 +72,13 @@ impl Checker<'_, '_> {
         let mut index = 0;
         if let Path::Associated(_, name, _) = path {
             let Some((variant, range)) = self.variant(&ty, &name.text) else {
-                return (self.leave_to_rustc(name.span, "there is no such variant"), Vec::new());
+                return (
+                    self.leave_to_rustc(
+                        name.span,
+                        "there is no such variant: for an associated type, name the struct itself",
+                    ),
+                    Vec::new(),
+                );
             };
             (index, fields) = (variant, fields.get(range).unwrap_or_default().to_vec());
         }
@@ -179,8 +183,7 @@ impl Checker<'_, '_> {
             self.skip(arguments);
             return result;
         }
-        if self.types.function(instance.item).is_ok_and(|it| it.receiver == Some(Receiver::Mutable))
-        {
+        if parameters.first().is_some_and(|taken| self.shallow(taken).is_mutable_reference()) {
             self.use_mutably(receiver);
         }
         if let Meaning::Lanewise(_) = meaning {

@@ -45,6 +45,7 @@ pub struct Target {
 
 /// A literal whose type must be checked at the end. A float has no `value`.
 pub struct Literal {
+    pub node: NodeId,
     pub span: Span,
     pub ty: Ty,
     pub value: Option<u64>,
@@ -125,7 +126,7 @@ impl<'t, 'p> Checker<'t, 'p> {
     }
 
     fn check_literals(&mut self) {
-        for Literal { span, ty, value } in std::mem::take(&mut self.literals) {
+        for Literal { span, ty, value, .. } in std::mem::take(&mut self.literals) {
             let is_word =
                 matches!(self.shallow(&ty).as_scalar(), Some(Scalar::Usize | Scalar::Isize));
             if self.unifier.sort(&ty) == Some(Sort::Float) {
@@ -214,10 +215,23 @@ impl<'t, 'p> Checker<'t, 'p> {
 
     /// Asks the solver, and keeps what it defers.
     pub fn solving<T>(&mut self, ask: impl FnOnce(&mut Solver) -> T) -> T {
+        let mark = self.unifier.mark();
         let mut solver = Solver::new(self.types, &mut self.unifier, &self.assumptions);
         let answer = ask(&mut solver);
         self.goals.append(&mut solver.deferred);
         self.errors.0.append(&mut solver.errors.0);
+        if self.unifier.binds_literals_since(mark) {
+            let mut types = Vec::new();
+            for Literal { node, ty, .. } in &self.literals {
+                // One literal of each type will do, and the first is in no pattern.
+                if self.unifier.is_bound_since(ty, mark)
+                    && !types.contains(&self.unifier.shallow(ty))
+                {
+                    types.push(self.unifier.shallow(ty));
+                    self.inference.guessed.push(*node);
+                }
+            }
+        }
         answer
     }
 
@@ -360,7 +374,7 @@ impl<'t, 'p> Checker<'t, 'p> {
             Some(Builtin::Array | Builtin::Slice)
                 if self.shallow(iterable).is(Builtin::Reference) =>
             {
-                Ty::reference(inner.argument(0))
+                Ty::borrowed(inner.argument(0), self.shallow(iterable).is_mutable_reference())
             }
             Some(Builtin::Iter | Builtin::Range { .. })
                 if self.shallow(iterable).is(Builtin::Reference) =>

@@ -130,13 +130,14 @@ impl Types<'_> {
 
     /// Whether the trait or one of its supertraits has a member `name`.
     pub(super) fn inherits(&self, id: ItemId, name: &str) -> bool {
-        let inherited = || {
-            let mut supertraits =
-                self.supertraits(id).filter_map(|bound| self.trait_of(id, bound).ok()?);
-            Ok(supertraits.any(|supertrait| self.inherits(supertrait, name)))
-        };
-        self.program.member(id, name).is_some()
-            || self.deeper(Span::call_site(), inherited).unwrap_or(false)
+        let (mut traits, mut next) = (vec![id], 0);
+        while let Some(&id) = traits.get(next) {
+            for supertrait in self.supertraits(id).filter_map(|it| self.trait_of(id, it).ok()?) {
+                traits.extend((!traits.contains(&supertrait)).then_some(supertrait));
+            }
+            next += 1;
+        }
+        traits.into_iter().any(|id| self.program.member(id, name).is_some())
     }
 
     /// The associated type `name` of a trait, or of one of its supertraits.

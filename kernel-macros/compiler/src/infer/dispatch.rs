@@ -57,7 +57,7 @@ impl Types<'_> {
                 span,
                 format!(
                     "more than one `impl` gives `{}` the trait `{}`, and device code cannot tell \
-                     them apart: it does not know `&` from `&mut`",
+                     them apart: write each for types of its own",
                     self.show(&wanted.argument(0)),
                     self.show(wanted)
                 ),

@@ -1,10 +1,10 @@
 //! The types of literals, places and aggregates.
 
 use super::checker::{Checker, Literal};
+use super::clause::Clause;
 use super::inference::Meaning;
 use super::ty::{Head, Ty};
 use super::unify::Sort;
-use crate::diagnostic::Span;
 use crate::scalar::Scalar;
 use crate::syntax::ast::{Builtin, Expr, ExprKind, GenericKind, Name, Path, Type};
 
@@ -19,8 +19,8 @@ impl Checker<'_, '_> {
     fn expr_kind(&mut self, expr: &Expr, hint: Option<&Ty>) -> Ty {
         let span = expr.span;
         match &expr.kind {
-            ExprKind::Integer(value, suffix) => self.literal(span, *suffix, Some(*value)),
-            ExprKind::Float(_, suffix) => self.literal(span, *suffix, None),
+            ExprKind::Integer(value, suffix) => self.literal(expr, *suffix, Some(*value)),
+            ExprKind::Float(_, suffix) => self.literal(expr, *suffix, None),
             ExprKind::Bool(_) => Scalar::Bool.into(),
             ExprKind::Discard => self.fresh(),
             ExprKind::Local(local) => self.locals[local.0].clone(),
@@ -44,7 +44,7 @@ impl Checker<'_, '_> {
                 if *is_mutable {
                     self.use_mutably(place);
                 }
-                Ty::reference(ty)
+                Ty::borrowed(ty, *is_mutable)
             }
             ExprKind::Binary(op, left, right) => self.binary(*op, false, left, right, span),
             ExprKind::Assign { op: Some(op), target, value } => {
@@ -107,10 +107,10 @@ impl Checker<'_, '_> {
         hint.arguments.get(index).filter(|_| hint.is(builtin)).cloned()
     }
 
-    fn literal(&mut self, span: Span, suffix: Option<Scalar>, value: Option<u64>) -> Ty {
+    fn literal(&mut self, expr: &Expr, suffix: Option<Scalar>, value: Option<u64>) -> Ty {
         let sort = if value.is_some() { Sort::Integer } else { Sort::Float };
         let ty = suffix.map_or_else(|| self.unifier.fresh(sort), Ty::from);
-        self.literals.push(Literal { span, ty: ty.clone(), value });
+        self.literals.push(Literal { node: expr.id, span: expr.span, ty: ty.clone(), value });
         ty
     }
 
@@ -189,6 +189,21 @@ impl Checker<'_, '_> {
         result.argument(0)
     }
 
+    /// A user's `impl` for an array, or else for the slice that it becomes.
+    fn index_by_data(&mut self, expr: &Expr, sequence: &Ty, position: Ty) -> Ty {
+        let slice = Ty::builtin(Builtin::Slice, [sequence.argument(0)]);
+        let has_impl =
+            self.operator_trait("index", &[sequence.clone(), position.clone()]).is_some_and(|it| {
+                self.solving(|solver| solver.probe(|solver| solver.prove(&Clause::Implements(it))))
+            });
+        let owner = if has_impl || !sequence.is(Builtin::Array) { sequence.clone() } else { slice };
+        let call = self.types.standard_method("index", vec![owner, position]);
+        let Some(call) = self.errors.keep(call) else { return Ty::error() };
+        let (_, result) = self.signature(&call, &[], expr.span);
+        self.inference.meanings.insert(expr.id, Meaning::Function(call));
+        result.argument(0)
+    }
+
     fn index(&mut self, expr: &Expr, base: &Expr, index: &Expr) -> Ty {
         let sequence = self.expr(base, None);
         let sequence = self.known(&sequence, base.span);
@@ -197,6 +212,9 @@ impl Checker<'_, '_> {
         }
         let position = self.expr(index, None);
         let position = self.shallow(&position);
+        if matches!(self.peel(&position).head, Head::Data(_)) {
+            return self.index_by_data(expr, &sequence, position);
+        }
         let element = match sequence.kind() {
             Some(Builtin::Array | Builtin::Slice | Builtin::Vector) => sequence.argument(0),
             _ => self

@@ -28,6 +28,8 @@ pub struct Inference {
     /// How each call of a trait's method gets its receiver.
     pub calls: HashMap<NodeId, Call>,
     pub coercions: HashMap<NodeId, Coercion>,
+    /// The literals whose type an `impl` decided. With others that only the host has, it might not.
+    pub guessed: Vec<NodeId>,
     /// The associated types among all these, which lowering must find values for.
     pub projections: Vec<Ty>,
 }

@@ -101,7 +101,7 @@ impl Checker<'_, '_> {
         if own.is_some() && !matches!(owner.head, Head::Data(_)) {
             members.retain(|&member| !self.types.program.is_std(member));
         }
-        let own_rank = own.as_ref().map(|(meaning, unsizes)| self.rank(meaning, layers, *unsizes));
+        let own_rank = own.as_ref().map(|(meaning, unsizes)| self.rank(meaning, &steps, *unsizes));
         if owner.is(Builtin::Array) {
             steps.push(Ty::builtin(Builtin::Slice, [owner.argument(0)]));
         }
@@ -176,15 +176,18 @@ impl Checker<'_, '_> {
         self.inherent(&iterator, &name.text).map(Meaning::Function)
     }
 
-    fn rank(&self, meaning: &Meaning, layers: usize, unsizes: bool) -> Rank {
+    fn rank(&self, meaning: &Meaning, steps: &[Ty], unsizes: bool) -> Rank {
+        let layers = steps.len() - 1;
         let (Meaning::Function(instance) | Meaning::Lanewise(instance)) = meaning else {
             return (0, Receiver::Value);
         };
         let function = self.types.function(instance.item).ok();
         match function.and_then(|it| it.receiver).unwrap_or(Receiver::Shared) {
             receiver if unsizes => (layers + 1, receiver),
-            receiver if receiver == Receiver::Value || layers == 0 => (layers, receiver),
-            _ => (layers - 1, Receiver::Value),
+            receiver if layers > 0 && borrow_of(&steps[layers - 1]) == receiver => {
+                (layers - 1, Receiver::Value)
+            }
+            receiver => (layers, receiver),
         }
     }
 
@@ -209,11 +212,11 @@ impl Checker<'_, '_> {
                         (Receiver::Value, Receiver::Value) if !step.is(Builtin::Slice) => {
                             (step.clone(), index, borrow)
                         }
-                        (Receiver::Value, Receiver::Shared) => {
-                            (Ty::reference(step.clone()), index, borrow)
+                        (Receiver::Value, Receiver::Value) => continue,
+                        (Receiver::Value, _) => {
+                            (Ty::borrowed(step.clone(), borrow == Receiver::Mutable), index, borrow)
                         }
-                        (Receiver::Value, _) => continue,
-                        (_, Receiver::Value) if step.is(Builtin::Reference) => {
+                        (_, Receiver::Value) if borrow_of(step) == takes => {
                             (self.shallow(&step.argument(0)), index + 1, takes)
                         }
                         _ if takes == borrow => (step.clone(), index, borrow),
@@ -371,6 +374,15 @@ impl Checker<'_, '_> {
         let wanted = is_searched.then(|| search::search(member, name.span.first()));
         self.errors.push(Diagnostic { wanted, ..Diagnostic::new(name.span, message) });
         None
+    }
+}
+
+/// The receiver that a value of `ty` is.
+fn borrow_of(ty: &Ty) -> Receiver {
+    match ty.is(Builtin::Reference) {
+        true if ty.is_mutable_reference() => Receiver::Mutable,
+        true => Receiver::Shared,
+        false => Receiver::Value,
     }
 }
 

@@ -74,7 +74,14 @@ impl Checker<'_, '_> {
         let ty = if left.head == Head::Never || right.head == Head::Never {
             if left.head == Head::Never { right } else { left }
         } else if op.is_comparison() {
-            self.comparable(*op, *span, &left, &right);
+            let [mut a, mut b] = operands.each_ref().map(|operand| self.shallow(operand));
+            // A reference is compared as its target is, but only with another reference.
+            let is_plain = [&left, &right].iter().all(|ty| !matches!(ty.head, Head::Data(_)));
+            while a.is(Builtin::Reference) && b.is(Builtin::Reference) && a != left {
+                [a, b] = [a, b].map(|reference| self.shallow(&reference.argument(0)));
+            }
+            let [a, b] = if is_plain { [left, right] } else { [a, b] };
+            self.comparable(*op, *span, &a, &b);
             return true;
         } else if self.is_overloaded(&left) || self.is_overloaded(&right) {
             let method = op.method() + if *assigns { "_assign" } else { "" };

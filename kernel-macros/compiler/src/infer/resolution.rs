@@ -25,10 +25,12 @@ pub struct Resolutions {
 
 pub enum Resolution {
     Member(Member),
+    /// A literal with no suffix.
+    Literal(Scalar),
     /// A path to another unit's function.
     Marked,
-    /// A path through a user's trait, which has this stamp.
-    Qualified(u64),
+    /// A path through a user's trait.
+    Qualified(TraitMember),
     /// A new name in a pattern, which rustc would take for a constant or a variant of that name.
     Binding,
 }
@@ -57,8 +59,16 @@ pub enum Provider {
     /// The same for a generic type.
     Bound(Trait),
     Standard(&'static StandardTrait),
-    /// A trait in the unit that has this stamp.
-    Device(u64),
+    Device(TraitMember),
+}
+
+/// What names the hidden twin of a device trait's member.
+#[derive(Clone, Copy, PartialEq)]
+pub struct TraitMember {
+    /// That of the trait's unit.
+    pub stamp: u64,
+    /// A constant of type `Self`, which may be unsized, has a witness for its twin.
+    pub is_witness: bool,
 }
 
 impl Types<'_> {
@@ -81,7 +91,10 @@ impl Types<'_> {
                     Some(Meaning::Function(found) | Meaning::Lanewise(found)) => {
                         self.found(id, &inference, reference, found)?
                     }
-                    None => Some(Resolution::Binding),
+                    _ if reference.is_binding => Some(Resolution::Binding),
+                    _ if inference.guessed.contains(&reference.node) => {
+                        inference.types[reference.node.0].as_scalar().map(Resolution::Literal)
+                    }
                     _ => None,
                 };
                 resolutions.names.extend(resolution.map(|it| (reference.origin, it)));
@@ -103,13 +116,17 @@ impl Types<'_> {
         let declared_by = program.block(found.item).filter(|&id| program.item(id).is_trait());
         let of_trait = declared_by.map(|id| match StandardTrait::named(&program.item(id).name) {
             Some(standard) if program.is_std(id) => Provider::Standard(standard),
-            _ => Provider::Device(program.unit_of(id).stamp),
+            _ => Provider::Device(TraitMember {
+                stamp: program.unit_of(id).stamp,
+                is_witness: function.is_constant
+                    && matches!(function.result.kind, TypeKind::Generic(0)),
+            }),
         });
         let (owner, layers) = match (inference.owners.get(&reference.node), reference.receiver) {
             (Some(owner), _) => (owner.clone(), 0),
             (_, Some(receiver)) => inference.types[receiver.0].peeled(),
-            _ if let Some(Provider::Device(stamp)) = of_trait => {
-                return Ok(Some(Resolution::Qualified(stamp)));
+            _ if let Some(Provider::Device(twin)) = of_trait => {
+                return Ok(Some(Resolution::Qualified(twin)));
             }
             _ => return Ok(function.is_marked.then_some(Resolution::Marked)),
         };

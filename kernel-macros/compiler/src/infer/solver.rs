@@ -11,7 +11,7 @@ use super::unify::{Sort, Unifier};
 use crate::diagnostic::Errors;
 use crate::limits;
 use crate::link::ItemId;
-use crate::syntax::ast::ItemKind;
+use crate::syntax::ast::{Builtin, ItemKind, MAYBE_SIZED};
 
 pub struct Solver<'s, 'p> {
     pub types: &'s Types<'p>,
@@ -158,7 +158,7 @@ impl<'s, 'p> Solver<'s, 'p> {
         for clause in self.assumed_of(&wanted.argument(0)) {
             if let Clause::Implements(given) = clause
                 && !bounds.contains(&given)
-                && self.unifier.probe(|unifier| unifier.unify(&given, wanted))
+                && self.unifier.probe(|unifier| unifier.unify_exactly(&given, wanted))
             {
                 bounds.push(given);
             }
@@ -194,6 +194,12 @@ impl<'s, 'p> Solver<'s, 'p> {
         }
         let (program, mut homes) = (self.types.program, Vec::new());
         add_homes(&self.unifier.resolve(wanted).unwrap_or_else(Ty::error), &mut homes);
+        // A type that is not yet known may be any unit's.
+        if wanted.arguments.iter().any(|ty| self.unifier.is_unknown(&self.unifier.peel(ty))) {
+            for unit in self.errors.keep(program.users_units()).unwrap_or_default() {
+                add_homes(&Head::Data(unit).into(), &mut homes);
+            }
+        }
         let is_wanted = |&id: &ItemId| match &program.item(id).kind {
             ItemKind::Impl(Some(bound)) => {
                 matches!(self.types.trait_of(id, bound), Ok(Some(it)) if Head::Trait(it) == wanted.head)
@@ -210,7 +216,7 @@ impl<'s, 'p> Solver<'s, 'p> {
         let given = self.types.trait_type(block.item, bound, &block.generics, &mut Ty::error);
         self.errors.keep(given).flatten().is_some_and(|given| {
             let given = self.normalize(&given);
-            self.unifier.unify(&given, wanted)
+            self.unifier.unify_exactly(&given, wanted)
         })
     }
 
@@ -225,7 +231,12 @@ impl<'s, 'p> Solver<'s, 'p> {
     pub fn meets_bounds(&mut self, instance: &Instance) -> bool {
         let bounds = &self.types.program.item(instance.item).bounds;
         let clauses = self.types.clauses(instance.item, bounds, &instance.generics);
-        clauses.iter().all(|clause| self.prove(clause))
+        let is_relaxed = |ty: &Ty| {
+            clauses.iter().any(|it| matches!(it, Clause::Marker(of, MAYBE_SIZED) if of == ty))
+        };
+        let is_sized = |ty: &Ty| !self.unifier.shallow(ty).is(Builtin::Slice);
+        instance.generics.iter().all(|ty| is_sized(ty) || is_relaxed(ty))
+            && clauses.iter().all(|clause| self.prove(clause))
     }
 
     /// Replaces each associated type by its value, or by a variable while that is not known.
@@ -256,7 +267,7 @@ impl<'s, 'p> Solver<'s, 'p> {
         let wanted = Ty::new(Head::Trait(program.block(id)?), projection.arguments.clone());
         let value = match self.select(&wanted) {
             Selection::Ambiguous => return None,
-            Selection::Found(Source::Builtin) => return Some(self.builtin_output(&wanted)),
+            Selection::Found(Source::Builtin) => return self.builtin_output(&wanted),
             Selection::Found(Source::Impl(block)) => {
                 let name = &program.item(id).name;
                 match program.member(block.item, name).map(|id| (id, &program.item(id).kind)) {

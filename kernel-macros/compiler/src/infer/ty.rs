@@ -63,6 +63,15 @@ impl Ty {
         Self::builtin(Builtin::Reference, [target])
     }
 
+    pub fn borrowed(target: Ty, is_mutable: bool) -> Self {
+        let mark = is_mutable.then(|| Head::Const(1).into());
+        Self::builtin(Builtin::Reference, Vec::from_iter([target].into_iter().chain(mark)))
+    }
+
+    pub fn is_mutable_reference(&self) -> bool {
+        self.is(Builtin::Reference) && self.arguments.len() > 1
+    }
+
     pub fn callable(mut parameters: Vec<Ty>, result: Ty) -> Self {
         parameters.push(result);
         Self::builtin(Builtin::Callable, parameters)

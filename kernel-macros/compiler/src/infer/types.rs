@@ -255,6 +255,7 @@ impl<'p> Types<'p> {
             Head::Builtin(Builtin::Vector) => format!("Vec{}<{}>", part(1), part(0)),
             Head::Builtin(Builtin::Array) => format!("[{}; {}]", part(0), part(1)),
             Head::Builtin(Builtin::Slice) => format!("[{}]", part(0)),
+            _ if ty.is_mutable_reference() => format!("&mut {}", part(0)),
             Head::Builtin(Builtin::Reference) => format!("&{}", part(0)),
             Head::Builtin(Builtin::Tuple) => format!("({})", parts.join(", ")),
             Head::Builtin(Builtin::Callable) => "impl Fn".into(),

@@ -22,6 +22,7 @@ pub struct Unifier {
     trail: Vec<usize>,
     /// Only the compiler's own library gives a literal a generic type: rustc refuses it.
     pub has_generic_literals: bool,
+    is_exact: bool,
 }
 
 impl Unifier {
@@ -100,6 +101,31 @@ impl Unifier {
         self.attempt(|unifier| unifier.unify_within(a, b, &mut { 2 * limits::TYPE_PARTS }))
     }
 
+    /// The same, but a `&` is no `&mut`.
+    pub fn unify_exactly(&mut self, a: &Ty, b: &Ty) -> bool {
+        self.is_exact = true;
+        let are_equal = self.unify(a, b);
+        self.is_exact = false;
+        are_equal
+    }
+
+    /// Whether the literal's type that `ty` is has been bound since `mark`.
+    pub fn is_bound_since<'a>(&'a self, mut ty: &'a Ty, mark: usize) -> bool {
+        while let Head::Variable(index) = ty.head
+            && let Some(bound) = &self.variables[index].1
+        {
+            if bound.as_scalar().is_some() && self.trail[mark..].contains(&index) {
+                return true;
+            }
+            ty = bound;
+        }
+        false
+    }
+
+    pub fn binds_literals_since(&self, mark: usize) -> bool {
+        self.trail[mark..].iter().any(|&index| self.variables[index].0 != Sort::Any)
+    }
+
     /// Keeps what `unify` bound only if it gives `true`.
     pub fn attempt(&mut self, unify: impl FnOnce(&mut Self) -> bool) -> bool {
         let mark = self.mark();
@@ -146,6 +172,10 @@ impl Unifier {
             (Head::Variable(x), _) => self.bind(x, &b),
             (_, Head::Variable(y)) => self.bind(y, &a),
             (Head::Error, _) | (_, Head::Error) => true,
+            // A `&mut` coerces to a `&`.
+            _ if a.is(Builtin::Reference) && b.is(Builtin::Reference) && !self.is_exact => {
+                self.unify_within(&a.argument(0), &b.argument(0), budget)
+            }
             (x, y) => {
                 let mut pairs = a.arguments.iter().zip(b.arguments.iter());
                 x == y

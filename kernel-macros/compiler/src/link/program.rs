@@ -156,6 +156,12 @@ impl Program {
         Ok(traits)
     }
 
+    /// The first item of each unit that is not built in.
+    pub fn users_units(&self) -> Result<Vec<ItemId>> {
+        let firsts = (0..self.units.len()).map(|unit| ItemId { unit, index: 0 });
+        firsts.filter(|&id| !self.is_builtin(id)).map(|id| self.unit(id.unit).map(|_| id)).collect()
+    }
+
     /// Whether the unit of `user` declares `id`, or names it.
     pub fn is_named(&self, user: ItemId, id: ItemId) -> bool {
         let is_it = |export: &Export| {

@@ -12,7 +12,7 @@ use syn::ext::IdentExt;
 use super::bundle::hash;
 use super::chain::macro_name;
 use crate::diagnostic::Diagnostic;
-use crate::syntax::device_members;
+use crate::syntax::members::{attributes, device_members, has};
 
 const PREFIX: &str = "a_device_trait_with_the_member_";
 
@@ -28,7 +28,7 @@ pub fn is_search(path: &syn::Path) -> bool {
 /// Defines the macro for each member of the traits in `module`.
 pub fn answers(module: &syn::Item) -> TokenStream {
     let mut traits = BTreeMap::new();
-    for item in device_members(module) {
+    for item in device_members(module).into_iter().filter(|_| matches!(module, syn::Item::Mod(_))) {
         let syn::Item::Trait(declared) = item else { continue };
         for member in &declared.items {
             let name = match member {
@@ -52,6 +52,17 @@ pub fn answers(module: &syn::Item) -> TokenStream {
         }
     };
     traits.into_iter().map(answer).collect()
+}
+
+/// Whether `module` needs `#[macro_use]`. That would let out any macros of the user's too.
+pub fn is_in_scope_below(module: &syn::Item) -> bool {
+    let syn::Item::Mod(syn::ItemMod { content: Some((_, items)), .. }) = module else {
+        return false;
+    };
+    let may_define = |item: &syn::Item| {
+        matches!(item, syn::Item::Macro(_)) || has("macro_use", attributes(item))
+    };
+    !answers(module).is_empty() && !items.iter().any(may_define)
 }
 
 /// Has rustc report `error` if nothing answers the search that it wants.

@@ -9,7 +9,7 @@ use super::value::{Frame, Place, Value};
 use crate::infer::{Instance, Meaning, Ty};
 use crate::ir::{self, Op, Operand};
 use crate::scalar::Scalar;
-use crate::syntax::ast::{Body, Builtin, Expr, NodeId, Pattern, PatternKind, Receiver, Type};
+use crate::syntax::ast::{Body, Builtin, Expr, NodeId, Pattern, PatternKind, Type};
 
 /// A built-in function of at most this many statements reads better inlined.
 const TRIVIAL: usize = 3;
@@ -90,13 +90,12 @@ impl Lowerer<'_, '_> {
         let (Meaning::Function(instance) | Meaning::Lanewise(instance)) = &meaning else {
             return self.ill_typed();
         };
-        let taken = self.types.signature(instance)?.0.first().map_or(0, |ty| ty.peeled().1);
-        let is_mutable = self.types.function(instance.item)?.receiver == Some(Receiver::Mutable);
+        let taken = self.types.signature(instance)?.0.into_iter().next().unwrap_or_else(Ty::error);
         let mut place = self.base(receiver)?;
-        if is_mutable {
+        if taken.is_mutable_reference() {
             place = self.writable(place)?;
         }
-        for _ in 0..taken {
+        for _ in 0..taken.peeled().1 {
             place = Place::temporary(Ty::reference(place.ty.clone()), Value::reference(place));
         }
         let mut values = vec![self.load(&place)?];

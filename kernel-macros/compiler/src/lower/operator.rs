@@ -65,6 +65,17 @@ impl Lowerer<'_, '_> {
         if !op.is_comparison() && (is_data(&left.0) || is_data(&right.0)) {
             return self.overloaded(&op.method(), vec![left, right]);
         }
+        let layers = [&left, &right].map(|(ty, _)| ty.peeled().1);
+        if layers[0] != layers[1] && (is_data(&left.0) || is_data(&right.0)) {
+            let mut operands = [left, right];
+            for (ty, value) in &mut operands {
+                for _ in 0..layers[0].min(layers[1]) {
+                    let target = self.deref(&Place::temporary(ty.clone(), value.clone()))?;
+                    (*ty, *value) = (ty.argument(0), self.load(&target)?);
+                }
+            }
+            return self.comparison(&op.method(), operands);
+        }
         let (left, right) = (self.peel_value(left.0, left.1)?, self.peel_value(right.0, right.1)?);
         if let (Some(scalar), Some(other)) = (left.0.as_scalar(), right.0.as_scalar()) {
             if scalar != other && !op.is_shift() {

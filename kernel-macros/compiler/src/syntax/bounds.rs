@@ -113,7 +113,11 @@ impl Parser {
 
     pub fn bounds(&mut self, subject: &Type, bounds: &Bounds) -> Vec<Bound> {
         let traits = bounds.iter().filter_map(|bound| match bound {
-            syn::TypeParamBound::Trait(bound) => Some(self.bound(subject.clone(), &bound.path)),
+            syn::TypeParamBound::Trait(written) => {
+                let bound = self.bound(subject.clone(), &written.path);
+                let name = written.maybe.map_or(bound.name, |_| TraitName::Marker(MAYBE_SIZED));
+                Some(Bound { name, ..bound })
+            }
             _ => None,
         });
         traits.collect()

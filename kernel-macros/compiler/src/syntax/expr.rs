@@ -64,7 +64,11 @@ impl Parser {
         let (span, kind) = match expr {
             syn::Expr::Paren(inner) => return self.expr(&inner.expr),
             syn::Expr::Group(inner) => return self.expr(&inner.expr),
-            syn::Expr::Lit(literal) => return self.literal(&literal.lit),
+            syn::Expr::Lit(literal) => {
+                let converted = self.literal(&literal.lit);
+                self.refer(&literal.lit, converted.id, None);
+                return converted;
+            }
             syn::Expr::Path(path) => return self.path_expr(path.qself.as_ref(), &path.path),
             syn::Expr::Unary(unary) => return self.unary(unary),
             syn::Expr::Binary(binary) => return self.binary(binary),

@@ -165,7 +165,9 @@ impl Parser {
                 let ty = match &receiver.kind {
                     syn::ReceiverKind::Value => owner,
                     syn::ReceiverKind::Typed(_, ty) => self.ty(ty),
-                    _ => Type::builtin(Builtin::Reference, vec![owner], span),
+                    _ => {
+                        Type::reference(owner, self::receiver(receiver) == Receiver::Mutable, span)
+                    }
                 };
                 let local =
                     self.declare(&syn::Ident::new("self", span), receiver.mutability.is_some());

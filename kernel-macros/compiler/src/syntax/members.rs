@@ -1,6 +1,9 @@
 //! Which items of a `#[device] mod` go to the device.
 
 use super::bounds::marker;
+use super::path::names;
+use super::uses::std_paths;
+use crate::stdlib::StandardTrait;
 
 /// The items that `#[device]` on `item` sends to the device.
 ///
@@ -24,6 +27,27 @@ pub fn is_device_member(item: &syn::Item) -> bool {
             }
             _ => item_name(item).is_some_and(|name| name != "_"),
         }
+}
+
+/// Marks `#[host]` each `impl` of a trait that the module imports from the standard library, and
+/// that the device lacks. The `use` itself does not travel.
+pub fn mark_standard_impls(module: &mut syn::Item) {
+    let syn::Item::Mod(syn::ItemMod { content: Some((_, items)), .. }) = module else { return };
+    let imports = items.iter().filter_map(|item| match item {
+        syn::Item::Use(import) => std_paths(&import.tree),
+        _ => None,
+    });
+    let imported = Vec::from_iter(imports.flatten().filter_map(|mut names| names.pop()));
+    for item in items {
+        if let syn::Item::Impl(syn::ItemImpl { attrs, trait_: Some((path, _)), .. }) = item
+            && let names = names(path)
+            && imported.contains(&names[0])
+            && names.last().is_some_and(|last| StandardTrait::named(last).is_none())
+            && marker(path).is_none()
+        {
+            attrs.push(syn::parse_quote!(#[host]));
+        }
+    }
 }
 
 /// Whether one of the attributes has this last name.

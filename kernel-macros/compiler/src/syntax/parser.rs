@@ -38,6 +38,8 @@ pub struct Parser {
     /// The module's items that are marked `#[host]`.
     pub host_names: Vec<String>,
     pub label: Label,
+    /// The marker traits that the unit implements, each with the slot of its type.
+    pub markers: Vec<(usize, &'static str)>,
     pub assumptions: Vec<Assumption>,
     /// The same, so that each is made once.
     pub assumed: HashSet<(Vec<String>, Assumed, Vec<Vec<String>>)>,
@@ -131,6 +133,7 @@ impl Parser {
             defers_imports: false,
             host_names: Vec::new(),
             label: Label::default(),
+            markers: Vec::new(),
             assumptions: Vec::new(),
             assumed: HashSet::new(),
             expansions: HashMap::new(),
@@ -141,7 +144,12 @@ impl Parser {
         }
     }
 
-    pub fn finish(self) -> Result<Unit> {
+    pub fn finish(mut self) -> Result<Unit> {
+        for (slot, marker) in self.markers {
+            if let Some(Item { kind: ItemKind::Data(data), .. }) = &mut self.items[slot] {
+                data.derives.push(marker.into());
+            }
+        }
         let items = self.items.into_iter().flatten().collect();
         self.errors.or(Unit {
             items,
@@ -176,8 +184,9 @@ impl Parser {
         Expr { id: self.node(), span: span.into(), kind }
     }
 
-    pub fn refer(&mut self, name: &syn::Ident, node: NodeId, receiver: Option<NodeId>) {
-        self.body.references.push(Reference { origin: Origin::of(name), node, receiver });
+    pub fn refer<T>(&mut self, name: &T, node: NodeId, receiver: Option<NodeId>) {
+        let (origin, is_binding) = (Origin::of(name), false);
+        self.body.references.push(Reference { origin, node, receiver, is_binding });
     }
 
     /// Converts what a macro's call stands for, and keeps it, since references point into it.

@@ -136,6 +136,7 @@ impl Parser {
         };
         match names[..] {
             ["Self"] => Path::Type(self.self_type(last.ident.span())),
+            [.., "PhantomData"] => Path::Type(self.type_prefix(path, names.len())),
             ["Some" | "None"] => {
                 self.assume(path, Assumed::Item("option::Option"));
                 variant_of("Option", generics)

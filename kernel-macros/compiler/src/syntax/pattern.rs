@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use syn::punctuated::Punctuated;
 
 use super::ast::*;
+use super::origin::Origin;
 use super::parser::{Parser, member, text};
 use super::path::is_capitalised;
 use crate::diagnostic::Span;
@@ -38,7 +39,13 @@ impl Parser {
         if let (syn::Pat::Ident(binding), PatternKind::Bind { .. }, Refutable::Yes) =
             (pattern, &kind, refutable)
         {
-            self.refer(&binding.ident, id, None);
+            let origin = Origin::of(&binding.ident);
+            self.body.references.push(Reference {
+                origin,
+                node: id,
+                receiver: None,
+                is_binding: true,
+            });
         }
         Pattern { id, span, kind }
     }

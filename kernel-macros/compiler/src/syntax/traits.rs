@@ -6,9 +6,10 @@ use proc_macro2::{TokenStream, TokenTree};
 use quote::quote;
 
 use super::ast::*;
+use super::bounds::marker;
 use super::members::has;
 use super::origin::Assumed;
-use super::parser::{Dialect, Parser, name};
+use super::parser::{Dialect, Namespace, Parser, name};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::stdlib::StandardTrait;
 
@@ -85,6 +86,7 @@ impl Parser {
 
     /// One whose head names what no device has, such as `impl From<String>`, stays on the host.
     pub fn impl_block(&mut self, block: &syn::ItemImpl) {
+        self.note_marker(block);
         let Ok((ty, implements)) = self.attempt(|parser| parser.impl_head(block)) else { return };
         self.context.self_trait = implements.clone();
         let (slot, generic_count) = (self.items.len(), self.context.generics.len());
@@ -105,6 +107,16 @@ impl Parser {
                 }),
                 other => self.refuse_member(other),
             }
+        }
+    }
+
+    /// A `Copy` or an `Eq` that is written by hand has no code, so it counts as derived.
+    fn note_marker(&mut self, block: &syn::ItemImpl) {
+        if let (Some((path, _)), syn::Type::Path(ty)) = (&block.trait_, &*block.self_ty)
+            && let Some(name @ ("Copy" | "Eq")) = marker(path)
+            && let Some(ItemRef::Own(slot)) = self.own_item_in(&[Namespace::Types], &ty.path)
+        {
+            self.markers.push((slot, name));
         }
     }
 

@@ -54,7 +54,9 @@ impl Parser {
                 (Builtin::Slice, vec![self.ty(&slice.elem)], slice.bracket_token.span.join())
             }
             syn::Type::Reference(reference) => {
-                (Builtin::Reference, vec![self.ty(&reference.elem)], reference.and_token.span)
+                let (target, is_mutable) =
+                    (self.ty(&reference.elem), reference.mutability.is_some());
+                return Type::reference(target, is_mutable, reference.and_token.span);
             }
             syn::Type::Tuple(tuple) => {
                 let fields = tuple.elems.iter().map(|field| self.ty(field)).collect();
@@ -150,6 +152,7 @@ impl Parser {
             TypeKind::Item(ItemRef::Std("Result")) => standard("result", 2),
             TypeKind::Item(ItemRef::Std("Ordering")) => standard("cmp", 0),
             TypeKind::Item(ItemRef::Std("TryFromIntError")) => standard("num", 0),
+            TypeKind::Item(ItemRef::Std("PhantomData")) => standard("marker", 1),
             TypeKind::Item(ItemRef::Std("Infallible")) => standard("convert", 0),
             _ => standard("ops", 1),
         };
@@ -178,6 +181,7 @@ impl Parser {
             ("Option", _) => return Some(Type::new(std("Option"), arguments, span)),
             ("Result", _) => return Some(Type::new(std("Result"), arguments, span)),
             ("Ordering", _) => return Some(Type::new(std("Ordering"), arguments, span)),
+            ("PhantomData", _) => return Some(Type::new(std("PhantomData"), arguments, span)),
             ("Infallible", _) => return Some(Type::new(std("Infallible"), arguments, span)),
             ("TryFromIntError", _) => {
                 return Some(Type::new(std("TryFromIntError"), arguments, span));

@@ -7,7 +7,7 @@ use super::parser::{Parser, StdImport, text};
 use crate::diagnostic::Span;
 
 /// What `tree` imports, if all of it is from `core` or `std` and keeps its name.
-fn std_paths(tree: &syn::UseTree) -> Option<Vec<Vec<String>>> {
+pub fn std_paths(tree: &syn::UseTree) -> Option<Vec<Vec<String>>> {
     fn paths(tree: &syn::UseTree, prefix: &[String]) -> Option<Vec<Vec<String>>> {
         let longer = |name: String| [prefix, &[name]].concat();
         Some(match tree {

@@ -32,6 +32,7 @@ pub fn check_absent(name: &Ident, member: &Member, runtime: &TokenStream) -> Opt
     let (declaration, search) = match member.call {
         Some(how) => {
             let borrows = match how.receiver {
+                Receiver::Value if member.owner.is_mutable_reference() => vec![quote!(.mutable())],
                 Receiver::Value => vec![quote!(.shared()); layers],
                 Receiver::Shared => vec![quote!(.shared())],
                 Receiver::Mutable => vec![quote!(.mutable())],

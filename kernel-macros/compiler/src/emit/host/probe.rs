@@ -44,7 +44,7 @@ impl<'a> Probe<'a> {
         let (resolution, names) = (&self.resolution, self.names.values());
         let (marker, apart) = (quote!(#resolution::TraitsDoNotReachTheDevice), self.apart.values());
         quote! {
-            use #resolution::OutOfScope as _;
+            use #resolution::{MaybeUnsized as _, OutOfScope as _};
             #(#apart)*
             {
                 trait DeviceCodeIgnoresYourTraitSoRenameItsItem {
@@ -304,6 +304,8 @@ fn steps(mut witness: TokenStream, member: &Member, how: Call) -> (Vec<TokenStre
         vec![witness.clone(), quote!(#witness.shared()), quote!(#witness.mutable())]
     };
     let (mut passed, mut is_sized) = (Vec::new(), !member.owner.is(Builtin::Slice));
+    // Only rustc knows whether a generic type is sized.
+    let if_sized = member.owner.is_abstract().then(|| quote!(.if_sized()));
     for outer in (0..how.layers).rev() {
         match how.receiver {
             _ if outer > 0 || how.unsizes => passed.extend(all(&witness)),
@@ -313,7 +315,7 @@ fn steps(mut witness: TokenStream, member: &Member, how: Call) -> (Vec<TokenStre
             Receiver::Shared => {
                 let mutable = quote!(#witness.if_mutable());
                 passed.extend(all(&mutable));
-                passed.extend(is_sized.then(|| quote!(#mutable.target())));
+                passed.extend(is_sized.then(|| quote!(#mutable.target() #if_sized)));
                 return (passed, quote!(#witness.target().shared()));
             }
         }
@@ -324,6 +326,9 @@ fn steps(mut witness: TokenStream, member: &Member, how: Call) -> (Vec<TokenStre
         (witness, is_sized) = (quote!(#witness.slice()), false);
     }
     let mut own = all(&witness);
+    if how.receiver != Receiver::Value {
+        own[0].extend(if_sized);
+    }
     let last = own.remove(how.receiver as usize);
     passed.extend(own.into_iter().take(how.receiver as usize).skip(usize::from(!is_sized)));
     (passed, last)

@@ -10,12 +10,12 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::visit_mut::{self, VisitMut};
 
-use super::assumptions::{located, only_checked};
+use super::assumptions::{located, only_checked, scalar_type};
 use super::probe::Probe;
 use super::registry;
 use super::source::{PlainRust, remove_marks};
 use super::twins::{self, Twin};
-use crate::infer::{Identity, Member, Provider, Resolution, Resolutions};
+use crate::infer::{Identity, Provider, Resolution, Resolutions};
 use crate::link::bundle::Dependencies;
 use crate::link::chain;
 use crate::syntax;
@@ -193,9 +193,11 @@ impl<'a> Replica<'a> {
     fn path(&mut self, path: &mut syn::ExprPath) -> Option<TokenStream> {
         let found = self.resolutions.remove(&Origin::of(&path.path.segments.last()?.ident));
         visit_mut::visit_expr_path_mut(self, path);
-        let (around, twin) = match found? {
-            Resolution::Member(member) => (self.probe.path(path, &member), twin(&member)),
-            Resolution::Qualified(stamp) => (None, Some(Twin::OfTrait(stamp))),
+        let (around, provider, bounds) = match found? {
+            Resolution::Member(member) => {
+                (self.probe.path(path, &member), member.provider, member.bounds)
+            }
+            Resolution::Qualified(member) => (None, Provider::Device(member), None),
             Resolution::Marked => {
                 let syn::PathSegment { ident, arguments } = path.path.segments.last_mut()?;
                 let mark = located(quote!(::<'static>), ident.span());
@@ -206,12 +208,27 @@ impl<'a> Replica<'a> {
                 *arguments = syn::PathArguments::AngleBracketed(list);
                 return None;
             }
-            Resolution::Binding => return None,
+            Resolution::Binding | Resolution::Literal(_) => return None,
         };
-        if let Some(twin) = twin {
+        let Some(twin) = twin(provider, bounds) else { return around };
+        if !matches!(provider, Provider::Device(member) if member.is_witness) {
             twin.rename(&mut path.path.segments.last_mut()?.ident);
+            return around;
         }
-        around
+        let mut witness = path.clone();
+        twin.rename(&mut witness.path.segments.last_mut()?.ident);
+        Some(match self.is_constant {
+            true => quote!(({ let _ = #witness; #path })),
+            false => quote!((#witness.value())),
+        })
+    }
+
+    fn literal(&mut self, literal: &syn::Lit) -> Option<TokenStream> {
+        let Resolution::Literal(scalar) = self.resolutions.remove(&Origin::of(literal))? else {
+            return None;
+        };
+        let (resolution, ty) = (&self.probe.resolution, scalar_type(scalar, self.probe.runtime));
+        Some(located(quote!(#resolution::literal::<_, #ty>(#literal)), literal.span()))
     }
 
     fn method_call(&mut self, call: &mut syn::ExprMethodCall) -> Option<TokenStream> {
@@ -219,7 +236,7 @@ impl<'a> Replica<'a> {
         visit_mut::visit_expr_method_call_mut(self, call);
         let Resolution::Member(member) = found? else { return None };
         let mut callee = call.method.clone();
-        if let Some(twin) = twin(&member) {
+        if let Some(twin) = twin(member.provider, member.bounds) {
             twin.rename(&mut callee);
         }
         if self.is_constant {
@@ -239,10 +256,10 @@ impl VisitMut for Underived {
     }
 }
 
-fn twin(member: &Member) -> Option<Twin> {
-    match member.provider {
-        Provider::Device(stamp) => Some(Twin::OfTrait(stamp)),
-        _ => member.bounds.map(Twin::OfImpl),
+fn twin(provider: Provider, bounds: Option<u64>) -> Option<Twin> {
+    match provider {
+        Provider::Device(member) => Some(Twin::OfTrait(member.stamp)),
+        _ => bounds.map(Twin::OfImpl),
     }
 }
 
@@ -323,6 +340,7 @@ impl VisitMut for Replica<'_> {
         match expr {
             syn::Expr::MethodCall(call) => rewritten = self.method_call(call),
             syn::Expr::Path(path) => rewritten = self.path(path),
+            syn::Expr::Lit(literal) => rewritten = self.literal(&literal.lit),
             syn::Expr::Macro(call) => rewritten = self.expand(&call.mac).map(|e| quote!(#e)),
             syn::Expr::Group(invisible) => {
                 self.visit_expr_mut(&mut invisible.expr);

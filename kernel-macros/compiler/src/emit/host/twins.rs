@@ -40,26 +40,32 @@ impl Twin {
 }
 
 /// Gives each member of a device trait, or of each in a module, its twin.
-pub fn add(item: &mut syn::Item, stamp: u64) {
+pub fn add(item: &mut syn::Item, stamp: u64, runtime: &TokenStream) {
     match item {
         syn::Item::Mod(syn::ItemMod { content: Some((_, items)), .. }) => {
             items
                 .iter_mut()
                 .filter(|item| is_device_member(item))
-                .for_each(|item| add(item, stamp));
+                .for_each(|item| add(item, stamp, runtime));
         }
         syn::Item::Trait(declared) => {
             let (name, arguments) = (&declared.ident, arguments(&declared.generics));
             let path = quote!(<Self as #name #arguments>);
-            let twins =
-                Vec::from_iter(declared.items.iter().filter_map(|it| twin(it, &path, stamp)));
+            let twins = Vec::from_iter(
+                declared.items.iter().filter_map(|it| twin(it, &path, stamp, runtime)),
+            );
             declared.items.extend(twins.into_iter().map(syn::TraitItem::Verbatim));
         }
         _ => {}
     }
 }
 
-fn twin(member: &syn::TraitItem, path: &TokenStream, stamp: u64) -> Option<TokenStream> {
+fn twin(
+    member: &syn::TraitItem,
+    path: &TokenStream,
+    stamp: u64,
+    runtime: &TokenStream,
+) -> Option<TokenStream> {
     let (attributes, twin) = match member {
         syn::TraitItem::Fn(function) if function.sig.asyncness.is_none() => {
             if let syn::ReturnType::Type(_, ty) = &function.sig.output
@@ -74,7 +80,11 @@ fn twin(member: &syn::TraitItem, path: &TokenStream, stamp: u64) -> Option<Token
         syn::TraitItem::Const(syn::TraitItemConst { attrs, ident, ty, .. }) => {
             let mut name = ident.clone();
             Twin::OfTrait(stamp).rename(&mut name);
-            (attrs, quote!(const #name: #ty = #path::#ident;))
+            let witness = quote!(#runtime::__private::resolution::Witness);
+            match ty.to_token_stream().to_string() == "Self" {
+                true => (attrs, quote!(const #name: #witness<Self> = #witness::NEW;)),
+                false => (attrs, quote!(const #name: #ty = #path::#ident;)),
+            }
         }
         _ => return None,
     };
@@ -91,11 +101,14 @@ pub fn mentions(tokens: TokenStream, word: &str) -> bool {
 
 /// The signature with no names for its parameters, and with what a body needs of `Self`.
 fn bare(signature: &syn::Signature) -> syn::Signature {
-    let holds_self = |ty: &syn::Type| {
-        !matches!(ty, syn::Type::Reference(_))
-            && mentions(ty.to_token_stream(), "Self")
-            && !matches!(ty, syn::Type::Path(it) if it.path.segments.len() > 1)
-    };
+    fn holds_self(ty: &syn::Type) -> bool {
+        match ty {
+            syn::Type::Path(path) => path.qself.is_none() && path.path.is_ident("Self"),
+            syn::Type::Tuple(tuple) => tuple.elems.iter().any(holds_self),
+            syn::Type::Group(syn::TypeGroup { elem, .. }) => holds_self(elem),
+            _ => false,
+        }
+    }
     let mut signature = signature.clone();
     let mut is_sized = matches!(&signature.output, syn::ReturnType::Type(_, ty) if holds_self(ty));
     for input in &mut signature.inputs {

@@ -5,6 +5,7 @@ enum Result<T, E> { Ok(T), Err(E) }
 enum Ordering { Less = -1, Equal, Greater }
 struct TryFromIntError {}
 struct Infallible {}
+struct PhantomData<T> {}
 
 impl<T> Option<T> {
     fn is_some(&self) -> bool { matches!(self, Some(_)) }

@@ -65,6 +65,9 @@ pub enum TraitName {
     Marker(&'static str),
 }
 
+/// The marker for `?Sized`.
+pub const MAYBE_SIZED: &str = "?Sized";
+
 #[derive(Clone, Debug)]
 pub struct Generic {
     pub name: String,

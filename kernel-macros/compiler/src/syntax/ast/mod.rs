@@ -43,9 +43,10 @@ pub enum Receiver {
 pub struct Reference {
     /// The name's token.
     pub origin: Origin,
-    /// A method call, a path, or a binding in a pattern that may fail.
+    /// A method call, a path, a literal, or a binding in a pattern that may fail.
     pub node: NodeId,
     pub receiver: Option<NodeId>,
+    pub is_binding: bool,
 }
 
 #[derive(Debug)]
@@ -111,7 +112,7 @@ pub enum Builtin {
     Array,
     /// Element.
     Slice,
-    /// Target. Mutability is left to rustc.
+    /// Target, and then a 1 if it is a `&mut`. That only chooses among `impl`s: rustc checks it.
     Reference,
     /// Fields.
     Tuple,
@@ -403,6 +404,12 @@ impl Type {
 
     pub fn builtin(builtin: Builtin, arguments: Vec<Type>, span: impl Into<Span>) -> Self {
         Self::new(TypeKind::Builtin(builtin), arguments, span)
+    }
+
+    pub fn reference(target: Type, is_mutable: bool, span: impl Into<Span>) -> Self {
+        let span = span.into();
+        let mark = is_mutable.then(|| Self::new(TypeKind::Integer(1), Vec::new(), span));
+        Self::builtin(Builtin::Reference, [target].into_iter().chain(mark).collect(), span)
     }
 
     pub fn unit(span: impl Into<Span>) -> Self {
