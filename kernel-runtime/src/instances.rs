@@ -86,8 +86,8 @@ pub const fn combine_ids(mut ids: &[u64]) -> u64 {
     all
 }
 
-/// An id for a type, or a type constructor, of this crate.
-pub(crate) const fn id_of(name: &str) -> u64 {
+/// An id for a name.
+pub const fn id_of(name: &str) -> u64 {
     let (mut id, mut bytes) = (0, name.as_bytes());
     while let [byte, rest @ ..] = bytes {
         (id, bytes) = (combine_ids(&[id, *byte as u64]), rest);

@@ -8,7 +8,7 @@ pub use bytemuck::{Pod, Zeroable};
 pub use kernel_macros::{DeviceData, DeviceDataWithPod, link};
 
 pub use crate::arguments::{Absent, Arguments};
-pub use crate::instances::{NotCompiled, combine_ids, select, select_cpu_code};
+pub use crate::instances::{NotCompiled, combine_ids, id_of, select, select_cpu_code};
 pub use crate::parameter::{Argument, Borrowing, Choose, Kind, Plain, Returned, Twinned};
 
 /// What has rustc confirm the meaning of each name in device code.

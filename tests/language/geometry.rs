@@ -200,3 +200,21 @@ fn complex_numbers_follow_their_definitions() -> Result<(), Error> {
     assert_close(&y.to_vec()?, expected.as_flattened(), 1e-5);
     Ok(())
 }
+
+#[kernel(workgroup_size = 2)]
+fn running_sums(z: &mut [Complex<f32>]) {
+    let i = local_index();
+    z[i] = 2.0 * workgroup::inclusive_sum(z[i]);
+    z[i] /= Complex::I;
+    z[i] *= 2.0;
+    z[i] /= 8.0;
+}
+
+#[test]
+fn a_buffer_holds_complex_numbers() -> Result<(), Error> {
+    let device = device_or_skip!();
+    let mut z = device.upload(&[Complex::new(2.0, 4.0), Complex::new(6.0, -2.0)])?;
+    running_sums::launch(&device, Grid::groups(1), &mut z)?;
+    assert_eq!(z.to_vec()?, [Complex::new(2.0, -1.0), Complex::new(1.0, -4.0)]);
+    Ok(())
+}

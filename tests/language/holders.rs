@@ -76,6 +76,7 @@ fn a_struct_of_buffers_is_one_parameter() -> Result<(), Error> {
 }
 
 #[kernel(workgroup_size = 2)]
+#[allow(clippy::type_complexity)]
 fn optional(
     terms: [Option<&[u32]>; 2],
     pattern: Option<Pattern>,
@@ -184,5 +185,62 @@ fn a_generic_parameter_may_hold_buffers_or_not() -> Result<(), Error> {
     )?;
     assert_eq!(y.to_vec()?, [71, 72, 73, 74, 75, 75, 1]);
     assert_eq!(after::Bindings::<Tag<2>, 5>::KERNEL.name(), "after<Tag<2>, 5>");
+    Ok(())
+}
+
+/// No launch can pass these fields.
+#[device]
+mod unpassable {
+    use std::ops::Range;
+
+    pub struct Spans<T> {
+        pub ranges: [Range<T>; 2],
+        pub last: Option<Result<u32, u32>>,
+    }
+
+    #[allow(clippy::type_complexity)]
+    pub struct Long<'a>(pub (&'a [u32], u8, u8, u8, u8, u8, u8, u8, u8, u8, u8, u8, u8));
+}
+
+#[device]
+fn other_structs_serve_within_a_kernel(a: u32, b: u32) -> u32 {
+    let spans = unpassable::Spans { ranges: [a..b, b..a], last: Some(Ok(a)) };
+    let pair = [a, b];
+    let long = unpassable::Long((&pair, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 9));
+    spans.ranges[1].start + u32::from(spans.last.is_some()) + long.0.0[1] * u32::from(long.0.12)
+}
+
+agree! { other_structs_serve_within_a_kernel -> u32 }
+
+macro_rules! settings {
+    ($name:ident: $($module:ident $ty:ty),*) => {$(
+        #[device]
+        mod $module {
+            #[derive(Clone, Copy)]
+            pub struct $name(pub $ty);
+
+            impl From<$name> for f32 {
+                fn from(setting: $name) -> f32 {
+                    setting.0 as f32 + 0.5
+                }
+            }
+        }
+    )*};
+}
+
+settings!(Setting: whole u32, signed i32);
+
+#[kernel(workgroup_size = 1, instances(T = [whole::Setting, signed::Setting]))]
+fn widen<T: Into<f32>>(setting: T, y: &mut [f32]) {
+    y[0] = setting.into();
+}
+
+#[test]
+fn types_that_one_token_names_have_their_own_instances() -> Result<(), Error> {
+    let device = device_or_skip!();
+    let mut y = device.zeros(2)?;
+    widen::launch(&device, Grid::groups(1), whole::Setting(3), &mut y)?;
+    widen::launch(&device, Grid::groups(1), signed::Setting(-3), y.slice_mut(1..)?)?;
+    assert_eq!(y.to_vec()?, [3.5, -2.5]);
     Ok(())
 }

@@ -138,7 +138,7 @@ fn filters_compose(a: u32, b: u32) -> [u32; 12] {
         (a..).filter(odd).skip(n).step_by(n + 1).take(3).fold(0, mix),
         (0..32).map_while(|x: u32| (a + b).checked_sub(x)).fold(0, mix),
         row.into_iter().filter(odd).zip(a..b).fold(0, |hash, (x, y)| mix(hash, x * y)),
-        (a..b).zip(row.into_iter().filter(odd)).fold(0, |hash, (x, y)| mix(hash, x << y % 8)),
+        (a..b).zip(row.into_iter().filter(odd)).fold(0, |hash, (x, y)| mix(hash, x << (y % 8))),
         row.into_iter().filter(odd).position(|x| x > 4).unwrap_or(9) as u32,
         (a..b).find_map(|x| (x % 4 == 3).then_some(x * 2)).unwrap_or(1),
         (a..b).filter(odd).nth(1).unwrap_or(0) + 100 * (a..b).nth(2).unwrap_or(0),
@@ -226,7 +226,57 @@ fn windows_and_chunks(a: u32, b: u32) -> [u32; 5] {
     ]
 }
 
+#[device]
+fn a_mapped_range_of_any_length_starts_from_its_end(a: u32, b: u32) -> [u64; 3] {
+    let end = (u64::from(a) << 40) + 50;
+    [
+        (0..end).map(|i| i * 2).rev().find(|i| i % 7 == 0).unwrap_or(0),
+        (0..end).map(|i| i + 1).filter(|i| i % 5 == 0).rev().nth(b as usize % 4).unwrap_or(0),
+        (0..=u32::MAX).map(|i| i ^ b).rev().nth(1).unwrap_or(0).into(),
+    ]
+}
+
+/// WGSL has no literal for one of these, so each index copies them.
+#[device]
+const LIMITS: [f32; 4] = [1.0, 2.0, 4.0, f32::INFINITY];
+
+#[device]
+fn limit(i: usize) -> Option<&'static f32> {
+    if i < 3 {
+        return Some(&LIMITS[i]);
+    }
+    None
+}
+
+#[device]
+fn a_reference_to_a_temporary_leaves_its_branch(a: u32, b: u32) -> [f32; 4] {
+    let (i, places) = (a as usize, [b as usize, 0]);
+    let chosen = if i < 3 { Some(&LIMITS[i]) } else { None };
+    [
+        limit(i).copied().unwrap_or(9.0),
+        chosen.copied().unwrap_or(9.0),
+        (i < 2).then(|| &LIMITS[i + 1]).copied().unwrap_or(9.0),
+        places.first().and_then(|&j| LIMITS.get(j)).map_or(9.0, |limit| limit.min(8.0)),
+    ]
+}
+
+#[device]
+fn sorted_slices_and_optional_ones(a: u32, b: u32) -> [u32; 3] {
+    let mut sorted = [1, 3, 3, 7, 10];
+    let place = sorted[b as usize % 6..].partition_point(|&value| value < a);
+    let mut optional = (a < b).then_some(&mut sorted[..]);
+    for i in 0..2 {
+        if let Some(values) = optional.as_deref_mut() {
+            values[i] += a;
+        }
+    }
+    [place as u32, optional.as_deref().map_or(0, |values| values[1]), sorted[0]]
+}
+
 agree! {
+    a_mapped_range_of_any_length_starts_from_its_end -> [u64; 3],
+    a_reference_to_a_temporary_leaves_its_branch -> [f32; 4],
+    sorted_slices_and_optional_ones -> [u32; 3],
     filters_compose -> [u32; 12],
     filters_call_their_closures_as_rust_does -> [u32; 8],
     searches_give_references -> [u32; 12],

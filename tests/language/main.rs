@@ -22,6 +22,7 @@ mod geometry;
 mod halves;
 mod helpers;
 mod holders;
+mod impl_choice;
 mod instantiation;
 mod integers;
 mod iterators;

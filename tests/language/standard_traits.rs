@@ -68,7 +68,7 @@ mod types {
         type Output = u32;
 
         fn add(self, other: &Residue) -> Self::Output {
-            self.0.wrapping_add(other.0) % 4
+            self.0 + other.0
         }
     }
 
@@ -201,6 +201,7 @@ fn comparisons(a: u32, b: u32) -> [i32; 10] {
 }
 
 #[device]
+#[allow(clippy::redundant_iter_cloned, clippy::obfuscated_if_else)]
 fn clones_and_defaults(a: u32, b: u32) -> [u32; 7] {
     let mut family: Family<Heir> =
         Family { other: (a > b).then_some(Heir(a)), ..Default::default() };
@@ -226,6 +227,7 @@ fn halved(value: impl Into<f32>) -> f32 {
 }
 
 #[device]
+#[allow(clippy::unnecessary_fallible_conversions)]
 fn conversions(a: u32, b: u32) -> [f32; 8] {
     let residue: Residue = a.into();
     let even: Result<Even, _> = (a * 30 + b).try_into();
@@ -268,9 +270,9 @@ fn indices(a: u32, b: u32) -> [u32; 5] {
     bump(&mut board, column);
     let ref mut cell = board[(row, row)];
     cell.x += 1;
-    std::mem::swap(&mut board[(2, 0)].x, &mut { b });
+    let old = std::mem::replace(&mut board[(2, 0)].x, b);
     let sum = board.cells.iter().sum::<Vec2<u32>>();
-    [sum.x, sum.y, board[true], board.index((1, 0)).y, first(&[a, b]) + first(&[b, a][1..])]
+    [sum.x + old, sum.y, board[true], board.index((1, 0)).y, first(&[a, b]) + first(&[b, a][1..])]
 }
 
 #[device]

@@ -155,7 +155,7 @@ fn invalid_bytes_are_an_error_on_the_host_and_harmless_on_the_device() -> Result
     assert_invalid(bytes.slice(3..)?.cast::<Charge>()?.to_vec(), 0, "-2 ", "Charge");
     let mut into = [[true; 2]; 2];
     assert_invalid(bytes.view().cast()?.read_into(&mut into), 1, "2 ", "bool");
-    assert_eq!(into, [[false, true], [true, true]]);
+    assert_eq!(into, [[true; 2]; 2]);
 
     let mut bodies = device.upload(&[body(0), body(1), body(2)])?;
     bodies.slice_mut(1..2)?.cast::<u8>()?.fill(7)?;
@@ -193,7 +193,7 @@ fn scatter(cells: &mut [Cell], range: &mut [Interval<AtomicI32>]) {
     deposit(&cells[i % 3], i);
     range[0].0.fetch_min(-(i as i32), Ordering::Relaxed);
     if i < 12 {
-        cells[i % 3].flags[i / 3] = i % 5 == 0;
+        cells[i % 3].flags[i / 3] = i.is_multiple_of(5);
     }
 }
 

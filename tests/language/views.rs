@@ -95,3 +95,24 @@ fn the_checked_device_reports_an_index_outside_its_axis() -> Result<(), Error> {
     }
     Ok(())
 }
+
+#[kernel(workgroup_size = 8)]
+fn scatter(cells: &[[u32; 2]], mass: Strided<AtomicF32, 2>, mut seen: StridedMut<u32, 1>) {
+    let i = global_id().x;
+    if seen.get([i]).is_some() {
+        mass[cells[i].map(|place| place as usize)].fetch_add(0.5, Ordering::Relaxed);
+        seen[[i]] = 1;
+    }
+}
+
+#[test]
+fn a_view_may_hold_atomics() -> Result<(), Error> {
+    let device = device_or_skip!();
+    let cells = device.upload(&[[0, 1], [1, 2], [0, 1]])?;
+    let (mut mass, mut seen) = (device.zeros(6)?, device.zeros(3)?);
+    let transposed = mass.strided_mut([2, 3], [1, 2])?;
+    scatter::launch(&device, Grid::groups(1), &cells, transposed, seen.shaped_mut([3])?)?;
+    assert_eq!(mass.to_vec()?, [0.0, 0.0, 1.0, 0.0, 0.0, 0.5]);
+    assert_eq!(seen.to_vec()?, [1; 3]);
+    Ok(())
+}

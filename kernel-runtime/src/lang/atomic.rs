@@ -9,8 +9,14 @@ use kernel_macros::builtin;
 /// It works on every device. Sums depend on the order of the updates, and so can differ from run
 /// to run in their last bits.
 #[builtin(Atomic<f32>)]
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct AtomicF32(AtomicU32);
+
+impl std::fmt::Debug for AtomicF32 {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.load(Ordering::Relaxed).fmt(f)
+    }
+}
 
 impl AtomicF32 {
     /// Makes one on the host, for a buffer's element.

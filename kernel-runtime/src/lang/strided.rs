@@ -111,6 +111,12 @@ macro_rules! views {
                 }
 
                 /// The element at `index`, unless that is outside an axis.
+                #[must_use]
+                pub fn get(&self, index: [usize; N]) -> Option<&T> {
+                    self.view().get(index)
+                }
+
+                /// The same, to write.
                 pub fn get_mut(&mut self, index: [usize; N]) -> Option<&mut T> {
                     if !is_inside(index, self.shape) {
                         return None;

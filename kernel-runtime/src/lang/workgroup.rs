@@ -182,7 +182,7 @@ pub fn all(condition: bool) -> bool {
 /// The sum over this invocation and those before it.
 #[device]
 #[must_use]
-pub fn inclusive_sum<T: Number>(value: T) -> T {
+pub fn inclusive_sum<T: DeviceValue + Copy + Add<Output = T>>(value: T) -> T {
     scan(value, |a, b| a + b)
 }
 

@@ -32,12 +32,16 @@ pub(super) fn plain_mut<T: Storable>(values: &mut [T]) -> Option<&mut [u8]> {
     is_plain::<T>().then(|| unsafe { slice::from_raw_parts_mut(start, len) })
 }
 
-/// Fills `into` from as many bytes, up to the first element that is invalid.
+/// Fills `into` from as many bytes, or leaves it as it is if an element is invalid.
 pub(super) fn decode<T: Storable>(bytes: &[u8], into: &mut [T]) -> Result<(), Error> {
-    for (index, value) in into.iter_mut().enumerate() {
-        *value = T::read_device_bytes(&bytes[index * size_of::<T>()..]).map_err(|invalid| {
+    let read = |index: usize| {
+        T::read_device_bytes(&bytes[index * size_of::<T>()..]).map_err(|invalid| {
             Error::InvalidElement { index, element: type_name::<T>(), reason: invalid.to_string() }
-        })?;
+        })
+    };
+    (0..into.len()).try_for_each(|index| read(index).map(drop))?;
+    for (index, value) in into.iter_mut().enumerate() {
+        *value = read(index)?;
     }
     Ok(())
 }

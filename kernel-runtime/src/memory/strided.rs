@@ -1,6 +1,39 @@
 //! Buffers and views as a kernel's strided parameters.
 
-use crate::{Buffer, Error, Host, Storable, Strided, StridedMut, View, ViewMut};
+use std::sync::atomic::{AtomicI32, AtomicU32};
+
+use crate::arguments::Arguments;
+use crate::instances::{combine_ids, id_of};
+use crate::parameter::{Argument, Borrowing};
+use crate::{
+    AtomicF32, Buffer, Error, Host, Parameter, Storable, Strided, StridedMut, View, ViewMut,
+};
+
+// As with a slice, the host passes atomics as numbers that will be written.
+macro_rules! atomics {
+    ($($atomic:ty => $number:ty),*) => {$(
+        impl<const N: usize> Parameter for Strided<'_, $atomic, N> {
+            type HostTwin<'a> = Host<'a, StridedMut<'static, $number, N>>;
+            type ParameterKind = Borrowing;
+            const DEVICE_ID: u64 =
+                combine_ids(&[id_of("atomics"), Strided::<$number, N>::DEVICE_ID]);
+
+            fn pass_absent(arguments: &mut Arguments<'_>) {
+                StridedMut::<$number, N>::pass_absent(arguments);
+            }
+        }
+
+        impl<const N: usize> Argument<Strided<'_, $atomic, N>>
+            for Host<'_, StridedMut<'static, $number, N>>
+        {
+            fn pass_to_kernel<'a>(&'a mut self, arguments: &mut Arguments<'a>) {
+                Argument::<StridedMut<$number, N>>::pass_to_kernel(self, arguments);
+            }
+        }
+    )*};
+}
+
+atomics!(AtomicU32 => u32, AtomicI32 => i32, AtomicF32 => f32);
 
 impl<T: Storable> Buffer<T> {
     /// The elements in row-major order, for a kernel's [`Strided`].

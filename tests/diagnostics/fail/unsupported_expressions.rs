@@ -13,9 +13,7 @@ fn expressions(x: &mut [u32], counter: &AtomicU32) -> Option<u32> {
     x[0] = own!();
     x[1] = "text".len() as u32 + 1u128 as u32;
     x[2] = unsafe { *x.get_unchecked(0) };
-    x[3] = (0..4).fold(0, std::ops::Add::add);
     x[4] = core::hint::black_box(1);
-    x[5] = Default::default();
     x[6] = counter.load(Ordering::SeqCst);
     let _ = (&raw const x[0], async {});
     static INNER: u32 = 0;

@@ -1,10 +1,7 @@
 use kernel_runtime::prelude::*;
 
 #[device]
-fn types(_: u128, _: &str, _: *const f32, _: fn(), _: &dyn Fn(), _: impl Copy, _: &core::sync::atomic::AtomicU64) {}
-
-#[device]
-fn associated<T: core::ops::Add>(_: T::Output, _: <T as core::ops::Add>::Output) {}
+fn types(_: u128, _: &str, _: *const f32, _: fn(), _: &dyn Fn(), _: &core::sync::atomic::AtomicU64) {}
 
 #[device]
 struct Defaulted<T = f32>(T);

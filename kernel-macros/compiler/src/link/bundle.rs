@@ -51,7 +51,9 @@ pub fn hash(value: impl Hash) -> u64 {
 
 /// Tells a unit from every other in a program.
 pub fn stamp(name: &Ident) -> u64 {
-    hash((place(name), ["CARGO_CRATE_NAME", "CARGO_PKG_VERSION"].map(std::env::var_os)))
+    // Not the crate's name or the file's path: a stamp shows in errors, which must not vary with those.
+    let package = ["CARGO_PKG_NAME", "CARGO_PKG_VERSION"].map(std::env::var_os);
+    hash((place(name), package, std::path::Path::new(&name.span().file()).file_name()))
 }
 
 /// The number by which code anywhere can name the type `name` of the unit with this stamp.

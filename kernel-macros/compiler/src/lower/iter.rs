@@ -113,7 +113,9 @@ impl Lowerer<'_, '_> {
             _ => None,
         };
         let (length, source) = match (name, argument, plain_range) {
-            ("rev", ..) if iter.is_sparse() => (iter.length, self.reversed(&iter.source)?),
+            ("rev", ..) if iter.is_sparse() || matches!(iter.source, Source::Map(..)) => {
+                (iter.length, self.reversed(&iter.source)?)
+            }
             ("rev", _, Some((range, (_, distance)))) => {
                 let first = self.range_item(range, distance);
                 (
@@ -163,6 +165,7 @@ impl Lowerer<'_, '_> {
         Ok(Rc::new(Iter { length, source }))
     }
 
+    /// Reverses what an adaptor reads, which may be a range with more items than a length can count.
     /// Rust reverses only those sparse iterators that count nothing on their way.
     fn reversed(&mut self, source: &Source) -> Flow<Source> {
         Ok(match source {

@@ -4,7 +4,7 @@ use super::exit::{Exit, Join, Scope};
 use super::lowerer::{Flow, Lowerer, Stop, completed};
 use super::merge::merge;
 use super::value::Value;
-use crate::ir::{Block, Label, Operand, Statement};
+use crate::ir::{Block, Label, Operand, Statement, VariableId};
 
 impl Lowerer<'_, '_> {
     pub fn join(&self) -> Join {
@@ -44,6 +44,13 @@ impl Lowerer<'_, '_> {
             after.extend(self.builder.block.pop());
             Some(loaded)
         });
+        let mut branches = Vec::from_iter(branches);
+        // A reference may point to a temporary of one branch, as an array's copy for an index is.
+        let mut targets = Vec::new();
+        merged.iter().for_each(|value| value.each_target(&mut |id| targets.push(id)));
+        if !targets.is_empty() {
+            hoist(&mut branches, &targets, &mut self.builder.block);
+        }
         self.builder.block.extend(branches);
         self.builder.block.append(&mut after);
         self.merged(merged)
@@ -127,5 +134,15 @@ impl Lowerer<'_, '_> {
                 .extend([Statement::Block { label: placeholder, body }, Statement::Break(label)]);
         }
         Err(Stop::Diverged)
+    }
+}
+
+/// Moves the declarations of `variables` from anywhere in `block` to the end of `outer`.
+fn hoist(block: &mut Block, variables: &[VariableId], outer: &mut Block) {
+    let is_wanted =
+        |own: &mut Statement| matches!(own, Statement::Declare(id) if variables.contains(id));
+    outer.extend(block.extract_if(.., is_wanted));
+    for inner in block.iter_mut().flat_map(Statement::blocks_mut) {
+        hoist(inner, variables, outer);
     }
 }

@@ -128,7 +128,28 @@ impl Iter {
     }
 }
 
+impl At {
+    fn each_variable(&self, visit: &mut impl FnMut(VariableId)) {
+        match self {
+            Self::Value(value) => value.each_target(visit),
+            Self::Variable { id, .. } => visit(*id),
+            Self::Fields(fields) => fields.iter().for_each(|field| field.each_variable(visit)),
+            Self::Slice { base, .. } => base.each_variable(visit),
+            Self::Buffer(_) | Self::Element(_) => {}
+        }
+    }
+}
+
 impl Value {
+    /// Visits each variable that one of its references points into.
+    pub fn each_target(&self, visit: &mut impl FnMut(VariableId)) {
+        match self {
+            Self::Parts(parts) => parts.iter().for_each(|part| part.each_target(visit)),
+            Self::Reference(place) => place.at.each_variable(visit),
+            _ => {}
+        }
+    }
+
     pub fn unit() -> Self {
         Self::Parts(Rc::default())
     }

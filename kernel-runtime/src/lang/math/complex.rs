@@ -4,11 +4,12 @@ pub use plane::*;
 
 #[crate::device]
 mod plane {
-    use std::ops::{Add, AddAssign, Div, Mul, MulAssign, Neg, Sub, SubAssign};
+    use std::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Sub, SubAssign};
 
     use crate::Float;
 
-    /// A complex number. `*` and `/` also take a real number on their right.
+    /// A complex number. `*` and `/` also take a real number on their right, and `*` an `f32` or an
+    /// `f64` on its left.
     #[derive(Clone, Copy, Debug, Default, PartialEq)]
     #[repr(C)]
     pub struct Complex<T> {
@@ -167,6 +168,40 @@ mod plane {
     impl<T: Float> MulAssign for Complex<T> {
         fn mul_assign(&mut self, other: Self) {
             *self = *self * other;
+        }
+    }
+
+    impl<T: Float> MulAssign<T> for Complex<T> {
+        fn mul_assign(&mut self, factor: T) {
+            *self = *self * factor;
+        }
+    }
+
+    impl<T: Float> DivAssign for Complex<T> {
+        fn div_assign(&mut self, other: Self) {
+            *self = *self / other;
+        }
+    }
+
+    impl<T: Float> DivAssign<T> for Complex<T> {
+        fn div_assign(&mut self, divisor: T) {
+            *self = *self / divisor;
+        }
+    }
+
+    impl Mul<Complex<f32>> for f32 {
+        type Output = Complex<f32>;
+
+        fn mul(self, number: Complex<f32>) -> Complex<f32> {
+            number * self
+        }
+    }
+
+    impl Mul<Complex<f64>> for f64 {
+        type Output = Complex<f64>;
+
+        fn mul(self, number: Complex<f64>) -> Complex<f64> {
+            number * self
         }
     }
 }

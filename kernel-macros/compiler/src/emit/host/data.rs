@@ -5,8 +5,9 @@ use quote::{format_ident, quote, quote_spanned};
 use syn::parse_quote;
 
 use super::element::element;
+use super::host_type::HostTypes;
 use super::{holder, host_type};
-use crate::link::bundle::hash;
+use crate::link::bundle::{registered_id, stamp};
 use crate::syntax;
 
 /// A struct's or a variant's path, and its fields.
@@ -57,8 +58,10 @@ fn parameter(
 ) -> TokenStream {
     let (name, private) = (&input.ident, quote!(#runtime::__private));
     let (own, keys) =
-        (hash(format!("{name} {:?}", name.span())), host_type::keys(&input.generics, runtime));
-    let id = quote!(#private::combine_ids(&[#own #(, #keys)*]));
+        (registered_id(stamp(name), &name.to_string()), host_type::keys(&input.generics, runtime));
+    // One token of a macro can name a type in each of several modules.
+    let module = quote!(#private::id_of(::core::module_path!()));
+    let id = quote!(#private::combine_ids(&[#own, #module #(, #keys)*]));
     let has_lifetime = input.generics.lifetimes().next().is_some();
     let may_hold_buffers = has_lifetime || !input.generics.type_params().all(host_type::is_plain);
     let holder = (is_struct && may_hold_buffers)
@@ -75,6 +78,19 @@ fn parameter(
     let bounds =
         types.iter().map(|ty| -> syn::WherePredicate { parse_quote!(for<'__any> #ty: #value) });
     generics.make_where_clause().predicates.extend(bounds);
+    if holder.is_some() {
+        // Its `Parameter` assumes something of each part, which a bound on the whole does not imply.
+        let mut parts = HostTypes::new(runtime, "'static");
+        for ty in &types {
+            parts.of(ty, &mut |parts, part| {
+                if !std::ptr::eq(part, *ty) {
+                    parts.assume(part, "DeviceValue");
+                }
+                TokenStream::new()
+            });
+        }
+        generics.make_where_clause().predicates.extend(parts.into_bounds());
+    }
     let ((parameters, _, bounds), arguments) =
         (generics.split_for_impl(), host_type::arguments(&generics));
 

@@ -39,7 +39,8 @@ impl<'a> HostTypes<'a> {
                 let element = self.of(elem, named);
                 quote!([#element; #len])
             }
-            syn::Type::Tuple(tuple) => {
+            // The runtime's traits end at twelve fields, as the standard ones do.
+            syn::Type::Tuple(tuple) if tuple.elems.len() <= 12 => {
                 let fields = tuple.elems.iter().map(|field| self.of(field, named));
                 quote!((#(#fields,)*))
             }

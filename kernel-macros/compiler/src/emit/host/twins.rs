@@ -191,7 +191,7 @@ pub fn beside_impl(block: &mut syn::ItemImpl, twin: Twin) -> TokenStream {
     let ((parameters, _, bounds), arguments) = (generics.split_for_impl(), arguments(generics));
     let is_unsized = matches!(**self_ty, syn::Type::Slice(_))
         || generics.type_params().any(|ty| {
-            self_ty.to_token_stream().to_string() == ty.ident.to_string()
+            ty.ident == self_ty.to_token_stream().to_string()
                 && ty.bounds.to_token_stream().to_string().contains('?')
         });
     let sized = (!is_unsized).then(|| quote!(+ ::core::marker::Sized));

@@ -34,6 +34,8 @@ impl<T> Option<T> {
 impl<T> Option<&T> {
     fn copied(self) -> Option<T> { self.map(|value| *value) }
     fn cloned(self) -> Option<T> { self.map(T::clone) }
+    fn as_deref(&self) -> Option<&T> { *self }
+    fn as_deref_mut(&mut self) -> Option<&mut T> { *self }
 }
 
 impl<T, E> Result<T, E> {

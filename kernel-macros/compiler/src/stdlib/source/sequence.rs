@@ -28,6 +28,15 @@ impl<T> [T] {
     fn chunks_exact_mut(&mut self, size: usize) -> Iter<&mut [T]> { self.chunks_exact(size) }
     fn chunks_mut(&mut self, size: usize) -> Iter<&mut [T]> { self.chunks(size) }
 
+    fn partition_point(&self, is_before: impl Fn(&T) -> bool) -> usize {
+        let (mut start, mut end) = (0, self.len());
+        while start < end {
+            let middle = start + (end - start) / 2;
+            if is_before(&self[middle]) { start = middle + 1; } else { end = middle; }
+        }
+        start
+    }
+
     fn chunks(&self, size: usize) -> Iter<&[T]> {
         (0..self.len().div_ceil(size)).map(|i| &self[i * size..][..size.bare_min(self.len() - i * size)])
     }
