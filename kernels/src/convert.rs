@@ -5,18 +5,17 @@ use std::any::Any;
 use kernel_runtime::prelude::*;
 
 use crate::call::{Call, Destination, pooled, write};
-use crate::elementwise::map::{launch_map, map_elements};
+use crate::elementwise::map::launch_map;
 use crate::real::is_f32;
-use crate::tensor::{Layout, Tensor, Walk};
+use crate::tensor::{Flat, Layout, Tensor};
 use crate::{Real, Writable};
 
 #[kernel(workgroup_size = 64, instances(T = [f32, f16, bf16], U = [f32, f16, bf16], W = [1, 4]))]
-pub(crate) fn convert<T: Float, U: Float, const W: usize>(
-    walks: [Walk; 1],
-    x: &[[T; W]],
-    y: &mut [[U; W]],
-) {
-    map_elements(walks, [x], y, |[x]| x);
+pub(crate) fn convert<T: Float, U: Float, const W: usize>(x: Flat<[T; W]>, y: &mut [[U; W]]) {
+    let i = global_id().x;
+    if i < y.len() {
+        y[i] = x[i].map(|value| U::from_f32(value.to_f32()));
+    }
 }
 
 impl<T: Real> Tensor<T> {
@@ -59,8 +58,8 @@ impl<T: Real> Tensor<T> {
         launch_map(
             [self],
             (Layout::new("to_dtype", self.shape())?, y),
-            |grid, walks, [x], y| convert::launch::<T, U, 4>(x.device(), grid, walks, x, y),
-            |grid, walks, [x], y| convert::launch::<T, U, 1>(x.device(), grid, walks, x, y),
+            |grid, [x], y| convert::launch::<T, U, 4>(self.device(), grid, x, y),
+            |grid, [x], y| convert::launch::<T, U, 1>(self.device(), grid, x, y),
         )
     }
 }

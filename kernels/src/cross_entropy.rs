@@ -3,7 +3,7 @@
 use kernel_runtime::prelude::*;
 
 use crate::call::{Call, Destination, pooled, write};
-use crate::rows::{Pass, Row, Rows, Strides, Writes, launch_team, row_kernel};
+use crate::rows::{ByRows, Column, Input, Pass, Row, Rows, Writes, launch_team, row_kernel};
 use crate::{Real, Tensor, Writable, div, div_into, mean, sum, sum_into};
 
 /// How the losses of the targets are combined.
@@ -57,8 +57,19 @@ impl CrossEntropy {
     }
 }
 
+/// The greatest logit, and the sum of `exp(logit - greatest)`. That is NaN if there is no `target`.
+#[device]
+fn normaliser<const SIZE: usize, const SUBGROUPS: bool, const W: usize>(
+    row: &mut Row<SIZE, SUBGROUPS, W>,
+    target: usize,
+    logit: impl Fn(Column) -> f32,
+) -> (f32, f32) {
+    let max = row.max(&logit);
+    let sum = row.sum(|i| (logit(i) - max).exp());
+    (max, if target < row.len() && max.is_finite() { sum } else { f32::NAN })
+}
+
 row_kernel!(
-    /// Writes either `losses`, or `grad_x` from the losses' gradient: one for each row, or for all.
     pub(crate) fn cross_entropy_rows<
         T: Float,
         const SIZE: usize,
@@ -66,32 +77,43 @@ row_kernel!(
         const W: usize,
     >(
         pass: Pass,
-        partials: &mut [u32],
         ignore_index: u32,
-        strides: Strides,
-        x: &[[T; W]],
+        x: Input<T, W>,
+        targets: &[u32],
+        losses: &mut [f32],
+    ) {
+        let mut row = Row::<SIZE, SUBGROUPS, W>::new(pass);
+        let (x, target) = (row.line(x), targets[row.index()] as usize);
+        let (max, sum) = normaliser(&mut row, target, |i| x.at(i));
+        let logit = if target < row.len() { x.at_index(target) } else { 0.0 };
+        let is_ignored = target == ignore_index as usize;
+        row.give(losses, if is_ignored { 0.0 } else { max - logit + sum.ln() });
+    }
+);
+
+row_kernel!(
+    /// `grad` has the gradient of each row's loss, or one for all.
+    pub(crate) fn cross_entropy_backward_rows<
+        T: Float,
+        const SIZE: usize,
+        const SUBGROUPS: bool,
+        const W: usize,
+    >(
+        pass: Pass,
+        ignore_index: u32,
+        x: Input<T, W>,
         targets: &[u32],
         grad: &[f32],
-        losses: &mut [f32],
         grad_x: &mut [[T; W]],
     ) {
-        let mut row = Row::<SIZE, SUBGROUPS, W>::new(pass, partials);
-        let (x, target) = (row.line(x, strides), targets[row.index()] as usize);
-        let (is_ignored, exists) = (target == ignore_index as usize, target < pass.len);
-        let max = row.max(|i| x.at(i));
-        let sum = row.sum(|i| (x.at(i) - max).exp());
-        let sum = if exists && max.is_finite() { sum } else { f32::NAN };
-        if grad.is_empty() {
-            let logit = if exists { x.at_index(target) } else { 0.0 };
-            row.give(losses, if is_ignored { 0.0 } else { max - logit + sum.ln() });
-        } else {
-            let (grad, scale) = (grad[row.index().min(grad.len() - 1)], sum.recip());
-            row.write(grad_x, |i| {
-                let error =
-                    (x.at(i) - max).exp() * scale - if i.index == target { 1.0 } else { 0.0 };
-                if is_ignored { 0.0 } else { grad * error }
-            });
-        }
+        let mut row = Row::<SIZE, SUBGROUPS, W>::new(pass);
+        let (x, target) = (row.line(x), targets[row.index()] as usize);
+        let (max, sum) = normaliser(&mut row, target, |i| x.at(i));
+        let (grad, scale) = (grad[row.index().min(grad.len() - 1)], sum.recip());
+        row.write(grad_x, |i| {
+            let error = (x.at(i) - max).exp() * scale - if i.index == target { 1.0 } else { 0.0 };
+            if target == ignore_index as usize { 0.0 } else { grad * error }
+        });
     }
 );
 
@@ -128,18 +150,11 @@ pub fn cross_entropy_into<T: Real>(
     loss: &mut impl Writable<f32>,
 ) -> Result<(), Error> {
     let problem = Problem::new("cross_entropy", logits, targets, options)?;
-    let (call, none) = (problem.call, Tensor::placeholder(logits.device())?);
+    let call = problem.call;
     write(call.name, loss, |loss| {
         call.output(loss, options.loss_shape(targets))?;
         let _operation = call.profile(|| ([4, logits.len()], [logits.bytes(), targets.bytes()]));
-        let each = |losses: &mut Tensor| {
-            let mut unused = Tensor::placeholder(call.device)?;
-            problem.run(
-                &none,
-                call.output(losses, targets.shape())?,
-                call.output(&mut unused, &[0])?,
-            )
-        };
+        let each = |losses: &mut Tensor| problem.forward(call.output(losses, targets.shape())?);
         match options.reduction {
             Reduction::None => each(loss),
             Reduction::Sum => sum_into(&pooled(call.device, each)?, None, loss),
@@ -177,7 +192,7 @@ pub fn cross_entropy_backward_into<T: Real>(
     grad_logits: &mut impl Writable<T>,
 ) -> Result<(), Error> {
     let problem = Problem::new("cross_entropy_backward", logits, targets, options)?;
-    let (call, mut unused) = (problem.call, Tensor::placeholder(logits.device())?);
+    let call = problem.call;
     call.check_shape("the gradient", grad, options.loss_shape(targets))?;
     write(call.name, grad_logits, |grad_logits| {
         let grad_x = call.output(grad_logits, logits.shape())?;
@@ -186,7 +201,7 @@ pub fn cross_entropy_backward_into<T: Real>(
             Reduction::Mean => div(grad, &sum(&problem.counted()?, None)?)?,
             _ => grad.contiguous()?,
         };
-        problem.run(&grad, call.output(&mut unused, &[0])?, grad_x)
+        problem.backward(grad.view()?, grad_x)
     })
 }
 
@@ -228,29 +243,29 @@ impl<'a, T: Real> Problem<'a, T> {
         Ok(counted)
     }
 
-    fn run(
-        &self,
-        grad: &Tensor,
-        losses: Destination<f32>,
-        grad_x: Destination<T>,
-    ) -> Result<(), Error> {
-        let mut rows = Rows::along(self.call, self.logits.shape(), self.axis);
-        let x = rows.input(self.logits)?;
-        let (mut losses, mut grad_x) = (losses.open()?, grad_x.open()?);
-        let writes = if grad.is_empty() { Writes::EachRow } else { Writes::EachElement };
-        rows.run(2, writes, |step| {
+    fn forward(&self, losses: Destination<f32>) -> Result<(), Error> {
+        let ((rows, x), targets, mut losses) = (self.rows()?, self.targets.view()?, losses.open()?);
+        rows.run(2, Writes::EachRow, |step| {
             launch_team!(
                 step,
-                cross_entropy_rows::<T>(
-                    self.ignore_index,
-                    x.strides,
-                    x.view()?,
-                    self.targets.view()?,
-                    grad.view()?,
-                    &mut losses,
-                    grad_x.reborrow().cast()?
-                )
+                cross_entropy_rows::<T>(self.ignore_index, x.view()?, targets, &mut losses)
             )
         })
+    }
+
+    fn backward(&self, grad: View<f32>, grad_x: Destination<T>) -> Result<(), Error> {
+        let ((rows, x), targets, mut grad_x) = (self.rows()?, self.targets.view()?, grad_x.open()?);
+        rows.run(2, Writes::EachElement, |step| {
+            let (ignored, y) = (self.ignore_index, grad_x.reborrow());
+            launch_team!(
+                step,
+                cross_entropy_backward_rows::<T>(ignored, x.view()?, targets, grad, y.cast()?)
+            )
+        })
+    }
+
+    fn rows(&self) -> Result<(Rows<'a>, ByRows<T>), Error> {
+        let mut rows = Rows::along(self.call, self.logits.shape(), self.axis);
+        rows.input(self.logits).map(|x| (rows, x))
     }
 }

@@ -33,22 +33,21 @@ impl Part {
     }
 }
 
-/// `table` is a `part` of one of `shape`. The id `zero_id` gives zeros.
+/// `table` is the part from `first` on of one of `shape`. The id `zero_id` gives zeros.
 #[kernel(workgroup_size = 64, instances(T = [f32, f16, bf16]))]
 pub(crate) fn look_up<T: Float>(
     shape: [usize; 2],
-    part: Part,
-    strides: [usize; 2],
+    first: [usize; 2],
     zero_id: Option<u32>,
     ids: &[u32],
-    table: &[T],
+    table: Strided<T, 2>,
     y: &mut [T],
 ) {
     let ([rows, width], column, id) = (shape, global_id().x, ids[group_id().y]);
-    let row = (id as usize).wrapping_sub(part.first[0]);
-    if column < part.shape[1] && (row < part.shape[0] || id as usize >= rows) {
-        y[group_id().y * width + part.first[1] + column] = if (id as usize) < rows {
-            table[row * strides[0] + column * strides[1]]
+    let row = (id as usize).wrapping_sub(first[0]);
+    if column < table.shape()[1] && (row < table.shape()[0] || id as usize >= rows) {
+        y[group_id().y * width + first[1] + column] = if (id as usize) < rows {
+            table[[row, column]]
         } else {
             T::from_f32(if zero_id == Some(id) { 0.0 } else { f32::NAN })
         };
@@ -161,9 +160,9 @@ pub(crate) fn gather<T: Real>(
     let (ids, shape, strides) = (ids.contiguous()?, [rows, width], [down, across]);
     let (ids, mut y) = (ids.view()?, y.open()?);
     for part in parts::<T>(call.device, Part { first: [0; 2], shape }, strides) {
-        let table = table.storage().slice(part.span(strides))?;
+        let table = table.storage().slice(part.span(strides))?.strided(part.shape, strides)?;
         let grid = Grid::threads([part.shape[1], ids.len()]);
-        look_up::launch::<T>(call.device, grid, shape, part, strides, zero_id, ids, table, &mut y)?;
+        look_up::launch::<T>(call.device, grid, shape, part.first, zero_id, ids, table, &mut y)?;
     }
     Ok(())
 }

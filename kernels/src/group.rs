@@ -1,4 +1,4 @@
-//! Reductions over a workgroup.
+//! Reductions over a workgroup that can use subgroups, unlike those of the runtime.
 
 use kernel_runtime::prelude::*;
 
@@ -17,8 +17,9 @@ pub(crate) fn lanes_in(size: usize) -> usize {
 /// The sum of `value` over the workgroup, for each of its invocations.
 ///
 /// `GROUP` is the number of invocations, a power of two, and all must make the call. `SUBGROUPS`
-/// is faster, and needs `Features::SUBGROUPS`. Each call has its own shared memory, so only one in
-/// a loop needs a `barrier()` after it. The order of the additions is the same in every run.
+/// is faster, and needs `Features::SUBGROUPS`; a call in a loop then needs a `barrier()` after it.
+/// Without it, this is [`workgroup::sum`](fn@workgroup::sum). The order of the additions is the
+/// same in every run.
 #[device]
 pub fn group_sum<T: Number + Element, const GROUP: usize, const SUBGROUPS: bool>(value: T) -> T {
     reduce::<T, GROUP, SUBGROUPS>(value, subgroup::sum, |a, b| a + b)
@@ -48,7 +49,7 @@ fn reduce<T: Number + Element, const GROUP: usize, const SUBGROUPS: bool>(
     } else if SUBGROUPS {
         across_subgroups::<T, GROUP>(within_subgroup(value), combine)
     } else {
-        by_tree::<T, GROUP>(value, combine)
+        workgroup::reduce(value, combine)
     }
 }
 
@@ -67,19 +68,4 @@ fn across_subgroups<T: Number + Element, const GROUP: usize>(
         value = (1..subgroup::count()).fold(slots[0], |all, i| combine(all, slots[i]));
     }
     value
-}
-
-#[device]
-fn by_tree<T: Number + Element, const GROUP: usize>(value: T, combine: impl Fn(T, T) -> T) -> T {
-    let slots: &mut [T; GROUP] = shared();
-    let lane = local_index();
-    slots[lane] = value;
-    for step in (1..=GROUP.ilog2()).map(|round| GROUP >> round) {
-        barrier();
-        if lane < step {
-            slots[lane] = combine(slots[lane], slots[lane + step]);
-        }
-    }
-    barrier();
-    slots[0]
 }

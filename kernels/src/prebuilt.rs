@@ -1,29 +1,45 @@
-//! Has the `f32` operations' code for the CPU compiled in this crate, with its optimisation level.
+//! Has the `f32` kernels' code for the CPU compiled in this crate, with its optimisation level.
 //!
-//! A generic function is otherwise compiled in each crate that calls it, again after each edit, as
-//! those for half types still are. rustc reuses what it finds here.
+//! That code is generic, so it is otherwise compiled in each crate that calls it, again after each
+//! edit, as that for half types still is. rustc reuses what it finds here.
 
-use crate::*;
+use kernel_runtime::__private::CpuCode;
+// Clippy sees no native code, and gets this trait's empty list.
+#[allow(unused_imports)]
+use kernel_runtime::__private::NotCompiled as _;
+use kernel_runtime::Kernel;
 
-type Out = &'static mut Tensor;
+macro_rules! with_kernels {
+    ($($($kernel:ident)::+),*) => {
+        &[$(&without_halves::<{ $($kernel)::+::INSTANCES.len() }>(
+            $($kernel)::+::INSTANCES,
+            $($kernel)::+::Compiled::CPU_CODE,
+        )),*]
+    };
+}
 
-/// Nothing calls it. Being public has it compiled, and the linker still drops what is not used.
-pub static F32_OPERATIONS: fn() = || {
-    std::hint::black_box((
-        (
-            add::<f32> as fn(_, _) -> _,
-            relu::<f32> as fn(_) -> _,
-            relu_backward::<f32> as fn(_, _) -> _,
-        ),
-        swiglu_backward::<f32> as fn(_, _, _) -> _,
-        (softmax::<f32> as fn(_, _) -> _, softmax_backward::<f32> as fn(_, _, _) -> _),
-        cross_entropy::<f32> as fn(_, _, _) -> _,
-        (rms_norm::<f32> as fn(_, _, _) -> _, rms_norm_backward::<f32> as fn(_, _, _, _) -> _),
-        (rope::<f32> as fn(_, _) -> _, matmul::<f32> as fn(_, _) -> _),
-        (embedding::<f32> as fn(_, _) -> _, embedding_backward::<f32> as fn(_, _, _) -> _),
-        attention_backward::<f32> as fn(_, _, _, _, _) -> _,
-        adam_step::<f32> as fn(Out, _, Out, Out, _, _) -> _,
-        (|param, grad, options| sgd_step::<f32>(param, grad, None, options)) as fn(Out, _, _) -> _,
-        (|grad, most| clip_grad_norm::<f32>([grad], most)) as fn(Out, _) -> _,
-    ));
-};
+/// Nothing reads it. Being public has it compiled, and the linker still drops what is not used.
+pub static F32_CODE: &[&[Option<CpuCode>]] = include!(concat!(env!("OUT_DIR"), "/kernels.rs"));
+
+const fn without_halves<const N: usize>(
+    instances: &[&Kernel],
+    codes: &[Option<CpuCode>],
+) -> [Option<CpuCode>; N] {
+    let (mut kept, mut index) = ([None; N], 0);
+    while index < codes.len() {
+        if !names_half(instances[index].name().as_bytes()) {
+            kept[index] = codes[index];
+        }
+        index += 1;
+    }
+    kept
+}
+
+/// Whether an instance's name holds `f16` or `bf16`.
+const fn names_half(name: &[u8]) -> bool {
+    match name {
+        [b'f', b'1', b'6', ..] => true,
+        [_, rest @ ..] => names_half(rest),
+        [] => false,
+    }
+}

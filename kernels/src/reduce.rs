@@ -5,9 +5,10 @@
 use kernel_runtime::prelude::*;
 
 use crate::call::{Call, operation};
-use crate::rows::{Pass, Row, Rows, Strides, Writes, launch_team, rank, row_kernel};
+use crate::rows::{Input, Pass, Row, Rows, Writes, launch_team, rank, row_kernel};
 use crate::{Real, Tensor};
 
+/// A driver compiles for one. As a trait, each would cost an instance for every type and team.
 #[device]
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Statistic {
@@ -28,14 +29,12 @@ row_kernel!(
         const W: usize,
     >(
         pass: Pass,
-        partials: &mut [u32],
-        statistic: Statistic,
-        strides: Strides,
-        x: &[[T; W]],
+        #[specialize] statistic: Statistic,
+        x: Input<T, W>,
         results: &mut [u32],
     ) {
-        let mut row = Row::<SIZE, SUBGROUPS, W>::new(pass, partials);
-        let x = row.line(x, strides);
+        let mut row = Row::<SIZE, SUBGROUPS, W>::new(pass);
+        let x = row.line(x);
         let result = match statistic {
             Statistic::Sum => row.sum(|i| x.at(i)).to_bits(),
             Statistic::Mean => row.mean(|i| x.at(i)).to_bits(),
@@ -149,7 +148,7 @@ impl<'a, T: Real> Reducer<'a, T> {
         let x = rows.input(x)?;
         let stages = if statistic == Statistic::Argmax { 2 } else { 1 };
         rows.run(stages, Writes::EachRow, |step| {
-            launch_team!(step, reduce_rows::<T>(statistic, x.strides, x.view()?, &mut results))
+            launch_team!(step, reduce_rows::<T>(statistic, x.view()?, &mut results))
         })
     }
 }

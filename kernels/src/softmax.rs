@@ -3,7 +3,7 @@
 use kernel_runtime::prelude::*;
 
 use crate::call::{Call, operation};
-use crate::rows::{Pass, Row, Rows, Strides, Writes, launch_team, row_kernel};
+use crate::rows::{Input, Pass, Row, Rows, Writes, launch_team, row_kernel};
 use crate::{Real, Tensor};
 
 row_kernel!(
@@ -14,14 +14,12 @@ row_kernel!(
         const W: usize,
     >(
         pass: Pass,
-        partials: &mut [u32],
-        is_log: bool,
-        strides: Strides,
-        x: &[[T; W]],
+        #[specialize] is_log: bool,
+        x: Input<T, W>,
         y: &mut [[T; W]],
     ) {
-        let mut row = Row::<SIZE, SUBGROUPS, W>::new(pass, partials);
-        let x = row.line(x, strides);
+        let mut row = Row::<SIZE, SUBGROUPS, W>::new(pass);
+        let x = row.line(x);
         let max = row.max(|i| x.at(i));
         let sum = row.sum(|i| native::exp(x.at(i) - max));
         // Not every driver makes a NaN of ∞ - ∞.
@@ -44,15 +42,13 @@ row_kernel!(
         const W: usize,
     >(
         pass: Pass,
-        partials: &mut [u32],
-        is_log: bool,
-        strides: [Strides; 2],
-        grad: &[[T; W]],
-        y: &[[T; W]],
+        #[specialize] is_log: bool,
+        grad: Input<T, W>,
+        y: Input<T, W>,
         grad_x: &mut [[T; W]],
     ) {
-        let mut row = Row::<SIZE, SUBGROUPS, W>::new(pass, partials);
-        let (grad, y) = (row.line(grad, strides[0]), row.line(y, strides[1]));
+        let mut row = Row::<SIZE, SUBGROUPS, W>::new(pass);
+        let (grad, y) = (row.line(grad), row.line(y));
         let sum = row.sum(|i| if is_log { grad.at(i) } else { grad.at(i) * y.at(i) });
         row.write(grad_x, |i| {
             let (grad, y) = (grad.at(i), y.at(i));
@@ -113,8 +109,7 @@ fn forward<T: Real>(
     let _operation = call.profile(|| ([5, x.len()], [x.bytes(), y.bytes()]));
     let (x, mut y) = (rows.input(x)?, y.open()?);
     rows.run(2, Writes::EachElement, |step| {
-        let y = y.reborrow();
-        launch_team!(step, softmax_rows::<T>(is_log, x.strides, x.view()?, y.cast()?))
+        launch_team!(step, softmax_rows::<T>(is_log, x.view()?, y.reborrow().cast()?))
     })
 }
 
@@ -132,10 +127,10 @@ fn backward<T: Real>(
     let _operation = call.profile(|| ([4, y.len()], [grad.bytes(), y.bytes(), grad_x.bytes()]));
     let (grad, y, mut grad_x) = (rows.input(grad)?, rows.input(y)?, grad_x.open()?);
     rows.run(1, Writes::EachElement, |step| {
-        let (strides, grad_x) = ([grad.strides, y.strides], grad_x.reborrow());
+        let grad_x = grad_x.reborrow();
         launch_team!(
             step,
-            softmax_backward_rows::<T>(is_log, strides, grad.view()?, y.view()?, grad_x.cast()?)
+            softmax_backward_rows::<T>(is_log, grad.view()?, y.view()?, grad_x.cast()?)
         )
     })
 }

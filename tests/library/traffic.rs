@@ -22,6 +22,7 @@ fn check(options: &str, calls: impl FnOnce(&Device) -> Result<(), Error>) -> Res
     assert!(!launches.is_empty());
     let (mut worst, mut failures) = (BTreeMap::new(), String::new());
     for launch in &launches {
+        assert!(kernels::shaders().any(|kernel| kernel.name() == launch.kernel), "{launch}");
         let [read, written] = [Access::Read, Access::Write].map(|access| used(launch, access));
         let shared = launch.lines.iter().filter(|line| line.space == Space::Shared);
         let ways = shared.map(|line| line.excess()).fold(1.0, f64::max);

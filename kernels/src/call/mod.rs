@@ -41,10 +41,14 @@ impl Extent {
 impl<'a> Call<'a> {
     /// A call on the device of its `first` argument.
     pub fn new<T: Element>(name: &'static str, first: &'a Tensor<T>) -> Self {
-        let device = first.device();
+        Self { first: Extent::of::<T>(first.layout()), ..Self::on(name, first.device()) }
+    }
+
+    /// For an operation whose tensors are all written, so that it can borrow none of them.
+    pub(crate) fn on(name: &'static str, device: &'a Device) -> Self {
         let limits = device.info().limits;
         let limit = limits.max_binding_bytes.min(limits.max_buffer_bytes);
-        Self { name, device, limit, first: Extent::of::<T>(first.layout()) }
+        Self { name, device, limit, first: Extent { len: 0, span_bytes: 0 } }
     }
 
     /// For an operation that cuts its tensors to fit a binding.

@@ -2,10 +2,10 @@
 
 use kernel_runtime::prelude::*;
 
-pub use on_device::{Activation, slope};
+pub use scalar::Activation;
 
 #[device]
-mod on_device {
+pub mod scalar {
     use std::f32::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
 
     /// A function for [`Gemm::activation`](crate::Gemm::activation), or for your own kernel.
@@ -14,17 +14,17 @@ mod on_device {
     pub enum Activation {
         /// `x`.
         Identity,
-        /// As [`relu`](crate::relu).
+        /// As [`relu`](fn@crate::relu).
         Relu,
-        /// As [`gelu`](crate::gelu).
+        /// As [`gelu`](fn@crate::gelu).
         Gelu,
-        /// As [`gelu_tanh`](crate::gelu_tanh).
+        /// As [`gelu_tanh`](fn@crate::gelu_tanh).
         GeluTanh,
-        /// As [`silu`](crate::silu).
+        /// As [`silu`](fn@crate::silu).
         Silu,
-        /// As [`sigmoid`](crate::sigmoid).
+        /// As [`sigmoid`](fn@crate::sigmoid).
         Sigmoid,
-        /// As [`tanh`](crate::tanh).
+        /// As [`tanh`](fn@crate::tanh).
         Tanh,
     }
 
@@ -34,41 +34,51 @@ mod on_device {
         pub fn apply(self, x: f32) -> f32 {
             match self {
                 Self::Identity => x,
-                Self::Relu if x < 0.0 => 0.0,
-                Self::Relu => x,
-                Self::Gelu => x * normal_cdf(x),
-                Self::GeluTanh => x * logistic(gelu_logit(x)),
-                Self::Silu => x * logistic(x),
-                Self::Sigmoid => logistic(x),
+                Self::Relu => relu(x),
+                Self::Gelu => gelu(x),
+                Self::GeluTanh => gelu_tanh(x),
+                Self::Silu => silu(x),
+                Self::Sigmoid => sigmoid(x),
                 Self::Tanh => x.tanh(),
             }
         }
     }
 
-    /// The derivative. As in PyTorch, `saved` is the output of a sigmoid or a tanh, and the input
-    /// of any other.
-    pub fn slope(activation: Activation, saved: f32) -> f32 {
-        let x = saved;
-        match activation {
-            Activation::Relu if x <= 0.0 => 0.0,
-            Activation::Identity | Activation::Relu => 1.0,
-            Activation::Gelu => normal_cdf(x) + x * (-0.5 * x * x).exp() * (0.5 * SQRT_2_OVER_PI),
-            Activation::GeluTanh => {
-                // Further out the slope is 0 or 1, and the cube would overflow.
-                let x = x.clamp(-20.0, 20.0) + if x.is_nan() { x } else { 0.0 };
-                gated_slope(x, gelu_logit(x), 2.0 * SQRT_2_OVER_PI * (1.0 + 3.0 * CUBIC * x * x))
-            }
-            Activation::Silu => gated_slope(x, x, 1.0),
-            Activation::Sigmoid => saved * (1.0 - saved),
-            Activation::Tanh => 1.0 - saved * saved,
-        }
+    pub fn relu(x: f32) -> f32 {
+        if x < 0.0 { 0.0 } else { x }
+    }
+
+    pub fn gelu(x: f32) -> f32 {
+        x * normal_cdf(x)
+    }
+
+    pub fn gelu_slope(x: f32) -> f32 {
+        normal_cdf(x) + x * (-0.5 * x * x).exp() * (0.5 * SQRT_2_OVER_PI)
+    }
+
+    pub fn gelu_tanh(x: f32) -> f32 {
+        x * sigmoid(gelu_logit(x))
+    }
+
+    pub fn gelu_tanh_slope(x: f32) -> f32 {
+        // Further out the slope is 0 or 1, and the cube would overflow.
+        let x = x.clamp(-20.0, 20.0) + if x.is_nan() { x } else { 0.0 };
+        gated_slope(x, gelu_logit(x), 2.0 * SQRT_2_OVER_PI * (1.0 + 3.0 * CUBIC * x * x))
+    }
+
+    pub fn silu(x: f32) -> f32 {
+        x * sigmoid(x)
+    }
+
+    pub fn silu_slope(x: f32) -> f32 {
+        gated_slope(x, x, 1.0)
     }
 
     const SQRT_2_OVER_PI: f32 = FRAC_2_SQRT_PI * FRAC_1_SQRT_2;
     const CUBIC: f32 = 0.044_715;
 
-    /// The sigmoid, in a form whose `exp` cannot overflow.
-    fn logistic(x: f32) -> f32 {
+    /// In this form, the `exp` cannot overflow.
+    pub fn sigmoid(x: f32) -> f32 {
         let small = (-x.abs()).exp();
         (if x < 0.0 { small } else { 1.0 }) / (1.0 + small)
     }

@@ -1,52 +1,39 @@
 //! The four operations of arithmetic.
 
-use kernel_runtime::prelude::*;
+use super::macros::map_operation;
 
-use crate::call::operation;
-use crate::{__launch_map, __map_kernel};
-
-#[device]
-#[derive(Clone, Copy)]
-pub(crate) enum Operator {
-    Add,
-    Sub,
-    Mul,
-    Div,
-}
-
-#[device]
-fn combine(a: f32, b: f32, operator: Operator) -> f32 {
-    match operator {
-        Operator::Add => a + b,
-        Operator::Sub => a - b,
-        Operator::Mul => a * b,
-        Operator::Div => a / b,
-    }
-}
-
-__map_kernel!(pub(crate) arithmetic(a, b; operator: Operator) = combine);
-
-macro_rules! operators {
-    ($($(#[$doc:meta])* $name:ident, $into:ident = $operator:ident;)*) => {$(
-        operation! {
-            $(#[$doc])*
-            ///
-            /// # Errors
-            ///
-            /// If the shapes do not broadcast.
-            $name, $into(a, b) -> y: T =
-                |call| __launch_map!(arithmetic(call, a, b; Operator::$operator) -> y)
-        }
-    )*};
-}
-
-operators! {
+map_operation! {
     /// `a + b`, with broadcasting.
-    add, add_into = Add;
+    ///
+    /// # Errors
+    ///
+    /// If the shapes do not broadcast.
+    fn add, add_into(a, b) -> y = a + b
+}
+
+map_operation! {
     /// `a - b`, with broadcasting.
-    sub, sub_into = Sub;
+    ///
+    /// # Errors
+    ///
+    /// If the shapes do not broadcast.
+    fn sub, sub_into(a, b) -> y = a - b
+}
+
+map_operation! {
     /// `a · b` for each element, with broadcasting.
-    mul, mul_into = Mul;
+    ///
+    /// # Errors
+    ///
+    /// If the shapes do not broadcast.
+    fn mul, mul_into(a, b) -> y = a * b
+}
+
+map_operation! {
     /// `a / b` for each element, with broadcasting.
-    div, div_into = Div;
+    ///
+    /// # Errors
+    ///
+    /// If the shapes do not broadcast.
+    fn div, div_into(a, b) -> y = a / b
 }

@@ -39,7 +39,10 @@ macro_rules! elementwise {
         $crate::__both_forms! {
             [$(#[$attribute])* $visibility] $name $($into)? [T]
             [$($input: &$crate::Tensor<T>,)+ $($($parameter: $ty,)+)?] -> y {
-                $crate::__map_kernel!($name($($input),+; $($($parameter: $ty),+)?) = $function);
+                $crate::__map_kernel!(
+                    fn $name($($input),+; $($($parameter: $ty),+)?) =
+                        $function($($input,)+ $($($parameter),+)?)
+                );
                 let call = $crate::__private::Call::new(stringify!($name), [$($input),+][0]);
                 $crate::__launch_map!($name(call, $($input),+; $($($parameter),+)?) -> y)
             }
@@ -87,10 +90,10 @@ macro_rules! __both_forms {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __map_kernel {
-    ($visibility:vis $name:ident($($input:ident),+; $($rest:tt)*) = $function:path) => {
+    ($visibility:vis fn $name:ident($($input:ident),+; $($rest:tt)*) = $value:expr) => {
         $crate::__map_kernel!(
             @count [$($input)+] [0 1 2 3 4 5 6 7]
-            $visibility $name($($input),+; $($rest)*) = $function
+            $visibility $name($($input),+; $($rest)*) = $value
         );
     };
     (@count [$first:ident $($input:ident)*] [$last:tt $($count:tt)+] $($rest:tt)*) => {
@@ -101,12 +104,12 @@ macro_rules! __map_kernel {
     };
     (
         @count [] [$count:tt $($more:tt)*]
-        $visibility:vis $name:ident($($input:ident),+; $($parameter:ident: $ty:ty),*) = $function:path
+        $visibility:vis $name:ident($($input:ident),+; $($parameter:ident: $ty:ty),*) = $value:expr
     ) => {
         $crate::runtime::instantiate! {
             $visibility $name<T: $crate::Float, const W: usize> =
                 $crate::__private::map<T, ($($ty,)*), W, $count>(
-                    |[$($input),+], ($($parameter,)*)| $function($($input,)+ $($parameter),*)
+                    |[$($input),+], ($($parameter,)*)| $value
                 ),
             instances(T = [f32, $crate::f16, $crate::bf16], W = [1, 4])
         }
@@ -121,8 +124,31 @@ macro_rules! __launch_map {
             $call,
             [$($input),+],
             $y,
-            |grid, walks, x, y| $kernel::launch(y.device(), grid, walks, ($($parameter,)*), x, y),
-            |grid, walks, x, y| $kernel::launch(y.device(), grid, walks, ($($parameter,)*), x, y),
+            |grid, x, y| $kernel::launch(y.device(), grid, ($($parameter,)*), x, y),
+            |grid, x, y| $kernel::launch(y.device(), grid, ($($parameter,)*), x, y),
         )
     };
 }
+
+/// Declares one of the library's elementwise operations: its kernel, its call and its `_into` form.
+///
+/// The inputs broadcast, unless the first is a gradient that must have the shape `of` another.
+macro_rules! map_operation {
+    (
+        $(#[$doc:meta])*
+        fn $name:ident, $into:ident($first:ident $(of $like:ident)? $(, $input:ident)*)
+            -> $y:ident = $value:expr
+    ) => {
+        $crate::__map_kernel!(pub(crate) fn $name($first $(, $input)*;) = $value);
+
+        $crate::call::operation! {
+            $(#[$doc])*
+            $name, $into($first $(, $input)*) -> $y: T = |call: $crate::call::Call| {
+                $(call.check_shape("the gradient", $first, $like.shape())?;)?
+                $crate::__launch_map!($name(call, $first $(, $input)*;) -> $y)
+            }
+        }
+    };
+}
+
+pub(super) use map_operation;

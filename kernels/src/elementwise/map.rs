@@ -5,54 +5,43 @@ use std::array::from_fn;
 use kernel_runtime::prelude::*;
 
 use crate::call::Call;
-use crate::tensor::{Layout, Walk};
+use crate::tensor::{Flat, FlatView, Layout, Walk};
 use crate::{Real, Tensor};
-
-/// Writes this invocation's `W` results.
-#[device]
-pub fn map_elements<T: Float, U: Float, const W: usize, const N: usize>(
-    walks: [Walk; N],
-    inputs: [&[[T; W]]; N],
-    y: &mut [[U; W]],
-    apply: impl Fn([f32; N]) -> f32,
-) {
-    let i = global_id().x;
-    if i < y.len() {
-        let values: [[T; W]; N] = from_fn(|n| inputs[n][walks[n].place(i)]);
-        y[i] = from_fn(|lane| U::from_f32(apply(values.map(|value| value[lane].to_f32()))));
-    }
-}
 
 /// The kernel of every elementwise operation, which instantiates it with its own function.
 #[kernel(workgroup_size = 64)]
 pub fn map<T: Float, P: Copy, const W: usize, const N: usize>(
     apply: impl Fn([f32; N], P) -> f32,
-    walks: [Walk; N],
     parameters: P,
-    inputs: [&[[T; W]]; N],
+    inputs: [Flat<[T; W]>; N],
     y: &mut [[T; W]],
 ) {
-    map_elements(walks, inputs, y, |values| apply(values, parameters));
+    let i = global_id().x;
+    if i < y.len() {
+        let values = inputs.map(|input| input[i]);
+        let at = |lane: usize| values.map(|value| value[lane].to_f32());
+        y[i] = from_fn(|lane| T::from_f32(apply(at(lane), parameters)));
+    }
 }
 
-/// Launches a kernel of [`map_elements`] that takes `W` elements at a time.
-pub trait LaunchMap<T: Real, U: Real, const W: usize, const N: usize>:
-    FnOnce(Grid, [Walk; N], [View<[T; W]>; N], ViewMut<[U; W]>) -> Result<(), Error>
+/// Launches a kernel that takes `W` elements at a time.
+pub trait LaunchMap<'a, T: Real, U: Real, const W: usize, const N: usize>:
+    FnOnce(Grid, [FlatView<'a, T, W>; N], ViewMut<[U; W]>) -> Result<(), Error>
 {
 }
 
-impl<T: Real, U: Real, const W: usize, const N: usize, F> LaunchMap<T, U, W, N> for F where
-    F: FnOnce(Grid, [Walk; N], [View<[T; W]>; N], ViewMut<[U; W]>) -> Result<(), Error>
+impl<'a, T: Real, U: Real, const W: usize, const N: usize, F> LaunchMap<'a, T, U, W, N> for F where
+    F: FnOnce(Grid, [FlatView<'a, T, W>; N], ViewMut<[U; W]>) -> Result<(), Error>
 {
 }
 
 /// Checks that `inputs` broadcast together, and maps them to `y`.
-pub fn broadcast<T: Real, const N: usize>(
+pub fn broadcast<'a, T: Real, const N: usize>(
     call: Call,
-    inputs: [&Tensor<T>; N],
+    inputs: [&'a Tensor<T>; N],
     y: &mut Tensor<T>,
-    in_quads: impl LaunchMap<T, T, 4, N>,
-    singly: impl LaunchMap<T, T, 1, N>,
+    in_quads: impl LaunchMap<'a, T, T, 4, N>,
+    singly: impl LaunchMap<'a, T, T, 1, N>,
 ) -> Result<(), Error> {
     inputs.iter().try_for_each(|x| call.check_device(x))?;
     let y = call.output(y, &common_shape(call, &inputs.map(Tensor::shape))?)?;
@@ -62,30 +51,31 @@ pub fn broadcast<T: Real, const N: usize>(
 }
 
 /// Maps `inputs`, which must broadcast to `y`, four elements at a time if their layouts allow it.
-pub(crate) fn launch_map<T: Real, U: Real, const N: usize>(
-    inputs: [&Tensor<T>; N],
+pub(crate) fn launch_map<'a, T: Real, U: Real, const N: usize>(
+    inputs: [&'a Tensor<T>; N],
     (layout, y): (Layout, ViewMut<U>),
-    in_quads: impl LaunchMap<T, U, 4, N>,
-    singly: impl LaunchMap<T, U, 1, N>,
+    in_quads: impl LaunchMap<'a, T, U, 4, N>,
+    singly: impl LaunchMap<'a, T, U, 1, N>,
 ) -> Result<(), Error> {
     let walks = inputs.map(|x| x.layout().broadcast(layout).walk());
     if let Some(walks) = all(walks.map(Walk::in_quads))
-        && let Ok(views) = views(inputs)
+        && let Ok(inputs) = flatten(inputs, walks)
         && y.view().cast::<[U; 4]>().is_ok()
     {
-        return in_quads(Grid::threads(y.len() / 4), walks, views, y.cast()?);
+        return in_quads(Grid::threads(y.len() / 4), inputs, y.cast()?);
     }
-    singly(Grid::threads(y.len()), walks, views(inputs)?, y.cast()?)
+    singly(Grid::threads(y.len()), flatten(inputs, walks)?, y.cast()?)
 }
 
-fn views<T: Real, const W: usize, const N: usize>(
+fn flatten<T: Real, const W: usize, const N: usize>(
     inputs: [&Tensor<T>; N],
-) -> Result<[View<'_, [T; W]>; N], Error> {
+    walks: [Walk; N],
+) -> Result<[FlatView<'_, T, W>; N], Error> {
     let mut views = [inputs[0].storage().cast()?; N];
     for (view, x) in views.iter_mut().zip(inputs).skip(1) {
         *view = x.storage().cast()?;
     }
-    Ok(views)
+    Ok(from_fn(|n| walks[n].over(views[n])))
 }
 
 fn all<T: Copy, const N: usize>(options: [Option<T>; N]) -> Option<[T; N]> {

@@ -1,104 +1,105 @@
 //! The activations of tensors, and their backwards.
 
-use kernel_runtime::prelude::*;
+use kernel_runtime::Error;
 
-use super::activation::{Activation, slope};
-use crate::call::{Call, operation, pooled_all, write_all};
+use super::activation::scalar;
+use super::macros::map_operation;
+use crate::call::{Call, pooled_all, write_all};
 use crate::{__launch_map, __map_kernel, Real, Tensor, Writable};
 
-#[device]
-fn apply(x: f32, activation: Activation) -> f32 {
-    activation.apply(x)
+macro_rules! backward_doc {
+    ($forward:ident, $saved:ident) => {
+        concat!(
+            "The gradient of the input of [`",
+            stringify!($forward),
+            "`](fn@",
+            stringify!($forward),
+            "), from that of its result and from the `",
+            stringify!($saved),
+            "` of the forward pass.\n\n# Errors\n\nIf the shapes differ."
+        )
+    };
 }
 
-#[device]
-fn chain(grad: f32, saved: f32, activation: Activation) -> f32 {
-    let slope = slope(activation, saved);
-    // An infinite gradient must not pass a closed ReLU as NaN.
-    if activation == Activation::Relu && slope == 0.0 { 0.0 } else { grad * slope }
-}
-
-#[device]
-fn gated(gate: f32, up: f32) -> f32 {
-    Activation::Silu.apply(gate) * up
-}
-
-#[device]
-fn chain_gate(grad: f32, gate: f32, up: f32) -> f32 {
-    grad * up * slope(Activation::Silu, gate)
-}
-
-__map_kernel!(pub(crate) activate(x; activation: Activation) = apply);
-__map_kernel!(pub(crate) activate_backward(grad, saved; activation: Activation) = chain);
-__map_kernel!(pub(crate) apply_gate(gate, up;) = gated);
-__map_kernel!(pub(crate) gate_backward(grad, gate, up;) = chain_gate);
-
-macro_rules! activations {
-    ($(
-        $(#[$doc:meta])*
-        $activation:ident: $name:ident, $into:ident;
-        $backward:ident, $backward_into:ident($saved:ident);
-    )*) => {$(
-        operation! {
-            $(#[$doc])*
-            $name, $into(x) -> y: T =
-                |call| __launch_map!(activate(call, x; Activation::$activation) -> y)
-        }
-
-        operation! {
-            #[doc = concat!(
-                "The gradient of the input of [`", stringify!($name), "`], from that of its ",
-                "result and from the `", stringify!($saved), "` of the forward pass."
-            )]
-            ///
-            /// # Errors
-            ///
-            /// If the shapes differ.
-            $backward, $backward_into(grad, $saved) -> grad_x: T = |call: Call| {
-                call.check_shape("the gradient", grad, $saved.shape())?;
-                let activation = Activation::$activation;
-                __launch_map!(activate_backward(call, grad, $saved; activation) -> grad_x)
-            }
-        }
-    )*};
-}
-
-activations! {
+map_operation! {
     /// `max(x, 0)`. NaN stays NaN.
-    Relu: relu, relu_into;
-    relu_backward, relu_backward_into(input);
-
-    /// `x · (1 + erf(x / √2)) / 2`.
-    Gelu: gelu, gelu_into;
-    gelu_backward, gelu_backward_into(input);
-
-    /// `x · (1 + tanh(√(2/π) · (x + 0.044715·x³))) / 2`, PyTorch's approximate GELU.
-    GeluTanh: gelu_tanh, gelu_tanh_into;
-    gelu_tanh_backward, gelu_tanh_backward_into(input);
-
-    /// `x · sigmoid(x)`.
-    Silu: silu, silu_into;
-    silu_backward, silu_backward_into(input);
-
-    /// `1 / (1 + exp(-x))`.
-    Sigmoid: sigmoid, sigmoid_into;
-    sigmoid_backward, sigmoid_backward_into(output);
-
-    /// The hyperbolic tangent.
-    Tanh: tanh, tanh_into;
-    tanh_backward, tanh_backward_into(output);
+    fn relu, relu_into(x) -> y = scalar::relu(x)
 }
 
-operation! {
+map_operation! {
+    #[doc = backward_doc!(relu, input)]
+    fn relu_backward, relu_backward_into(grad of input, input) -> grad_x =
+        // An infinite gradient must not pass a closed ReLU as NaN.
+        if input <= 0.0 { 0.0 } else { grad }
+}
+
+map_operation! {
+    /// `x · (1 + erf(x / √2)) / 2`.
+    fn gelu, gelu_into(x) -> y = scalar::gelu(x)
+}
+
+map_operation! {
+    #[doc = backward_doc!(gelu, input)]
+    fn gelu_backward, gelu_backward_into(grad of input, input) -> grad_x =
+        grad * scalar::gelu_slope(input)
+}
+
+map_operation! {
+    /// `x · (1 + tanh(√(2/π) · (x + 0.044715·x³))) / 2`, PyTorch's approximate GELU.
+    fn gelu_tanh, gelu_tanh_into(x) -> y = scalar::gelu_tanh(x)
+}
+
+map_operation! {
+    #[doc = backward_doc!(gelu_tanh, input)]
+    fn gelu_tanh_backward, gelu_tanh_backward_into(grad of input, input) -> grad_x =
+        grad * scalar::gelu_tanh_slope(input)
+}
+
+map_operation! {
+    /// `x · sigmoid(x)`.
+    fn silu, silu_into(x) -> y = scalar::silu(x)
+}
+
+map_operation! {
+    #[doc = backward_doc!(silu, input)]
+    fn silu_backward, silu_backward_into(grad of input, input) -> grad_x =
+        grad * scalar::silu_slope(input)
+}
+
+map_operation! {
+    /// `1 / (1 + exp(-x))`.
+    fn sigmoid, sigmoid_into(x) -> y = scalar::sigmoid(x)
+}
+
+map_operation! {
+    #[doc = backward_doc!(sigmoid, output)]
+    fn sigmoid_backward, sigmoid_backward_into(grad of output, output) -> grad_x =
+        grad * (output * (1.0 - output))
+}
+
+map_operation! {
+    /// The hyperbolic tangent.
+    fn tanh, tanh_into(x) -> y = x.tanh()
+}
+
+map_operation! {
+    #[doc = backward_doc!(tanh, output)]
+    fn tanh_backward, tanh_backward_into(grad of output, output) -> grad_x =
+        grad * (1.0 - output * output)
+}
+
+map_operation! {
     /// `silu(gate) · up` in one launch, with broadcasting.
     ///
     /// # Errors
     ///
     /// If the shapes do not broadcast.
-    swiglu, swiglu_into(gate, up) -> y: T = |call| __launch_map!(apply_gate(call, gate, up;) -> y)
+    fn swiglu, swiglu_into(gate, up) -> y = scalar::silu(gate) * up
 }
 
-/// The gradients of `gate` and `up`, from that of the result of [`swiglu`].
+__map_kernel!(pub(crate) fn gate_backward(grad, gate, up;) = grad * up * scalar::silu_slope(gate));
+
+/// The gradients of `gate` and `up`, from that of the result of [`swiglu`](fn@swiglu).
 ///
 /// # Errors
 ///
@@ -123,6 +124,6 @@ pub fn swiglu_backward_into<T: Real>(
     call.check_shape("up", up, gate.shape())?;
     write_all(call.name, outputs, |[grad_gate, grad_up]| {
         __launch_map!(gate_backward(call, grad, gate, up;) -> grad_gate)?;
-        __launch_map!(apply_gate(call, gate, grad;) -> grad_up)
+        __launch_map!(swiglu(call, gate, grad;) -> grad_up)
     })
 }

@@ -4,8 +4,8 @@ use kernel_runtime::prelude::*;
 
 use super::check;
 use super::moments::{Moments, Norm};
-use crate::call::{Call, pooled_all, write_all};
-use crate::rows::{Pass, Row, Rows, Strides, Team, Writes, launch_team, row_kernel};
+use crate::call::{Call, Destination, pooled_all, write_all};
+use crate::rows::{Input, Pass, Row, Rows, Team, Writes, launch_team, row_kernel};
 use crate::{Real, Tensor, Writable};
 
 row_kernel!(
@@ -16,46 +16,43 @@ row_kernel!(
         const W: usize,
     >(
         pass: Pass,
-        partials: &mut [u32],
         norm: Norm,
-        strides: [Strides; 3],
-        grad: &[[T; W]],
-        x: &[[T; W]],
-        weight: &[[T; W]],
+        grad: Input<T, W>,
+        x: Input<T, W>,
+        weight: Input<T, W>,
         all_moments: &mut [Moments],
         grad_x: &mut [[T; W]],
     ) {
-        let mut row = Row::<SIZE, SUBGROUPS, W>::new(pass, partials);
-        let (grad, x) = (row.line(grad, strides[0]), row.line(x, strides[1]));
-        let weight = row.common(weight, strides[2]);
+        let mut row = Row::<SIZE, SUBGROUPS, W>::new(pass);
+        let (grad, x, weight) = (row.line(grad), row.line(x), row.common(weight));
         let moments = norm.moments(&mut row, x.at_index(0), |i| x.at(i));
         let (normal, grad) = (|i| moments.normalise(x.at(i)), |i| grad.at(i) * weight.at(i));
 
-        let along_ones = if norm.centres { row.sum(grad) / pass.len as f32 } else { 0.0 };
-        let along_normal = row.sum(|i| grad(i) * normal(i)) / pass.len as f32;
+        let along_ones = if norm.centres { row.sum(grad) / row.len() as f32 } else { 0.0 };
+        let along_normal = row.sum(|i| grad(i) * normal(i)) / row.len() as f32;
         row.write(grad_x, |i| moments.slope() * (grad(i) - along_ones - normal(i) * along_normal));
         row.give(all_moments, moments);
     }
 );
 
-/// Here a row is a column of `x`. `grad_bias` may be absent.
+/// Here a row is a column of `x`.
 #[kernel(workgroup_size = 64, instances(T = [f32, f16, bf16]))]
 pub(crate) fn norm_backward_columns<T: Float>(
     pass: Pass,
-    partials: &mut [u32],
-    strides: [Strides; 2],
-    grad: &[[T; 1]],
-    x: &[[T; 1]],
+    grad: Input<T, 1>,
+    x: Input<T, 1>,
     moments: &[Moments],
     grad_weight: &mut [T],
-    grad_bias: &mut [T],
+    grad_bias: Option<&mut [T]>,
 ) {
-    let mut column = Row::<1, false, 1>::new(pass, partials);
-    let (grad, x) = (column.line(grad, strides[0]), column.line(x, strides[1]));
+    let mut column = Row::<1, false, 1>::new(pass);
+    let (grad, x) = (column.line(grad), column.line(x));
     let weighted = column.sum(|i| grad.at(i) * moments[i.index].normalise(x.at(i)));
-    let plain = if grad_bias.is_empty() { 0.0 } else { column.sum(|i| grad.at(i)) };
+    if let Some(grad_bias) = grad_bias {
+        let plain = column.sum(|i| grad.at(i));
+        column.give(grad_bias, T::from_f32(plain));
+    }
     column.give(grad_weight, T::from_f32(weighted));
-    column.give(grad_bias, T::from_f32(plain));
 }
 
 /// The gradients of `x`, the weight and the bias, from that of the result of
@@ -83,8 +80,10 @@ pub fn layer_norm_backward_into<T: Real>(
     eps: f32,
     grads: [&mut impl Writable<T>; 3],
 ) -> Result<(), Error> {
-    let (call, norm) = (Call::new("layer_norm_backward", x), Norm { centres: true, eps });
-    write_all(call.name, grads, |grads| backward(call, norm, [grad, x, weight], grads))
+    let call = Call::new("layer_norm_backward", x);
+    write_all(call.name, grads, |[grad_x, grad_weight, grad_bias]| {
+        backward(call, [grad, x, weight], eps, [grad_x, grad_weight], Some(grad_bias))
+    })
 }
 
 /// The gradients of `x` and the weight, from that of the result of [`rms_norm`](crate::rms_norm).
@@ -111,31 +110,31 @@ pub fn rms_norm_backward_into<T: Real>(
     eps: f32,
     outputs: [&mut impl Writable<T>; 2],
 ) -> Result<(), Error> {
-    let (call, norm) = (Call::new("rms_norm_backward", x), Norm { centres: false, eps });
-    write_all(call.name, outputs, |[grad_x, grad_weight]| {
-        let grads = [grad_x, grad_weight, &mut Tensor::placeholder(call.device)?];
-        backward(call, norm, [grad, x, weight], grads)
-    })
+    let call = Call::new("rms_norm_backward", x);
+    write_all(call.name, outputs, |grads| backward(call, [grad, x, weight], eps, grads, None))
 }
 
+/// With a bias, it is a layer norm.
 fn backward<T: Real>(
     call: Call,
-    norm: Norm,
     [grad, x, weight]: [&Tensor<T>; 3],
-    [grad_x, grad_weight, grad_bias]: [&mut Tensor<T>; 3],
+    eps: f32,
+    [grad_x, grad_weight]: [&mut Tensor<T>; 2],
+    grad_bias: Option<&mut Tensor<T>>,
 ) -> Result<(), Error> {
+    let norm = Norm { centres: grad_bias.is_some(), eps };
     let (shape, axis) = (x.shape(), check(call, x, [("weight", weight)].into_iter(), norm.eps)?);
     call.check_shape("the gradient", grad, shape)?;
     let (grad_x, grad_weight) =
         (call.output(grad_x, shape)?, call.output(grad_weight, weight.shape())?);
-    let grad_bias = call.output(grad_bias, if norm.centres { weight.shape() } else { &[0] })?;
+    let grad_bias = grad_bias.map(|grad| call.output(grad, weight.shape())).transpose()?;
     let _operation = call.profile(|| ([16, x.len()], [grad.bytes(), x.bytes(), grad_x.bytes()]));
 
     let mut rows = Rows::along(call, shape, axis);
     let mut columns = Rows::along(call, &[rows.count(), weight.len()], 0);
-    let inputs = [rows.input(grad)?, rows.input(x)?, rows.optional(Some(weight), shape)?];
-    let mut grad_x = grad_x.open()?;
-    let (mut grad_weight, mut grad_bias) = (grad_weight.open()?, grad_bias.open()?);
+    let inputs = [rows.input(grad)?, rows.input(x)?, rows.input(&weight.expand(shape)?)?];
+    let (mut grad_x, mut grad_weight) = (grad_x.open()?, grad_weight.open()?);
+    let mut grad_bias = grad_bias.map(Destination::open).transpose()?;
     if weight.is_empty() {
         return Ok(());
     }
@@ -146,7 +145,6 @@ fn backward<T: Real>(
             step,
             norm_backward_rows::<T>(
                 norm,
-                [grad.strides, x.strides, weight.strides],
                 grad.view()?,
                 x.view()?,
                 weight.view()?,
@@ -162,13 +160,11 @@ fn backward<T: Real>(
             call.device,
             step.grid,
             step.pass,
-            step.partials,
-            [grad.strides, x.strides],
             grad.view()?,
             x.view()?,
             &moments,
             &mut grad_weight,
-            &mut grad_bias,
+            grad_bias.as_mut().map(ViewMut::reborrow),
         )
     })
 }

@@ -5,8 +5,8 @@ mod moments;
 
 use kernel_runtime::prelude::*;
 
-use crate::call::{Call, NOT_NEGATIVE, operation, pooled_all, write_fused};
-use crate::rows::{Pass, Row, Rows, Strides, Writes, launch_team, row_kernel};
+use crate::call::{Call, Destination, NOT_NEGATIVE, operation, pooled_all, write_fused};
+use crate::rows::{ByRows, Input, Pass, Row, Rows, Writes, launch_team, row_kernel};
 use crate::{Real, Tensor, Writable};
 pub use backward::{
     layer_norm_backward, layer_norm_backward_into, rms_norm_backward, rms_norm_backward_into,
@@ -14,33 +14,32 @@ pub use backward::{
 use moments::Norm;
 
 row_kernel!(
-    /// `residual` and `sum` are both absent or both present. `bias` may be absent.
+    /// With a `residual`, it normalises the sum of that and `x`, and stores that in `sum`.
     pub(crate) fn norm_rows<T: Float, const SIZE: usize, const SUBGROUPS: bool, const W: usize>(
         pass: Pass,
-        partials: &mut [u32],
         norm: Norm,
-        strides: [Strides; 4],
-        x: &[[T; W]],
-        residual: &[[T; W]],
-        weight: &[[T; W]],
-        bias: &[[T; W]],
-        sum: &mut [[T; W]],
+        x: Input<T, W>,
+        residual: Option<Input<T, W>>,
+        weight: Input<T, W>,
+        bias: Option<Input<T, W>>,
+        sum: Option<&mut [[T; W]]>,
         y: &mut [[T; W]],
     ) {
-        let mut row = Row::<SIZE, SUBGROUPS, W>::new(pass, partials);
-        let (x, residual) = (row.line(x, strides[0]), row.line(residual, strides[1]));
-        let (weight, bias) = (row.common(weight, strides[2]), row.common(bias, strides[3]));
+        let mut row = Row::<SIZE, SUBGROUPS, W>::new(pass);
+        let (x, residual) = (row.line(x), residual.map(|residual| row.line(residual)));
+        let (weight, bias) = (row.common(weight), bias.map(|bias| row.common(bias)));
         // Rounded, so that it is the stored sum that is normalised.
-        let add = |a: f32, b: f32| T::from_f32(a + b).to_f32();
-        let input = |i| if residual.is_present() { add(x.at(i), residual.at(i)) } else { x.at(i) };
-        let first = x.at_index(0);
-        let first = if residual.is_present() { add(first, residual.at_index(0)) } else { first };
+        let add = |a: f32, b: Option<f32>| b.map_or(a, |b| T::from_f32(a + b).to_f32());
+        let input = |i| add(x.at(i), residual.map(|residual| residual.at(i)));
+        let first = add(x.at_index(0), residual.map(|residual| residual.at_index(0)));
 
         let moments = norm.moments(&mut row, first, input);
-        row.write(sum, input);
+        if let Some(sum) = sum {
+            row.write(sum, input);
+        }
         row.write(y, |i| {
             let scaled = moments.normalise(input(i)) * weight.at(i);
-            if bias.is_present() { scaled + bias.at(i) } else { scaled }
+            bias.map_or(scaled, |bias| scaled + bias.at(i))
         });
     }
 );
@@ -158,23 +157,20 @@ fn forward<T: Real>(
 ) -> Result<(), Error> {
     let vectors = [("weight", weight)].into_iter().chain(bias.map(|bias| ("bias", bias)));
     let (shape, axis) = (x.shape(), check(call, x, vectors, eps)?);
-    let mut unused = Tensor::placeholder(call.device)?;
-    let (residual, sum) = match fused {
-        Some((residual, sum)) => {
-            call.check_shape("the residual", residual, shape)?;
-            (Some(residual), call.output(sum, shape)?)
-        }
-        None => (None, call.output(&mut unused, &[0])?),
-    };
+    let (residual, sum) = fused.unzip();
+    residual.map_or(Ok(()), |residual| call.check_shape("the residual", residual, shape))?;
+    let sum = sum.map(|sum| call.output(sum, shape)).transpose()?;
     let (y, norm) = (call.output(y, shape)?, Norm { centres: bias.is_some(), eps });
     let _operation = call.profile(|| {
-        ([4 * norm.stages(), x.len()], [x.bytes(), weight.bytes(), 2 * sum.bytes(), y.bytes()])
+        let fused = sum.as_ref().map_or(0, |sum| 2 * sum.bytes());
+        ([4 * norm.stages(), x.len()], [x.bytes(), weight.bytes(), fused, y.bytes()])
     });
 
     let mut rows = Rows::along(call, shape, axis);
-    let (x, residual) = (rows.input(x)?, rows.optional(residual, shape)?);
-    let (weight, bias) = (rows.optional(Some(weight), shape)?, rows.optional(bias, shape)?);
-    let (mut sum, mut y) = (sum.open()?, y.open()?);
+    let mut input = |x: &Tensor<T>| rows.input(&x.expand(shape)?);
+    let (x, residual) = (input(x)?, residual.map(&mut input).transpose()?);
+    let (weight, bias) = (input(weight)?, bias.map(input).transpose()?);
+    let (mut sum, mut y) = (sum.map(Destination::open).transpose()?, y.open()?);
     if y.is_empty() {
         return Ok(());
     }
@@ -183,12 +179,11 @@ fn forward<T: Real>(
             step,
             norm_rows::<T>(
                 norm,
-                [x.strides, residual.strides, weight.strides, bias.strides],
                 x.view()?,
-                residual.view()?,
+                residual.as_ref().map(ByRows::view).transpose()?,
                 weight.view()?,
-                bias.view()?,
-                sum.reborrow().cast()?,
+                bias.as_ref().map(ByRows::view).transpose()?,
+                sum.as_mut().map(|sum| sum.reborrow().cast()).transpose()?,
                 y.reborrow().cast()?
             )
         )

@@ -11,6 +11,7 @@ mod on_device {
     #[derive(Clone, Copy)]
     pub struct Norm {
         /// Whether the mean is taken away: layer norm, and not RMSNorm.
+        #[specialize]
         pub centres: bool,
         pub eps: f32,
     }

@@ -45,8 +45,7 @@ fn clip<T: Real>(grads: Vec<&mut Tensor<T>>, max_norm: f32) -> Result<Tensor<f32
     let Some(device) = grads.first().map(|first| first.device().clone()) else {
         return Err(Error::invalid_argument(NAME, "the list of gradients is empty"));
     };
-    let absent = Tensor::<f32>::placeholder(&device)?;
-    let call = Call::new(NAME, &absent);
+    let call = Call::on(NAME, &device);
     call.require(max_norm >= 0.0, || format!("max_norm is {max_norm}, but must be at least 0"))?;
     grads.iter().try_for_each(|grad| call.check_device(grad))?;
     let _operation = call.profile(|| {

@@ -17,6 +17,7 @@ pub struct Sgd {
     learning_rate: f32,
     momentum: f32,
     weight_decay: f32,
+    #[specialize]
     nesterov: bool,
 }
 
@@ -42,20 +43,19 @@ impl Sgd {
     }
 }
 
-/// `velocity` may be absent.
 #[kernel(workgroup_size = 64, instances(T = [f32, f16, bf16], W = [1, 4]))]
 pub(crate) fn sgd<T: Float, const W: usize>(
     options: Sgd,
     grad: &[[T; W]],
     param: &mut [[T; W]],
-    velocity: &mut [[f32; W]],
+    velocity: Option<&mut [[f32; W]]>,
 ) {
     let (i, Sgd { learning_rate, momentum, weight_decay, nesterov }) = (global_id().x, options);
     if i < param.len() {
         let (old, grad) = (param[i].map(T::to_f32), grad[i].map(T::to_f32));
         let mut direction: [f32; W] =
             if weight_decay == 0.0 { grad } else { from_fn(|j| grad[j] + weight_decay * old[j]) };
-        if !velocity.is_empty() {
+        if let Some(velocity) = velocity {
             let before = velocity[i];
             let after: [f32; W] = from_fn(|j| momentum * before[j] + direction[j]);
             velocity[i] = after;
@@ -111,7 +111,6 @@ fn update<T: Real>(
     velocity: Option<&mut Tensor<f32>>,
     options: Sgd,
 ) -> Result<(), Error> {
-    let device = call.device;
     call.check_device(param)?;
     call.check_shape("the gradient", grad, param.shape())?;
     call.check_setting("the learning rate", options.learning_rate, NOT_NEGATIVE)?;
@@ -123,17 +122,25 @@ fn update<T: Real>(
             format!("the momentum is {}, which needs a velocity", options.momentum)
         })?,
     }
-    let mut absent = Tensor::placeholder(device)?;
-    let velocity = velocity.unwrap_or(&mut absent);
-    let _operation = call.profile(|| ([6, grad.len()], [3 * grad.bytes(), 2 * velocity.bytes()]));
+    let state = velocity.as_ref().map_or(0, |velocity| 2 * velocity.bytes());
+    let _operation = call.profile(|| ([6, grad.len()], [3 * grad.bytes(), state]));
 
     let grad = grad.contiguous()?;
-    let (grad, param, velocity) = (grad.view()?, param.view_mut()?, velocity.view_mut()?);
-    if has_quads(grad) && has_quads(param.view()) && has_quads(velocity.view()) {
-        let grid = Grid::threads(grad.len() / 4);
-        sgd::launch::<T, 4>(device, grid, options, grad.cast()?, param.cast()?, velocity.cast()?)
-    } else {
-        let grid = Grid::threads(grad.len());
-        sgd::launch::<T, 1>(device, grid, options, grad.cast()?, param.cast()?, velocity.cast()?)
-    }
+    let (grad, param) = (grad.view()?, param.view_mut()?);
+    let velocity = velocity.map(Tensor::view_mut).transpose()?;
+    let in_quads = [grad, param.view()].into_iter().all(has_quads)
+        && velocity.as_ref().map(ViewMut::view).is_none_or(has_quads);
+    let launch = if in_quads { launch::<T, 4> } else { launch::<T, 1> };
+    launch(options, grad, param, velocity)
+}
+
+fn launch<T: Real, const W: usize>(
+    options: Sgd,
+    grad: View<T>,
+    param: ViewMut<T>,
+    velocity: Option<ViewMut<f32>>,
+) -> Result<(), Error> {
+    let (grid, velocity) =
+        (Grid::threads(grad.len() / W), velocity.map(ViewMut::cast).transpose()?);
+    sgd::launch::<T, W>(grad.device(), grid, options, grad.cast()?, param.cast()?, velocity)
 }

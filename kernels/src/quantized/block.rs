@@ -67,20 +67,19 @@ fn best_scale<const BITS: usize>(values: &[f32; BLOCK], extreme: f32, unit: f32)
 /// An invocation packs one block. The grid has the blocks along y, and the panels along x.
 #[kernel(workgroup_size = PANEL, instances(T = [f32, f16, bf16], BITS = [4, 8]))]
 pub fn quantize<T: Float, const BITS: usize>(
-    shape: [usize; 2],
-    strides: [usize; 2],
-    weight: &[T],
+    weight: Strided<T, 2>,
     words: &mut [[[u32; PANEL]; BITS]],
     scales: &mut [[bf16; PANEL]],
 ) {
     // Neighbours read along a row, and then take a row each. The padding avoids bank conflicts.
     let staged: &mut [[f32; BLOCK + 1]; PANEL] = shared();
     let (lane, first) = (local_id().x, group_id().y * BLOCK);
-    let len = BLOCK.min(shape[1] - first);
+    let [rows, depth] = weight.shape();
+    let len = BLOCK.min(depth - first);
     for (row, staged) in staged.iter_mut().enumerate() {
-        let start = (group_id().x * PANEL + row).min(shape[0] - 1) * strides[0];
+        let row = (group_id().x * PANEL + row).min(rows - 1);
         for step in (lane..len).step_by(PANEL) {
-            staged[step] = weight[start + (first + step) * strides[1]].to_f32();
+            staged[step] = weight[[row, first + step]].to_f32();
         }
     }
     barrier();
@@ -110,15 +109,13 @@ pub fn quantize<T: Float, const BITS: usize>(
     }
 }
 
-/// Unpacks `shape` from the row `first` on, on the grid of [`quantize`].
+/// Fills `weight` with the rows from `first` on, on the grid of [`quantize`].
 #[kernel(workgroup_size = PANEL, instances(BITS = [4, 8]))]
 pub fn dequantize<const BITS: usize>(
     first: usize,
-    shape: [usize; 2],
-    strides: [usize; 2],
     words: &[[[u32; PANEL]; BITS]],
     scales: &[[bf16; PANEL]],
-    weight: &mut [f32],
+    mut weight: StridedMut<f32, 2>,
 ) {
     let (block, lane) =
         ((first / PANEL + group_id().x) * group_count().y + group_id().y, local_id().x);
@@ -126,10 +123,8 @@ pub fn dequantize<const BITS: usize>(
     let (own, scale) = (std::array::from_fn(|word| words[block][word][lane]), scales[block][lane]);
     #[unroll]
     for step in 0..BLOCK {
-        let depth = group_id().y * BLOCK + step;
-        if row < shape[0] && depth < shape[1] {
-            weight[row * strides[0] + depth * strides[1]] =
-                scale.to_f32() * share::<BITS>(own, step);
+        if let Some(value) = weight.get_mut([row, group_id().y * BLOCK + step]) {
+            *value = scale.to_f32() * share::<BITS>(own, step);
         }
     }
 }

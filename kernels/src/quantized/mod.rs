@@ -105,15 +105,15 @@ impl Quantized {
         weight: &Tensor<T>,
         quantization: Quantization,
     ) -> Result<Self, Error> {
-        let [shape, strides] = [weight.shape(), weight.strides()].map(|axes| [axes[0], axes[1]]);
+        let shape = [weight.shape()[0], weight.shape()[1]];
         let (panels, blocks) = (shape[0].div_ceil(PANEL), shape[1].div_ceil(BLOCK));
         let mut words = Tensor::<u32>::empty(call.device, &[panels, blocks, BITS, PANEL])?;
         let mut scales = Tensor::<bf16>::empty(call.device, &[panels, blocks, PANEL])?;
         let _operation =
             call.profile(|| ([24, weight.len()], [weight.bytes(), words.bytes(), scales.bytes()]));
-        let (grid, values) = (Grid::groups([panels, blocks]), weight.storage());
+        let (grid, values) = (Grid::groups([panels, blocks]), weight.strided()?);
         let (packed, steps) = (words.view_mut()?.cast()?, scales.view_mut()?.cast()?);
-        quantize::launch::<T, BITS>(call.device, grid, shape, strides, values, packed, steps)?;
+        quantize::launch::<T, BITS>(call.device, grid, values, packed, steps)?;
         Ok(Self { quantization, shape, words, scales })
     }
 
@@ -139,7 +139,8 @@ impl Quantized {
         let (first, shape) = (rows.start, [rows.len(), self.shape[1]]);
         let grid = Grid::threads([first % PANEL + shape[0], shape[1].div_ceil(BLOCK)]);
         let (words, scales) = (self.words.view()?.cast()?, self.scales.view()?.cast()?);
-        dequantize::launch::<BITS>(self.device(), grid, first, shape, strides, words, scales, y)
+        let y = y.strided_mut(shape, strides)?;
+        dequantize::launch::<BITS>(self.device(), grid, first, words, scales, y)
     }
 }
 

@@ -8,7 +8,7 @@ use kernel_runtime::prelude::*;
 use crate::call::{Call, Claim, operation};
 use crate::{Real, Tensor, Writable};
 pub use options::Rope;
-use turn::{Axes, HEADS, Turn, rotate};
+use turn::{Axes, HEADS, Heads, Turn, rotate};
 
 operation! {
     /// Turns the pairs of `x`, which is `[batch, heads, seq, dim]`, by angles that grow with the
@@ -43,11 +43,11 @@ pub fn rope_in_place<T: Real>(x: &mut impl Writable<T>, options: Rope) -> Result
 }
 
 fn in_place<T: Real>(x: &mut Tensor<T>, options: &Rope) -> Result<(), Error> {
-    let absent = Tensor::placeholder(x.device())?;
-    let call = Call::new("rope_in_place", &absent);
+    let device = x.device().clone();
+    let call = Call::on("rope_in_place", &device);
     call.check_device(x)?;
     let _operation = call.profile(|| ([3, x.len()], [x.bytes(); 2]));
-    Rotation::new(call, x.shape(), options, false)?.launch(&absent, x.view_mut()?)
+    Rotation::new(call, x.shape(), options, false)?.launch(None, x.view_mut()?)
 }
 
 fn out_of_place<T: Real>(
@@ -63,14 +63,16 @@ fn out_of_place<T: Real>(
     let y = y.open()?;
     let rotation = Rotation::new(call, x.shape(), options, backwards)?;
     let Axes { batch, head, token, dim } = rotation.turn.sizes;
-    rotation.launch(&x.reshape(&[batch, head, token, dim])?, y)
+    rotation.launch(Some(&x.reshape(&[batch, head, token, dim])?), y)
 }
 
 /// The options, checked against a shape.
 struct Rotation {
     turn: Turn,
-    frequencies: Tensor<[u32; 2]>,
-    positions: Tensor<u32>,
+    /// A tensor of no elements may have any `dim`, and needs no table.
+    frequencies: Option<Tensor<[u32; 2]>>,
+    /// As `[batch, seq]`.
+    positions: Option<Tensor<u32>>,
 }
 
 impl Rotation {
@@ -99,9 +101,9 @@ impl Rotation {
                          {shape:?}"
                     )
                 })?;
-                (positions.contiguous()?, 0)
+                (Some(positions.expand(&[batch, token])?), 0)
             }
-            None => (Tensor::placeholder(call.device)?, token.saturating_sub(1)),
+            None => (None, token.saturating_sub(1)),
         };
         let start = options.start;
         call.require(
@@ -111,36 +113,42 @@ impl Rotation {
         let turn = Turn {
             sizes: Axes { batch, head, token, dim },
             start: start as u32,
-            position_stride: if positions.len() > token { token } else { 0 },
             interleaved: options.interleaved,
             backwards,
         };
-        // A tensor of no elements may have any `dim`, and needs no table.
-        let frequencies = match shape.contains(&0) {
-            true => Tensor::placeholder(call.device)?,
-            false => options.table(call, turned / 2)?,
-        };
+        let frequencies =
+            (!shape.contains(&0)).then(|| options.table(call, turned / 2)).transpose()?;
         Ok(Self { turn, frequencies, positions })
     }
 
-    /// `x` has four axes, or is absent.
-    fn launch<T: Real>(&self, x: &Tensor<T>, mut y: ViewMut<T>) -> Result<(), Error> {
-        let (sizes, table) = (self.turn.sizes, self.frequencies.view()?);
-        let [batch, head, token, dim] = x.strides().try_into().unwrap_or([0; 4]);
-        let runs = sizes.batch * sizes.head.div_ceil(HEADS);
-        let grid = Grid::threads([sizes.dim.div_ceil(2), sizes.token, runs]);
-        let (strides, positions) = (Axes { batch, head, token, dim }, self.positions.view()?);
-        let are_even = [batch, head, token, sizes.dim].iter().all(|count| count.is_multiple_of(2));
-        let has_pairs = self.turn.interleaved && are_even && (dim == 1 || x.is_empty());
-        let (device, turn, x) = (y.device(), self.turn, x.storage());
-        match (x.cast(), y.reborrow().cast()) {
-            (Ok(x), Ok(y)) if has_pairs => {
-                rotate::launch::<T, 2>(device, grid, turn, strides, table, positions, x, y)
-            }
-            _ => {
-                let (x, y) = (x.cast()?, y.cast()?);
-                rotate::launch::<T, 1>(device, grid, turn, strides, table, positions, x, y)
-            }
-        }
+    /// `x` has four axes. Without it, `y` is turned in place.
+    fn launch<T: Real>(&self, x: Option<&Tensor<T>>, y: ViewMut<T>) -> Result<(), Error> {
+        let has_pairs = |x: &Tensor<T>| {
+            matches!(x.strides(), [outer @ .., 1] if outer.iter().all(|n| n.is_multiple_of(2)))
+                && x.storage().cast::<[T; 2]>().is_ok()
+        };
+        let in_pairs = self.turn.interleaved
+            && self.turn.sizes.dim.is_multiple_of(2)
+            && x.is_none_or(has_pairs)
+            && y.view().cast::<[T; 2]>().is_ok();
+        if in_pairs { self.launch_as::<T, 2>(x, y) } else { self.launch_as::<T, 1>(x, y) }
     }
+
+    fn launch_as<T: Real, const W: usize>(
+        &self,
+        x: Option<&Tensor<T>>,
+        y: ViewMut<T>,
+    ) -> Result<(), Error> {
+        let Some(table) = &self.frequencies else { return Ok(()) };
+        let Axes { batch, head, token, dim } = self.turn.sizes;
+        let grid = Grid::threads([dim.div_ceil(2), token, batch * head.div_ceil(HEADS)]);
+        let positions = self.positions.as_ref().map(Tensor::strided).transpose()?;
+        let x = x.map(heads).transpose()?;
+        rotate::launch::<T, W>(y.device(), grid, self.turn, table.view()?, positions, x, y.cast()?)
+    }
+}
+
+fn heads<T: Real, const W: usize>(x: &Tensor<T>) -> Result<Host<'_, Heads<'static, T, W>>, Error> {
+    let [batch, head, token, dim] = [0, 1, 2, 3].map(|axis| x.strides()[axis]);
+    Ok(Host::<Heads<T, W>> { data: x.storage().cast()?, strides: Axes { batch, head, token, dim } })
 }

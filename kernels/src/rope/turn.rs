@@ -24,13 +24,20 @@ pub struct Axes {
     pub dim: usize,
 }
 
+/// An input of any layout. With a `W` of 2 each element is a pair, but the strides count values.
+#[device]
+#[derive(Clone, Copy)]
+pub struct Heads<'a, T, const W: usize> {
+    pub data: &'a [[T; W]],
+    pub strides: Axes,
+}
+
 #[device]
 #[derive(Clone, Copy)]
 pub struct Turn {
     pub sizes: Axes,
     pub start: u32,
-    /// Between the positions of one sequence and the next.
-    pub position_stride: usize,
+    #[specialize]
     pub interleaved: bool,
     pub backwards: bool,
 }
@@ -60,15 +67,14 @@ fn widen_pair<T: Float, const W: usize>(pair: [T; W]) -> [f32; 2] {
     [pair[0].to_f32(), pair[W - 1].to_f32()]
 }
 
-/// An invocation takes one pair of one token, in several heads. If `x` is absent, `y` is the input.
+/// An invocation takes one pair of one token, in several heads. With no `x`, `y` is the input.
 /// With a `W` of 2, each element is a pair.
 #[kernel(workgroup_size = [32, 2], instances(T = [f32, f16, bf16], W = [1, 2]))]
 pub fn rotate<T: Float, const W: usize>(
     turn: Turn,
-    strides: Axes,
     frequencies: &[[u32; 2]],
-    positions: &[u32],
-    x: &[[T; W]],
+    positions: Option<Strided<u32, 2>>,
+    x: Option<Heads<T, W>>,
     y: &mut [[T; W]],
 ) {
     let (pair, token, sizes, pairs) = (global_id().x, global_id().y, turn.sizes, frequencies.len());
@@ -77,10 +83,7 @@ pub fn rotate<T: Float, const W: usize>(
     }
     let runs = sizes.head.div_ceil(HEADS);
     let (batch, first) = (group_id().z / runs, group_id().z % runs * HEADS);
-    let position = match positions.is_empty() {
-        true => token as u32,
-        false => positions[batch * turn.position_stride + token],
-    };
+    let position = positions.map_or(token as u32, |positions| positions[[batch, token]]);
     let angle = angle(turn.start + position, frequencies[pair.min(pairs - 1)]);
     let (sin, cos) = sin_cos(if turn.backwards { angle.wrapping_neg() } else { angle });
     // The pairs past the last frequency are only copied.
@@ -90,13 +93,15 @@ pub fn rotate<T: Float, const W: usize>(
         false => (2 * pair, (2 * pair + 1).min(sizes.dim - 1)),
     };
     for head in first..sizes.head.min(first + HEADS) {
-        let from = batch * strides.batch + head * strides.head + token * strides.token;
+        let from = |x: Axes| batch * x.batch + head * x.head + token * x.token;
         let to = ((batch * sizes.head + head) * sizes.token + token) * sizes.dim;
-        let [a, b] = match (W, x.is_empty()) {
-            (2, true) => widen_pair(y[to / 2 + pair]),
-            (2, false) => widen_pair(x[from / 2 + pair]),
-            (_, true) => [i, j].map(|at| y[to + at][0].to_f32()),
-            (_, false) => [i, j].map(|at| x[from + at * strides.dim][0].to_f32()),
+        let [a, b] = match (W, x) {
+            (2, None) => widen_pair(y[to / 2 + pair]),
+            (2, Some(x)) => widen_pair(x.data[from(x.strides) / 2 + pair]),
+            (_, None) => [i, j].map(|at| y[to + at][0].to_f32()),
+            (_, Some(x)) => {
+                [i, j].map(|at| x.data[from(x.strides) + at * x.strides.dim][0].to_f32())
+            }
         };
         let turned = if turns { [a * cos - b * sin, a * sin + b * cos] } else { [a, b] };
         if W == 2 {

@@ -13,15 +13,15 @@ use kernel_runtime::prelude::*;
 use crate::call::Call;
 use crate::forced::launch_tuned;
 use crate::{Real, Tensor};
-pub(crate) use row::{Column, Pass, Row, Strides, rank, scaled};
+use row::Strides;
+pub(crate) use row::{Column, Input, Pass, Row, rank, scaled};
 pub(crate) use team::{Team, launch_team, row_kernel};
 
-/// One launch of a kernel on rows. The kernel's first parameters are `pass` and `partials`.
+/// One launch of a kernel on rows. The kernel's first parameter is `pass`.
 pub(crate) struct Step<'a> {
     pub team: Team,
     pub grid: Grid,
-    pub pass: Pass,
-    pub partials: ViewMut<'a, u32>,
+    pub pass: Host<'a, Pass<'static>>,
 }
 
 /// The rows of an operation's tensors, which all have one shape.
@@ -38,11 +38,8 @@ pub(crate) struct Rows<'a> {
     is_interleaved: bool,
 }
 
-/// A tensor that a kernel reads by rows.
-pub(crate) struct Input<T: Element> {
-    tensor: Tensor<T>,
-    pub strides: Strides,
-}
+/// A tensor as `[outer, inner, len]`, for a kernel's [`Input`].
+pub(crate) struct ByRows<T: Element>(Tensor<T>);
 
 /// What a kernel writes when its reductions are done.
 #[derive(Clone, Copy, PartialEq)]
@@ -51,9 +48,11 @@ pub(crate) enum Writes {
     EachRow,
 }
 
-impl<T: Element> Input<T> {
-    pub fn view<U: Element>(&self) -> Result<View<'_, U>, Error> {
-        self.tensor.storage().cast()
+impl<T: Element> ByRows<T> {
+    pub fn view<const W: usize>(&self) -> Result<Host<'_, Input<'static, T, W>>, Error> {
+        let [outer, inner, step] = [0, 1, 2].map(|axis| self.0.strides()[axis]);
+        let strides = Strides { outer, inner, step };
+        Ok(Host::<Input<T, W>> { data: self.0.storage().cast()?, strides })
     }
 }
 
@@ -79,29 +78,15 @@ impl<'a> Rows<'a> {
     }
 
     /// Reads `x` where it lies, unless the axes on one side of the rows cannot be seen as one.
-    pub fn input<T: Real>(&mut self, x: &Tensor<T>) -> Result<Input<T>, Error> {
+    pub fn input<T: Real>(&mut self, x: &Tensor<T>) -> Result<ByRows<T>, Error> {
         let Self { outer, len, inner, .. } = *self;
         let tensor = match self.is_last_axis {
             true => x.reshape(&[outer, inner, len])?,
             false => x.reshape(&[outer, len, inner])?.transpose(1, 2)?,
         };
-        let [outer, inner, step] = [0, 1, 2].map(|axis| tensor.strides()[axis]);
         self.has_quads &= tensor.layout().has_quads();
-        self.is_interleaved |= inner == 1 && step > 1;
-        Ok(Input { tensor, strides: Strides { outer, inner, step } })
-    }
-
-    /// An input that may be absent, and that broadcasts to `shape`.
-    pub fn optional<T: Real>(
-        &mut self,
-        x: Option<&Tensor<T>>,
-        shape: &[usize],
-    ) -> Result<Input<T>, Error> {
-        let strides = Strides { outer: 0, inner: 0, step: 0 };
-        match x {
-            Some(x) => self.input(&x.expand(shape)?),
-            None => Ok(Input { tensor: Tensor::placeholder(self.call.device)?, strides }),
-        }
+        self.is_interleaved |= tensor.strides()[1] == 1 && tensor.strides()[2] > 1;
+        Ok(ByRows(tensor))
     }
 
     /// As [`Self::run_with`], with the team that suits the rows.
@@ -143,8 +128,9 @@ impl<'a> Rows<'a> {
             let teams = if stage == stages && writes == Writes::EachRow { 1 } else { parts };
             let grid =
                 Grid::groups([inner.div_ceil(team.rows_in_group(self.call.device)), outer, teams]);
-            let pass = Pass { inner, len, part_len, parts, stage, output };
-            launch(Step { team, grid, pass, partials: partials.view_mut() })?;
+            let partials = partials.view_mut();
+            let pass = Host::<Pass> { inner, len, part_len, parts, stage, output, partials };
+            launch(Step { team, grid, pass })?;
         }
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use kernel_runtime::prelude::*;
 
-pub use on_device::{Column, Pass, Row, Strides, rank, scaled};
+pub use on_device::{Column, Input, Pass, Row, Strides, rank, scaled};
 
 /// The size of a workgroup that holds several teams.
 #[device]
@@ -25,9 +25,15 @@ mod on_device {
         pub step: usize,
     }
 
-    /// One launch.
+    /// A tensor that is read by rows, `W` values at a time.
     #[derive(Clone, Copy)]
-    pub struct Pass {
+    pub struct Input<'a, T, const W: usize> {
+        pub data: &'a [[T; W]],
+        pub strides: Strides,
+    }
+
+    /// One launch.
+    pub struct Pass<'a> {
         pub inner: usize,
         pub len: usize,
         pub part_len: usize,
@@ -36,6 +42,8 @@ mod on_device {
         pub stage: usize,
         /// Of a result with the shape of the inputs.
         pub output: Strides,
+        /// The result of each part, for each stage.
+        pub partials: &'a mut [u32],
     }
 
     /// A place in a row: one `lane` of one of the buffer's elements, which hold `W` values each.
@@ -66,24 +74,23 @@ mod on_device {
             (1..W)
                 .fold(values[0], |value, lane| if index % W == lane { values[lane] } else { value })
         }
-
-        pub fn is_present(self) -> bool {
-            !self.data.is_empty()
-        }
     }
 
     /// The row of a team, which is a workgroup of `SIZE`. If that is 1, the team is one invocation
     /// or, with `SUBGROUPS`, one subgroup.
     pub struct Row<'a, const SIZE: usize, const SUBGROUPS: bool, const W: usize> {
-        pass: Pass,
-        partials: &'a mut [u32],
+        pass: Pass<'a>,
         /// The reductions so far.
         stage: usize,
     }
 
     impl<'a, const SIZE: usize, const SUBGROUPS: bool, const W: usize> Row<'a, SIZE, SUBGROUPS, W> {
-        pub fn new(pass: Pass, partials: &'a mut [u32]) -> Self {
-            Self { pass, partials, stage: 0 }
+        pub fn new(pass: Pass<'a>) -> Self {
+            Self { pass, stage: 0 }
+        }
+
+        pub fn len(&self) -> usize {
+            self.pass.len
         }
 
         /// The row's place in a result with one value for each.
@@ -91,13 +98,13 @@ mod on_device {
             group_id().y * self.pass.inner + self.inner()
         }
 
-        pub fn line<'b, T: Float>(&self, data: &'b [[T; W]], strides: Strides) -> Line<'b, T, W> {
-            Line { data, start: self.start(strides), step: strides.step }
+        pub fn line<'b, T: Float>(&self, x: Input<'b, T, W>) -> Line<'b, T, W> {
+            Line { data: x.data, start: self.start(x.strides), step: x.strides.step }
         }
 
         /// A vector that all rows share. Its start is then known to be the same in all lanes.
-        pub fn common<'b, T: Float>(&self, data: &'b [[T; W]], strides: Strides) -> Line<'b, T, W> {
-            Line { data, start: 0, step: strides.step }
+        pub fn common<'b, T: Float>(&self, x: Input<'b, T, W>) -> Line<'b, T, W> {
+            Line { data: x.data, start: 0, step: x.strides.step }
         }
 
         pub fn sum(&mut self, term: impl Fn(Column) -> f32) -> f32 {
@@ -132,9 +139,9 @@ mod on_device {
             })
         }
 
-        /// Writes a value for each column, unless `y` is absent.
+        /// Writes a value for each column.
         pub fn write<T: Float>(&self, y: &mut [[T; W]], value: impl Fn(Column) -> f32) {
-            if self.is_done() && !y.is_empty() {
+            if self.is_done() {
                 let (start, step) = (self.start(self.pass.output), self.pass.output.step);
                 self.for_each(|columns| {
                     let values = columns.map(|column| T::from_f32(value(column)));
@@ -145,9 +152,9 @@ mod on_device {
             }
         }
 
-        /// Writes one value for the row, unless `results` is absent.
+        /// Writes one value for the row.
         pub fn give<R: Copy>(&self, results: &mut [R], value: R) {
-            if self.is_done() && self.leads() && group_id().z == 0 && !results.is_empty() {
+            if self.is_done() && self.leads() && group_id().z == 0 {
                 results[self.index()] = value;
             }
         }
@@ -221,7 +228,8 @@ mod on_device {
             of_part: impl Fn(usize, u32) -> u32,
             combine: impl Fn(u32, u32) -> u32,
         ) -> u32 {
-            let (Pass { parts, stage: current, .. }, mut own) = (self.pass, 0);
+            let Pass { parts, stage: current, .. } = self.pass;
+            let mut own = 0;
             if parts == 1 || self.stage == current {
                 // Two results take turns, so that a round need not wait for the last.
                 let mut other = 0;
@@ -233,7 +241,7 @@ mod on_device {
                 own = combine(own, other);
             } else if self.stage < current {
                 for part in (self.member()..parts).step_by(Self::members()) {
-                    own = combine(own, of_part(part, self.partials[self.slot(part)]));
+                    own = combine(own, of_part(part, self.pass.partials[self.slot(part)]));
                 }
             }
             own
@@ -243,7 +251,7 @@ mod on_device {
         fn end_stage(&mut self, all: u32) {
             if self.pass.parts > 1 && self.stage == self.pass.stage && self.leads() {
                 let slot = self.slot(group_id().z);
-                self.partials[slot] = all;
+                self.pass.partials[slot] = all;
             }
             self.stage += 1;
         }

@@ -105,7 +105,7 @@ macro_rules! row_kernel {
 macro_rules! launch_team {
     ($step:ident, $kernel:ident::<$t:ty>($($argument:expr),*)) => {
         launch_team!(@match $step.team, $kernel $t, (
-            $step.partials.device(), $step.grid, $step.pass, $step.partials, $($argument),*
+            $step.pass.partials.device(), $step.grid, $step.pass, $($argument),*
         ))
     };
     (@match $team:expr, $kernel:ident $t:ty, $arguments:tt) => {{

@@ -5,19 +5,17 @@ use std::any::type_name;
 use kernel_runtime::Work;
 use kernel_runtime::prelude::*;
 
-use super::{Tensor, Walk};
+use super::{Flat, FlatMut, Tensor, Walk};
 
 #[kernel(workgroup_size = 64, instances((T, W) = [(u8, 1), (u16, 1), (u32, 1), (u32, 2)]))]
 pub(crate) fn copy<T: Element, const W: usize>(
     len: usize,
-    from: Walk,
-    to: Walk,
-    source: &[[T; W]],
-    target: &mut [[T; W]],
+    source: Flat<[T; W]>,
+    mut target: FlatMut<[T; W]>,
 ) {
     let i = global_id().x;
     if i < len {
-        target[to.place(i)] = source[from.place(i)];
+        target.set(i, source[i]);
     }
 }
 
@@ -120,6 +118,6 @@ fn copy_as<T: Element, const W: usize>(
     source: View<u8>,
     target: ViewMut<u8>,
 ) -> Result<(), Error> {
-    let grid = Grid::threads(len);
-    copy::launch::<T, W>(source.device(), grid, len, from, to, source.cast()?, target.cast()?)
+    let (device, grid) = (source.device(), Grid::threads(len));
+    copy::launch::<T, W>(device, grid, len, from.over(source.cast()?), to.over_mut(target.cast()?))
 }

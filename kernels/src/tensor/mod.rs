@@ -18,7 +18,7 @@ pub use claim::write;
 pub(crate) use claim::{Claim, all_or_nothing_if, write_all, write_fused};
 pub(crate) use layout::Layout;
 use lineage::Lineage;
-pub use walk::Walk;
+pub use walk::{Flat, FlatMut, FlatView, Walk};
 pub use window::{TensorMut, Writable};
 
 /// An array of up to 8 dimensions on a device.
@@ -240,7 +240,7 @@ impl<T: Element> Tensor<T> {
         self.layout = new.layout;
     }
 
-    /// A tensor of no elements: an output that takes any shape, or an input that is absent.
+    /// A tensor of no elements: an output that takes any shape.
     pub(crate) fn placeholder(device: &Device) -> Result<Self, Error> {
         Self::empty(device, &[0])
     }

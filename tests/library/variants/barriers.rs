@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use std::{env, fs};
 
 /// Each file of the library with its text, by its path from the crate's folder.
-pub fn sources() -> Vec<(PathBuf, String)> {
+fn sources() -> Vec<(PathBuf, String)> {
     fn under(path: &Path) -> Vec<(PathBuf, String)> {
         let whole = Path::new(env!("CARGO_MANIFEST_DIR")).join("../kernels").join(path);
         match fs::read_dir(&whole) {

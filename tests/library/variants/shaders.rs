@@ -4,19 +4,15 @@ use kernel_runtime::Features;
 use kernel_runtime::wgpu::naga::front::wgsl::parse_str;
 use kernel_runtime::wgpu::naga::valid::{Capabilities, ValidationFlags, Validator};
 
-use super::barriers::sources;
 use kernels::shaders;
 
 #[test]
 fn each_kernel_is_listed_once() {
-    let names = BTreeSet::from_iter(shaders().map(|kernel| kernel.name().split('<').next()));
-    let starts = ["#[kernel(", "row_kernel!(", "__map_kernel!("];
-    let count = |(_, source): &(_, String)| {
-        source.lines().filter(|line| starts.iter().any(|start| line.starts_with(start))).count()
-    };
-    // Those of `elementwise!` and `epilogue!` have no instances of their own.
-    let only_instantiated = 4;
-    assert_eq!(names.len() + only_instantiated, sources().iter().map(count).sum::<usize>());
+    // One for each way to declare a kernel. `traffic.rs` also looks up each that it launches.
+    for name in ["mark_counted", "softmax_rows<f32", "gate_backward<f16", "relu_backward<bf16"] {
+        assert!(shaders().any(|kernel| kernel.name().starts_with(name)), "{name}");
+    }
+    assert!(shaders().all(|kernel| kernel.wgsl().contains("fn main")));
     assert_eq!(BTreeSet::from_iter(shaders().map(|kernel| kernel.name())).len(), shaders().count());
 }
 
