@@ -238,12 +238,12 @@ fn a_mapped_range_of_any_length_starts_from_its_end(a: u32, b: u32) -> [u64; 3] 
 
 /// WGSL has no literal for one of these, so each index copies them.
 #[device]
-const LIMITS: [f32; 4] = [1.0, 2.0, 4.0, f32::INFINITY];
+const CEILINGS: [f32; 4] = [1.0, 2.0, 4.0, f32::INFINITY];
 
 #[device]
 fn limit(i: usize) -> Option<&'static f32> {
     if i < 3 {
-        return Some(&LIMITS[i]);
+        return Some(&CEILINGS[i]);
     }
     None
 }
@@ -251,12 +251,12 @@ fn limit(i: usize) -> Option<&'static f32> {
 #[device]
 fn a_reference_to_a_temporary_leaves_its_branch(a: u32, b: u32) -> [f32; 4] {
     let (i, places) = (a as usize, [b as usize, 0]);
-    let chosen = if i < 3 { Some(&LIMITS[i]) } else { None };
+    let chosen = if i < 3 { Some(&CEILINGS[i]) } else { None };
     [
         limit(i).copied().unwrap_or(9.0),
         chosen.copied().unwrap_or(9.0),
-        (i < 2).then(|| &LIMITS[i + 1]).copied().unwrap_or(9.0),
-        places.first().and_then(|&j| LIMITS.get(j)).map_or(9.0, |limit| limit.min(8.0)),
+        (i < 2).then(|| &CEILINGS[i + 1]).copied().unwrap_or(9.0),
+        places.first().and_then(|&j| CEILINGS.get(j)).map_or(9.0, |limit| limit.min(8.0)),
     ]
 }
 

@@ -87,7 +87,7 @@ fn the_checked_device_reports_an_index_outside_its_axis() -> Result<(), Error> {
         (2, [0, 0], "1 from 2 passes the end of axis 0 of [2, 3]"),
     ] {
         let device = Device::checked()?;
-        let (x, mut y) = (device.zeros(9)?, device.zeros(1)?);
+        let (x, mut y) = (device.zeros::<u32>(9)?, device.zeros(1)?);
         let launched =
             pick::launch(&device, Grid::groups(1), x.strided([2, 3], [3, 1])?, start, at, &mut y);
         let message = launched.and_then(|()| y.to_vec()).expect_err(expected).to_string();

@@ -123,7 +123,7 @@ pub fn second_names(items: &[(&Ident, &syn::Visibility)], has_deprecated: bool) 
         #[cfg(not(any(clippy, doc)))]
         #[allow(unused_imports, unreachable_pub, #deprecated)]
     };
-    let [mut macros, mut inside, mut outside] = [(); 3].map(|()| TokenStream::new());
+    let [mut macros, mut inside, mut outside, mut decoys] = [(); 4].map(|()| TokenStream::new());
     for &(name, visibility) in items {
         let (link, second) = (macro_name(name), second_name(name, place(name), Span::call_site()));
         let wide = one_level_in(visibility);
@@ -131,8 +131,18 @@ pub fn second_names(items: &[(&Ident, &syn::Visibility)], has_deprecated: bool) 
         macros.extend(quote!(pub #range use #link as #name;));
         inside.extend(quote!(#wide use self::__macros::#name; #wide use self::#name as #second;));
         outside.extend(quote!(#[doc(hidden)] #attributes #visibility use #module::#second;));
+        decoys.extend(range.is_none().then(|| quote!(#[doc = "A decoy."] pub mod #second {})));
     }
-    quote!(#attributes mod #module { pub use super::*; mod __macros { #macros } #inside } #outside)
+    // In another crate's errors, rustc shows a type by any name that it alone has. So each second
+    // name has a namesake, which `doc(hidden)` would have rustc overlook.
+    let decoys = (!decoys.is_empty()).then(|| {
+        let module = format_ident!("__device_decoys_{:016x}", place(first));
+        quote!(#[cfg(not(any(clippy, doc)))] #[doc = "Decoys."] pub mod #module { #decoys })
+    });
+    quote! {
+        #attributes mod #module { pub use super::*; mod __macros { #macros } #inside }
+        #outside #decoys
+    }
 }
 
 /// The same visibility, as an inner module writes it.
