@@ -110,7 +110,8 @@ pub fn sources(folder: &str) -> impl Iterator<Item = String> {
     let entries = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder)).unwrap();
     let mut paths = Vec::from_iter(entries.map(|entry| entry.unwrap().path()));
     paths.sort();
-    paths.into_iter().map(|path| fs::read_to_string(path).unwrap())
+    let files = paths.into_iter().filter(|path| path.is_file());
+    files.map(|path| fs::read_to_string(path).unwrap())
 }
 
 pub fn marked(source: &str) -> impl Iterator<Item = (syn::Item, Marked)> {

@@ -62,17 +62,21 @@ pub(super) fn blank<T: Storable>(len: usize) -> Result<Vec<T>, Error> {
     let exhausted =
         || Error::out_of_host_memory((len as u64).saturating_mul(size_of::<T>() as u64));
     let layout = Layout::array::<T>(len).map_err(|_| exhausted())?;
-    if !is_plain::<T>() || layout.size() == 0 {
+    if !is_plain::<T>() || len == 0 {
         let mut values = Vec::new();
         values.try_reserve_exact(len).map_err(|_| exhausted())?;
         values.resize_with(len, T::device_zero);
         return Ok(values);
     }
-    // SAFETY: the layout's size is not zero.
-    let start = unsafe { alloc::alloc_zeroed(layout) }.cast::<T>();
+    let start = match layout.size() {
+        0 => std::ptr::dangling_mut(),
+        // SAFETY: the layout's size is not zero.
+        _ => unsafe { alloc::alloc_zeroed(layout) }.cast::<T>(),
+    };
     if start.is_null() {
         return Err(exhausted());
     }
-    // SAFETY: the global allocator gave room for `len` values, and zeros are a plain type's value.
+    // SAFETY: the values take no room or have it from the global allocator, and zeros are a plain
+    // type's value.
     Ok(unsafe { Vec::from_raw_parts(start, len, len) })
 }
