@@ -14,6 +14,14 @@ fn main() -> io::Result<()> {
     // Validation would be most of the macro's time in each user's build. The tests do it instead.
     println!("cargo::rustc-env=__KERNEL_SHADERS_ARE_VALIDATED=1");
 
+    // Whoever optimises this crate in a debug build wants its native code optimised too.
+    let is = |name, value| env::var(name).is_ok_and(|found| found == value);
+    let is_optimised_alone = is("PROFILE", "debug") && !is("OPT_LEVEL", "0");
+    println!("cargo::rustc-check-cfg=cfg(prebuilt)");
+    if is("CARGO_FEATURE_PREBUILT", "1") || is("CARGO_FEATURE_CPU", "1") && is_optimised_alone {
+        println!("cargo::rustc-cfg=prebuilt");
+    }
+
     let mut kernels = Vec::new();
     find_kernels(Path::new("src"), "crate", &mut kernels)?;
     kernels.sort();

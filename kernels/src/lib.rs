@@ -31,7 +31,7 @@ mod lora;
 mod matmul;
 mod norm;
 mod optimizer;
-#[cfg(feature = "prebuilt")]
+#[cfg(prebuilt)]
 mod prebuilt;
 mod quantized;
 mod real;

@@ -1,7 +1,8 @@
-//! Has the `f32` kernels' code for the CPU compiled in this crate, with its optimisation level.
+//! Has the CPU code of the products and of all `f32` kernels compiled in this crate, with its
+//! optimisation level.
 //!
 //! That code is generic, so it is otherwise compiled in each crate that calls it, again after each
-//! edit, as that for half types still is. rustc reuses what it finds here.
+//! edit, as the rest still is. rustc reuses what it finds here.
 
 use kernel_runtime::__private::CpuCode;
 // Clippy sees no native code, and gets this trait's empty list.
@@ -9,9 +10,19 @@ use kernel_runtime::__private::CpuCode;
 use kernel_runtime::__private::NotCompiled as _;
 use kernel_runtime::Kernel;
 
+macro_rules! is_product {
+    (crate matmul $($rest:ident)+) => {
+        true
+    };
+    ($($path:ident)+) => {
+        false
+    };
+}
+
 macro_rules! with_kernels {
     ($($($kernel:ident)::+),*) => {
-        &[$(&without_halves::<{ $($kernel)::+::INSTANCES.len() }>(
+        &[$(&wanted::<{ $($kernel)::+::INSTANCES.len() }>(
+            is_product!($($kernel)+),
             $($kernel)::+::INSTANCES,
             $($kernel)::+::Compiled::CPU_CODE,
         )),*]
@@ -19,15 +30,16 @@ macro_rules! with_kernels {
 }
 
 /// Nothing reads it. Being public has it compiled, and the linker still drops what is not used.
-pub static F32_CODE: &[&[Option<CpuCode>]] = include!(concat!(env!("OUT_DIR"), "/kernels.rs"));
+pub static CODE: &[&[Option<CpuCode>]] = include!(concat!(env!("OUT_DIR"), "/kernels.rs"));
 
-const fn without_halves<const N: usize>(
+const fn wanted<const N: usize>(
+    with_halves: bool,
     instances: &[&Kernel],
     codes: &[Option<CpuCode>],
 ) -> [Option<CpuCode>; N] {
     let (mut kept, mut index) = ([None; N], 0);
     while index < codes.len() {
-        if !names_half(instances[index].name().as_bytes()) {
+        if with_halves || !names_half(instances[index].name().as_bytes()) {
             kept[index] = codes[index];
         }
         index += 1;

@@ -6,8 +6,8 @@ pub use crate::elementwise::map::{broadcast, map};
 pub use crate::matmul::Output;
 pub use crate::matmul::custom::{multiply_with, panels_then, parts_then, staged_then};
 pub use crate::matmul::stage::{Launch, Stage};
-#[cfg(feature = "prebuilt")]
-pub use crate::prebuilt::F32_CODE;
+#[cfg(prebuilt)]
+pub use crate::prebuilt::CODE;
 
 /// For tests: running a variant that the device and the sizes would not pick.
 pub mod variants {

@@ -35,6 +35,7 @@ impl Mask {
     }
 
     /// A tensor in whose storage that layout holds.
+    #[inline]
     pub(super) fn additive(&self) -> Result<Tensor, Error> {
         match self {
             Self::Additive(mask) => Ok(mask.clone()),

@@ -2,7 +2,7 @@
 
 use std::any::Any;
 
-use kernel_runtime::{ElementType, Error, bf16, f16};
+use kernel_runtime::Error;
 
 use super::plan::Factors;
 use super::shape::Dimensions;
@@ -32,8 +32,8 @@ impl<W: Sealed> Sealed for &W {
     }
 }
 
-/// A factor of any type. No implementation is generic, so each type's products are compiled once, at
-/// this crate's optimisation level. A program links only those of the types that it uses.
+/// A factor of any type. Each implementation is generic or inline, so that a program compiles only the
+/// products of the types that it uses.
 pub trait AnyWeight: Any {
     fn shape(&self) -> &[usize];
     fn dimensions(&self) -> Dimensions;
@@ -58,50 +58,32 @@ impl dyn AnyWeight {
 
 impl<T: Real> Tensor<T> {
     pub(crate) fn as_weight(&self) -> &dyn AnyWeight {
-        // Constant conditions keep the other types' products out of the program.
-        if const { matches!(T::TYPE, ElementType::F32) } {
-            self.known_as::<f32>()
-        } else if const { matches!(T::TYPE, ElementType::F16) } {
-            self.known_as::<f16>()
-        } else {
-            self.known_as::<bf16>()
-        }
-    }
-
-    fn known_as<U: Real>(&self) -> &Tensor<U> {
-        (self as &dyn Any).downcast_ref().expect("`TYPE` names the type")
+        self
     }
 }
 
-macro_rules! dense_weights {
-    ($($ty:ty),*) => {$(
-        impl AnyWeight for Tensor<$ty> {
-            fn shape(&self) -> &[usize] {
-                self.shape()
-            }
+impl<T: Real> AnyWeight for Tensor<T> {
+    fn shape(&self) -> &[usize] {
+        self.shape()
+    }
 
-            fn dimensions(&self) -> Dimensions {
-                self.shape().iter().copied().zip(self.strides().iter().copied()).collect()
-            }
+    fn dimensions(&self) -> Dimensions {
+        self.shape().iter().copied().zip(self.strides().iter().copied()).collect()
+    }
 
-            fn bytes(&self) -> u64 {
-                self.bytes()
-            }
+    fn bytes(&self) -> u64 {
+        self.bytes()
+    }
 
-            fn check_device(&self, call: Call) -> Result<(), Error> {
-                call.check_device(self)
-            }
+    fn check_device(&self, call: Call) -> Result<(), Error> {
+        call.check_device(self)
+    }
 
-            fn to_f32(&self) -> Result<Tensor, Error> {
-                self.to_dtype()
-            }
+    fn to_f32(&self) -> Result<Tensor, Error> {
+        self.to_dtype()
+    }
 
-            #[inline(never)]
-            fn after<'a>(&'a self, left: &'a Tensor) -> Box<dyn Factors + 'a> {
-                Box::new(Dense::new(left, self))
-            }
-        }
-    )*};
+    fn after<'a>(&'a self, left: &'a Tensor) -> Box<dyn Factors + 'a> {
+        Box::new(Dense::new(left, self))
+    }
 }
-
-dense_weights!(f32, f16, bf16);

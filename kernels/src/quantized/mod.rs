@@ -118,6 +118,7 @@ impl Quantized {
     }
 
     /// Writes the values of some `rows` to `y`, which has these `strides`.
+    #[inline]
     fn unpack(
         &self,
         rows: Range<usize>,

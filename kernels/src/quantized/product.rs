@@ -145,6 +145,7 @@ impl AnyWeight for Quantized {
         })
     }
 
+    #[inline]
     fn to_f32(&self) -> Result<Tensor, Error> {
         self.dequantize()
     }
@@ -153,7 +154,7 @@ impl AnyWeight for Quantized {
         Some(BLOCK)
     }
 
-    #[inline(never)]
+    #[inline]
     fn after<'a>(&'a self, left: &'a Tensor) -> Box<dyn Factors + 'a> {
         Box::new(QuantizedFactors { x: left.storage(), weight: self })
     }
@@ -164,6 +165,7 @@ impl Factors for QuantizedFactors<'_> {
         [4, 0]
     }
 
+    #[inline]
     fn with_fastest(&self, _: &Product, run: &mut RunWith) -> Result<(), Error> {
         run(self)
     }
@@ -173,6 +175,7 @@ impl Factors for QuantizedFactors<'_> {
         Route { sums: MAX_DEPTH, ..Route::DIRECT }
     }
 
+    #[inline]
     fn launch(&self, product: &Product, target: Target, _: Option<Custom>) -> Result<(), Error> {
         let is_gpu = !matches!(self.x.device().info().kind, DeviceKind::Cpu | DeviceKind::Software);
         let is_gpu = forced().map_or(is_gpu, |AsGpu(is_gpu)| is_gpu);
@@ -217,6 +220,7 @@ impl QuantizedFactors<'_> {
         }
     }
 
+    #[inline]
     fn unpack_and_multiply(&self, product: &Product, target: Target) -> Result<(), Error> {
         let (a, depth) = (self.x.slice(product.span(A))?, product.depth.len);
         let most = piece(MOST_UNPACKED, 1000).div_ceil(depth).next_multiple_of(PANEL);

@@ -113,6 +113,7 @@ fn backward<T: Real>(
     write_heads(grad_k, |grad_k| write_heads(grad_v, |grad_v| backward.run::<true>(grad_k, grad_v)))
 }
 
+#[inline]
 fn summarise(inputs: &Inputs<f32>, grad: View<Vec4<f32>>) -> Result<Buffer<Summary>, Error> {
     let (device, quads) = (grad.device(), inputs.problem.value_quads);
     let rows = grad.len() / quads;
