@@ -2,7 +2,7 @@
 
 mod swizzles;
 
-use kernel_compiler::expand;
+use kernel_compiler::{Form, Targets, expand};
 use proc_macro::TokenStream;
 use proc_macro_crate::{FoundCrate, crate_name};
 use quote::{format_ident, quote};
@@ -76,7 +76,9 @@ pub fn builtin(meaning: TokenStream, item: TokenStream) -> TokenStream {
 #[doc(hidden)]
 #[proc_macro]
 pub fn link(input: TokenStream) -> TokenStream {
-    expand::link(input.into()).into()
+    let form = if cfg!(feature = "verify") { Form::Shader } else { Form::Source };
+    let checked = cfg!(feature = "checked").then_some(form);
+    expand::link(input.into(), Targets { cpu: cfg!(feature = "cpu"), checked }).into()
 }
 
 #[doc(hidden)]

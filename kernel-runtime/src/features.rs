@@ -26,6 +26,8 @@ impl Features {
     pub const COOPERATIVE_MATRIX_F32_16: Self = Self(1 << 6);
     /// Products of 16×16 `f16` matrices, accumulated in `f32`.
     pub const COOPERATIVE_MATRIX_F16_16: Self = Self(1 << 7);
+    /// Buffers of 16-bit integers. Without it, a kernel stores a lone `bf16`, `u16` or `i16` with atomics.
+    pub const INT16: Self = Self(1 << 8);
 
     /// The features that are in either set.
     #[must_use]
@@ -52,7 +54,7 @@ impl Features {
 }
 
 /// In the order of the bits.
-const NAMES: [&str; 8] = [
+const NAMES: [&str; 9] = [
     "SUBGROUPS",
     "F16",
     "F64",
@@ -61,6 +63,7 @@ const NAMES: [&str; 8] = [
     "COOPERATIVE_MATRIX_F16_8",
     "COOPERATIVE_MATRIX_F32_16",
     "COOPERATIVE_MATRIX_F16_16",
+    "INT16",
 ];
 
 impl BitOr for Features {

@@ -4,7 +4,7 @@ use std::any::{Any, type_name};
 use std::fmt;
 
 use crate::device::{Block, Handle};
-use crate::gpu::{Gpu, Step, encode_steps};
+use crate::gpu::{Gpu, Steps};
 use crate::kernel::KernelRef;
 use crate::launch::{BufferArgument, GridParts, Request, Spans};
 use crate::{Buffer, Device, Error, Kernel, Storable};
@@ -93,13 +93,13 @@ fn share(gpu: &Gpu, block: &Block) -> Result<wgpu::Buffer, Error> {
 #[must_use = "nothing runs until it is encoded"]
 pub struct Dispatch {
     kernel: &'static Kernel,
-    steps: Vec<Step>,
+    steps: Steps,
 }
 
 impl Dispatch {
-    /// Adds the launch to `pass`, whose pipeline and bind group 0 it replaces.
+    /// Adds the launch to `pass`, whose pipeline, immediates and bind group 0 it replaces.
     pub fn encode(&self, pass: &mut wgpu::ComputePass<'_>) {
-        encode_steps(self.steps.iter().map(|step| (step, 0)), pass);
+        self.steps.encode(pass);
     }
 }
 
@@ -130,7 +130,7 @@ pub fn bind(
     }
     let (cpu_code, handle) = (None, KernelRef::Static(kernel));
     let request = Request { device, kernel: handle, cpu_code, grid, buffers, parameters };
-    let mut steps = Vec::new();
+    let mut steps = Steps::default();
     if let Some(launch) = request.check(&mut Spans::new())? {
         let mut blocks = request.handles().filter_map(Handle::block);
         blocks.try_for_each(|block| share(gpu, &block).map(drop))?;

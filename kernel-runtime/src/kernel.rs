@@ -9,6 +9,7 @@ use crate::{DeviceInfo, DeviceKind, Error, Features};
 /// One compiled instance of a kernel, and what it needs from a device.
 pub struct Kernel {
     source: Source,
+    guarantees: Option<Guarantees>,
 }
 
 enum Source {
@@ -87,6 +88,29 @@ pub struct KernelParts {
     pub alignments: &'static [Alignment],
 }
 
+/// What the compiler has proved of each of a kernel's sources.
+pub struct Guarantees {
+    /// For each buffer. Given views of such elements, no access leaves its view or its array.
+    pub element_bytes: &'static [u32],
+    /// A launch that passes this may set the shader's `in_bounds`. It is empty if there is none.
+    pub bounds_test: &'static [u8],
+    /// What its loops are.
+    pub loops: Loops,
+    /// An indirect launch works that out on the device, so the host cannot pass it.
+    pub reads_group_count: bool,
+}
+
+/// What a shader's loops are.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Loops {
+    /// It has none.
+    None,
+    /// Each is sure to end.
+    Finite,
+    /// One may go on for ever.
+    Unknown,
+}
+
 /// An argument from which a cooperative matrix's offset or stride is computed.
 #[derive(Clone, Copy)]
 #[allow(missing_docs)]
@@ -117,7 +141,16 @@ pub struct BufferSlot<'a> {
 
 /// Makes a kernel. Store it in a `static`: its address keys the pipeline cache.
 pub const fn kernel(parts: KernelParts) -> Kernel {
-    Kernel { source: Source::Generated(parts) }
+    Kernel { source: Source::Generated(parts), guarantees: None }
+}
+
+/// The same, for a shader that runs without wgpu's checks.
+///
+/// # Safety
+///
+/// The `guarantees` must hold for each source in `parts`, and the rest of those must describe it.
+pub const unsafe fn trusted_kernel(parts: KernelParts, guarantees: Guarantees) -> Kernel {
+    Kernel { source: Source::Generated(parts), guarantees: Some(guarantees) }
 }
 
 /// The field that both kinds of kernel have.
@@ -147,8 +180,8 @@ impl Kernel {
         }
     }
 
-    /// The WGSL that a device with these features gets. With [`Features::F16`] or
-    /// [`Features::INT64`] it may differ from [`Kernel::wgsl`], which emulates those types.
+    /// The WGSL that a device with these features gets. With [`Features::F16`], [`Features::INT16`]
+    /// or [`Features::INT64`] it may differ from [`Kernel::wgsl`], which emulates those types.
     pub fn wgsl_for(&self, features: Features) -> &str {
         let variants = self.generated().map_or(&[][..], |parts| parts.variants);
         let best = variants.iter().find(|(needed, _)| features.contains(*needed));
@@ -180,13 +213,37 @@ impl Kernel {
     }
 
     pub(crate) fn loaded(parts: HandWritten) -> Self {
-        Self { source: Source::HandWritten(parts) }
+        Self { source: Source::HandWritten(parts), guarantees: None }
     }
 
     pub(crate) fn generated(&self) -> Option<&KernelParts> {
         match &self.source {
             Source::Generated(parts) => Some(parts),
             Source::HandWritten(_) => None,
+        }
+    }
+
+    pub(crate) fn guarantees(&self) -> Option<&Guarantees> {
+        self.guarantees.as_ref()
+    }
+
+    /// The words of a launch's record, without a hand-written shader's uniforms.
+    pub(crate) fn record_words(&self) -> usize {
+        let own =
+            |parts: &KernelParts| 3 * parts.buffers.len() + parts.parameter_words as usize + 1;
+        HEADER_WORDS + self.generated().map_or(0, own)
+    }
+
+    pub(crate) fn has_bounds_test(&self) -> bool {
+        self.guarantees.as_ref().is_some_and(|guarantees| !guarantees.bounds_test.is_empty())
+    }
+
+    /// For a shader that the compiler did not make, a keyword in a comment counts too.
+    pub(crate) fn has_loops(&self) -> bool {
+        let mut words = self.wgsl().split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+        match &self.guarantees {
+            Some(guarantees) => guarantees.loops != Loops::None,
+            None => words.any(|word| matches!(word, "for" | "while" | "loop")),
         }
     }
 

@@ -3,11 +3,12 @@
 use smallvec::SmallVec;
 
 use crate::backend::{Command, Indirect, Launch, Span};
+use crate::bounds::is_in_bounds;
 use crate::device::Handle;
 use crate::kernel::{Alignment, KernelRef, MAX_PARAMETER_WORDS};
 use crate::memory::Region;
 use crate::simd::CpuCode;
-use crate::{Device, Error, Grid, Kernel, Storable, View, ViewMut};
+use crate::{Device, DeviceKind, Error, Grid, Kernel, Storable, View, ViewMut};
 
 /// A grid, and the buffer that holds its size if it is indirect.
 pub(crate) type GridParts<'a> = (Grid, Option<View<'a, u32>>);
@@ -85,14 +86,18 @@ impl<'a> Request<'a> {
             return Ok(None);
         }
         self.buffers.iter().for_each(|buffer| spans.push(buffer.region.span()));
-        Ok(Some(Launch {
+        let mut launch = Launch {
             kernel: self.kernel.clone(),
             cpu_code: self.cpu_code,
             group_count: grid.group_count(workgroup_size).map_err(invalid)?,
             indirect,
             buffers: spans.as_slice().into(),
             parameters: self.parameters.into(),
-        }))
+            is_in_bounds: false,
+        };
+        // Native code checks each access in any case.
+        launch.is_in_bounds = self.device.info().kind != DeviceKind::Cpu && is_in_bounds(&launch);
+        Ok(Some(launch))
     }
 
     pub fn handles(&self) -> impl Iterator<Item = &'a Handle> + Clone {
@@ -109,6 +114,15 @@ impl<'a> Request<'a> {
             let slot = self.kernel.slot(index);
             if buffer.region.device != self.device {
                 return Err(format!("argument `{}` belongs to another device", slot.name));
+            }
+            let size = buffer.region.element_size;
+            if let Some(wanted) = self.kernel.guarantees().map(|it| it.element_bytes[index])
+                && size != wanted.into()
+            {
+                let name = slot.name;
+                return Err(format!(
+                    "the elements of `{name}` must have {wanted} bytes, but have {size}"
+                ));
             }
             if slot.writable && !buffer.writable {
                 return Err(format!("argument `{}` must be writable", slot.name));

@@ -37,6 +37,7 @@ mod arguments;
 mod backend;
 #[cfg(not(target_arch = "wasm32"))]
 mod background;
+mod bounds;
 #[cfg(any(feature = "cpu", feature = "checked"))]
 mod bytes;
 pub mod checked;

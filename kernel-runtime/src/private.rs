@@ -1,7 +1,9 @@
 //! What generated code calls. It is no part of the public API, and may change in any release.
 
 pub use crate::interop::bind;
-pub use crate::kernel::{Alignment, BufferSlot, KernelParts, kernel};
+pub use crate::kernel::{
+    Alignment, BufferSlot, Guarantees, KernelParts, Loops, kernel, trusted_kernel,
+};
 pub use crate::lang::field::{Decoded, Field, InvalidBits, Scalars, Transfer};
 pub use crate::launch::{BufferArgument, launch, readable, writable};
 pub use bytemuck::{Pod, Zeroable};

@@ -56,6 +56,29 @@ fn three_transposes_show_the_textbook_figures() -> Outcome {
     Ok(())
 }
 
+#[test]
+fn a_launch_passes_its_bounds_test_only_if_each_index_fits() -> Outcome {
+    let device = checked();
+    let (x, mut y) = (device.zeros(4096)?, device.zeros(4096)?);
+    let mut launch = |rows, length| {
+        let (x, grid) = (x.slice(..length)?, Grid::threads([64, 64]));
+        let (all, ()) = device.traffic(|| some_rows::launch(&device, grid, rows, x, &mut y))?;
+        Ok::<_, Error>(all[0].failed_bounds_test)
+    };
+    assert_eq!([launch(64, 4096)?, launch(3, 192)?, launch(0, 0)?], [false; 3]);
+    // No invocation reads the last element, but the test cannot know that.
+    assert_eq!([launch(64, 4095)?, launch(3, 191)?], [true; 2]);
+    Ok(())
+}
+
+#[kernel(workgroup_size = [32, 8])]
+fn some_rows(rows: usize, x: &[f32], y: &mut [f32]) {
+    let i = global_id().y * 64 + global_id().x;
+    if global_id().y < rows && i.count_ones() < 6 {
+        y[i] = x[i];
+    }
+}
+
 #[kernel(workgroup_size = 64)]
 fn patterns(x: &[f32], quads: &[Vec4<f32>], y: &mut [f32]) {
     let (tile, i): (&mut [Vec4<f32>; 64], _) = (shared(), local_index());

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
 
-use kernel_compiler::expand;
+use kernel_compiler::{Targets, expand};
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 
@@ -85,13 +85,13 @@ impl Expander {
             let imports = linked.windows(2).filter_map(|pair| {
                 let alias = (pair[0].to_string() == "as").then(|| pair[1].to_string())?;
                 let name = alias.strip_prefix("add_the_device_attribute_to_")?.rsplit_once("__")?.0;
-                Some(self.0.get(name))
+                Some(self.0.get(name.split("_or_if_it_is_glams").next()?))
             });
             match imports.collect::<Option<Vec<_>>>() {
                 Some(found) if !linked.iter().any(is_search) => bundles.extend(found),
                 _ => return Outcome::Unresolved,
             }
-            linked = flatten(expand::link(quote!(#state #(#bundles)*)));
+            linked = flatten(expand::link(quote!(#state #(#bundles)*), Targets::DEFAULT));
         }
         if is_refusal(&linked) {
             return Outcome::Refused;

@@ -156,7 +156,7 @@ fn only_sums_that_would_cancel_are_hidden() {
         }
         y[0] = (v[0] + v[1]).x - v[0].y + v[0].lerp(v[1], squares).x;
     }
-    assert!(!ordinary::WGSL.contains("hidden_zero"), "{}", ordinary::WGSL);
+    assert!(!ordinary::WGSL.contains("params.hidden_zero"), "{}", ordinary::WGSL);
 }
 
 /// FXC refuses a store through such an index.

@@ -128,3 +128,17 @@ fn doubles_work_where_the_device_has_them() -> Result<(), Error> {
     }
     Ok(())
 }
+
+#[kernel(workgroup_size = 1)]
+fn inferred_target(y: &mut [u8]) {
+    y[0] = 300u32 as _;
+}
+
+#[test]
+fn a_literal_is_cast_to_a_type_that_is_inferred() -> Result<(), Error> {
+    let device = device_or_skip!();
+    let mut y = device.zeros(1)?;
+    inferred_target::launch(&device, Grid::groups(1), &mut y)?;
+    assert_eq!(y.to_vec()?, [44]);
+    Ok(())
+}

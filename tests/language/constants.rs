@@ -107,7 +107,15 @@ fn the_longest_table_is_indexed(a: u32, b: u32) -> f32 {
     LONGEST[4095 - (a * 12 + b) as usize * 28]
 }
 
+/// Only the optimiser knows this index. WGSL refuses a constant shift that loses bits.
+#[device]
+fn an_entry_that_is_known_may_overflow(a: u32, _: u32) -> u32 {
+    const WORDS: [u32; 2] = [0xffff_00ff, 1];
+    WORDS[a.min(3) as usize / 4] << 20
+}
+
 agree! {
+    an_entry_that_is_known_may_overflow -> u32,
     long_tables_are_indexed -> f32,
     the_longest_table_is_indexed -> f32,
     tables_are_indexed -> [f32; 4],

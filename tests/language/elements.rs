@@ -162,3 +162,20 @@ fn fields_are_where_the_host_has_them() -> Result<(), Error> {
     assert_eq!(items.to_vec()?, expected);
     Ok(())
 }
+
+/// Each of its accesses is merged into one of a whole vector.
+#[kernel(workgroup_size = 1)]
+fn read_again(from: usize, to: usize, rows: &mut [[u32; 4]]) {
+    rows[to] = rows[from].map(|word| word + 1);
+    rows[2] = rows[from];
+}
+
+#[test]
+fn a_merged_load_sees_the_store_before_it() -> Result<(), Error> {
+    assert!(read_again::WGSL.contains("array<vec4<u32>>"), "{}", read_again::WGSL);
+    let device = device_or_skip!();
+    let mut rows = device.upload(&[[1, 2, 3, 4]; 3])?;
+    read_again::launch(&device, Grid::groups(1), 0, 0, &mut rows)?;
+    assert_eq!(rows.to_vec()?[2], [2, 3, 4, 5]);
+    Ok(())
+}

@@ -26,7 +26,7 @@ macro_rules! like_glam {
             fn ours([a, b]: [[f32; 4]; 2]) -> [[f32; 4]; $count] {
                 let ($a, $b) = (Vec4::from_array(a), Vec4::from_array(b));
                 $($setup)*
-                [$($value.to_array()),*]
+                [$(($value).to_array()),*]
             }
 
             fn theirs([a, b]: [[f32; 4]; 2]) -> [[f32; 4]; $count] {
@@ -34,7 +34,7 @@ macro_rules! like_glam {
                 use glam::{Mat2, Mat3, Mat4, Quat, Vec2, Vec3, Vec4, swizzles::*, vec4};
                 let ($a, $b) = (Vec4::from_array(a), Vec4::from_array(b));
                 $($setup)*
-                [$($value.to_array()),*]
+                [$(($value).to_array()),*]
             }
 
             #[kernel(workgroup_size = 64)]

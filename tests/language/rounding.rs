@@ -111,7 +111,7 @@ fn compensated_sums_keep_their_errors() -> Result<(), Error> {
 
 #[test]
 fn they_do_so_from_one_loop_to_the_next() -> Result<(), Error> {
-    assert!(kahan_in_steps::WGSL.contains("hidden_zero"), "{}", kahan_in_steps::WGSL);
+    assert!(kahan_in_steps::WGSL.contains("params.hidden_zero"), "{}", kahan_in_steps::WGSL);
     let terms = terms([16_777_216.0; 4], [0.25, 0.5, -0.25, 0.75]);
     let sums =
         map(&device_or_skip!(), &terms, |d, grid, x, y| kahan_in_steps::launch(d, grid, x, y))?;

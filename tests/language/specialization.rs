@@ -64,7 +64,7 @@ fn a_kernel_runs_for_every_value() -> Result<(), Error> {
         evaluate::launch(&device, Grid::groups(1), word, &mut y, signed, scale, bias, window)?;
         assert_eq!(y.to_vec()?, [hazards(word, signed, scale, bias, window); 2], "case {index}");
     }
-    // The switch, and each word but `window.start`.
-    assert_eq!(evaluate::WGSL.matches("override ").count(), 1 + 6);
+    // Each word but `window.start`.
+    assert_eq!(evaluate::WGSL.matches("@id(").count(), 6);
     Ok(())
 }

@@ -3,8 +3,6 @@
 use kernel_runtime::__private::{KernelParts, kernel, launch, writable};
 use kernel_runtime::Kernel;
 use kernel_runtime::prelude::*;
-#[cfg(target_arch = "wasm32")]
-use kernel_tests::blocking::*;
 use kernel_tests::gpu;
 
 use crate::shaders::IDLE;

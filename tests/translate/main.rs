@@ -3,9 +3,7 @@
 //!
 //! The arguments are WGSL files, or compiled programs, which hold each form of their kernels as text.
 
-// The runtime makes more forms of a shader, for software drivers.
-#[path = "../../kernel-runtime/src/gpu/shader/double_words.rs"]
-mod double_words;
+// The runtime makes one more form of a shader, for drivers that cap loops.
 #[path = "../../kernel-runtime/src/gpu/shader/loop_check.rs"]
 mod loop_check;
 
@@ -28,7 +26,7 @@ type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
 const SHADER: &str = r"(?-u)(enable \w+;\n+)*(diagnostic\([\w, ]+\);\n+)?struct Params \{\n(?s:.*?)\n@compute(?s:.*?)\n\}\n";
 
 const CHECKS: BoundsCheckPolicies = BoundsCheckPolicies {
-    index: BoundsCheckPolicy::Restrict,
+    index: BoundsCheckPolicy::Unchecked,
     buffer: BoundsCheckPolicy::Unchecked,
     image_load: BoundsCheckPolicy::Unchecked,
     binding_array: BoundsCheckPolicy::Unchecked,
@@ -43,10 +41,7 @@ fn main() -> Result<ExitCode> {
             return Err(format!("{} has no generated shader", path.display()).into());
         }
         for shader in found {
-            let wgsl = str::from_utf8(shader.as_bytes())?;
-            for form in double_words::with_double_words(wgsl).into_iter().chain([wgsl.into()]) {
-                shaders.entry(form).or_insert(path.clone());
-            }
+            shaders.entry(str::from_utf8(shader.as_bytes())?.to_owned()).or_insert(path.clone());
         }
     }
     let mut failures = 0;
@@ -64,7 +59,7 @@ fn translate(wgsl: &str) -> Result {
     // Browsers need this directive, and naga cannot parse it.
     let module = naga::front::wgsl::parse_str(&wgsl.replace("enable subgroups;", ""))?;
     // Zeros are divisors, and all ones are shift counts, indices and NaNs.
-    let words: &[u32] = if module.overrides.is_empty() { &[0] } else { &[0, u32::MAX] };
+    let words: &[u32] = if wgsl.contains("override specialized") { &[0, u32::MAX] } else { &[0] };
     words.iter().try_for_each(|&word| translate_specialized(wgsl, &module, word))
 }
 
@@ -74,13 +69,13 @@ fn translate_specialized(wgsl: &str, module: &Module, word: u32) -> Result {
         PipelineConstants::from_iter(module.overrides.iter().map(
             |(_, constant)| match constant.id {
                 Some(id) => (id.to_string(), word.into()),
-                None => ("specialized".into(), 1.0),
+                None => (constant.name.clone().unwrap_or_default(), 1.0),
             },
         ));
     let info = validate(module)?;
     let (module, info) = process_overrides(module, &info, None, &constants)?;
     to_spirv(&module, &info).map_err(|error| format!("for Vulkan, {error}"))?;
-    if wgsl.contains("for (") || wgsl.contains("loop {") {
+    if word == 0 && (wgsl.contains("for (") || wgsl.contains("loop {")) {
         let mut checked = Module::clone(&module);
         loop_check::add_loop_check(&mut checked, "main", 999, 1);
         let translated = validate(&checked).and_then(|info| to_spirv(&checked, &info));

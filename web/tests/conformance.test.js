@@ -1,5 +1,5 @@
 // The Rust tests of the language, the library and the runtime, compiled to WebAssembly.
-// `ONLY` is a pattern for their paths.
+// `ONLY` is a pattern for their paths, and `NOT_ON_WEBGPU` one for those that run only without it.
 
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
@@ -8,6 +8,7 @@ import { BROWSERS, useBrowser } from "./support.js";
 
 const SUITES = ["language", "batch", "library", "runtime"];
 const only = new RegExp(process.env.ONLY ?? "");
+const notOnWebGpu = new RegExp(process.env.NOT_ON_WEBGPU ?? "^$");
 
 const packages = ["-p", "kernel-tests", "-p", "kernel-differential"];
 const modules = compile(["build", ...packages, ...SUITES.flatMap((suite) => ["--test", suite])]);
@@ -20,6 +21,7 @@ for (const [title, flags] of Object.entries(BROWSERS)) {
   // Where there is an adapter, a test that finds none fails.
   const variables = flags.length ? { KERNEL_DEVICE: "gpu", CI: "true" } : {};
   variables.SKIP_HALVES = process.env.SKIP_HALVES;
+  const isWanted = (name) => only.test(name) && !(flags.length && notOnWebGpu.test(name));
 
   describe(title, () => {
     const open = useBrowser(flags);
@@ -29,7 +31,7 @@ for (const [title, flags] of Object.entries(BROWSERS)) {
         const load = () => call(page, "load", `../wasm/${suite}.js`);
         const names = await load();
         assert.ok(names.length > 0);
-        for (const name of names.filter((name) => only.test(name))) {
+        for (const name of names.filter(isWanted)) {
           await t.test(name, { timeout: 300_000 }, async (t) => {
             const { failure, skipped } = await call(page, "run", name, variables);
             if (skipped) t.skip(skipped);

@@ -4,7 +4,7 @@
 
 use std::time::Instant;
 
-use kernel_compiler::expand;
+use kernel_compiler::{Targets, expand};
 use proc_macro2::TokenStream;
 
 const SIZES: [usize; 3] = [100, 400, 1600];
@@ -46,7 +46,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             let mut least = f64::INFINITY;
             for _ in 0..ROUNDS {
                 let start = Instant::now();
-                let output = expand::link(input.clone());
+                let output = expand::link(input.clone(), Targets::DEFAULT);
                 least = least.min(start.elapsed().as_secs_f64());
                 if !output.to_string().contains("@compute") {
                     return Err(format!(

@@ -4,13 +4,13 @@ use crate::check::{alignment, items, ordering, requirements, structure, uniformi
 use crate::diagnostic::{Errors, Result, Span, fail};
 use crate::emit::{checked, cpu};
 use crate::infer::{Instance, Meaning, Resolutions, Ty, Types};
-use crate::ir::Module;
+use crate::ir::{Buffer, Input, Module};
 use crate::link::bundle::Dependencies;
 use crate::link::{ItemId, Program};
 use crate::syntax::ast::{GenericKind, Type, Unit};
 use crate::syntax::kernel::Kernel;
 use crate::syntax::{Dialect, instantiation};
-use crate::{Shader, lower, optimize, sources};
+use crate::{Form, Shader, Targets, lower, optimize, sources};
 
 /// The unit that was compiled, and what its names were taken to mean.
 pub type Resolved = (Unit, Resolutions);
@@ -35,6 +35,7 @@ pub enum Instances {
 pub fn kernel(
     mut root: Kernel,
     instances: Instances,
+    targets: Targets,
     dependencies: &Dependencies,
 ) -> Result<(Vec<Shader>, Resolved)> {
     let mut program = Program::new(std::mem::take(&mut root.unit), Dialect::User, dependencies);
@@ -50,7 +51,8 @@ pub fn kernel(
     items::check(&types)?;
     let resolutions = types.resolutions()?;
     let named = named.as_deref();
-    let shaders = root.instances.iter().map(|arguments| instance(&types, &root, named, arguments));
+    let shaders =
+        root.instances.iter().map(|arguments| instance(&types, &root, named, arguments, targets));
     Ok((shaders.collect::<Result<_>>()?, (program.into_root(), resolutions)))
 }
 
@@ -59,6 +61,7 @@ fn instance(
     own: &Kernel,
     named: Option<&Kernel>,
     arguments: &[Type],
+    targets: Targets,
 ) -> Result<Shader> {
     let item = ItemId::root(0);
     let generics = arguments
@@ -68,7 +71,7 @@ fn instance(
     let root = Instance { item, generics };
     let name = instance_name(types, &root);
     let instance = if named.is_some() { instantiated(types, &root)? } else { root.clone() };
-    shader(types, named.unwrap_or(own), &root, &instance, &name).map_err(|mut errors| {
+    shader(types, named.unwrap_or(own), &root, &instance, &name, targets).map_err(|mut errors| {
         for error in errors.0.iter_mut().filter(|_| !arguments.is_empty() || named.is_some()) {
             error.message = format!("in `{name}`: {}", error.message);
         }
@@ -111,6 +114,7 @@ fn shader(
     root: &Instance,
     instance: &Instance,
     name: &str,
+    targets: Targets,
 ) -> Result<Shader> {
     let (workgroup_size, size_span) = workgroup_size(types, kernel, instance)?;
     let wants_cpu_code = match kernel.cpu {
@@ -119,52 +123,72 @@ fn shader(
         }
         None => true,
     };
-    let finish = |module: Module, wants_cpu_code: bool| -> Result<Shader> {
+    let name_span = types.program.item(root.item).span;
+    let prepare = |module: Module| -> Result<Prepared> {
         let mut module = module.without_checks();
-        optimize::optimize(&mut module);
+        optimize::tidy(&mut module);
 
-        let (mut errors, name_span) = (Errors::default(), types.program.item(root.item).span);
-        errors.keep(requirements::check_limits(
-            &module,
-            kernel.beyond_default_limits,
-            size_span,
-            name_span,
-        ));
+        // Before the optimiser, so that what builds does not depend on what it can prove.
+        let (mut errors, is_beyond) = (Errors::default(), kernel.beyond_default_limits);
+        errors.keep(requirements::check_limits(&module, is_beyond, size_span, name_span));
         errors.keep(structure::check(&module).and_then(|()| uniformity::check(&module)));
         errors.or(())?;
-
         let features = requirements::features(&module);
         ordering::check(&module, &features)?;
         let alignments = alignment::check(&module)?;
-        let sources = sources::emit(&module, &features)?;
-        let has_cpu_code = wants_cpu_code && cpu::can_run(&module, &features);
-        Ok(Shader {
-            name: name.into(),
-            cpu_code: has_cpu_code.then(|| cpu::emit(&module)),
-            checked: Default::default(),
-            wgsl: sources.portable,
-            variants: sources.variants,
-            workgroup_size,
-            shared_bytes: requirements::shared_bytes(&module) as u32,
-            features: sources.features.into_iter().collect(),
-            buffers: module
-                .buffers
-                .iter()
-                .map(|buffer| (buffer.name.clone(), buffer.is_writable))
-                .collect(),
-            alignments,
-            parameter_words: module.parameters.len() as u32,
-            specialized: module.specialized.iter().copied().collect(),
-        })
+        let shared_bytes = requirements::shared_bytes(&module) as u32;
+
+        optimize::optimize(&mut module);
+        Ok(Prepared { module, features, alignments, shared_bytes })
     };
-    let lower::Lowered { mut main, native_f16 } =
+    let lower::Lowered { main, native_f16 } =
         lower::kernel(types, root, instance, &kernel.writable, workgroup_size)?;
-    let native = native_f16.map(|native| finish(native, false)).transpose()?;
-    let shader = finish(main.clone(), wants_cpu_code)?;
-    optimize::optimize(&mut main);
-    let native = native.map(|native| sources::with_f16(native.wgsl, native.variants));
-    let variants = native.into_iter().flatten().chain(shader.variants).collect();
-    Ok(Shader { variants, checked: checked::emit(&main), ..shader })
+    let reads_group_count = main.reads(|input| matches!(input, Input::GroupCount(_)));
+    let native = native_f16.map(prepare).transpose()?;
+    let mut with_checks = (targets.checked == Some(Form::Source)).then(|| main.clone());
+    let Prepared { mut module, features, alignments, shared_bytes } = prepare(main)?;
+    let has_cpu_code = targets.cpu && wants_cpu_code && cpu::can_run(&module, &features);
+    let cpu_code = has_cpu_code.then(|| cpu::emit(module.clone()));
+
+    // A launch runs one test, whichever source its device takes.
+    let test = native.as_ref().map_or(&module, |native| &native.module).test.program.clone();
+    if module.test.program != test {
+        module.test = Default::default();
+    }
+    optimize::for_shaders(&mut module);
+    let mut sources = sources::emit(&module, &features, native.is_none())?;
+    if let Some(Prepared { mut module, features, .. }) = native {
+        optimize::for_shaders(&mut module);
+        sources.add_f16(sources::emit(&module, &features, true)?);
+    }
+    with_checks.iter_mut().for_each(optimize::tidy);
+    let describe = |it: &Buffer| (it.name.clone(), it.is_writable, it.element_bytes);
+    Ok(Shader {
+        name: name.into(),
+        cpu_code,
+        wgsl: sources.portable,
+        variants: sources.variants,
+        loops: sources.loops,
+        reads_group_count,
+        bounds_test: test,
+        workgroup_size,
+        shared_bytes,
+        features: sources.features.into_iter().collect(),
+        buffers: module.buffers.iter().map(describe).collect(),
+        alignments,
+        parameter_words: module.parameters.len() as u32,
+        specialized: module.specialized.iter().copied().collect(),
+        checked: (targets.checked)
+            .map(|_| checked::emit(with_checks.unwrap_or_else(|| checked::spelled_out(module)))),
+    })
+}
+
+/// A module that has passed its checks and been optimised, with what it needs.
+struct Prepared {
+    module: Module,
+    features: requirements::Features,
+    alignments: alignment::Alignments,
+    shared_bytes: u32,
 }
 
 fn workgroup_size(types: &Types, kernel: &Kernel, instance: &Instance) -> Result<([u32; 3], Span)> {

@@ -17,6 +17,7 @@ use crate::syntax::ast::Unit;
 use crate::syntax::kernel::{Kernel, Options};
 use crate::syntax::label::Label;
 use crate::syntax::{self, Dialect};
+use crate::{Form, Shader, Targets};
 pub use generic::instantiate;
 
 /// Expands `#[kernel(options)] item`. `runtime` is the path of the runtime crate.
@@ -204,7 +205,7 @@ fn links(item: &syn::Item, bundle: impl Fn(&syn::Ident) -> TokenStream) -> Token
 }
 
 /// Expands the last macro of a chain: `((runtime) kind(options) item) bundles..`.
-pub fn link(input: TokenStream) -> TokenStream {
+pub fn link(input: TokenStream, targets: Targets) -> TokenStream {
     let mut input = input.into_iter();
     let mut state = input.next().as_ref().and_then(bundle::contents).into_iter().flatten();
     let (
@@ -230,14 +231,14 @@ pub fn link(input: TokenStream) -> TokenStream {
         (_, None) => Err(Errors::default()),
         (syn::Item::Fn(function), Some(dependencies)) if kind == "kernel" => {
             Options::parse(options.stream(), &function.sig).and_then(|options| {
-                link_kernel(function, options, Instances::Own, dependencies, &runtime)
+                link_kernel(function, options, Instances::Own, targets, dependencies, &runtime)
             })
         }
         (syn::Item::Fn(function), Some(dependencies)) if kind == "generic" => {
-            generic::link_kernel(function, options.stream(), dependencies, &runtime)
+            generic::link_kernel(function, options.stream(), targets, dependencies, &runtime)
         }
         (syn::Item::Fn(function), Some(dependencies)) if kind == "instantiation" => {
-            generic::link_instantiation(function, options.stream(), dependencies, &runtime)
+            generic::link_instantiation(function, options.stream(), targets, dependencies, &runtime)
         }
         (item, Some(dependencies)) => link_device(item, dialect, dependencies, &runtime),
     };
@@ -263,6 +264,25 @@ pub fn link(input: TokenStream) -> TokenStream {
         };
         quote!(#errors #stand_in)
     })
+}
+
+/// For the optimiser's tests: the shaders of a kernel whose imports have these `bundles`. Their
+/// checked programs run the optimised code, and check each index that a GPU would not.
+///
+/// # Errors
+///
+/// With the tokens of the compile errors.
+pub fn shaders(
+    options: TokenStream,
+    function: &syn::ItemFn,
+    bundles: TokenStream,
+) -> std::result::Result<Vec<Shader>, TokenStream> {
+    let targets = Targets { cpu: false, checked: Some(Form::Shader) };
+    let dependencies = Dependencies::parse(bundles.into_iter()).ok_or_else(TokenStream::new)?;
+    let kernel = Options::parse(options, &function.sig).and_then(|it| Kernel::parse(&it, function));
+    let compiled =
+        kernel.and_then(|it| compile::kernel(it, Instances::Own, targets, &dependencies));
+    compiled.map(|(shaders, _)| shaders).map_err(ToTokens::into_token_stream)
 }
 
 /// Adds what the errors want to the item's label, if that may mend them. Gives those imports, and
@@ -295,11 +315,12 @@ fn link_kernel(
     mut function: syn::ItemFn,
     mut options: Options,
     instances: Instances,
+    targets: Targets,
     dependencies: &Dependencies,
     runtime: &TokenStream,
 ) -> Result<TokenStream> {
     let (shaders, (unit, resolutions)) =
-        compile::kernel(Kernel::parse(&options, &function)?, instances, dependencies)?;
+        compile::kernel(Kernel::parse(&options, &function)?, instances, targets, dependencies)?;
     let constants = host::compiled::constants(&function, &options, &shaders, runtime);
     let mut replica = Replica::new(resolutions, unit.expansions, runtime);
     replica.check_imports(&function.sig.ident, &unit.imports, dependencies);

@@ -3,11 +3,13 @@
 //! Programs use it through `kernel-runtime`. Its interface here serves the macros and their tests,
 //! and may change in any release.
 //!
-//! The stages, one folder each: `syntax` → `link` → `infer` → `lower` (to `ir`) → `optimize` →
-//! `check` → `emulate` → `emit`. `stdlib` holds Rust's own methods, written in the kernel language.
+//! The stages, one folder each: `syntax` → `link` → `infer` → `lower` (to `ir`) → `check` →
+//! `optimize`, with `analysis` → `emulate` → `emit`. `stdlib` holds Rust's own methods, written in the
+//! kernel language.
 
 extern crate proc_macro;
 
+mod analysis;
 mod check;
 mod compile;
 mod diagnostic;
@@ -25,7 +27,31 @@ mod sources;
 mod stdlib;
 mod syntax;
 
+pub use analysis::loops::Loops;
 pub use sources::Variant;
+
+/// What to make of a kernel, beside its WGSL.
+#[derive(Clone, Copy, Debug)]
+pub struct Targets {
+    /// Native code.
+    pub cpu: bool,
+    /// A program for the checked device.
+    pub checked: Option<Form>,
+}
+
+impl Targets {
+    /// Those of the runtime's default features.
+    pub const DEFAULT: Self = Self { cpu: true, checked: Some(Form::Source) };
+}
+
+/// What the checked device runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    /// The kernel as it is written.
+    Source,
+    /// What a GPU runs, with a check of each index that the optimiser has left bare.
+    Shader,
+}
 
 /// One compiled instance of a kernel.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -39,15 +65,21 @@ pub struct Shader {
     /// The items of a Rust module, if the instance can run on the CPU device.
     pub cpu_code: Option<String>,
     /// The same for the checked device.
-    pub checked: CheckedProgram,
+    pub checked: Option<CheckedProgram>,
     /// Invocations along each axis of a workgroup.
     pub workgroup_size: [u32; 3],
     /// Shared memory, as WebGPU counts it.
     pub shared_bytes: u32,
     /// The constants of the runtime's `Features` that `wgsl` needs.
     pub features: Vec<&'static str>,
-    /// Each buffer's name, and whether it is written.
-    pub buffers: Vec<(String, bool)>,
+    /// Each buffer's name, whether it is written, and the bytes of one element.
+    pub buffers: Vec<(String, bool, u32)>,
+    /// The worst of the loops in any of its sources.
+    pub loops: Loops,
+    /// Whether it calls `group_count()`.
+    pub reads_group_count: bool,
+    /// The program by which a launch tells whether the shader may skip some checks.
+    pub bounds_test: Vec<u8>,
     /// The size of the launch parameters, in 4-byte words.
     pub parameter_words: u32,
     /// The words that are specialisation constants.

@@ -22,6 +22,8 @@ pub const VALUE_SCALARS: u64 = 4096;
 pub const UNROLLED_ITERATIONS: u64 = 1024;
 /// Expressions evaluated for one instance, after inlining and unrolling.
 pub const STEPS: usize = 500_000;
+/// Instructions of one instance, with each call counted as its helper's, since a driver inlines all.
+pub const INSTRUCTIONS: usize = 40_000;
 /// Instances of one generic kernel.
 pub const INSTANCES: usize = 256;
 /// 4-byte words of launch parameters.

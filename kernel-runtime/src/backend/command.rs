@@ -50,6 +50,9 @@ pub(crate) struct Launch<'a> {
     pub indirect: Option<Indirect>,
     pub buffers: Cow<'a, [Span]>,
     pub parameters: Cow<'a, [u32]>,
+    /// Whether it has passed its kernel's [bounds test](crate::bounds). Its shader then skips checks,
+    /// so its grid, its lengths and its parameters must not change.
+    pub is_in_bounds: bool,
 }
 
 /// Where a launch finds its size.
@@ -131,7 +134,8 @@ impl<'a> Launch<'a> {
         parameters: &'a [u32],
     ) -> Self {
         let (buffers, parameters) = (buffers.into(), parameters.into());
-        Self { kernel, cpu_code: None, group_count, indirect: None, buffers, parameters }
+        let (cpu_code, indirect, is_in_bounds) = (None, None, false);
+        Self { kernel, cpu_code, group_count, indirect, buffers, parameters, is_in_bounds }
     }
 }
 

@@ -18,6 +18,9 @@ pub struct Traffic {
     pub flops: u64,
     /// Integer and logical operations.
     pub integer_operations: u64,
+    /// Whether the launch's sizes failed to show that its indices are in range. A GPU then runs it
+    /// with more bounds checks.
+    pub failed_bounds_test: bool,
     /// An entry for each line, memory and kind of access, in the order of the source.
     pub lines: Vec<LineTraffic>,
 }
@@ -84,6 +87,9 @@ impl fmt::Display for Traffic {
             "kernel `{kernel}`: {bytes_read} bytes read, {bytes_written} written, {flops} float \
              and {integer_operations} integer operations"
         )?;
+        if self.failed_bounds_test {
+            f.write_str("\n  its sizes do not show that its indices are in range, so a GPU checks more of them")?;
+        }
         let rows = Vec::from_iter(self.lines.iter().map(|line| {
             let place = format!("{}:{}", line.location.file, line.location.line);
             (place, format!("{} `{}`", line.access, line.memory), line)

@@ -200,6 +200,10 @@ async fn request_device(
         required_limits: adapter.limits(),
         ..Default::default()
     };
+    // Other back ends copy them into a buffer, or have never been timed with them.
+    if adapter.get_info().backend == wgpu::Backend::Vulkan {
+        descriptor.required_features |= adapter.features() & wgpu::Features::IMMEDIATES;
+    }
     if matrix_features(adapter) != Features::NONE {
         descriptor.required_features |= wgpu::Features::EXPERIMENTAL_COOPERATIVE_MATRIX;
         // SAFETY: the token accepts that wgpu's experimental features may have bugs. We enable

@@ -3,7 +3,7 @@
 use std::panic::{self, AssertUnwindSafe};
 
 use super::context::Context;
-use super::encode::{Entry, Transfer};
+use super::encode::{Entry, Steps, Transfer};
 use super::pace::Times;
 use super::submit::Submitter;
 use super::tally::Tally;
@@ -60,6 +60,12 @@ impl List {
         let offset = self.data.len().next_multiple_of(self.alignment);
         self.data.resize(offset, 0);
         offset as u32
+    }
+
+    /// For a list that has only dispatches.
+    pub fn into_steps(self) -> Steps {
+        let steps = self.entries.iter().flat_map(|entry| entry.steps().0).cloned().collect();
+        Steps { steps, records: self.data }
     }
 
     pub fn push_words(&mut self, words: &[u32]) {
@@ -134,7 +140,8 @@ impl Batch {
         let records = self.uploads.stage_records(context, &self.list.data, &self.records)?;
         context.commit("submitting work", || {
             self.uploads.unmap(context);
-            let mut submitter = Submitter::new(context, &self.times, self.tally.as_mut());
+            let mut submitter =
+                Submitter::new(context, &self.list.data, &self.times, self.tally.as_mut());
             records.iter().chain(&self.early).for_each(|transfer| submitter.transfer(transfer));
             submitter.encode(&self.list.entries);
             submitter.finish(self.has_receipt)

@@ -6,9 +6,9 @@ use super::describe::BINDING_UNIT;
 use super::faults::{Activity, Faults};
 use super::loop_alarm::LoopAlarm;
 use super::turn::Turns;
-use crate::backend::lock;
+use crate::backend::{WORD, lock};
 use crate::pool::{Allocation, Pool};
-use crate::{DeviceInfo, Error};
+use crate::{DeviceInfo, Error, Kernel};
 
 pub(super) struct Context {
     pub device: wgpu::Device,
@@ -18,6 +18,8 @@ pub(super) struct Context {
     pub turns: Turns,
     /// What the start of a storage binding must be a multiple of.
     pub storage_alignment: u64,
+    /// The most bytes of immediates that a dispatch gets.
+    immediate_limit: u32,
     /// The browser compiles WGSL itself, and does not number submissions.
     pub in_browser: bool,
     /// Whether the driver can abort work, and wgpu then completes it as if it had run.
@@ -47,10 +49,13 @@ impl Context {
             return Err(Error::NoDevice { reason });
         }
         let alignment = device.limits().min_storage_buffer_offset_alignment;
+        let has_immediates = device.features().contains(wgpu::Features::IMMEDIATES)
+            && device.adapter_info().backend == wgpu::Backend::Vulkan;
         let (faults, mapping, pool, abandoned) = Default::default();
         let mut context = Self {
             turns: Turns::new(&device),
             storage_alignment: BINDING_UNIT.max(alignment.into()),
+            immediate_limit: if has_immediates { device.limits().max_immediate_size } else { 0 },
             in_browser: device.adapter_info().backend == wgpu::Backend::BrowserWebGpu,
             may_abort: device.adapter_info().backend == wgpu::Backend::Metal,
             loop_alarm: None,
@@ -80,6 +85,13 @@ impl Context {
             return Err(self.faults.lose("it was reset, removed or destroyed"));
         }
         self.faults.check()
+    }
+
+    /// The size of the kernel's record if it travels as immediates, and otherwise 0.
+    pub fn immediate_bytes(&self, kernel: &Kernel) -> u32 {
+        let bytes = kernel.record_words() as u32 * WORD as u32;
+        let is_known = kernel.guarantees().is_some_and(|it| !it.reads_group_count);
+        if is_known && bytes <= self.immediate_limit { bytes } else { 0 }
     }
 
     pub fn pool(&self) -> MutexGuard<'_, Pool> {

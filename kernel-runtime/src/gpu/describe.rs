@@ -6,10 +6,11 @@ use wgpu::CooperativeScalarType::{F16, F32};
 
 use crate::{DeviceInfo, DeviceKind, Features, Limits};
 
-pub(super) const SCALAR_FEATURES: [(Features, wgpu::Features); 4] = [
+pub(super) const SCALAR_FEATURES: [(Features, wgpu::Features); 5] = [
     (Features::SUBGROUPS, wgpu::Features::SUBGROUP),
     (Features::F16, wgpu::Features::SHADER_F16),
     (Features::F64, wgpu::Features::SHADER_F64),
+    (Features::INT16, wgpu::Features::SHADER_I16),
     (Features::INT64, wgpu::Features::SHADER_INT64),
 ];
 

@@ -1,5 +1,6 @@
 //! A batch's commands, and how they become wgpu's.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::pace::Class;
@@ -7,15 +8,24 @@ use crate::kernel::MAX_UNIFORMS;
 
 /// One dispatch.
 #[derive(Clone)]
-pub(crate) struct Step {
-    pub(super) pipeline: wgpu::ComputePipeline,
-    pub(super) bind_group: wgpu::BindGroup,
+pub(super) struct Step {
+    pub pipeline: wgpu::ComputePipeline,
+    pub bind_group: wgpu::BindGroup,
     /// Where its record lies. Each of its uniform bindings is moved by as much.
-    pub(super) record_offset: u32,
-    pub(super) uniform_count: u32,
-    pub(super) groups: Groups,
+    pub record_offset: u32,
+    pub uniform_count: u32,
+    /// Where its record lies on the host, if it travels as immediates. Otherwise this is empty.
+    pub immediates: Range<u32>,
+    pub groups: Groups,
     /// `None` if its kernel has no loops.
-    pub(super) class: Option<Class>,
+    pub class: Option<Class>,
+}
+
+/// Dispatches with records of their own, which never change.
+#[derive(Clone, Default)]
+pub(crate) struct Steps {
+    pub(super) steps: Vec<Step>,
+    pub(super) records: Vec<u8>,
 }
 
 #[derive(Clone)]
@@ -58,22 +68,43 @@ pub(super) fn begin_pass<'a>(
     encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes })
 }
 
-/// Each step comes with how far its record is shifted.
-pub(crate) fn encode_steps<'a>(
+/// Each step comes with how far its record is shifted. `records` is the host's copy of them all.
+pub(super) fn encode_steps<'a>(
     steps: impl IntoIterator<Item = (&'a Step, u32)>,
+    records: &[u8],
     pass: &mut wgpu::ComputePass<'_>,
 ) {
-    let mut pipeline = None;
+    let (mut pipeline, mut bound) = (None, None);
     for (step, shift) in steps {
         if pipeline.replace(&step.pipeline) != Some(&step.pipeline) {
             pass.set_pipeline(&step.pipeline);
         }
-        let offsets = [step.record_offset + shift; MAX_UNIFORMS];
-        pass.set_bind_group(0, &step.bind_group, &offsets[..step.uniform_count as usize]);
+        let Range { start, end } = step.immediates;
+        let offset = if start == end { step.record_offset + shift } else { 0 };
+        if bound.replace((&step.bind_group, offset)) != Some((&step.bind_group, offset)) {
+            let offsets = &[offset; MAX_UNIFORMS][..step.uniform_count as usize];
+            pass.set_bind_group(0, &step.bind_group, offsets);
+        }
+        if start != end {
+            pass.set_immediates(0, &records[(start + shift) as usize..(end + shift) as usize]);
+        }
         match &step.groups {
             Groups::Direct([x, y, z]) => pass.dispatch_workgroups(*x, *y, *z),
             Groups::Indirect(size) => pass.dispatch_workgroups_indirect(size, 0),
         }
+    }
+}
+
+impl Step {
+    /// For one whose record lies at the start.
+    pub fn with_record(self, offset: u32) -> Self {
+        Self { record_offset: offset, immediates: offset..offset + self.immediates.end, ..self }
+    }
+}
+
+impl Steps {
+    pub fn encode(&self, pass: &mut wgpu::ComputePass<'_>) {
+        encode_steps(self.steps.iter().map(|step| (step, 0)), &self.records, pass);
     }
 }
 

@@ -44,14 +44,14 @@ use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
 
 pub(crate) use adapter::{Wanted, choose, list};
 use context::Context;
-pub(crate) use encode::{Step, encode_steps};
+pub(crate) use encode::Steps;
 use state::State;
 use stopwatch::Stopwatch;
 use waiter::Waiter;
 
 use crate::backend::{
-    Backend, Command, Contents, Label, ReplayCache, Span, TRANSFER_PIECE, Task, Timeline, Wait,
-    lock,
+    Backend, Command, Contents, Label, Launch, ReplayCache, Span, TRANSFER_PIECE, Task, Timeline,
+    WORD, Wait, lock,
 };
 use crate::kernel::KernelRef;
 use crate::pool::{Allocation, size_class};
@@ -91,18 +91,17 @@ impl Gpu {
     /// As [`Self::record`], once the kernel is compiled. Other threads go on meanwhile.
     fn record_with<T>(
         &self,
-        kernel: &KernelRef,
-        parameters: &[u32],
+        launch: &Launch<'_>,
         record: impl FnOnce(&mut State, &Context) -> Result<T, Error>,
     ) -> Result<T, Error> {
         let mut state = self.lock()?;
-        if !state.binder.pipelines.knows(kernel, parameters) {
+        if !state.binder.pipelines.knows(launch) {
             self.check()?;
-            let layout = state.binder.pipelines.layout(&self.context, kernel)?;
+            let layout = state.binder.pipelines.layout(&self.context, &launch.kernel)?;
             drop(state);
-            let compiled = pipelines::compile(&self.context, kernel, parameters, layout);
+            let compiled = pipelines::compile(&self.context, launch, layout);
             state = self.lock()?;
-            state.binder.pipelines.insert(kernel, parameters, compiled)?;
+            state.binder.pipelines.insert(launch, compiled)?;
         }
         self.record_in(state, record)
     }
@@ -184,7 +183,19 @@ impl Backend for Gpu {
 
     fn warm_up(&self, kernel: &KernelRef) -> Result<(), Error> {
         let zeros = vec![0; kernel.generated().map_or(0, |parts| parts.parameter_words as usize)];
-        self.record_with(kernel, &zeros, |state, context| state.warm_up(context, kernel, &zeros))
+        let empty =
+            Span { allocation: Allocation::default(), offset: 0, bytes: 0, element_size: WORD };
+        let buffers = vec![empty; kernel.buffer_count()];
+        // With no workgroups, no index can be out of range.
+        [false].into_iter().chain(kernel.has_bounds_test().then_some(true)).try_for_each(
+            |is_in_bounds| {
+                let launch = Launch {
+                    is_in_bounds,
+                    ..Launch::direct(kernel.clone(), [0; 3], &buffers, &zeros)
+                };
+                self.record_with(&launch, |state, context| state.warm_up(context, &launch))
+            },
+        )
     }
 
     #[cfg(target_arch = "wasm32")]
@@ -195,9 +206,7 @@ impl Backend for Gpu {
     fn validate(&self, command: &Command<'_>) -> Result<(), Error> {
         let validate = |state: &mut State, context: &Context| state.validate(context, command);
         match command {
-            Command::Launch(launch) => {
-                self.record_with(&launch.kernel, &launch.parameters, validate)
-            }
+            Command::Launch(launch) => self.record_with(launch, validate),
             _ => self.record(validate),
         }
     }
@@ -205,9 +214,7 @@ impl Backend for Gpu {
     fn run(&self, command: &Command<'_>, label: Option<Label>) -> Result<(), Error> {
         match command {
             Command::Launch(launch) => {
-                self.record_with(&launch.kernel, &launch.parameters, |state, context| {
-                    state.run(context, command, label)
-                })
+                self.record_with(launch, |state, context| state.run(context, command, label))
             }
             // Other threads get a turn between the pieces.
             Command::Write { to, data } if data.len() > TRANSFER_PIECE => {

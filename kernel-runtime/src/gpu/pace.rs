@@ -27,9 +27,8 @@ const MAX_CLASSES: usize = 1 << 14;
 pub(super) struct Class(u64);
 
 impl Class {
-    /// `None` for a shader without loops.
-    pub fn of_shader(wgsl: &str) -> Option<Self> {
-        has_loops(wgsl).then(|| Self(foldhash::fast::FixedState::default().hash_one(wgsl)))
+    pub fn of_shader(wgsl: &str) -> Self {
+        Self(foldhash::fast::FixedState::default().hash_one(wgsl))
     }
 
     #[inline]
@@ -49,12 +48,6 @@ impl Class {
     fn with_size(self, size: u64) -> Self {
         Self((self.0 ^ u64::from(size.leading_zeros())).wrapping_mul(0x100_0000_01b3))
     }
-}
-
-/// A keyword in a comment counts too, which does no harm.
-pub(super) fn has_loops(wgsl: &str) -> bool {
-    let mut words = wgsl.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
-    words.any(|word| matches!(word, "for" | "while" | "loop"))
 }
 
 /// The most that a dispatch of each class took, when it last ran.
@@ -177,9 +170,8 @@ mod tests {
 
     #[test]
     fn a_class_ends_where_a_size_doubles() {
-        assert_eq!(Class::of_shader("fn before() { format_loop(); }"), None);
-        let shader = Class::of_shader("fn main() { for(;;) {} }").unwrap();
-        assert_ne!(Class::of_shader("fn main() { loop {} }").unwrap(), shader);
+        let shader = Class::of_shader("fn main() { for(;;) {} }");
+        assert_ne!(Class::of_shader("fn main() { loop {} }"), shader);
         let with_sizes = |sizes: [u64; 2]| sizes.into_iter().fold(shader, Class::with_size);
         assert_eq!(with_sizes([64, 5]), with_sizes([127, 4]));
         assert_ne!(with_sizes([64, 5]), with_sizes([128, 5]));

@@ -1,5 +1,6 @@
-//! Compiling each kernel once for a device, or once for each value of its marked parameters.
+//! Compiling each kernel once for a device and a [`Specialization`].
 
+use std::collections::hash_map::Entry;
 use std::num::NonZeroU64;
 use std::ops::Range;
 use std::pin::pin;
@@ -12,8 +13,8 @@ use super::loop_alarm::LoopAlarm;
 use super::pace::Class;
 use super::shader::shader_module;
 use super::specialization::{Cache, Specialization};
-use crate::backend::WORD;
-use crate::kernel::{HEADER_WORDS, KernelRef, RECORD_STEP};
+use crate::backend::{Launch, WORD};
+use crate::kernel::{KernelRef, RECORD_STEP};
 use crate::pool::FastMap;
 use crate::{Error, Features, Kernel};
 
@@ -29,8 +30,9 @@ pub(super) struct Layout {
     pub id: usize,
     /// The bytes of a record that each uniform binding sees.
     pub uniforms: Vec<Range<u64>>,
+    /// If not 0, the shader reads its record from there, and not from the first uniform.
+    pub immediate_bytes: u32,
     pub bind_group: wgpu::BindGroupLayout,
-    pipeline: wgpu::PipelineLayout,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -59,30 +61,26 @@ fn address(kernel: &Kernel) -> usize {
 
 impl Pipelines {
     #[inline]
-    pub fn knows(&mut self, kernel: &Kernel, parameters: &[u32]) -> bool {
-        let key = Specialization::new(kernel, parameters);
-        self.compiled.get_mut(&address(kernel)).is_some_and(|known| known.pipelines.select(key))
+    pub fn knows(&mut self, launch: &Launch<'_>) -> bool {
+        let key = Specialization::of(launch);
+        self.compiled
+            .get_mut(&address(&launch.kernel))
+            .is_some_and(|known| known.pipelines.select(key))
     }
 
     #[inline]
-    pub fn get(
-        &mut self,
-        context: &Context,
-        kernel: &KernelRef,
-        parameters: &[u32],
-    ) -> Result<&Pipeline, Error> {
-        if !self.knows(kernel, parameters) {
-            let layout = self.layout(context, kernel)?;
-            self.insert(kernel, parameters, compile(context, kernel, parameters, layout))?;
+    pub fn get(&mut self, context: &Context, launch: &Launch<'_>) -> Result<&Pipeline, Error> {
+        if !self.knows(launch) {
+            let layout = self.layout(context, &launch.kernel)?;
+            self.insert(launch, compile(context, launch, layout))?;
         }
-        self.compiled[&address(kernel)].pipelines.latest().as_ref().map_err(Error::clone)
+        self.compiled[&address(&launch.kernel)].pipelines.latest().as_ref().map_err(Error::clone)
     }
 
     /// Returns an error that is not the kernel's own, and so may pass.
     pub fn insert(
         &mut self,
-        kernel: &KernelRef,
-        parameters: &[u32],
+        launch: &Launch<'_>,
         pipeline: Result<Pipeline, Error>,
     ) -> Result<(), Error> {
         let pipeline = match pipeline {
@@ -90,13 +88,13 @@ impl Pipelines {
             Err(error) => return Err(error),
         };
         let mut loaded = None;
-        if let KernelRef::Loaded(kernel) = kernel {
+        if let KernelRef::Loaded(kernel) = &launch.kernel {
             self.forget_dropped();
             loaded = Some(Arc::downgrade(kernel));
         }
-        let entry = self.compiled.entry(address(kernel));
+        let entry = self.compiled.entry(address(&launch.kernel));
         let known = entry.or_insert(Compiled { pipelines: Cache::new(), loaded });
-        known.pipelines.insert(Specialization::new(kernel, parameters), pipeline);
+        known.pipelines.insert(Specialization::of(launch), pipeline);
         Ok(())
     }
 
@@ -107,33 +105,39 @@ impl Pipelines {
 
     pub fn layout(&mut self, context: &Context, kernel: &KernelRef) -> Result<Layout, Error> {
         kernel.check_needs(&context.info)?;
-        let (shape, id) = (Shape::of(kernel), self.layouts.len());
-        if let Some(layout) = self.layouts.get(&shape) {
-            return Ok(layout.clone());
-        }
-        let activity = Activity::Compiling(kernel.clone());
-        let layout = context.attempt(activity, || shape.layout(context, id))?;
-        self.layouts.insert(shape, layout.clone());
-        Ok(layout)
+        let id = self.layouts.len();
+        let layout = match self.layouts.entry(Shape::of(kernel)) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => {
+                let activity = Activity::Compiling(kernel.clone());
+                let layout = context.attempt(activity, || new.key().layout(context, id))?;
+                new.insert(layout)
+            }
+        };
+        Ok(Layout { immediate_bytes: context.immediate_bytes(kernel), ..layout.clone() })
     }
 }
 
 pub(super) fn compile(
     context: &Context,
-    kernel: &KernelRef,
-    parameters: &[u32],
+    launch: &Launch<'_>,
     layout: Layout,
 ) -> Result<Pipeline, Error> {
-    let (device, hand_written) = (&context.device, kernel.hand_written());
-    let overrides = Specialization::new(kernel, parameters).overrides();
+    let (device, kernel) = (&context.device, &launch.kernel);
+    let (hand_written, overrides) = (kernel.hand_written(), Specialization::of(launch).overrides());
     let constants = Vec::from_iter(overrides.iter().map(|(key, value)| (key.as_str(), *value)));
     let mut diagnosis = None;
     let raw = context.attempt(Activity::Compiling(kernel.clone()), || {
         let module = shader_module(context, kernel);
         diagnosis = first_error(&module);
+        let pipeline_layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
+            label: None,
+            bind_group_layouts: &[Some(&layout.bind_group)],
+            immediate_size: layout.immediate_bytes,
+        });
         device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label: Some(kernel.name()),
-            layout: Some(&layout.pipeline),
+            layout: Some(&pipeline_layout),
             module: &module,
             entry_point: Some(kernel.entry_point()),
             compilation_options: wgpu::PipelineCompilationOptions {
@@ -156,7 +160,7 @@ pub(super) fn compile(
     {
         return refuse(format!("it got subgroups of {size}, where the device reports {sizes:?}"));
     }
-    Ok(Pipeline { raw, layout, class: Class::of_shader(kernel.wgsl()) })
+    Ok(Pipeline { raw, layout, class: kernel.has_loops().then(|| Class::of_shader(kernel.wgsl())) })
 }
 
 #[cfg(target_arch = "wasm32")]
@@ -184,11 +188,8 @@ fn first_error(module: &wgpu::ShaderModule) -> Option<String> {
 impl Shape {
     fn of(kernel: &Kernel) -> Self {
         let slots = 0..kernel.buffer_count();
-        let own_words =
-            kernel.generated().map(|parts| 2 * slots.len() + parts.parameter_words as usize);
-        let words = HEADER_WORDS + own_words.unwrap_or(0);
         // Rounded up, so that more kernels share layouts and bind groups.
-        let record = 0..(words as u64 * WORD).next_multiple_of(RECORD_STEP);
+        let record = 0..(kernel.record_words() as u64 * WORD).next_multiple_of(RECORD_STEP);
         let others = kernel.hand_written().into_iter().flat_map(|parts| parts.uniforms.clone());
         Self {
             uniforms: std::iter::once(record).chain(others).collect(),
@@ -224,10 +225,6 @@ impl Shape {
             label: None,
             entries: &entries,
         });
-        let pipeline = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
-            bind_group_layouts: &[Some(&bind_group)],
-            ..Default::default()
-        });
-        Layout { id, uniforms: self.uniforms.clone(), bind_group, pipeline }
+        Layout { id, uniforms: self.uniforms.clone(), immediate_bytes: 0, bind_group }
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::Gpu;
 use super::batch::{FIRST_COMMANDS, List, MAX_INVOCATIONS};
 use super::context::Context;
-use super::encode::{Entry, Step};
+use super::encode::{Entry, Step, Steps};
 use super::split::Piece;
 use super::state::State;
 use crate::Error;
@@ -97,10 +97,13 @@ impl State {
         }
         blocks.sort_unstable();
         blocks.dedup();
-        let steps: Arc<[Step]> =
-            list.entries.iter().flat_map(|entry| entry.steps().0).cloned().collect();
-        let (records, invocations) = (list.data, list.invocations);
-        Ok((!steps.is_empty()).then_some(Bundle { steps, records, invocations, blocks }))
+        let (invocations, Steps { steps, records }) = (list.invocations, list.into_steps());
+        Ok((!steps.is_empty()).then(|| Bundle {
+            steps: steps.into(),
+            records,
+            invocations,
+            blocks,
+        }))
     }
 
     fn push_bundle(&mut self, context: &Context, bundle: &Bundle) -> Result<(), Error> {

@@ -8,7 +8,7 @@ use super::batch::List;
 use super::binder::RECORD_USAGE;
 use super::block::Block;
 use super::context::Context;
-use super::encode::{Step, Transfer};
+use super::encode::{Steps, Transfer};
 use super::faults::Activity;
 use super::split::split;
 use crate::Error;
@@ -84,10 +84,11 @@ impl Gpu {
     }
 
     /// The launch's dispatches, with records of their own that never change.
-    pub fn bind(&self, launch: &Launch<'_>) -> Result<Vec<Step>, Error> {
-        self.record_with(&launch.kernel, &launch.parameters, |state, context| {
+    pub fn bind(&self, launch: &Launch<'_>) -> Result<Steps, Error> {
+        self.record_with(launch, |state, context| {
             let pieces = || split(launch.group_count, context.info.limits.max_groups_per_dispatch);
-            let words = HEADER_WORDS + 2 * launch.buffers.len() + launch.parameters.len();
+            let given = HEADER_WORDS + 2 * launch.buffers.len() + launch.parameters.len();
+            let words = given.max(launch.kernel.record_words());
             let record_bytes = (words as u64 * WORD).next_multiple_of(RECORD_STEP);
             // Each dispatch that sizes an indirect one has a short record, and sizes 64 words.
             let sizing_bytes = if launch.indirect.is_some() { record_bytes } else { 0 };
@@ -109,8 +110,7 @@ impl Gpu {
                 state.write(context, to, &list.data)
             });
             state.binder.blocks.remove(&name);
-            written
-                .map(|()| list.entries.iter().flat_map(|entry| entry.steps().0).cloned().collect())
+            written.map(|()| list.into_steps())
         })
     }
 }

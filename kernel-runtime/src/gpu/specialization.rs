@@ -1,33 +1,36 @@
-//! The values of a launch's `#[specialize]` parameters, and the cache that they key.
+//! What a launch's pipeline is compiled for, and the cache that this keys.
 
-use crate::Kernel;
+use crate::backend::Launch;
 
 /// The most pipelines that a device keeps for one instance of a kernel.
 const MAX_PIPELINES: usize = 64;
 
-/// The marked words among a launch's parameters. Most kernels have none.
+/// The marked words among a launch's parameters, and whether it has passed its kernel's bounds test.
 #[derive(Clone, Copy)]
 pub(super) struct Specialization<'a> {
     marked: &'a [usize],
     parameters: &'a [u32],
+    is_in_bounds: bool,
 }
 
 impl<'a> Specialization<'a> {
     #[inline]
-    pub fn new(kernel: &Kernel, parameters: &'a [u32]) -> Self {
-        Self { marked: kernel.generated().map_or(&[], |parts| parts.specialized), parameters }
+    pub fn of(launch: &'a Launch<'_>) -> Self {
+        let marked = launch.kernel.generated().map_or(&[][..], |parts| parts.specialized);
+        Self { marked, parameters: &launch.parameters, is_in_bounds: launch.is_in_bounds }
     }
 
     #[inline]
     fn words(self) -> impl Iterator<Item = u32> {
-        self.marked.iter().map(|&word| self.parameters[word])
+        self.marked.iter().map(|&word| self.parameters[word]).chain([self.is_in_bounds.into()])
     }
 
     /// The name or the id of each of the shader's `override`s, with its value.
     pub fn overrides(self) -> Vec<(String, f64)> {
         let switch = self.marked.first().map(|_| ("specialized".into(), 1.0));
         let words = self.marked.iter().map(usize::to_string).zip(self.words().map(f64::from));
-        switch.into_iter().chain(words).collect()
+        let test = self.is_in_bounds.then(|| ("in_bounds".into(), 1.0));
+        test.into_iter().chain(switch).chain(words).collect()
     }
 }
 
@@ -71,7 +74,7 @@ mod tests {
     use super::*;
 
     fn key(parameters: &[u32]) -> Specialization<'_> {
-        Specialization { marked: &[1], parameters }
+        Specialization { marked: &[1], parameters, is_in_bounds: false }
     }
 
     #[test]

@@ -80,21 +80,12 @@ impl State {
     }
 
     /// Dispatches no workgroups, since some drivers put off most of the compiling until then.
-    pub fn warm_up(
-        &mut self,
-        context: &Context,
-        kernel: &KernelRef,
-        parameters: &[u32],
-    ) -> Result<(), Error> {
-        let Some(parts) = kernel.generated() else {
-            return self.binder.pipelines.get(context, kernel, parameters).map(drop);
-        };
-        let empty =
-            Span { allocation: Allocation::default(), offset: 0, bytes: 0, element_size: WORD };
-        let buffers = vec![empty; parts.buffers.len()];
-        let launch = Launch::direct(kernel.clone(), [0; 3], &buffers, parameters);
+    pub fn warm_up(&mut self, context: &Context, launch: &Launch<'_>) -> Result<(), Error> {
+        if launch.kernel.generated().is_none() {
+            return self.binder.pipelines.get(context, launch).map(drop);
+        }
         let nothing = Piece { base: [0; 3], groups: [0; 3] };
-        self.binder.push(context, &mut self.batch.list, &launch, nothing)?;
+        self.binder.push(context, &mut self.batch.list, launch, nothing)?;
         self.flush_if_full(context)
     }
 
@@ -166,6 +157,6 @@ fn start_tally(context: &Context, binder: &mut Binder) -> Result<Tally, Error> {
     binder.push(context, &mut list, &launch, Piece { base: [0; 3], groups: [1; 3] })?;
     context.commit("writing", || {
         context.queue.write_buffer(&records, 0, &list.data);
-        Tally::new(&context.queue, words, list.entries[0].steps().0[0].clone())
+        Tally::new(&context.queue, words, list.into_steps())
     })
 }

@@ -12,6 +12,7 @@ use super::turn::with_callbacks;
 
 pub(super) struct Submitter<'a> {
     context: &'a Context,
+    records: &'a [u8],
     encoder: wgpu::CommandEncoder,
     pace: Pace<'a>,
     tally: Option<&'a mut Tally>,
@@ -21,9 +22,14 @@ pub(super) struct Submitter<'a> {
 }
 
 impl<'a> Submitter<'a> {
-    pub fn new(context: &'a Context, times: &'a Times, tally: Option<&'a mut Tally>) -> Self {
+    pub fn new(
+        context: &'a Context,
+        records: &'a [u8],
+        times: &'a Times,
+        tally: Option<&'a mut Tally>,
+    ) -> Self {
         let (encoder, pace) = (new_encoder(context), Pace::new(times));
-        Self { context, encoder, pace, tally, ends_in_transfer: false, panic: None }
+        Self { context, records, encoder, pace, tally, ends_in_transfer: false, panic: None }
     }
 
     pub fn transfer(&mut self, transfer: &Transfer) {
@@ -100,7 +106,7 @@ impl<'a> Submitter<'a> {
             if count > 0 || left == 0 {
                 let mut pass =
                     begin_pass(&mut self.encoder, begin.take(), end.filter(|_| left == 0));
-                encode_steps(steps.by_ref().take(count), &mut pass);
+                encode_steps(steps.by_ref().take(count), self.records, &mut pass);
                 self.tally.iter_mut().for_each(|tally| tally.end_pass(&mut pass));
             }
             if left == 0 {

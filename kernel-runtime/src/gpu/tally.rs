@@ -5,7 +5,7 @@
 //! them. So each must count itself: a pass by a last dispatch, and transfers by clearing a word,
 //! which the next pass sees.
 
-use super::encode::{Step, encode_steps};
+use super::encode::Steps;
 use crate::backend::WORD;
 
 pub(super) struct Tally {
@@ -13,12 +13,12 @@ pub(super) struct Tally {
     pub words: wgpu::Buffer,
     /// The count once all that is encoded has run.
     pub expected: u32,
-    step: Step,
+    step: Steps,
 }
 
 impl Tally {
     /// `step` runs `count_pass` on `words`, which holds zeros.
-    pub fn new(queue: &wgpu::Queue, words: wgpu::Buffer, step: Step) -> Self {
+    pub fn new(queue: &wgpu::Queue, words: wgpu::Buffer, step: Steps) -> Self {
         queue.write_buffer(&words, WORD, &1u32.to_le_bytes());
         Self { words, expected: 0, step }
     }
@@ -30,7 +30,7 @@ impl Tally {
     }
 
     pub fn end_pass(&mut self, pass: &mut wgpu::ComputePass<'_>) {
-        encode_steps([(&self.step, 0)], pass);
+        self.step.encode(pass);
         self.expected = self.expected.wrapping_add(1);
     }
 }

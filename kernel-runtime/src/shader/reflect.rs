@@ -79,6 +79,7 @@ fn validate(text: &Text<'_>, module: &Module, device: &Device) -> Result<ModuleI
     for (feature, capability) in [
         (Features::F16, Capabilities::SHADER_FLOAT16),
         (Features::F64, Capabilities::FLOAT64),
+        (Features::INT16, Capabilities::SHADER_INT16),
         (Features::INT64, Capabilities::SHADER_INT64),
         (Features::SUBGROUPS, Capabilities::SUBGROUP),
     ] {

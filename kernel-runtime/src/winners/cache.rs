@@ -6,7 +6,7 @@ use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
-use crate::DeviceInfo;
+use crate::{DeviceInfo, Features};
 
 const FILE: &str = "winners-v1.txt";
 
@@ -24,6 +24,8 @@ impl Cache {
         // The same adapter may be opened with less, and then not run each candidate.
         let lanes = subgroup_size.as_ref().map_or(0, |sizes| *sizes.end());
         let room = [limits.max_buffers, limits.max_shared_bytes, limits.max_workgroup_invocations];
+        // No candidate needs it, and stored lines do not name it.
+        let features = features.without(Features::INT16);
         let device =
             format!("{name:?} {backend:?} {driver:?} {:?} {lanes} {room:?}", features.to_string());
         Self { folder: folder.into(), device }
@@ -77,4 +79,17 @@ impl Cache {
 fn checksum(text: &str) -> String {
     let mix = |sum: u32, byte: u8| (sum ^ u32::from(byte)).wrapping_mul(0x0100_0193);
     format!("{:08x}", text.bytes().fold(0x811c_9dc5, mix))
+}
+
+#[cfg(all(test, feature = "cpu"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_device_keeps_the_name_that_it_had_without_16_bit_integers() {
+        let before = crate::Device::cpu().unwrap().info().clone();
+        let after = DeviceInfo { features: before.features | Features::INT16, ..before.clone() };
+        let [before, after] = [before, after].map(|info| Cache::new(Path::new(""), &info).device);
+        assert_eq!(before, after);
+    }
 }

@@ -1,4 +1,4 @@
-use glam::{IVec2, Vec3};
+use glam::IVec2;
 use kernel_runtime::prelude::*;
 
 /// Stands for the crate.
@@ -18,9 +18,20 @@ fn imported(y: &mut [i32]) {
     y[0] = IVec2(2).0;
 }
 
+/// The error names a hash of where the hidden item is, so that is here and not in the prelude.
 #[device]
-struct Particle {
-    over_the_prelude: Vec3,
+mod ours {
+    pub struct Vec3(pub f32);
+}
+
+mod over_a_glob {
+    use super::glam::Vec3;
+    use super::ours::*;
+
+    #[kernel_runtime::device]
+    struct Particle {
+        position: Vec3,
+    }
 }
 
 fn main() {}

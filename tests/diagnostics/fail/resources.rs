@@ -20,4 +20,21 @@ fn large_local(x: &mut [f32]) {
     x[0] = [0.0; 5000][x.len()];
 }
 
+#[kernel(workgroup_size = 1)]
+fn many_instructions(x: &mut [u32]) {
+    #[unroll]
+    for _ in 0..500 {
+        x[0] = scramble(x[0]);
+    }
+}
+
+#[device]
+fn scramble(mut word: u32) -> u32 {
+    #[unroll]
+    for step in 1..100 {
+        word = word.wrapping_mul(word) ^ step;
+    }
+    word
+}
+
 fn main() {}

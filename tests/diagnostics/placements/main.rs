@@ -15,10 +15,11 @@ fn main() {
     for seed in 0..count.expect("usage: placements COUNT") {
         let (program, mut scope) = (program::generate(seed), runtime.clone());
         let outcomes = marked(&program.rust).map(|(_, item)| scope.expand(item));
-        let emitted = match Vec::from_iter(outcomes).pop() {
+        let mut outcomes = Vec::from_iter(outcomes);
+        let emitted = match outcomes.pop() {
             Some(Outcome::Compiled(mut shaders)) => shaders.pop(),
             Some(Outcome::Refused) => None,
-            _ => panic!("a helper was refused, or a name is unknown:\n{}", program.rust),
+            _ => panic!("a name is unknown, after {outcomes:?} for the helpers:\n{}", program.rust),
         };
         let line = serde_json::json!({ "seed": seed, "rust": program.rust, "direct": program.wgsl, "emitted": emitted });
         println!("{line}");

@@ -25,7 +25,10 @@ const SEEDS: &str = "DIFFERENTIAL_SEEDS";
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=generator");
     println!("cargo::rerun-if-env-changed={SEEDS}");
-    let seeds = env::var(SEEDS).unwrap_or_else(|_| "0..60".into());
+    // Each takes rustc most of a second. A browser gets fewer.
+    let is_for_browser = env::var("CARGO_CFG_TARGET_ARCH")? == "wasm32";
+    let usual = if is_for_browser { "0..15" } else { "0..40" };
+    let seeds = env::var(SEEDS).unwrap_or_else(|_| usual.into());
     let (first, end) = seeds.split_once("..").ok_or(format!("{SEEDS} must be FIRST..END"))?;
     let seeds = first.parse::<u64>()?..end.parse()?;
     let mut batch: String = seeds.clone().map(program::generate).collect();

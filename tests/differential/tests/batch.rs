@@ -13,7 +13,11 @@ mod batch {
     use kernel_differential::*;
     use kernel_runtime::prelude::*;
 
+    #[cfg(not(clippy))]
     include!(concat!(env!("OUT_DIR"), "/batch.rs"));
+    // No lint applies to generated programs, so Clippy need not wait for them.
+    #[cfg(clippy)]
+    pub const PROGRAMS: &[(u64, Check)] = &[];
 }
 
 #[test]

@@ -20,6 +20,10 @@ export async function errorsIn(code) {
 
 /** Whether the adapter has what the shader's `enable`s and types ask for. */
 export function canCompile(code) {
-  const needsNative = /wgpu_cooperative_matrix|\b[fiu]64\b|\d(lf|li|lu)\b/.test(code);
-  return !needsNative && (device.features.has("shader-f16") || !/^enable f16/m.test(code));
+  const needsNative = /enable wgpu_|\b[fiu]64\b|\d(lf|li|lu)\b/.test(code);
+  // A test of the CPU device has more shared memory than any browser.
+  const isHuge = /^var<workgroup> .*, \d{6,}>;/m.test(code);
+  return (
+    !needsNative && !isHuge && (device.features.has("shader-f16") || !/^enable f16/m.test(code))
+  );
 }

@@ -108,7 +108,7 @@ pub fn check(module: &Module) -> Result<Alignments> {
     alignments.names = module.parameters.iter().map(|(name, _)| name.clone()).collect();
     for (location, Instruction { operands, site, .. }) in accesses {
         let (bytes, offset, stride) = match location {
-            Location::Buffer(buffer, access) => {
+            Location::Buffer(buffer, access, _) => {
                 alignments.buffers.insert(buffer);
                 (access.bytes(), analysis.operand(operands[0]), operands[2])
             }
@@ -191,6 +191,11 @@ impl<'m> Analysis<'m> {
 
     fn block(&mut self, block: &'m Block) {
         each_statement(block, &mut |statement| {
+            if let Statement::Loop { counter: Some(counter), .. } = statement
+                && let Some(step) = counter.step
+            {
+                self.values[counter.value.0] = self.operand(counter.start).or(&self.operand(step));
+            }
             let Statement::Do(Instruction { op, operands, result, .. }) = statement else { return };
             let is_integer = |operand: &Operand| match self.module.type_of(*operand) {
                 Type::Scalar(scalar) => !scalar.is_float(),
@@ -220,7 +225,9 @@ impl<'m> Analysis<'m> {
         let inputs = Vec::from_iter(operands.iter().map(|operand| self.operand(*operand)));
         let count = operands.get(1).and_then(|count| count.integer());
         match (op, &inputs[..]) {
-            (Op::Copy | Op::Convert | Op::Bitcast | Op::Negate, [a]) => a.clone(),
+            (Op::Copy | Op::Bounded { .. } | Op::Convert | Op::Bitcast | Op::Negate, [a, ..]) => {
+                a.clone()
+            }
             (
                 Op::Binary(Add | Sub | Rem | BitOr | BitXor) | Op::Math(Math::Min | Math::Max),
                 [a, b],

@@ -6,7 +6,7 @@ use crate::ir::*;
 
 /// An access to a writable buffer that a barrier must order. Most kernels have none, since they
 /// write only after their last barrier.
-pub fn access_before_barrier(module: &Module) -> Option<Site> {
+fn access_before_barrier(module: &Module) -> Option<Site> {
     let is_barrier = |statement: &Statement| {
         matches!(statement, Statement::Do(Instruction { op: Op::Barrier, .. }))
     };
@@ -14,7 +14,7 @@ pub fn access_before_barrier(module: &Module) -> Option<Site> {
     let found = std::cell::Cell::new(None);
     let is_access = |statement: &Statement| {
         if let Statement::Do(Instruction { op, site, .. }) = statement
-            && let Some(Location::Buffer(buffer, _)) = op.location()
+            && let Some(Location::Buffer(buffer, ..)) = op.location()
             && module.buffers[buffer].is_writable
         {
             found.set(Some(*site));
@@ -42,7 +42,7 @@ pub fn check(module: &Module, features: &Features) -> Result<()> {
             Op::Atomic(_, Location::Buffer(..)) => {
                 "use an atomic in a buffer; do that in another kernel"
             }
-            Op::Store(Location::Buffer(_, Access::Narrow(_))) => {
+            Op::Store(Location::Buffer(_, Access::Narrow(_), _)) => {
                 "store part of a word in a buffer, which takes an atomic; store whole words"
             }
             _ => return,

@@ -6,10 +6,35 @@ use crate::limits;
 
 pub fn check(module: &Module) -> Result<()> {
     let mut errors = Errors::default();
+    let mut sizes = Vec::new();
+    for function in &module.functions {
+        sizes.push(size(&function.body, &sizes));
+    }
+    let (size, limit) = (size(&module.body, &sizes), limits::INSTRUCTIONS);
+    if size > limit {
+        let message = format!(
+            "this kernel has {size} instructions once its helpers are inlined and its loops unrolled, \
+             and the limit is {limit}: write a loop in place of the repetition"
+        );
+        errors.push(module.error_at(Site::default(), message));
+    }
     for body in module.functions.iter().map(|function| &function.body).chain([&module.body]) {
         errors.keep(block(module, body, 0));
     }
     errors.or(())
+}
+
+/// `sizes` are those of the functions that it may call.
+fn size(body: &Block, sizes: &[usize]) -> usize {
+    let mut size = 0usize;
+    each_statement(body, &mut |statement| {
+        size = size.saturating_add(match statement {
+            Statement::Do(Instruction { op: Op::Call(index), .. }) => sizes[*index],
+            Statement::Declare(_) => 0,
+            _ => 1,
+        });
+    });
+    size
 }
 
 fn block(module: &Module, statements: &Block, depth: usize) -> Result<()> {

@@ -220,7 +220,7 @@ impl Analysis<'_> {
             {
                 ("a value read from shared memory", Scope::Subgroup)
             }
-            Op::Load(Location::Buffer(buffer, _)) if self.module.buffers[buffer].is_writable => {
+            Op::Load(Location::Buffer(buffer, ..)) if self.module.buffers[buffer].is_writable => {
                 ("a value read from a `&mut` buffer", Scope::Subgroup)
             }
             Op::Atomic(..) => ("the result of an atomic operation", Scope::Invocation),

@@ -95,25 +95,20 @@ impl Pass<'_> {
     }
 
     fn instruction(&mut self, instruction: Instruction) -> Option<()> {
-        let Instruction { result, op, operands, site } = instruction;
+        let Instruction { result, mut op, operands, site } = instruction;
         self.builder.locate(site);
         let types = operands.iter().copied().chain(result.map(Operand::Value));
         let types = Vec::from_iter(types.map(|operand| self.original.type_of(operand)));
         let operands = Vec::from_iter(operands.iter().map(|operand| self.operand(*operand)));
-        let in_pairs = |access: Access| match is_wide(access.ty()) {
-            true => Access::Whole(PAIR),
-            false => access,
-        };
+        if let Some(Location::Buffer(_, access, _)) = op.location_mut()
+            && is_wide(access.ty())
+        {
+            *access = Access::Whole(PAIR);
+        }
         let op = match op {
             Op::Call(index) => Op::Call(self.functions[index]),
-            Op::Load(Location::Buffer(buffer, access)) => {
-                Op::Load(Location::Buffer(buffer, in_pairs(access)))
-            }
-            Op::Store(Location::Buffer(buffer, access)) => {
-                Op::Store(Location::Buffer(buffer, in_pairs(access)))
-            }
             // These only move a value.
-            _ if matches!(op, Op::Copy | Op::Select) || op.variable().is_some() => op,
+            _ if matches!(op, Op::Copy | Op::Select) || op.location().is_some() => op,
             _ if types.iter().copied().any(is_wide) => {
                 let (result, from, to) = (result?, types[0].scalar(), types.last()?.scalar());
                 let value = operation::replace(self.builder, op, &operands, from, to)?;
@@ -131,7 +126,7 @@ impl Pass<'_> {
     fn counted_loop(
         &mut self,
         label: Label,
-        Counter { value, start, end }: Counter,
+        Counter { value, start, end, .. }: Counter,
         body: Block,
         site: Site,
     ) -> Option<()> {

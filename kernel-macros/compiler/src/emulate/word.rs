@@ -107,7 +107,14 @@ impl Builder {
             }
             let (body, result) = self.nested(|| define(parameters.map(Operand::Value)).into());
             let (parameters, site) = (parameters.into(), self.site.get());
-            self.add_function(Function { name: name.into(), parameters, body, result, site })
+            self.add_function(Function {
+                name: name.into(),
+                parameters,
+                body,
+                result,
+                site,
+                rounds_to: None,
+            })
         });
         self.helpers.borrow_mut().insert(name, index);
         let result = self.module.borrow().functions[index].result;

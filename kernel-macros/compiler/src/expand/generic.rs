@@ -5,6 +5,7 @@ use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote};
 use syn::parse::Parser as _;
 
+use crate::Targets;
 use crate::compile::Instances;
 use crate::diagnostic::{Result, Span, fail};
 use crate::emit::host;
@@ -53,6 +54,7 @@ pub fn start_chain(
 pub fn link_kernel(
     function: syn::ItemFn,
     head: TokenStream,
+    targets: Targets,
     dependencies: &Dependencies,
     runtime: &TokenStream,
 ) -> Result<TokenStream> {
@@ -70,7 +72,8 @@ pub fn link_kernel(
 
     let options = Options::parse(options, &function.sig)?;
     let instances = if makes_shaders { Instances::Own } else { Instances::None };
-    let constants = super::link_kernel(function, options, instances, dependencies, runtime)?;
+    let constants =
+        super::link_kernel(function, options, instances, targets, dependencies, runtime)?;
     let constants = makes_shaders.then(|| quote!(const _: () = { #constants };));
     Ok(quote!(#export #constants))
 }
@@ -105,6 +108,7 @@ pub fn instantiate(runtime: &TokenStream, input: TokenStream) -> TokenStream {
 pub fn link_instantiation(
     function: syn::ItemFn,
     head: TokenStream,
+    targets: Targets,
     dependencies: &Dependencies,
     runtime: &TokenStream,
 ) -> Result<TokenStream> {
@@ -113,7 +117,8 @@ pub fn link_instantiation(
     let named = Kernel::parse_generic(&Options::parse(options, &kernel.sig)?, &kernel)?;
     let options = Options::parse_instances(head.into_iter().skip(1).collect(), &function.sig)?;
     let instances = Instances::Of(id, named.into());
-    let constants = super::link_kernel(function, options, instances, dependencies, runtime)?;
+    let constants =
+        super::link_kernel(function, options, instances, targets, dependencies, runtime)?;
     Ok(quote!(#module const _: () = { #constants };))
 }
 

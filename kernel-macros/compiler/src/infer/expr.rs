@@ -124,7 +124,9 @@ impl Checker<'_, '_> {
         {
             inner = operand;
         }
-        if matches!(inner.kind, ExprKind::Integer(..) | ExprKind::Float(..)) {
+        if matches!(inner.kind, ExprKind::Integer(..) | ExprKind::Float(..))
+            && !self.unifier.is_unknown(&target)
+        {
             self.unifier.unify(&found, &target);
         }
         target

@@ -7,9 +7,11 @@
 
 mod check;
 mod constant;
+mod definition;
 mod fold;
 mod id;
 mod op;
+mod steps;
 mod strip;
 mod ty;
 mod walk;
@@ -18,9 +20,10 @@ use std::collections::BTreeSet;
 
 pub use check::{Check, Spelling, Subject, SubjectName};
 pub use constant::Constant;
+pub use definition::Definition;
 pub use fold::fold;
 pub use id::{Label, Site, ValueId, VariableId};
-pub use op::{Access, AtomicOp, Location, Math, Op, Subgroup};
+pub use op::{Access, AtomicOp, Guard, Location, Math, Op, Subgroup};
 pub use ty::{Matrix, Role, Scalar, Type};
 pub use walk::{completes, each_statement, each_statement_mut, repeats};
 
@@ -46,6 +49,30 @@ pub struct Module {
     pub sites: Vec<SiteInfo>,
     pub checks: Vec<Check>,
     pub label_count: usize,
+    pub test: Test,
+}
+
+/// How a launch tells that the accesses with [`Guard::UnlessInBounds`] are all in range.
+#[derive(Clone, Debug, Default)]
+pub struct Test {
+    /// Those whose accesses it covers.
+    pub buffers: BTreeSet<usize>,
+    /// For the runtime's `bounds`.
+    pub program: Vec<u8>,
+}
+
+impl Test {
+    /// The guard that an access really has.
+    pub fn resolve(&self, buffer: usize, guard: Guard) -> Guard {
+        let is_left_out = guard == Guard::UnlessInBounds && !self.buffers.contains(&buffer);
+        if is_left_out { Guard::Always } else { guard }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Half {
+    F16,
+    Bf16,
 }
 
 #[derive(Clone, Debug)]
@@ -64,6 +91,8 @@ pub struct Function {
     pub result: Operand,
     /// Its first call, which is the caller of the sites in its body.
     pub site: Site,
+    /// If it is the one that gives the bits of the half float nearest to an `f32`.
+    pub rounds_to: Option<Half>,
 }
 
 /// A place in the user's Rust.
@@ -127,6 +156,8 @@ pub enum Input {
     SubgroupCount,
     Length(usize),
     Parameter(usize),
+    /// A `bool`: whether the launch has passed its [`Test`]. Only the tests' checked programs use it.
+    InBounds,
 }
 
 pub type Block = Vec<Statement>;
@@ -168,12 +199,14 @@ pub enum Statement {
     Return,
 }
 
-/// Counts by one from `start` up to but not including `end`, which are both read once.
+/// Counts from `start` up to but not including `end`. All are read once.
 #[derive(Clone, Copy, Debug)]
 pub struct Counter {
     pub value: ValueId,
     pub start: Operand,
     pub end: Operand,
+    /// In place of 1. It is a `u32` over 0, and the count stops where it would overflow.
+    pub step: Option<Operand>,
 }
 
 impl Variable {
@@ -220,6 +253,7 @@ impl Module {
             Operand::Constant(constant) => constant.scalar.into(),
             Operand::Value(value) => self.values[value.0].ty,
             Operand::Input(Input::Parameter(index)) => self.parameters[index].1.into(),
+            Operand::Input(Input::InBounds) => Scalar::Bool.into(),
             Operand::Input(_) => Scalar::U32.into(),
         }
     }

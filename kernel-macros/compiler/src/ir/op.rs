@@ -2,10 +2,17 @@
 
 use super::{BinaryOp, Type, VariableId};
 
-#[derive(Clone, Copy, Debug, PartialEq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
     /// An input, so that it can have the user's name.
     Copy,
+    /// A value, and the start and the end of a range that is sure to hold it. It gives the value.
+    Bounded {
+        is_inclusive: bool,
+    },
+    /// An index, and the last that is in range. It gives the lesser, or the index itself on a device
+    /// that checks all accesses in any case.
+    Clamp,
     /// A number or a vector. Integers wrap.
     Negate,
     /// A `bool`, an integer or a vector of integers.
@@ -57,12 +64,22 @@ pub enum Op {
 
 /// Memory, and the indices that select in it. An index out of range never touches other memory:
 /// a load gives an unspecified value, and a store is dropped or lands in the same array.
-#[derive(Clone, Copy, Debug, PartialEq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Location {
     /// One index for each dimension, and perhaps one more for a vector's lane.
     Variable(VariableId),
     /// The element's index, then an offset within it, in bytes.
-    Buffer(usize, Access),
+    Buffer(usize, Access, Guard),
+}
+
+/// When a shader compares an element's index with the length of its buffer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Guard {
+    Always,
+    /// Unless the launch has passed the module's [`Test`](super::Test).
+    UnlessInBounds,
+    /// The index is proved to be in range.
+    Never,
 }
 
 /// How much of a buffer one operation moves. It is aligned to its own size.
@@ -193,7 +210,11 @@ named_operations! {
 }
 
 impl Op {
-    pub fn location(self) -> Option<Location> {
+    pub fn location(mut self) -> Option<Location> {
+        self.location_mut().copied()
+    }
+
+    pub fn location_mut(&mut self) -> Option<&mut Location> {
         match self {
             Self::Load(location)
             | Self::UniformLoad(location)
@@ -210,6 +231,27 @@ impl Op {
             Location::Variable(variable) => Some(variable),
             Location::Buffer(..) => None,
         }
+    }
+
+    /// How many of the `count` operands of an access are its location's.
+    pub fn index_count(self, count: usize) -> usize {
+        match self {
+            Self::Atomic(AtomicOp::Load, _) => count,
+            Self::Atomic(AtomicOp::CompareExchange, _) | Self::MatrixStore(_) => count - 2,
+            Self::Store(_) | Self::Atomic(..) | Self::MatrixLoad { .. } => count - 1,
+            _ => count,
+        }
+    }
+
+    pub fn is_tile(self) -> bool {
+        matches!(self, Self::MatrixLoad { .. } | Self::MatrixStore(_))
+    }
+
+    /// Whether it gives a value that depends on its operands alone.
+    pub fn is_pure(self) -> bool {
+        self.location().is_none()
+            && !self.is_collective()
+            && !matches!(self, Self::Check(_) | Self::ForChecks)
     }
 
     /// The same operation for a device that has no rules of uniformity.

@@ -1,6 +1,6 @@
-//! Removing the checks, for the devices that make none.
+//! Removing the checks, for the devices that make none, and the hints.
 
-use super::{Block, Module, Op, Statement};
+use super::{Block, Instruction, Module, Op, Statement, each_statement_mut};
 
 impl Statement {
     /// Whether it is a check, or a branch that serves nothing but checks.
@@ -23,6 +23,21 @@ impl Statement {
 }
 
 impl Module {
+    /// Makes each such operation a copy of its first operand.
+    pub fn drop_hints(&mut self, is_hint: fn(Op) -> bool) {
+        let functions = self.functions.iter_mut().map(|function| &mut function.body);
+        for body in functions.chain([&mut self.body]) {
+            each_statement_mut(body, &mut |statement| {
+                if let Statement::Do(Instruction { op, operands, .. }) = statement
+                    && is_hint(*op)
+                {
+                    *op = Op::Copy;
+                    operands.truncate(1);
+                }
+            });
+        }
+    }
+
     pub fn without_checks(mut self) -> Self {
         fn strip(block: &mut Block) {
             block.retain_mut(|statement| {

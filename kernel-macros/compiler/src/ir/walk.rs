@@ -40,7 +40,7 @@ impl Statement {
             }
             Self::If { condition, .. } => visit(*condition),
             Self::Loop { counter: Some(counter), .. } => {
-                [counter.start, counter.end].into_iter().for_each(visit)
+                [counter.start, counter.end].into_iter().chain(counter.step).for_each(visit)
             }
             _ => {}
         }
@@ -51,7 +51,10 @@ impl Statement {
             Self::Do(instruction) => instruction.operands.iter_mut().for_each(visit),
             Self::If { condition, .. } => visit(condition),
             Self::Loop { counter: Some(counter), .. } => {
-                [&mut counter.start, &mut counter.end].into_iter().for_each(visit);
+                [&mut counter.start, &mut counter.end]
+                    .into_iter()
+                    .chain(&mut counter.step)
+                    .for_each(visit);
             }
             _ => {}
         }
@@ -99,6 +102,27 @@ impl super::Module {
 }
 
 impl super::Module {
+    pub fn reads(&self, is_wanted: impl Fn(super::Input) -> bool) -> bool {
+        let mut found = false;
+        let mut note = |operand| found |= matches!(operand, Operand::Input(it) if is_wanted(it));
+        self.each_statement(|statement| statement.each_operand(&mut note));
+        self.functions.iter().for_each(|function| note(function.result));
+        found
+    }
+
+    /// How often each value is an operand.
+    pub fn use_counts(&self) -> Vec<usize> {
+        let mut uses = vec![0; self.values.len()];
+        let mut count = |operand| {
+            if let Operand::Value(value) = operand {
+                uses[value.0] += 1;
+            }
+        };
+        self.each_statement(|statement| statement.each_operand(&mut count));
+        self.functions.iter().for_each(|function| count(function.result));
+        uses
+    }
+
     pub fn used_variables(&self) -> Vec<super::VariableId> {
         let mut is_used = vec![false; self.variables.len()];
         self.each_instruction(|instruction| {

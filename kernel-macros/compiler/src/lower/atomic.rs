@@ -30,7 +30,7 @@ impl Lowerer<'_, '_> {
                 }
                 // All of a buffer's words have one type in the shader.
                 let storage = self.storage(element.buffer)?;
-                let location = Location::Buffer(element.buffer, Access::Whole(storage.into()));
+                let location = element.location(Access::Whole(storage.into()));
                 (location, storage, vec![element.index, element.offset])
             }
             At::Value(Value::Absent) => return self.zero(&element),

@@ -4,11 +4,17 @@ use super::layout::{Layout, layout, stored_as};
 use super::lowerer::{Flow, Lowerer};
 use super::value::{At, Element, Place, Value};
 use crate::infer::Ty;
-use crate::ir::{self, Access, BinaryOp, Location, Op, Operand, Type};
+use crate::ir::{self, Access, BinaryOp, Guard, Location, Op, Operand, Type};
 use crate::scalar::Scalar;
 use crate::syntax::ast::Builtin;
 
 const COPIES_ATOMIC: &str = "an atomic cannot be copied: use `load` and `store`";
+
+impl Element {
+    pub fn location(self, access: Access) -> Location {
+        Location::Buffer(self.buffer, access, Guard::Always)
+    }
+}
 
 impl Lowerer<'_, '_> {
     pub fn layout(&self, ty: &Ty) -> Flow<Layout> {
@@ -19,9 +25,7 @@ impl Lowerer<'_, '_> {
     pub fn storage(&mut self, buffer: usize) -> Flow<ir::Scalar> {
         let element = self.elements[buffer].clone();
         Ok(match self.layout(&element)?.scalar {
-            Some(scalar) if scalar.bits() >= 32 || element.as_scalar() == Some(Scalar::F16) => {
-                self.register(scalar)
-            }
+            Some(scalar) if scalar.bits() >= 32 || scalar == Scalar::F16 => self.register(scalar),
             _ => ir::Scalar::U32,
         })
     }
@@ -30,6 +34,9 @@ impl Lowerer<'_, '_> {
     fn word_access(&mut self, element: Element, size: u32) -> Flow<Option<Access>> {
         let storage = self.storage(element.buffer)?;
         Ok(match 1 << (size | element.alignment).trailing_zeros() {
+            bytes @ 4.. if storage == ir::Scalar::F16 => {
+                Some(Access::Whole(Type::Vector(storage, bytes.min(8) / 2)))
+            }
             _ if storage.bits() != 32 => None,
             4 => Some(Access::Whole(storage.into())),
             bytes @ (8 | 16) => Some(Access::Whole(Type::Vector(storage, bytes / 4))),
@@ -46,18 +53,14 @@ impl Lowerer<'_, '_> {
 
     fn read(&mut self, element: Element, access: Access, offset: u32) -> Operand {
         let offset = self.builder.binary(BinaryOp::Add, element.offset, offset);
-        self.builder.emit(
-            Op::Load(Location::Buffer(element.buffer, access)),
-            &[element.index, offset],
-            access.ty(),
-        )
+        self.builder.emit(Op::Load(element.location(access)), &[element.index, offset], access.ty())
     }
 
     fn write(&mut self, element: Element, access: Access, offset: u32, value: Operand) {
         let offset = self.builder.binary(BinaryOp::Add, element.offset, offset);
         self.builder.push(
             None,
-            Op::Store(Location::Buffer(element.buffer, access)),
+            Op::Store(element.location(access)),
             &[element.index, offset, value],
         );
     }
@@ -99,8 +102,9 @@ impl Lowerer<'_, '_> {
         }
         let size = self.layout(ty)?.size;
         if let Some(access) = self.word_access(element, size)? {
-            let mut words = vec![0.into(); size as usize / 4];
-            self.encode(ty, value, &mut words, 0, access.ty().scalar())?;
+            let storage = access.ty().scalar();
+            let mut words = vec![0.into(); (size * 8 / storage.bits()) as usize];
+            self.encode(ty, value, &mut words, 0, storage)?;
             for (index, lanes) in (0..).zip(words.chunks(access.ty().lanes() as usize)) {
                 let chunk = if let [word] = lanes { *word } else { self.builder.compose(lanes) };
                 self.write(element, access, index * access.bytes(), chunk);
@@ -163,7 +167,7 @@ impl Lowerer<'_, '_> {
         })
     }
 
-    /// The value of `ty` at byte `start` of `words`.
+    /// The value of `ty` at byte `start` of `words`, which are native `f16`s or have 32 bits.
     pub fn decode(&mut self, ty: &Ty, words: &[Operand], start: u32) -> Flow<Value> {
         if ty.is(Builtin::Atomic) {
             return self.fail(COPIES_ATOMIC);
@@ -177,6 +181,9 @@ impl Lowerer<'_, '_> {
             return self
                 .build(ty, |lowerer, index, part| lowerer.decode(&part, words, offsets[index]));
         };
+        if self.builder.type_of(words[0]) == ir::Scalar::F16.into() {
+            return Ok(words[start as usize / 2].into());
+        }
         let (index, shift, register) = (start as usize / 4, start % 4 * 8, self.register(scalar));
         let bits = match scalar.bits() {
             32 => return Ok(self.builder.bitcast(words[index], register).into()),
@@ -222,6 +229,7 @@ impl Lowerer<'_, '_> {
         };
         let (index, value) = (start as usize / 4, self.leaf(value)?);
         match scalar.bits() {
+            _ if storage == ir::Scalar::F16 => words[start as usize / 2] = value,
             32 => words[index] = self.builder.bitcast(value, storage),
             64 => {
                 let bits = self.bits_of(scalar, value);

@@ -294,7 +294,14 @@ impl Lowerer<'_, '_> {
         };
         let name = self.function_name(instance)?;
         let site = self.builder.site;
-        self.builder.module.functions.push(ir::Function { name, parameters, body, result, site });
+        let rounds_to = match &*self.types.program.item(instance.item).name {
+            _ if !self.types.program.is_std(instance.item) => None,
+            "to_f16_bits" => Some(ir::Half::F16),
+            "to_bf16_bits" => Some(ir::Half::Bf16),
+            _ => None,
+        };
+        let function = ir::Function { name, parameters, body, result, site, rounds_to };
+        self.builder.module.functions.push(function);
         Ok(Some(self.builder.module.functions.len() - 1))
     }
 

@@ -68,8 +68,9 @@ impl Lowerer<'_, '_> {
             distance,
             Constant::from_integer(unsigned, (!is_inclusive).into()),
         );
+        let whole = ([first, end], is_inclusive);
         let (extent, end) = (Some((has_items, distance)), (!is_inclusive).then_some(end));
-        let range = Range { scalar, first, step: 1.into(), descends: false, extent, end };
+        let range = Range { scalar, first, step: 1.into(), descends: false, extent, end, whole };
         Ok(Iter { length: self.count_up_to(has_items, distance), source: Source::Range(range) })
     }
 
@@ -129,9 +130,12 @@ impl Lowerer<'_, '_> {
             ("step_by", Some(&Value::Leaf(step)), Some((range, (has_items, distance)))) => {
                 let divisor = self.builder.convert(step, self.builder.type_of(distance).scalar());
                 let last = self.builder.binary(Div, distance, divisor);
+                // To count the passes takes a division, which is cheap only by a constant.
+                let is_word = self.register(range.scalar) == ir::Scalar::U32;
+                let end = range.end.filter(|_| is_word && step.constant().is_none());
                 (
                     self.count_up_to(has_items, last),
-                    Source::Range(Range { step, extent: None, end: None, ..range }),
+                    Source::Range(Range { step, extent: None, end, ..range }),
                 )
             }
             ("step_by", Some(&Value::Leaf(step)), _) => (
@@ -208,7 +212,18 @@ impl Lowerer<'_, '_> {
     /// The item at a position. Where there is none, control continues or leaves the loop `id`.
     pub fn item(&mut self, id: NodeId, iter: &Iter, index: Operand) -> Flow<Value> {
         self.at(self.span(), |lowerer| match &iter.source {
-            Source::Range(range) => Ok(lowerer.range_item(*range, index).into()),
+            Source::Range(range) => Ok(match (lowerer.range_item(*range, index), range.whole) {
+                // Only a loop is sure not to ask for an item past the end.
+                (item @ Operand::Value(_), ([start, end], is_inclusive)) if id != NO_LOOP => {
+                    let ty = lowerer.builder.type_of(item);
+                    lowerer
+                        .builder
+                        .emit(ir::Op::Bounded { is_inclusive }, &[item, start, end], ty)
+                        .into()
+                }
+                (item, _) => item.into(),
+            }),
+            Source::Counter => Ok(index.into()),
             Source::Elements { place, by_reference } => {
                 let element = lowerer.index(place, index)?;
                 if *by_reference { Ok(Value::reference(element)) } else { lowerer.load(&element) }

@@ -1,9 +1,11 @@
 //! Loops, kept or unrolled.
 
+use std::rc::Rc;
+
 use super::exit::Exit;
 use super::lowerer::{Context, Flow, Lowerer, Stop};
 use super::value::{Iter, Place, Range, Source, Value};
-use crate::ir::{Counter, Label, Operand, Site, Statement};
+use crate::ir::{BinaryOp, Counter, Label, Operand, Site, Statement};
 use crate::limits;
 use crate::syntax::ast::{Expr, NodeId, Pattern, Unroll};
 
@@ -67,17 +69,29 @@ impl Lowerer<'_, '_> {
                 }
                 return Ok(Value::unit());
             }
-            let (start, end, counts_items) = match iter.source {
-                Source::Range(Range { first, end: Some(end), .. }) => (first, end, true),
-                _ => (0.into(), iter.length, false),
+            let (direct, start, end, step) = match over_own_items(iter) {
+                Some((direct, Range { first, end: Some(end), step, .. })) => {
+                    // A step of 0 would have panicked. This one soon ends, and keeps any alignment.
+                    let least = |step| {
+                        let is_zero = lowerer.builder.binary(BinaryOp::Eq, step, 0);
+                        lowerer.builder.select(is_zero, (1 << 31).into(), step)
+                    };
+                    (Some(direct), first, end, step.constant().is_none().then_some(step).map(least))
+                }
+                _ => (None, 0.into(), iter.length, None),
             };
             let value = lowerer.builder.module.new_value(lowerer.builder.type_of(start));
-            lowerer.kept_loop(id, label, Some(Counter { value, start, end }), site, |lowerer| {
-                let counter = Operand::Value(value);
-                let item =
-                    if counts_items { counter.into() } else { lowerer.item(id, iter, counter)? };
-                body(lowerer, item)
-            })?;
+            lowerer.kept_loop(
+                id,
+                label,
+                Some(Counter { value, start, end, step }),
+                site,
+                |lowerer| {
+                    let item =
+                        lowerer.item(id, direct.as_ref().unwrap_or(iter), Operand::Value(value))?;
+                    body(lowerer, item)
+                },
+            )?;
             Ok(Value::unit())
         })
     }
@@ -132,4 +146,20 @@ impl Lowerer<'_, '_> {
         self.builder.block.push(Statement::Loop { label, counter, body, site });
         Ok(())
     }
+}
+
+/// The range that `iter` adapts, if a loop can count through that itself, and `iter` for such a loop.
+fn over_own_items(iter: &Iter) -> Option<(Iter, Range)> {
+    let (adapt, inner, closure): (fn(_, _) -> _, _, _) = match &iter.source {
+        Source::Range(range @ Range { end: Some(_), .. }) => {
+            return Some((Iter { length: iter.length, source: Source::Counter }, *range));
+        }
+        Source::Map(inner, apply) => (Source::Map, inner, apply),
+        Source::FilterMap(inner, apply) => (Source::FilterMap, inner, apply),
+        Source::MapWhile(inner, apply) => (Source::MapWhile, inner, apply),
+        Source::While(inner, test) => (Source::While, inner, test),
+        _ => return None,
+    };
+    let (inner, range) = over_own_items(inner)?;
+    Some((Iter { length: iter.length, source: adapt(Rc::new(inner), closure.clone()) }, range))
 }

@@ -69,7 +69,7 @@ impl Lowerer<'_, '_> {
                 let access = Access::Whole(self.storage(element.buffer)?.into());
                 let capacity = Operand::Input(Input::Length(element.buffer));
                 (
-                    Location::Buffer(element.buffer, access),
+                    element.location(access),
                     vec![element.index, element.offset],
                     element.index,
                     capacity,

@@ -82,7 +82,7 @@ impl Lowered {
                 return;
             }
             module.each_instruction(|instruction| {
-                if let Some(Location::Buffer(written, _)) = instruction.op.location()
+                if let Some(Location::Buffer(written, ..)) = instruction.op.location()
                     && instruction.op.has_effect()
                     && !matches!(instruction.op, Op::Atomic(AtomicOp::Load, _))
                 {
@@ -95,7 +95,7 @@ impl Lowered {
             // WGSL has no read-only atomics.
             each_statement_mut(&mut module.body, &mut |statement| {
                 if let Statement::Do(Instruction { op, .. }) = statement
-                    && let Op::Atomic(_, location @ Location::Buffer(buffer, _)) = *op
+                    && let Op::Atomic(_, location @ Location::Buffer(buffer, ..)) = *op
                     && buffers.contains(&buffer)
                 {
                     *op = Op::Load(location);

@@ -72,6 +72,8 @@ pub struct Iter {
 
 pub enum Source {
     Range(Range),
+    /// Each position is its own item.
+    Counter,
     Elements {
         place: Place,
         by_reference: bool,
@@ -104,15 +106,17 @@ pub struct Range {
     /// While the step is 1: whether there are items, and how far the last is from the first.
     /// Unlike a length, that cannot overflow.
     pub extent: Option<(Operand, Operand)>,
-    /// The bound of a plain `start..end`, which needs no counter but its own.
+    /// The bound of a `start..end` that needs no counter but its own.
     pub end: Option<Operand>,
+    /// The range that it began as, which holds all its items, and whether that is inclusive.
+    pub whole: ([Operand; 2], bool),
 }
 
 impl Iter {
     /// Whether it gives every item of its source, so that it can start from either end.
     pub fn is_whole(&self) -> bool {
         match &self.source {
-            Source::Range(_) | Source::Elements { .. } => true,
+            Source::Range(_) | Source::Counter | Source::Elements { .. } => true,
             Source::Enumerate(inner) | Source::Map(inner, _) => inner.is_whole(),
             _ => false,
         }

@@ -1,28 +1,59 @@
-//! Tidies the IR into the form that back ends expect.
+//! Tidies the IR into the form that back ends expect, and makes it fast.
 
+mod algebra;
 mod dead;
 mod exits;
+mod guards;
+mod halves;
+mod hoist;
+mod memory;
 mod registers;
+mod simplify;
+mod unroll;
+mod vectorize;
 
 use std::mem;
 
 use crate::ir::{Block, Module, Operand};
 
-pub fn optimize(module: &mut Module) {
-    let mut functions = mem::take(&mut module.functions);
-    for function in &mut functions {
-        optimize_body(module, &mut function.body, Some(&mut function.result));
-    }
-    let mut body = mem::take(&mut module.body);
-    optimize_body(module, &mut body, None);
-    (module.functions, module.body) = (functions, body);
+/// The least that a back end needs. It keeps each operation that the checked device reports on.
+pub fn tidy(module: &mut Module) {
+    each_body(module, |module, body, mut result| {
+        exits::remove_blocks(module, body);
+        registers::split_arrays(module, body);
+        registers::forward_stores(module, body, result.as_deref_mut());
+        dead::remove(module, body, result.copied());
+        exits::leave_loops_in_turn(module, body);
+    });
     dead::remove_functions(module);
 }
 
-fn optimize_body(module: &mut Module, body: &mut Block, mut result: Option<&mut Operand>) {
-    exits::remove_blocks(module, body);
-    registers::split_arrays(module, body);
-    registers::forward_stores(module, body, result.as_deref_mut());
-    dead::remove(module, body, result.copied());
-    exits::leave_loops_in_turn(module, body);
+/// For a tidy module with no checks. Afterwards each index is either proved to be in range, or
+/// guarded. A shader that has not been through here is not safe to run.
+pub fn optimize(module: &mut Module) {
+    simplify::simplify(module);
+    let has_loops = hoist::functions_with_loops(module);
+    each_body(module, |module, body, result| {
+        dead::remove(module, body, result.copied());
+        hoist::hoist(body, &has_loops);
+    });
+    dead::remove_functions(module);
+}
+
+/// For an optimised module. It gives a shader vector loads and stores.
+pub fn for_shaders(module: &mut Module) {
+    vectorize::vectorize(module);
+}
+
+fn each_body(
+    module: &mut Module,
+    mut pass: impl FnMut(&mut Module, &mut Block, Option<&mut Operand>),
+) {
+    let mut functions = mem::take(&mut module.functions);
+    for function in &mut functions {
+        pass(module, &mut function.body, Some(&mut function.result));
+    }
+    let mut body = mem::take(&mut module.body);
+    pass(module, &mut body, None);
+    (module.functions, module.body) = (functions, body);
 }

@@ -6,6 +6,7 @@ use std::ops::Range;
 use super::Job;
 use super::memory::Memory;
 use super::program::Site;
+use crate::bounds::is_in_bounds;
 use crate::checked::{Access, LineTraffic, Space, Traffic};
 use crate::pool::FastMap;
 
@@ -83,6 +84,7 @@ impl Counter {
             bytes_written: self.bytes_written,
             flops: self.flops,
             integer_operations: self.integer_operations,
+            failed_bounds_test: job.launch.kernel.has_bounds_test() && !is_in_bounds(job.launch),
             lines: lines.into_values().collect(),
         }
     }

@@ -245,6 +245,7 @@ fn input(name: &str, index: usize) -> Option<Input> {
         "subgroup_size" => Input::SubgroupSize,
         "subgroup_id" => Input::SubgroupId,
         "subgroup_count" => Input::SubgroupCount,
+        "in_bounds" => Input::InBounds,
         "length" => Input::Length(index),
         "parameter" => Input::Parameter(index),
         _ => return None,

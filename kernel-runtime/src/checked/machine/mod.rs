@@ -118,6 +118,7 @@ impl Machine<'_> {
                     Input::SubgroupSize => subgroup,
                     Input::SubgroupId => lane as u32 / subgroup,
                     Input::SubgroupCount => (invocations as u32).div_ceil(subgroup),
+                    Input::InBounds => launch.is_in_bounds.into(),
                     Input::Length(slot) => {
                         let span = launch.buffers[slot];
                         span.bytes.checked_div(span.element_size).unwrap_or(0) as u32

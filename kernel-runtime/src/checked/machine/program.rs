@@ -55,6 +55,7 @@ pub enum Input {
     SubgroupSize,
     SubgroupId,
     SubgroupCount,
+    InBounds,
     Length(usize),
     Parameter(usize),
 }

@@ -41,6 +41,8 @@ pub(super) struct Binder {
     bindings: Vec<Binding>,
     /// The offset and the length of each of its views.
     extents: Vec<u32>,
+    /// A zero that no driver can know, and the last index to which each view's reads are clamped.
+    trailer: Vec<u32>,
 }
 
 impl Binder {
@@ -72,7 +74,7 @@ impl Binder {
             None => {
                 let step = self.resolve(context, list.records, list.is_lasting, launch)?;
                 let record_offset = self.write_record(list, launch, piece.base);
-                Step { record_offset, groups: Groups::Direct(piece.groups), ..step }
+                Step { groups: Groups::Direct(piece.groups), ..step.with_record(record_offset) }
             }
             Some(indirect) => self.prepare_indirect(context, list, launch, indirect, piece.base)?,
         };
@@ -96,7 +98,8 @@ impl Binder {
     ) -> Result<Step, Error> {
         let scratch = self.scratch(context)?;
         let step = self.resolve(context, scratch, true, launch)?;
-        let offset = self.write_record(list, launch, base).into();
+        let step = step.with_record(self.write_record(list, launch, base));
+        let offset = step.record_offset.into();
         let words =
             |allocation, offset, bytes| Span { allocation, offset, bytes, element_size: WORD };
         let record = words(list.records, offset, list.data.len() as u64 - offset);
@@ -124,13 +127,16 @@ impl Binder {
     ) -> Result<Step, Error> {
         self.bindings.clear();
         self.extents.clear();
+        self.trailer.clear();
+        self.trailer.push(0);
         self.bindings.push(Binding::whole(records));
         for (slot, span) in launch.buffers.iter().enumerate() {
             let (binding, extent) = self.bind_slot(context, &launch.kernel, slot, span)?;
             self.bindings.push(binding);
             self.extents.extend(extent);
+            self.trailer.push(extent[1].saturating_sub(1));
         }
-        let pipeline = self.pipelines.get(context, &launch.kernel, &launch.parameters)?;
+        let pipeline = self.pipelines.get(context, launch)?;
         let (layout, bindings) = (&pipeline.layout, &self.bindings);
         let create = || group::create(context, &launch.kernel, layout, bindings, &self.blocks);
         Ok(Step {
@@ -141,6 +147,7 @@ impl Binder {
             pipeline: pipeline.raw.clone(),
             record_offset: 0,
             uniform_count: layout.uniforms.len() as u32,
+            immediates: 0..layout.immediate_bytes,
             groups: Groups::Direct([0; 3]),
             class: pipeline.class,
         })
@@ -153,6 +160,9 @@ impl Binder {
         list.push_words([base, launch.group_count].as_flattened());
         list.push_words(&self.extents);
         list.push_words(&launch.parameters);
+        if launch.kernel.generated().is_some() {
+            list.push_words(&self.trailer);
+        }
         offset
     }
 

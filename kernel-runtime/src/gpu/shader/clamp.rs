@@ -1,4 +1,4 @@
-//! Keeping indices within a shader's own arrays, which wgpu does on every back end but GL.
+//! Keeping indices within a hand-written shader's own arrays, which wgpu does on every back end but GL.
 
 use naga::valid::{Capabilities, FunctionInfo, ValidationFlags, Validator};
 use naga::{ArraySize, Expression, Function, Module, TypeInner};

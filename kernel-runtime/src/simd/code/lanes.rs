@@ -25,6 +25,12 @@ pub trait Lanes: Vector {
     /// Calls `work` with the level's instructions turned on.
     fn vectorize<R>(simd: Self::Simd, work: impl FnOnce() -> R) -> R;
 
+    /// The same, in a function of its own. LLVM's time grows faster than a function's length.
+    #[inline(never)]
+    fn apart<R>(simd: Self::Simd, work: impl FnOnce() -> R) -> R {
+        Self::vectorize(simd, work)
+    }
+
     /// `first` in lane 0, and `step` more in each next one.
     #[inline]
     fn ramp(simd: Self::Simd, first: u32, step: u32) -> Self {

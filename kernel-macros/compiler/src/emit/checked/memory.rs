@@ -42,12 +42,7 @@ fn select(variable: &Variable, indices: &[usize], lane: usize, element: usize) -
 impl Writer<'_> {
     pub fn access(&mut self, op: Op, (to, ty): (usize, Type), from: &[usize], types: &[Type]) {
         let location = op.location().expect("the caller matched an access");
-        let values = match op {
-            Op::Load(_) | Op::Atomic(AtomicOp::Load, _) => 0,
-            Op::Atomic(AtomicOp::CompareExchange, _) | Op::MatrixStore(_) => 2,
-            _ => 1,
-        };
-        let (indices, values) = from.split_at(from.len() - values);
+        let (indices, values) = from.split_at(op.index_count(from.len()));
         let moved = if op.has_effect() && !values.is_empty() { types[types.len() - 1] } else { ty };
         let (memory, bytes, selection) = match location {
             Location::Variable(id) if self.module.variables[id.0].space == Space::Private => {
@@ -62,7 +57,7 @@ impl Writer<'_> {
                     select(variable, indices, bytes, element_bytes(variable.element)),
                 )
             }
-            Location::Buffer(buffer, access) => {
+            Location::Buffer(buffer, access, _) => {
                 let stride = self.module.buffers[buffer].element_bytes;
                 let terms = format!(" {} {stride} {} 1", indices[0], indices[1]);
                 let bytes = (access.bytes() / access.ty().lanes()) as usize;

@@ -28,6 +28,7 @@
 //! if slot .. else .. end | loop .. next .. end | function .. end
 //! ```
 
+mod guards;
 mod instruction;
 mod memory;
 mod sites;
@@ -40,10 +41,13 @@ use std::fmt::Write;
 
 use crate::CheckedProgram;
 use crate::ir::*;
+pub use guards::spelled_out;
 use slots::Slots;
 use writer::{Writer, write_line};
 
-pub fn emit(module: &Module) -> CheckedProgram {
+pub fn emit(mut module: Module) -> CheckedProgram {
+    module.count_by_one();
+    let module = &module;
     let (declarations, code, texts, text_ids, sites, memories) = Default::default();
     let slots = Slots::new(module);
     let mut writer =
@@ -114,7 +118,7 @@ impl Writer<'_> {
 
     fn repeat(&mut self, counter: Option<Counter>, body: &Block, site: Site) {
         let (mut test, mut step) = (String::new(), String::new());
-        if let Some(Counter { value, start, end }) = counter {
+        if let Some(Counter { value, start, end, .. }) = counter {
             let scalar = self.module.type_of(start).scalar();
             let (ty, one) = (type_name(scalar), Constant::from_integer(scalar, 1));
             let [start, end, one] = [start, end, one.into()].map(|operand| self.slot(operand));
@@ -180,5 +184,6 @@ fn input_name(input: Input) -> (&'static str, usize) {
         Input::SubgroupCount => ("subgroup_count", 0),
         Input::Length(buffer) => ("length", buffer),
         Input::Parameter(index) => ("parameter", index),
+        Input::InBounds => ("in_bounds", 0),
     }
 }

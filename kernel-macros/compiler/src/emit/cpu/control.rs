@@ -30,14 +30,12 @@ impl Writer<'_> {
         self.stored.clear();
         let waits = count_in(block) > 0;
         for run in block.chunk_by(|a, b| !waits || !has_barrier(a) && !has_barrier(b)) {
-            self.unless_resuming(waits && !has_barrier(&run[0]), |writer| {
-                run.iter().for_each(|statement| writer.statement(statement));
-            });
+            self.unless_resuming(waits && !has_barrier(&run[0]), |writer| writer.run(run));
         }
         self.stored.clear();
     }
 
-    fn statement(&mut self, statement: &Statement) {
+    pub fn statement(&mut self, statement: &Statement) {
         let outer = self.scopes.left.take();
         match statement {
             Statement::Do(Instruction { op: Op::Barrier, .. }) => self.barrier(),

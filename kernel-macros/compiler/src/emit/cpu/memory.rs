@@ -109,16 +109,11 @@ impl Writer<'_> {
 
     /// Writes a load, a store or an atomic operation, and gives its result.
     pub fn access(&mut self, op: Op, location: Location, operands: &[Operand]) -> Vec<Term> {
-        let value_count = match op {
-            Op::Load(_) | Op::Atomic(AtomicOp::Load, _) => 0,
-            Op::Atomic(AtomicOp::CompareExchange, _) => 2,
-            _ => 1,
-        };
-        let (indices, values) = operands.split_at(operands.len() - value_count);
+        let (indices, values) = operands.split_at(op.index_count(operands.len()));
         let words = Vec::from_iter(values.iter().flat_map(|&value| self.terms(value)));
         let (slot, access) = match location {
             Location::Variable(id) => return self.access_variable(op, id, indices, &words),
-            Location::Buffer(slot, access) => (slot, access),
+            Location::Buffer(slot, access, _) => (slot, access),
         };
         let place = Place {
             memory: format!("b{slot}"),

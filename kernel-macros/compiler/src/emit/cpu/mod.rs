@@ -8,6 +8,7 @@ mod barriers;
 mod control;
 mod memory;
 mod operation;
+mod outline;
 mod ramp;
 mod scopes;
 mod shape;
@@ -37,7 +38,11 @@ pub fn can_run(module: &Module, features: &Features) -> bool {
 }
 
 /// The items of a module, among them `struct Instance`, which implements `Program`.
-pub fn emit(module: &Module) -> String {
+pub fn emit(mut module: Module) -> String {
+    // The runtime checks each access, and a clamp would hide that lanes are neighbours.
+    module.drop_hints(|op| op == Op::Clamp);
+    module.count_by_one();
+    let module = &module;
     let mut writer = Writer::new(module);
     let run = run(&mut writer);
     let mut functions = String::new();

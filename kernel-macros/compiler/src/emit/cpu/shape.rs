@@ -147,7 +147,7 @@ impl<'m> Shapes<'m> {
                     self.block(otherwise, depth);
                 }
                 Statement::Loop { label, counter, body, .. } => {
-                    if let Some(Counter { value, start, end }) = *counter {
+                    if let Some(Counter { value, start, end, .. }) = *counter {
                         self.values[value.0] = self.of(start);
                         self.divergent[label.0] |= self.common(&[start, end]) != UNIFORM;
                     }

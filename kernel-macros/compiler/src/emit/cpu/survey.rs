@@ -13,7 +13,7 @@ impl Ramps {
     pub fn new(module: &Module) -> Self {
         let (mut wanted, mut definitions) = (Vec::new(), HashMap::new());
         module.each_instruction(|Instruction { op, operands, result, .. }| match op.location() {
-            Some(Location::Buffer(slot, access)) => {
+            Some(Location::Buffer(slot, access, _)) => {
                 wanted.extend(
                     (access.bytes() == module.buffers[slot].element_bytes).then_some(operands[0]),
                 );

@@ -27,6 +27,8 @@ pub struct Writer<'m> {
     /// What variables got since the last branch, loop or barrier. To read that and not the variable
     /// keeps the blending of inactive lanes out of a chain of updates.
     pub stored: HashMap<String, Term>,
+    /// How often each value is an operand.
+    pub uses: Vec<usize>,
     values: Vec<Vec<Term>>,
     pub text: Text,
     names: usize,
@@ -46,6 +48,7 @@ impl<'m> Writer<'m> {
             declared_depths: vec![0; module.variables.len()],
             stored: HashMap::new(),
             values: vec![Vec::new(); module.values.len()],
+            uses: module.use_counts(),
             text: Text::default(),
             names: 0,
         }
@@ -155,5 +158,6 @@ fn input_name(input: Input) -> String {
         Input::SubgroupCount => "subgroups".into(),
         Input::Length(buffer) => format!("b{buffer}.length()"),
         Input::Parameter(index) => format!("p{index}"),
+        Input::InBounds => "0u32".into(),
     }
 }

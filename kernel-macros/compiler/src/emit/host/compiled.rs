@@ -1,6 +1,6 @@
 //! What the end of a kernel's link chain adds to its module: the constants of `Compiled`.
 
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{format_ident, quote};
 
 use crate::check::alignment::{self, Alignments};
@@ -18,6 +18,7 @@ pub fn constants(
     let statics: Vec<_> =
         (0..shaders.len()).map(|index| format_ident!("__INSTANCE_{index}")).collect();
     let parts = shaders.iter().map(|shader| parts(shader, runtime));
+    let guarantees = shaders.iter().map(|shader| guarantees(shader, runtime));
     let const_types: Vec<_> =
         function.sig.generics.const_params().map(|parameter| &parameter.ty).collect();
     let keys = options.instances.iter().map(|instance| {
@@ -34,7 +35,7 @@ pub fn constants(
     let cpu_code = cpu_code(name, shaders, runtime);
     quote! {
         #cpu_code
-        #(static #statics: #runtime::Kernel = #runtime::__private::kernel(#parts);)*
+        #(static #statics: #runtime::Kernel = unsafe { #runtime::__private::trusted_kernel(#parts, #guarantees) };)*
         #[allow(non_local_definitions, unreachable_pub, clippy::all, clippy::pedantic)]
         #[doc(hidden)]
         impl #name::Compiled {
@@ -51,10 +52,15 @@ fn parts(shader: &Shader, runtime: &TokenStream) -> TokenStream {
         let features = features.iter().map(|feature| format_ident!("{feature}"));
         quote!((#runtime::Features::NONE #(.union(#runtime::Features::#features))*, #wgsl))
     });
-    let CheckedProgram { code, texts } = &shader.checked;
+    let checked_code = match &shader.checked {
+        Some(CheckedProgram { code, texts }) => {
+            quote!(#runtime::__private::checked_code!(#code, [#(#texts),*]))
+        }
+        None => quote!(::core::option::Option::None),
+    };
     let has_cpu_code = shader.cpu_code.is_some();
     let features = shader.features.iter().map(|feature| format_ident!("{feature}"));
-    let buffers = shader.buffers.iter().map(|(name, writable)| {
+    let buffers = shader.buffers.iter().map(|(name, writable, _)| {
         quote!(#runtime::__private::BufferSlot { name: #name, writable: #writable })
     });
     let specialized = &shader.specialized;
@@ -65,7 +71,7 @@ fn parts(shader: &Shader, runtime: &TokenStream) -> TokenStream {
             wgsl: #wgsl,
             variants: &[#(#variants),*],
             has_cpu_code: #has_cpu_code,
-            checked_code: #runtime::__private::checked_code!(#code, [#(#texts),*]),
+            checked_code: #checked_code,
             workgroup_size: [#x, #y, #z],
             shared_bytes: #shared_bytes,
             features: #runtime::Features::NONE #(.union(#runtime::Features::#features))*,
@@ -73,6 +79,24 @@ fn parts(shader: &Shader, runtime: &TokenStream) -> TokenStream {
             parameter_words: #parameter_words,
             specialized: &[#(#specialized),*],
             alignments: #alignments,
+        }
+    }
+}
+
+/// What makes the `unsafe` call sound. `optimize::guards` and `analysis::loops` establish it.
+fn guarantees(shader: &Shader, runtime: &TokenStream) -> TokenStream {
+    let sizes = shader.buffers.iter().map(|(.., bytes)| bytes);
+    let reads_group_count = shader.reads_group_count;
+    let (test, loops) = (
+        Literal::byte_string(&shader.bounds_test),
+        format_ident!("{}", format!("{:?}", shader.loops)),
+    );
+    quote! {
+        #runtime::__private::Guarantees {
+            element_bytes: &[#(#sizes),*],
+            bounds_test: #test,
+            reads_group_count: #reads_group_count,
+            loops: #runtime::__private::Loops::#loops,
         }
     }
 }

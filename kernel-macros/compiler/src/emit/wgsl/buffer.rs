@@ -1,70 +1,122 @@
 //! Buffers, and the functions through which a shader reaches them.
 //!
-//! A binding is a whole pooled allocation, so each access adds the view's offset and is checked
-//! against the view's length: a read is clamped, and a write past the end is dropped.
+//! A binding is a whole pooled allocation, so each access adds the view's offset. Its guard checks
+//! it against the view's length: a read is clamped, and a write past the end is dropped.
 
+use super::expression::{Binding, Expression, binary};
 use super::names::Namer;
 use super::spelling;
-use crate::ir::{Access, AtomicOp, Buffer, Location, Module, Op, Scalar, Type};
+use crate::check::requirements::Features;
+use crate::ir::*;
 
 pub struct BufferCode<'m> {
     buffer: &'m Buffer,
+    test: &'m Test,
     pub name: String,
     /// The members of `params` that describe the view.
     pub offset: String,
     pub length: String,
-    /// The element type of the WGSL array.
-    unit: Type,
+    pub last: String,
+    /// What the WGSL array holds. A narrow unit is a `u16`.
+    unit: Access,
     is_atomic: bool,
-    accessors: Vec<(Op, Access, String)>,
+    accessors: Vec<(Op, String)>,
+}
+
+/// The different accesses to a buffer.
+fn uses(module: &Module, index: usize) -> Vec<(Op, Access)> {
+    let mut uses = Vec::new();
+    module.each_instruction(|instruction| {
+        if let Some(Location::Buffer(used, access, _)) = instruction.op.location()
+            && used == index
+            && !uses.contains(&(with_real_guard(&module.test, instruction.op), access))
+        {
+            uses.push((with_real_guard(&module.test, instruction.op), access));
+        }
+    });
+    uses
+}
+
+fn with_real_guard(test: &Test, mut op: Op) -> Op {
+    if let Some(Location::Buffer(buffer, _, guard)) = op.location_mut() {
+        *guard = test.resolve(*buffer, *guard);
+    }
+    op
+}
+
+fn stores_halves(uses: &[(Op, Access)]) -> bool {
+    uses.iter().all(|(_, access)| *access == Access::Narrow(2))
+        && uses.iter().any(|(op, _)| op.has_effect())
+}
+
+/// Whether 16-bit integers would spare a store its atomics.
+pub fn gains_from_int16(module: &Module) -> bool {
+    let mut writable = (0..module.buffers.len()).filter(|&it| module.buffers[it].is_writable);
+    writable.any(|index| stores_halves(&uses(module, index)))
 }
 
 impl<'m> BufferCode<'m> {
-    pub fn new(module: &'m Module, index: usize, globals: &mut Namer, members: &mut Namer) -> Self {
+    pub fn new(
+        module: &'m Module,
+        index: usize,
+        features: &Features,
+        globals: &mut Namer,
+        members: &mut Namer,
+    ) -> Self {
         let buffer = &module.buffers[index];
-        let (name, mut uses) = (globals.name(&buffer.name), Vec::new());
-        module.each_instruction(|instruction| {
-            if let Some(Location::Buffer(used, access)) = instruction.op.location()
-                && used == index
-                && !uses.contains(&(instruction.op, access))
-            {
-                uses.push((instruction.op, access));
-            }
-        });
+        let (name, uses) = (globals.name(&buffer.name), uses(module, index));
+        let has_halves = features.contains("INT16") && stores_halves(&uses);
         // Two invocations may write different bytes of one word.
-        let is_atomic = uses
-            .iter()
-            .any(|used| matches!(used, (Op::Atomic(..), _) | (Op::Store(_), Access::Narrow(_))));
+        let is_atomic = !has_halves
+            && (uses.iter()).any(|used| {
+                matches!(used, (Op::Atomic(..), _) | (Op::Store(_), Access::Narrow(_)))
+            });
         let unit = match uses.first().map(|(_, access)| *access) {
+            _ if has_halves => Access::Narrow(2),
             Some(first) if !is_atomic && uses.iter().all(|(_, access)| *access == first) => {
-                first.ty()
+                Access::Whole(first.ty())
             }
-            first => first.map_or(Scalar::U32, |first| first.ty().scalar()).into(),
+            first => Access::Whole(first.map_or(Scalar::U32, |first| first.ty().scalar()).into()),
         };
-        let accessors = uses.into_iter().filter_map(|(op, access)| {
+        let [offset, length, last] = ["offset", "len", "last"]
+            .map(|member| members.name(&format!("{}_{member}", buffer.name)));
+        let (test, accessors) = (&module.test, Vec::new());
+        let mut code =
+            Self { buffer, test, name, offset, length, last, unit, is_atomic, accessors };
+        for (op, _) in uses {
             let verb = match op {
+                _ if code.is_bare(op) => continue,
                 Op::Load(_) => "load",
                 Op::Store(_) => "store",
                 Op::Atomic(op, _) => op.wgsl(),
-                _ => return None,
+                _ => continue,
             };
-            Some((op, access, globals.name(&format!("{name}_{verb}"))))
-        });
-        let accessors = accessors.collect();
-        let [offset, length] =
-            ["offset", "len"].map(|member| members.name(&format!("{}_{member}", buffer.name)));
-        Self { buffer, name, offset, length, unit, is_atomic, accessors }
+            code.accessors.push((op, globals.name(&format!("{}_{verb}", code.name))));
+        }
+        code
     }
 
     pub fn declaration(&self, binding: usize) -> String {
         let mode = if self.buffer.is_writable { "read_write" } else { "read" };
-        let unit = spelling::ty(self.unit);
+        let unit = if let Access::Whole(ty) = self.unit { spelling::ty(ty) } else { "u16".into() };
         let unit = if self.is_atomic { format!("atomic<{unit}>") } else { unit };
         format!("@group(0) @binding({binding}) var<storage, {mode}> {}: array<{unit}>;", self.name)
     }
 
     pub fn accessor(&self, op: Op) -> &str {
-        self.accessors.iter().find(|accessor| accessor.0 == op).map_or("", |accessor| &accessor.2)
+        let op = with_real_guard(self.test, op);
+        self.accessors.iter().find(|accessor| accessor.0 == op).map_or("", |accessor| &accessor.1)
+    }
+
+    /// Whether it needs no accessor, but only its [`place`](Self::place).
+    pub fn is_bare(&self, op: Op) -> bool {
+        let (Op::Load(location) | Op::Store(location)) = op else { return false };
+        matches!(location, Location::Buffer(_, access @ Access::Whole(_), Guard::Never) if access == self.unit)
+            && !self.is_atomic
+    }
+
+    pub fn place(&self, index: &Expression, byte: &Expression, access: Access) -> String {
+        format!("{}[{}]", self.name, self.address(index, byte, access))
     }
 
     /// Whether an accessor takes an offset within the element, after the index.
@@ -73,10 +125,13 @@ impl<'m> BufferCode<'m> {
     }
 
     pub fn functions(&self) -> impl Iterator<Item = String> {
-        self.accessors.iter().map(|(op, access, name)| self.function(*op, *access, name))
+        self.accessors.iter().filter_map(|(op, name)| match op.location()? {
+            Location::Buffer(_, access, guard) => Some(self.function(*op, access, guard, name)),
+            Location::Variable(_) => None,
+        })
     }
 
-    fn function(&self, op: Op, access: Access, name: &str) -> String {
+    fn function(&self, op: Op, access: Access, guard: Guard, name: &str) -> String {
         let (ty, length) = (spelling::ty(access.ty()), format!("params.{}", self.length));
         // A user's buffer may have any name, but none that starts with an underscore.
         let mut parameters = vec!["_index: u32".to_owned()];
@@ -88,47 +143,64 @@ impl<'m> BufferCode<'m> {
         let gives_value = !matches!(op, Op::Store(_) | Op::Atomic(AtomicOp::Store, _));
         let result = if gives_value { format!(" -> {ty}") } else { String::new() };
 
-        let mut lines = Vec::new();
-        if is_read {
-            lines.push(format!(
-                "let _at = {};",
-                self.address(&format!("min(_index, max({length}, 1u) - 1u)"), access)
-            ));
-            lines.push(format!("return {};", self.load(access)));
+        let clamped = format!("min(_index, params.{})", self.last);
+        let index = match guard {
+            Guard::Always if is_read => clamped,
+            Guard::UnlessInBounds if is_read => format!("select({clamped}, _index, in_bounds)"),
+            _ => "_index".into(),
+        };
+        // An exchange out of range reports success, so that a loop around it ends.
+        let nothing = if is_exchange {
+            " _expected"
+        } else if gives_value {
+            " _value"
         } else {
-            // An exchange out of range reports success, so that a loop around it ends.
-            let nothing = if is_exchange {
-                " _expected"
-            } else if gives_value {
-                " _value"
-            } else {
-                ""
-            };
-            lines.push(format!("if _index >= {length} {{ return{nothing}; }}"));
-            lines.push(format!("let _at = {};", self.address("_index", access)));
-            lines.extend(self.write(op, access));
+            ""
+        };
+        let mut lines = Vec::from_iter(match guard {
+            Guard::Always if !is_read => {
+                Some(format!("if _index >= {length} {{ return{nothing}; }}"))
+            }
+            Guard::UnlessInBounds if !is_read => {
+                Some(format!("if !in_bounds & (_index >= {length}) {{ return{nothing}; }}"))
+            }
+            _ => None,
+        });
+        let [index, byte] = [index, "_byte".into()].map(Expression::primary);
+        lines.push(format!("let _at = {};", self.address(&index, &byte, access)));
+        match is_read {
+            true => lines.push(format!("return {};", self.load(access))),
+            false => lines.extend(self.write(op, access)),
         }
         format!("fn {name}({}){result} {{\n    {}\n}}", parameters.join(", "), lines.join("\n    "))
     }
 
-    /// In units, or in bytes for a narrow access.
-    fn address(&self, index: &str, access: Access) -> String {
-        let unit = if let Access::Narrow(_) = access { 1 } else { self.unit.bytes() };
-        let (element, size) =
-            (format!("params.{} + {index}", self.offset), self.buffer.element_bytes);
-        let start = if size == unit { element } else { format!("({element}) * {}u", size / unit) };
-        match (self.takes_offset(access), size - access.bytes()) {
-            (false, _) => start,
-            (true, last) if unit == 1 => format!("{start} + min(_byte, {last}u)"),
-            (true, last) => format!("{start} + min(_byte, {last}u) / {unit}u"),
+    /// Whether it is to a part of a unit.
+    fn is_partial(&self, access: Access) -> bool {
+        access.bytes() < self.unit.bytes()
+    }
+
+    /// In units, or in bytes for a partial access.
+    fn address(&self, index: &Expression, byte: &Expression, access: Access) -> String {
+        let unit = if self.is_partial(access) { 1 } else { self.unit.bytes() };
+        let with = |op, a: Expression, b: u32| match b {
+            1 => a,
+            _ => binary(op, Scalar::U32, &a, &Expression::primary(format!("{b}u"))),
+        };
+        let element = format!("params.{} + {}", self.offset, index.at_least(Binding::Product));
+        let element = Expression::new(element, Binding::Sum);
+        let start = with(BinaryOp::Mul, element, self.buffer.element_bytes / unit);
+        if !self.takes_offset(access) {
+            return start.text;
         }
+        binary(BinaryOp::Add, Scalar::U32, &start, &with(BinaryOp::Div, byte.clone(), unit)).text
     }
 
     /// The units that an access covers.
     fn units(&self, access: Access) -> Vec<String> {
-        let position = |step| match (access, step) {
-            (Access::Narrow(_), _) => "_at / 4u".into(),
-            (_, 0) => "_at".into(),
+        let position = |step| match step {
+            _ if self.is_partial(access) => "_at / 4u".into(),
+            0 => "_at".into(),
             _ => format!("_at + {step}u"),
         };
         (0..access.bytes().div_ceil(self.unit.bytes()))
@@ -140,6 +212,7 @@ impl<'m> BufferCode<'m> {
         let read = |unit| if self.is_atomic { format!("atomicLoad(&{unit})") } else { unit };
         let units: Vec<_> = self.units(access).into_iter().map(read).collect();
         match (access, units.as_slice()) {
+            (Access::Narrow(_), [half]) if !self.is_partial(access) => format!("u32({half})"),
             (Access::Narrow(bytes), [word]) => {
                 format!("({word} >> (_at % 4u * 8u)) & {}", mask(bytes))
             }
@@ -153,12 +226,15 @@ impl<'m> BufferCode<'m> {
         let first = &units[0];
         match (op, access) {
             (Op::Atomic(AtomicOp::CompareExchange, _), _) => vec![
-                format!("var _found: {};", spelling::ty(self.unit)),
+                format!("var _found: {};", spelling::ty(self.unit.ty())),
                 exchange_loop(first, "_expected", "_value", "_found", "_result"),
                 "return _found;".into(),
             ],
             (Op::Atomic(op, _), _) if op != AtomicOp::Store => {
                 vec![format!("return {}(&{first}, _value);", op.wgsl())]
+            }
+            (_, Access::Narrow(_)) if !self.is_partial(access) => {
+                vec![format!("{first} = u16(_value);")]
             }
             (_, Access::Narrow(bytes)) => vec![
                 "let _shift = _at % 4u * 8u;".into(),

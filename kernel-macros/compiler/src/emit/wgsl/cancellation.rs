@@ -142,7 +142,7 @@ impl Finder {
                 let start = self.address(*location, indices);
                 match module.type_of(operands[indices.len()]) {
                     Type::Vector(_, count) => (0..count.into()).for_each(|lane| {
-                        self.memory.insert(lane_address(start, lane), stored[lane]);
+                        self.memory.insert(self.lane_address(start, indices, lane), stored[lane]);
                     }),
                     _ => _ = self.memory.insert(start, stored[0]),
                 }
@@ -180,7 +180,8 @@ impl Finder {
             (Op::Compose, [_, ..]) => inputs[lane][0],
             (Op::Load(location) | Op::UniformLoad(location), _) => {
                 let start = self.address(location, inputs);
-                let address = if ty.lanes() > 1 { lane_address(start, lane) } else { start };
+                let address =
+                    if ty.lanes() > 1 { self.lane_address(start, inputs, lane) } else { start };
                 self.memory.get(&address).copied().unwrap_or(Term::atom(address))
             }
             _ if !ty.scalar().is_float() => computed(op, inputs),
@@ -198,12 +199,19 @@ impl Finder {
     fn address(&self, location: Location, indices: &[Lanes]) -> u64 {
         let base = match location {
             Location::Variable(id) => mix(2, id.0 as u64),
-            Location::Buffer(buffer, _) => mix(3, buffer as u64),
+            Location::Buffer(buffer, ..) => mix(3, buffer as u64),
         };
         if self.is_coarse {
             return base;
         }
         indices.iter().fold(mix(base, self.loops), |address, index| mix(address, index[0].number))
+    }
+
+    /// The address that one more index, a constant, would give. An array's vectors may be its scalars,
+    /// which the optimiser has merged.
+    fn lane_address(&self, vector: u64, indices: &[Lanes], lane: usize) -> u64 {
+        let is_one = self.is_coarse && !indices.is_empty();
+        if is_one { vector } else { mix(vector, mix(1, lane as u64)) }
     }
 
     fn sum(&mut self, terms: [Term; 2], value: ValueId) -> Term {
@@ -253,9 +261,4 @@ impl Finder {
 
 fn atoms(number: u64, ty: Type) -> Lanes {
     [0, 1, 2, 3].map(|lane| Term::atom(mix(number, if ty.lanes() > 1 { lane } else { 0 })))
-}
-
-/// The address that one more index, a constant, would give.
-fn lane_address(vector: u64, lane: usize) -> u64 {
-    mix(vector, mix(1, lane as u64))
 }

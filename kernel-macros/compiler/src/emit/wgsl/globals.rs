@@ -5,8 +5,9 @@ use std::collections::HashMap;
 use super::buffer::BufferCode;
 use super::names::Namer;
 use super::overrides::Override;
-use super::{cancellation, spelling};
-use crate::check::ordering;
+use super::{aliases, cancellation, hidden, spelling};
+use crate::analysis::fences::{Fence, fences};
+use crate::check::requirements::Features;
 use crate::ir::*;
 
 const AXES: [&str; 3] = ["x", "y", "z"];
@@ -22,26 +23,11 @@ pub struct Globals<'m> {
     pub functions: Vec<String>,
     /// How often each value is an operand.
     pub uses: Vec<usize>,
-    pub final_loads: HashMap<VariableId, Vec<ValueId>>,
-    pub orders_buffers: bool,
+    /// The loads for which each private variable's name stands.
+    pub aliases: HashMap<VariableId, Vec<ValueId>>,
+    pub fences: Vec<Fence>,
     /// Whether each value must be rounded as written.
     pub is_exact: Vec<bool>,
-}
-
-/// The loads of each private variable that no store follows. The variable's name stands for them.
-fn final_loads(module: &Module) -> HashMap<VariableId, Vec<ValueId>> {
-    let mut loads: HashMap<_, Vec<_>> = HashMap::new();
-    module.each_instruction(|instruction| match (instruction.op.variable(), instruction.result) {
-        (Some(id), None) => _ = loads.remove(&id),
-        (Some(id), Some(value))
-            if instruction.operands.is_empty()
-                && module.variables[id.0].space == Space::Private =>
-        {
-            loads.entry(id).or_default().push(value);
-        }
-        _ => {}
-    });
-    loads
 }
 
 fn header_members() -> impl Iterator<Item = String> {
@@ -51,13 +37,15 @@ fn header_members() -> impl Iterator<Item = String> {
 }
 
 impl<'m> Globals<'m> {
-    pub fn new(module: &'m Module) -> Self {
+    pub fn new(module: &'m Module, features: &Features) -> Self {
         let (mut namer, mut members) = (Namer::default(), Namer::default());
         namer.name("Params");
         let overrides = Override::all(module, &mut namer);
-        header_members().for_each(|member| _ = members.name(&member));
+        header_members()
+            .chain([hidden::MEMBER.into()])
+            .for_each(|member| _ = members.name(&member));
         let buffers = (0..module.buffers.len())
-            .map(|index| BufferCode::new(module, index, &mut namer, &mut members));
+            .map(|index| BufferCode::new(module, index, features, &mut namer, &mut members));
         let buffers = buffers.collect();
         let parameters = module.parameters.iter().map(|(name, _)| members.name(name)).collect();
         let variables =
@@ -70,14 +58,6 @@ impl<'m> Globals<'m> {
         let variables = variables.collect();
         let functions =
             module.functions.iter().map(|function| namer.name(&function.name)).collect();
-        let mut uses = vec![0; module.values.len()];
-        let mut count = |operand| {
-            if let Operand::Value(value) = operand {
-                uses[value.0] += 1;
-            }
-        };
-        module.each_statement(|statement| statement.each_operand(&mut count));
-        module.functions.iter().for_each(|function| count(function.result));
         Self {
             module,
             namer,
@@ -86,9 +66,9 @@ impl<'m> Globals<'m> {
             overrides,
             variables,
             functions,
-            uses,
-            final_loads: final_loads(module),
-            orders_buffers: ordering::access_before_barrier(module).is_some(),
+            uses: module.use_counts(),
+            aliases: aliases::aliases(module),
+            fences: fences(module),
             is_exact: cancellation::exact_values(module),
         }
     }
@@ -105,6 +85,10 @@ impl<'m> Globals<'m> {
         let scalars = self.module.parameters.iter().map(|(_, scalar)| spelling::scalar(*scalar));
         lines.extend(
             self.parameters.iter().zip(scalars).map(|(name, scalar)| format!("{name}: {scalar},")),
+        );
+        let trailer = self.buffers.iter().map(|buffer| word(&buffer.last));
+        lines.push(
+            Vec::from_iter([word(&hidden::MEMBER.into())].into_iter().chain(trailer)).join(" "),
         );
         let members = lines.into_iter().map(|line| format!("    {line}"));
         ["struct Params {".into()].into_iter().chain(members).chain(["}".into()]).collect()
@@ -141,6 +125,7 @@ impl<'m> Globals<'m> {
             Input::SubgroupSize => "subgroup_size".into(),
             Input::SubgroupId => "subgroup_id".into(),
             Input::SubgroupCount => "num_subgroups".into(),
+            Input::InBounds => "in_bounds".into(),
             Input::Length(buffer) => format!("params.{}", self.buffers[buffer].length),
             Input::Parameter(word) => {
                 match self.overrides.iter().find(|marked| marked.word == word) {

@@ -8,10 +8,8 @@ use super::spelling;
 use super::writer::Writer;
 use crate::ir::*;
 
-/// A dispatch never starts past the end of its grid. Each function has its own `let`, because WGSL
-/// would take a private variable for non-uniform.
-pub const ZERO: &str =
-    "    let hidden_zero = params.group_base_x - min(params.group_base_x, params.group_count_x);";
+/// The member of `params` that the runtime sets to 0.
+pub const MEMBER: &str = "hidden_zero";
 
 /// Whether comparing a float's bits with this tells if it is finite, infinite or NaN.
 pub fn is_infinity_bits(constant: Constant) -> bool {
@@ -29,9 +27,8 @@ pub fn is_infinity_bits(constant: Constant) -> bool {
 
 impl Writer<'_, '_> {
     /// The same value. `ty` is unsigned, or a float.
-    pub fn hidden(&mut self, value: &Expression, ty: Type) -> Expression {
-        self.hides = true;
-        let zero = Expression::primary("hidden_zero".into());
+    pub fn hidden(&self, value: &Expression, ty: Type) -> Expression {
+        let zero = Expression::primary(format!("params.{MEMBER}"));
         let with_zero = |bits: &Expression, ty: Type| {
             let is_word = ty == Scalar::U32.into();
             let zero = if is_word {

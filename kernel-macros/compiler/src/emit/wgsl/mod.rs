@@ -1,5 +1,6 @@
-//! Writes the IR as standard WGSL that a person can read. `docs/runtime.md` has its interface.
+//! Writes the IR as standard WGSL that a person can read. `docs/architecture.md` has its interface.
 
+mod aliases;
 mod buffer;
 mod cancellation;
 mod expression;
@@ -17,6 +18,7 @@ use std::collections::HashSet;
 use crate::check::requirements::Features;
 use crate::ir::*;
 use buffer::BufferCode;
+pub use buffer::gains_from_int16;
 use globals::Globals;
 use writer::Writer;
 
@@ -28,10 +30,11 @@ pub struct Wgsl {
 }
 
 pub fn emit(module: &Module, features: &Features) -> Wgsl {
-    let (mut wgsl, globals) = (Wgsl::default(), Globals::new(module));
+    let (mut wgsl, globals) = (Wgsl::default(), Globals::new(module, features));
     let directives = [
         ("F16", "f16"),
         ("F64", "wgpu_f64"),
+        ("INT16", "wgpu_int16"),
         ("SUBGROUPS", "subgroups"),
         ("COOPERATIVE_MATRIX", "wgpu_cooperative_matrix"),
     ];

@@ -17,7 +17,7 @@ const TAKEN: [&str; 21] = [
     "coop_mat8x8",
     "global_id",
     "group_id",
-    "hidden_zero",
+    "in_bounds",
     "local_id",
     "local_index",
     "main",

@@ -48,12 +48,14 @@ impl Writer<'_, '_> {
         {
             values[1] = self.hidden(&values[1], bits.scalar.into());
         }
-        let is_constant = values.iter().all(|value| value.is_constant);
+        let is_constant =
+            !matches!(ty, Type::Matrix(_)) && values.iter().all(|value| value.is_constant);
         let divides = matches!(op, Op::Binary(BinaryOp::Div | BinaryOp::Rem))
             && operands[1].integer() == Some(0);
         if let Some(last) = values.last_mut()
             && (divides
-                || is_constant && !matches!(op, Op::Compose | Op::Call(_) | Op::Subgroup(_)))
+                || is_constant
+                    && !matches!(op, Op::Copy | Op::Compose | Op::Call(_) | Op::Subgroup(_)))
         {
             *last = self.fixed(last);
         }
@@ -70,6 +72,7 @@ impl Writer<'_, '_> {
             Op::Binary(op) => {
                 binary(op, self.module.type_of(operands[0]).scalar(), &values[0], &values[1])
             }
+            Op::Clamp => call("min", &values),
             Op::Math(math) => call(math.wgsl(), &values),
             Op::Subgroup(op) => call(op.wgsl(), &values),
             Op::Bitcast => call(&format!("bitcast<{}>", spelling::ty(ty)), &values),
@@ -107,9 +110,16 @@ impl Writer<'_, '_> {
                 let lane = self.subscripts(id, operands, depth);
                 Expression::primary(format!("workgroupUniformLoad(&{whole}){lane}"))
             }
-            (_, Location::Variable(id)) => Expression::primary(self.element(id, operands)),
-            (_, Location::Buffer(buffer, access)) => {
+            (_, Location::Variable(id)) => Expression {
+                is_constant: matches!(self.module.variables[id.0].space, Space::Constant(_))
+                    && operands.iter().all(|index| index.constant().is_some()),
+                ..Expression::primary(self.element(id, operands))
+            },
+            (_, Location::Buffer(buffer, access, _)) => {
                 let (code, mut values) = (&self.globals.buffers[buffer], self.operands(operands));
+                if code.is_bare(op) {
+                    return Expression::primary(code.place(&values[0], &values[1], access));
+                }
                 if !code.takes_offset(access) {
                     values.remove(1);
                 }
@@ -130,7 +140,7 @@ impl Writer<'_, '_> {
                     operands.split_at(self.module.variables[id.0].dimensions.len());
                 (self.element(id, indices), rest)
             }
-            Location::Buffer(buffer, _) => {
+            Location::Buffer(buffer, ..) => {
                 let (code, index) = (&self.globals.buffers[buffer], self.operand(operands[0]));
                 (
                     format!(

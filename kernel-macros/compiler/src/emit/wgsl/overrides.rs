@@ -38,7 +38,9 @@ impl Globals<'_> {
         let declare = |Override { word, constant, .. }: &Override| {
             format!("@id({word}) override {constant}: u32 = 0u;")
         };
-        switch.into_iter().chain(self.overrides.iter().map(declare)).collect()
+        let test =
+            self.module.test.buffers.first().map(|_| "override in_bounds: bool = false;".into());
+        test.into_iter().chain(switch).chain(self.overrides.iter().map(declare)).collect()
     }
 
     /// The lines of `main` that read the marked words.

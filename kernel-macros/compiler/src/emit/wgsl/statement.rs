@@ -41,7 +41,7 @@ impl Writer<'_, '_> {
 
     fn declare(&mut self, id: VariableId) {
         let variable = &self.module.variables[id.0];
-        let loads = self.globals.final_loads.get(&id).map_or(&[][..], Vec::as_slice);
+        let loads = self.globals.aliases.get(&id).map_or(&[][..], Vec::as_slice);
         let loaded_as = loads.iter().find_map(|value| self.module.values[value.0].name.as_deref());
         let name = self.namer.name(match loaded_as {
             Some(name) if variable.is_anonymous() => name,
@@ -98,13 +98,18 @@ impl Writer<'_, '_> {
     }
 
     fn repeat(&mut self, counter: Option<Counter>, body: &Block) {
-        if let Some(Counter { value, start, end }) = counter {
+        if let Some(Counter { value, start, end, step }) = counter {
             let start = self.operand(start);
             // WGSL reads the bound at each pass, so it must have its `let` first.
             self.flush();
             let (end, name) = (self.operand(end), self.name_value(value));
+            let next = match step.map(|step| self.operand(step).text) {
+                // A driver makes that one saturating addition.
+                Some(step) => format!("{name} = min({name}, ~{step}) + {step}"),
+                None => format!("{name}++"),
+            };
             self.line(format!(
-                "for (var {name} = {}; {name} < {}; {name}++) {{",
+                "for (var {name} = {}; {name} < {}; {next}) {{",
                 start.text,
                 end.as_operand()
             ));
@@ -176,14 +181,18 @@ impl Writer<'_, '_> {
         let is_uniform_load = |statement: &Statement| {
             matches!(statement, Statement::Do(Instruction { op: Op::UniformLoad(_), .. }))
         };
+        let is_barrier = matches!(before, Some(Statement::Do(Instruction { op: Op::Barrier, .. })));
+        let fence = self.globals.fences[self.barriers];
+        self.barriers += 1;
         self.flush_values();
-        if before.is_some_and(is_uniform_load) {
+        if before.is_some_and(is_uniform_load) || is_barrier && !after.is_some_and(is_uniform_load)
+        {
             return;
         }
-        if self.globals.orders_buffers {
+        if fence.buffers {
             self.line("storageBarrier();");
         }
-        if !after.is_some_and(is_uniform_load) {
+        if fence.shared && !after.is_some_and(is_uniform_load) {
             self.line("workgroupBarrier();");
         }
     }
@@ -191,6 +200,13 @@ impl Writer<'_, '_> {
     fn effect(&mut self, op: Op, operands: &[Operand]) {
         let statement = match op {
             Op::Store(Location::Variable(id)) => return self.store(id, operands),
+            Op::Store(Location::Buffer(buffer, access, _))
+                if self.globals.buffers[buffer].is_bare(op) =>
+            {
+                let [index, offset, value] = [0, 1, 2].map(|at| self.operand(operands[at]));
+                let place = self.globals.buffers[buffer].place(&index, &offset, access);
+                Expression::primary(format!("{place} = {}", value.text))
+            }
             Op::MatrixStore(location) => {
                 let arguments = self.pointer_and_rest(location, operands);
                 let [place, stride, tile] = [0, 1, 2].map(|index| &arguments[index].text);

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, HashMap};
 use super::expression::Expression;
 use super::globals::Globals;
 use super::names::Namer;
-use super::{hidden, spelling};
+use super::spelling;
 use crate::ir::*;
 
 pub struct Writer<'g, 'm> {
@@ -23,8 +23,8 @@ pub struct Writer<'g, 'm> {
     pub waiting: BTreeMap<ValueId, Expression>,
     /// Declared variables whose `var` waits for a first value.
     pub undeclared: std::collections::BTreeSet<VariableId>,
-    /// Whether the function uses the hidden zero.
-    pub hides: bool,
+    /// How many barriers have been written.
+    pub barriers: usize,
 }
 
 impl<'g, 'm> Writer<'g, 'm> {
@@ -40,7 +40,7 @@ impl<'g, 'm> Writer<'g, 'm> {
             variables: HashMap::new(),
             waiting: BTreeMap::new(),
             undeclared: Default::default(),
-            hides: false,
+            barriers: 0,
         }
     }
 
@@ -54,20 +54,16 @@ impl<'g, 'm> Writer<'g, 'm> {
         self.statements(&function.body);
         let result = self.operand(function.result);
         self.line(format!("return {};", result.text));
-        self.finish(1)
+        self.finish()
     }
 
     pub fn entry_point(mut self, header: Vec<String>, body: &Block) -> Vec<(String, Site)> {
-        let header_lines = header.len();
         self.lines.extend(header.into_iter().map(|line| (line, Site::default())));
         self.statements(body);
-        self.finish(header_lines)
+        self.finish()
     }
 
-    fn finish(mut self, header_lines: usize) -> Vec<(String, Site)> {
-        if self.hides {
-            self.lines.insert(header_lines, (hidden::ZERO.into(), Site::default()));
-        }
+    fn finish(mut self) -> Vec<(String, Site)> {
         self.lines.push(("}".into(), self.site));
         self.lines
     }
@@ -84,7 +80,9 @@ impl<'g, 'm> Writer<'g, 'm> {
 
     pub fn define(&mut self, value: ValueId, expression: &Expression) {
         let name = self.name_value(value);
-        self.line(format!("let {name} = {};", expression.text));
+        // naga would work out what is done with a constant `let`, and refuse an overflow.
+        let keyword = if expression.is_constant { "var" } else { "let" };
+        self.line(format!("{keyword} {name} = {};", expression.text));
     }
 
     /// Hides a constant from the shader compiler's checks. naga would see through a `let`.

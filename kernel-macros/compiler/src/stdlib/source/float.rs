@@ -109,11 +109,11 @@ impl<T> T {
         if self.is_nan() { bits >> 16 | 0x40 } else { (bits + 0x7fff + (bits >> 16 & 1)) >> 16 }
     }
 
+    // The sum with a power of two has just the digits of an `f16` left for the magnitude.
     fn to_f16_bits(self) -> u32 {
-        let (bits, sign) = (self.magnitude_bits() as u32, (self.to_bits() as u32) >> 16 & 0x8000);
-        let normal = (bits - 0x3800_0000 + 0xfff + (bits >> 13 & 1)) >> 13;
-        let subnormal: u32 = (self.abs() * 16_777_216.0).round_ties_even().bare_cast();
-        let finite = if bits < 0x3880_0000 { subnormal } else { normal.min(0x7c00) };
-        sign | if self.is_nan() { 0x7e00 } else { finite }
+        let (bits, sign) = ((self.magnitude_bits() as u32).min(0x4780_0000), (self.to_bits() as u32) >> 16 & 0x8000);
+        let exponent = (bits & 0x7f80_0000).max(0x3880_0000);
+        let digits = (f32::from_bits(bits) + f32::from_bits(exponent + 0x0680_0000)).to_bits() & 0xfff;
+        sign | if self.is_nan() { 0x7e00 } else { digits + (exponent >> 13) - 0x1_c400 }
     }
 }

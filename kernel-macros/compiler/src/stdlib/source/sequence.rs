@@ -102,6 +102,7 @@ impl<T> Iter<T> {
     fn dense_zip<U>(self, other: Iter<U>) -> Iter<(T, U)> { intrinsic!(zip) }
 
     fn step_by(self, step: usize) -> Self {
+        assert!(step != 0, "the step of `step_by` is 0");
         if self.is_sparse() { self.enumerate().filter_map(|(i, item)| (i % step == 0).then_some(item)) } else { self.dense_step_by(step) }
     }
 
