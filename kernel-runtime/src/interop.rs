@@ -97,7 +97,7 @@ pub struct Dispatch {
 }
 
 impl Dispatch {
-    /// Adds the launch to `pass`, whose pipeline, immediates and bind group 0 it replaces.
+    /// Adds the launch to `pass`, whose pipeline and bind group 0 it replaces.
     pub fn encode(&self, pass: &mut wgpu::ComputePass<'_>) {
         self.steps.encode(pass);
     }

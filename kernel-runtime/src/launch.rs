@@ -94,6 +94,7 @@ impl<'a> Request<'a> {
             buffers: spans.as_slice().into(),
             parameters: self.parameters.into(),
             is_in_bounds: false,
+            is_guest: false,
         };
         // Native code checks each access in any case.
         launch.is_in_bounds = self.device.info().kind != DeviceKind::Cpu && is_in_bounds(&launch);

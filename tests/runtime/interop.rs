@@ -268,3 +268,52 @@ fn a_callback_does_not_wait_for_a_replay_that_waits_for_it() -> Outcome {
     assert_error(sum, &["wgpu callback"]);
     replay.join().unwrap()
 }
+
+#[test]
+fn a_dispatch_leaves_the_immediates_of_its_pass_alone() -> Outcome {
+    let device = or_skip!(gpu());
+    let (raw, queue) = device.as_wgpu().unwrap();
+    // Without them there is nothing to keep, so the shader has a constant in their place.
+    let has_immediates = raw.features().contains(wgpu::Features::IMMEDIATES);
+    let word = if has_immediates { "var<immediate> word: u32;" } else { "const word = 77u;" };
+    let source = "@group(0) @binding(0) var<storage, read_write> seen: u32;
+        @compute @workgroup_size(1) fn main() { seen = word; }";
+    let source = wgpu::ShaderSource::Wgsl(format!("{word}\n{source}").into());
+    let pipeline = raw.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+        label: None,
+        layout: None,
+        module: &raw.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source }),
+        entry_point: None,
+        compilation_options: Default::default(),
+        cache: None,
+    });
+    let seen = create(&device, &[0], ALL);
+    let group = raw.create_bind_group(&wgpu::BindGroupDescriptor {
+        label: None,
+        layout: &pipeline.get_bind_group_layout(0),
+        entries: &[wgpu::BindGroupEntry { binding: 0, resource: seen.as_entire_binding() }],
+    });
+    let (x, size, mut y) = (device.upload(&[5])?, device.upload(&[1u32])?, device.zeros(1)?);
+    // This compiles the kernel for immediates first.
+    add(&x, &mut y, 1)?;
+    let direct = add::Bindings { amount: 2, x: x.view(), y: y.view_mut() }
+        .bind(&device, Grid::threads(1))?;
+    let indirect = add::Bindings { amount: 3, x: x.view(), y: y.view_mut() }
+        .bind(&device, Grid::threads(1).indirect(&size))?;
+
+    let mut encoder = raw.create_command_encoder(&Default::default());
+    let mut pass = encoder.begin_compute_pass(&Default::default());
+    if has_immediates {
+        pass.set_immediates(0, &bytes(&[77]));
+    }
+    direct.encode(&mut pass);
+    indirect.encode(&mut pass);
+    pass.set_pipeline(&pipeline);
+    pass.set_bind_group(0, &group, &[]);
+    pass.dispatch_workgroups(1, 1, 1);
+    drop(pass);
+    queue.submit([encoder.finish()]);
+    assert_eq!(Buffer::<u32>::from_wgpu(&device, seen)?.to_vec()?, [77]);
+    assert_eq!(y.to_vec()?, [8]);
+    Ok(())
+}

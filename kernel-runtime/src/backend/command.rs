@@ -53,6 +53,8 @@ pub(crate) struct Launch<'a> {
     /// Whether it has passed its kernel's [bounds test](crate::bounds). Its shader then skips checks,
     /// so its grid, its lengths and its parameters must not change.
     pub is_in_bounds: bool,
+    /// Whether it runs in a pass of the program's own, whose immediates must stay as they are.
+    pub is_guest: bool,
 }
 
 /// Where a launch finds its size.
@@ -134,8 +136,17 @@ impl<'a> Launch<'a> {
         parameters: &'a [u32],
     ) -> Self {
         let (buffers, parameters) = (buffers.into(), parameters.into());
-        let (cpu_code, indirect, is_in_bounds) = (None, None, false);
-        Self { kernel, cpu_code, group_count, indirect, buffers, parameters, is_in_bounds }
+        let (cpu_code, indirect, is_in_bounds, is_guest) = (None, None, false, false);
+        Self {
+            kernel,
+            cpu_code,
+            group_count,
+            indirect,
+            buffers,
+            parameters,
+            is_in_bounds,
+            is_guest,
+        }
     }
 }
 

@@ -6,9 +6,9 @@ use super::describe::BINDING_UNIT;
 use super::faults::{Activity, Faults};
 use super::loop_alarm::LoopAlarm;
 use super::turn::Turns;
-use crate::backend::{WORD, lock};
+use crate::backend::{Launch, WORD, lock};
 use crate::pool::{Allocation, Pool};
-use crate::{DeviceInfo, Error, Kernel};
+use crate::{DeviceInfo, Error};
 
 pub(super) struct Context {
     pub device: wgpu::Device,
@@ -87,11 +87,12 @@ impl Context {
         self.faults.check()
     }
 
-    /// The size of the kernel's record if it travels as immediates, and otherwise 0.
-    pub fn immediate_bytes(&self, kernel: &Kernel) -> u32 {
+    /// The size of the launch's record if it travels as immediates, and otherwise 0.
+    pub fn immediate_bytes(&self, launch: &Launch<'_>) -> u32 {
+        let kernel = &launch.kernel;
         let bytes = kernel.record_words() as u32 * WORD as u32;
         let is_known = kernel.guarantees().is_some_and(|it| !it.reads_group_count);
-        if is_known && bytes <= self.immediate_limit { bytes } else { 0 }
+        if is_known && !launch.is_guest && bytes <= self.immediate_limit { bytes } else { 0 }
     }
 
     pub fn pool(&self) -> MutexGuard<'_, Pool> {

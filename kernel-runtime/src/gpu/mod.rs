@@ -97,7 +97,7 @@ impl Gpu {
         let mut state = self.lock()?;
         if !state.binder.pipelines.knows(launch) {
             self.check()?;
-            let layout = state.binder.pipelines.layout(&self.context, &launch.kernel)?;
+            let layout = state.binder.pipelines.layout(&self.context, launch)?;
             drop(state);
             let compiled = pipelines::compile(&self.context, launch, layout);
             state = self.lock()?;

@@ -71,7 +71,7 @@ impl Pipelines {
     #[inline]
     pub fn get(&mut self, context: &Context, launch: &Launch<'_>) -> Result<&Pipeline, Error> {
         if !self.knows(launch) {
-            let layout = self.layout(context, &launch.kernel)?;
+            let layout = self.layout(context, launch)?;
             self.insert(launch, compile(context, launch, layout))?;
         }
         self.compiled[&address(&launch.kernel)].pipelines.latest().as_ref().map_err(Error::clone)
@@ -103,7 +103,8 @@ impl Pipelines {
         self.compiled.retain(|_, compiled| compiled.loaded.as_ref().is_none_or(is_alive));
     }
 
-    pub fn layout(&mut self, context: &Context, kernel: &KernelRef) -> Result<Layout, Error> {
+    pub fn layout(&mut self, context: &Context, launch: &Launch<'_>) -> Result<Layout, Error> {
+        let kernel = &launch.kernel;
         kernel.check_needs(&context.info)?;
         let id = self.layouts.len();
         let layout = match self.layouts.entry(Shape::of(kernel)) {
@@ -114,7 +115,7 @@ impl Pipelines {
                 new.insert(layout)
             }
         };
-        Ok(Layout { immediate_bytes: context.immediate_bytes(kernel), ..layout.clone() })
+        Ok(Layout { immediate_bytes: context.immediate_bytes(launch), ..layout.clone() })
     }
 }
 
@@ -128,7 +129,7 @@ pub(super) fn compile(
     let constants = Vec::from_iter(overrides.iter().map(|(key, value)| (key.as_str(), *value)));
     let mut diagnosis = None;
     let raw = context.attempt(Activity::Compiling(kernel.clone()), || {
-        let module = shader_module(context, kernel);
+        let module = shader_module(context, kernel, layout.immediate_bytes > 0);
         diagnosis = first_error(&module);
         let pipeline_layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
             label: None,
@@ -167,7 +168,7 @@ pub(super) fn compile(
 pub(super) async fn vet(context: &Context, kernel: &KernelRef) -> Result<(), Error> {
     kernel.check_needs(&context.info)?;
     let scope = context.device.push_error_scope(wgpu::ErrorFilter::Validation);
-    shader_module(context, kernel);
+    shader_module(context, kernel, false);
     let refusal = scope.pop().await;
     refusal.map_or(Ok(()), |error| Err(Activity::Compiling(kernel.clone()).explain(&error)))
 }

@@ -85,6 +85,7 @@ impl Gpu {
 
     /// The launch's dispatches, with records of their own that never change.
     pub fn bind(&self, launch: &Launch<'_>) -> Result<Steps, Error> {
+        let launch = &Launch { is_guest: true, ..launch.clone() };
         self.record_with(launch, |state, context| {
             let pieces = || split(launch.group_count, context.info.limits.max_groups_per_dispatch);
             let given = HEADER_WORDS + 2 * launch.buffers.len() + launch.parameters.len();

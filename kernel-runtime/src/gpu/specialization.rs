@@ -11,18 +11,24 @@ pub(super) struct Specialization<'a> {
     marked: &'a [usize],
     parameters: &'a [u32],
     is_in_bounds: bool,
+    /// It then has no immediates.
+    is_guest: bool,
 }
 
 impl<'a> Specialization<'a> {
     #[inline]
     pub fn of(launch: &'a Launch<'_>) -> Self {
         let marked = launch.kernel.generated().map_or(&[][..], |parts| parts.specialized);
-        Self { marked, parameters: &launch.parameters, is_in_bounds: launch.is_in_bounds }
+        let Launch { is_in_bounds, is_guest, .. } = *launch;
+        Self { marked, parameters: &launch.parameters, is_in_bounds, is_guest }
     }
 
     #[inline]
     fn words(self) -> impl Iterator<Item = u32> {
-        self.marked.iter().map(|&word| self.parameters[word]).chain([self.is_in_bounds.into()])
+        self.marked
+            .iter()
+            .map(|&word| self.parameters[word])
+            .chain([self.is_in_bounds.into(), self.is_guest.into()])
     }
 
     /// The name or the id of each of the shader's `override`s, with its value.
@@ -74,7 +80,7 @@ mod tests {
     use super::*;
 
     fn key(parameters: &[u32]) -> Specialization<'_> {
-        Specialization { marked: &[1], parameters, is_in_bounds: false }
+        Specialization { marked: &[1], parameters, is_in_bounds: false, is_guest: false }
     }
 
     #[test]

@@ -109,6 +109,7 @@ impl Binder {
         let groups = [(record.bytes / WORD).div_ceil(GROUP as u64) as u32, 1, 1];
         let kernel = KernelRef::Static(size_dispatch::KERNEL);
         let sizing = Launch::direct(kernel, groups, &buffers, &parameters);
+        let sizing = Launch { is_guest: launch.is_guest, ..sizing };
         for piece in split(groups, context.info.limits.max_groups_per_dispatch) {
             self.push(context, list, &sizing, piece)?;
         }
