@@ -1,8 +1,6 @@
 //! Parameters for whose values a driver compiles.
 
 use kernel_runtime::prelude::*;
-#[cfg(target_arch = "wasm32")]
-use kernel_tests::blocking::*;
 
 #[device]
 #[derive(Clone, Copy)]

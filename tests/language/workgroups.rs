@@ -2,8 +2,6 @@
 
 use kernel_runtime::Features;
 use kernel_runtime::prelude::*;
-#[cfg(target_arch = "wasm32")]
-use kernel_tests::blocking::*;
 
 use crate::support::map;
 
