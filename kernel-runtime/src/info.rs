@@ -67,6 +67,9 @@ pub struct Limits {
     pub max_workgroup_size: [u32; 3],
     /// Workgroups along one axis of one dispatch. A larger grid is split, not refused.
     pub max_groups_per_dispatch: u32,
+    /// The multiply-adds that one launch should stay under, since Windows resets a GPU that a launch
+    /// holds for two seconds. Nothing refuses a longer one, but the library cuts its work to fit.
+    pub max_launch_work: u64,
 }
 
 impl Limits {

@@ -74,6 +74,8 @@ pub struct KernelParts {
     pub checked_code: Option<(&'static str, &'static [&'static str])>,
     /// Invocations in a workgroup along each axis.
     pub workgroup_size: [u32; 3],
+    /// The least and the most lanes that its subgroups may have.
+    pub subgroup_sizes: [u32; 2],
     /// Bytes of workgroup memory.
     pub shared_bytes: u32,
     /// The features that `wgsl` needs.
@@ -288,6 +290,12 @@ impl Kernel {
         {
             return Some(Need::WholeSubgroups { width, subgroup });
         }
+        if let (Some(parts), Some(sizes)) = (self.generated(), &device.subgroup_size)
+            && let (needed, offered) = (parts.subgroup_sizes, [*sizes.start(), *sizes.end()])
+            && (offered[0] < needed[0] || offered[1] > needed[1])
+        {
+            return Some(Need::SubgroupSizes { needed, offered });
+        }
         let limits = &device.limits;
         let over = |what, needed: u64, limit: u32| {
             (needed > limit.into()).then_some(Need::Amount { what, needed, limit })
@@ -342,6 +350,7 @@ pub(crate) enum Need {
     Gpu,
     Driver,
     WholeSubgroups { width: u32, subgroup: u32 },
+    SubgroupSizes { needed: [u32; 2], offered: [u32; 2] },
     Amount { what: &'static str, needed: u64, limit: u32 },
 }
 
@@ -357,6 +366,11 @@ impl fmt::Display for Need {
                 f,
                 "cooperative matrices need a workgroup whose size along x is a multiple of the \
                  subgroup size, {subgroup}, and the kernel's is {width}"
+            ),
+            Self::SubgroupSizes { needed: [least, most], offered: [low, high] } => write!(
+                f,
+                "the kernel needs subgroups of {least} to {most} lanes, and the device's have \
+                 {low} to {high}"
             ),
             Self::Amount { what, needed, limit } => {
                 write!(f, "the kernel needs {needed} {what}, over the device's limit of {limit}")

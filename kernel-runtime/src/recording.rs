@@ -138,6 +138,17 @@ impl Recording {
         self.len() == 0
     }
 
+    /// The kernel's name and the WGSL of each launch, as this device's driver would compile it. The
+    /// defaults of its `override`s are that launch's values.
+    pub fn shaders(&self) -> Vec<(String, String)> {
+        let features = self.device.info().features;
+        let shader = |command: &Command| match command {
+            Command::Launch(launch) => Some((launch.kernel.name().into(), launch.wgsl(features))),
+            _ => None,
+        };
+        self.bound().commands.iter().filter_map(shader).collect()
+    }
+
     fn new(device: &Device, commands: Vec<Command<'static>>, steps: Steps) -> Self {
         Self { device: device.clone(), bound: Mutex::new(Bound::new(commands, &steps)), steps }
     }

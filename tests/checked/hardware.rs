@@ -36,7 +36,10 @@ fn it_plays_features_limits_and_a_class() -> Outcome {
     let info = device.info();
     assert_eq!(
         info.features,
-        Features::SUBGROUPS | Features::INT64 | Features::COOPERATIVE_MATRIX_F32_16
+        Features::SUBGROUPS
+            | Features::INT64
+            | Features::COOPERATIVE_MATRIX_F32_16
+            | Features::INT16
     );
     assert_eq!((info.kind, info.limits.max_binding_bytes), (DeviceKind::Integrated, 128 << 20));
     assert!(checked().supports(wide::KERNEL) && !device.supports(wide::KERNEL));
@@ -55,4 +58,32 @@ fn what_it_cannot_play_or_run_is_refused() {
     assert!(Device::checked_with(&Options::new().subgroup_size(0)).is_err());
     let shader = Shader::new(&checked(), "a.wgsl", "@compute @workgroup_size(1) fn main() {}");
     assert!(shader.unwrap_err().to_string().contains("`Device::gpu`"));
+}
+
+#[kernel(workgroup_size = 32)]
+fn for_wide_subgroups(y: &mut [u32]) {
+    subgroup::require_size(16, 32);
+    // The second call lengthens the first one's memory, and the third is inside it.
+    let first = workgroup::with_shared(32, |slots: &mut [u32]| {
+        slots[local_index()] = local_index() as u32;
+        barrier();
+        slots[31 - local_index()]
+    });
+    y[local_index()] = workgroup::with_shared(64, |outer: &mut [u32]| {
+        outer[2 * local_index()] = first;
+        workgroup::with_shared(32, |inner: &mut [u32]| inner[local_index()] = 99);
+        outer[2 * (31 - local_index())]
+    });
+}
+
+#[test]
+fn lent_memory_is_reused_and_a_kernel_can_ask_for_subgroup_sizes() -> Outcome {
+    for (size, fits) in [(8, false), (16, true), (32, true), (64, false)] {
+        let device = Device::checked_with(&Options::new().subgroup_size(size))?;
+        let mut y = device.zeros(32)?;
+        let result = for_wide_subgroups::launch(&device, Grid::groups(1), &mut y);
+        assert_eq!([device.supports(for_wide_subgroups::KERNEL), result.is_ok()], [fits; 2]);
+        assert_eq!(y.to_vec()? == Vec::from_iter(0..32), fits);
+    }
+    Ok(())
 }

@@ -122,3 +122,26 @@ fn a_request_is_as_wide_as_the_subgroup() -> Outcome {
     assert_eq!(costs(&all[0]), [("x", 1, 1), ("y", 8, 1)]);
     Ok(())
 }
+
+#[kernel(workgroup_size = 32)]
+fn add_fours(len: usize, unrolled: &[f32], looped: &[f32], y: &mut [f32]) {
+    let (i, mut sum) = (local_index(), 0.0);
+    #[unroll]
+    for j in 0..4 {
+        sum += unrolled[4 * i + j];
+    }
+    for j in 0..len {
+        sum += looped[4 * i + j];
+    }
+    y[i] = sum;
+}
+
+#[test]
+fn loads_of_one_vector_are_one_request_unless_a_loop_parts_them() -> Outcome {
+    let device = checked();
+    let (x, mut y) = (device.zeros(128)?, device.zeros(32)?);
+    let (all, ()) =
+        device.traffic(|| add_fours::launch(&device, Grid::groups(1), 4, &x, &x, &mut y))?;
+    assert_eq!(costs(&all[0]), [("unrolled", 16, 16), ("looped", 16, 4), ("y", 4, 4)]);
+    Ok(())
+}

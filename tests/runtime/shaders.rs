@@ -36,6 +36,7 @@ pub const IDLE: KernelParts = KernelParts {
     has_cpu_code: false,
     checked_code: None,
     workgroup_size: [1; 3],
+    subgroup_sizes: [0, u32::MAX],
     shared_bytes: 0,
     features: Features::NONE,
     buffers: &[output("out")],

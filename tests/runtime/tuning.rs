@@ -313,3 +313,18 @@ fn deleting_the_cache_makes_an_open_device_measure_again() -> Outcome {
     assert_eq!(choose(&device, 1, &CANDIDATES)?, 20_000);
     Ok(())
 }
+
+#[test]
+fn a_named_candidate_runs_whatever_has_won() -> Outcome {
+    let Some(device) = fresh_device() else { return Ok(()) };
+    let usual = || choose(&device, 16, &[2, 3]);
+    assert_eq!(device.with_candidate("3", usual)?, (true, 3));
+    assert_eq!(device.with_candidate("4", usual)?, (false, 2));
+    assert_eq!(usual()?, 2);
+    tune(&device, 16)?;
+    assert_eq!(
+        device.with_candidate("20000", || choose(&device, 16, &CANDIDATES))?,
+        (true, 20_000)
+    );
+    Ok(())
+}

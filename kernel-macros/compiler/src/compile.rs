@@ -172,6 +172,7 @@ fn shader(
         reads_group_count,
         bounds_test: test,
         workgroup_size,
+        subgroup_sizes: module.subgroup_sizes.unwrap_or([0, u32::MAX]),
         shared_bytes,
         features: sources.features.into_iter().collect(),
         buffers: module.buffers.iter().map(describe).collect(),

@@ -68,6 +68,8 @@ pub struct Shader {
     pub checked: Option<CheckedProgram>,
     /// Invocations along each axis of a workgroup.
     pub workgroup_size: [u32; 3],
+    /// The least and the most that it is written for.
+    pub subgroup_sizes: [u32; 2],
     /// Shared memory, as WebGPU counts it.
     pub shared_bytes: u32,
     /// The constants of the runtime's `Features` that `wgsl` needs.

@@ -45,7 +45,8 @@ pub fn emit(module: &Module, features: &Features, is_best: bool) -> Result<Sourc
         let wgsl = mem::replace(&mut sources.portable, valid_wgsl(&emulated, &sources.features)?);
         sources.variants.push(Variant { features: vec!["INT64"], wgsl });
     }
-    if is_best && wgsl::gains_from_int16(module) {
+    let gains_from_int16 = || (0..module.buffers.len()).any(|it| module.stores_halves(it));
+    if is_best && !features.contains("INT16") && gains_from_int16() {
         let all = features | &Features::from(["INT16"]);
         let features = all.difference(&sources.features).copied().collect();
         sources.variants.insert(0, Variant { features, wgsl: valid_wgsl(module, &all)? });

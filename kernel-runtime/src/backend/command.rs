@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use smallvec::{SmallVec, smallvec};
 
+use crate::Features;
 use crate::kernel::KernelRef;
 use crate::pool::Allocation;
 use crate::simd::CpuCode;
@@ -64,6 +65,26 @@ pub(crate) struct Indirect {
     pub size: Span,
     /// How much of each size makes one workgroup.
     pub divisor: [u32; 3],
+}
+
+impl Launch<'_> {
+    /// The shader, with this launch's values as the defaults of its `override`s.
+    pub fn wgsl(&self, features: Features) -> String {
+        let set = |line: &str| {
+            let (declaration, _) = line.split_once(" = ")?;
+            let value = match declaration {
+                "override specialized: bool" => true.to_string(),
+                "override in_bounds: bool" => self.is_in_bounds.to_string(),
+                _ => {
+                    let (word, _) = declaration.strip_prefix("@id(")?.split_once(')')?;
+                    format!("{}u", self.parameters.get(word.parse::<usize>().ok()?)?)
+                }
+            };
+            self.kernel.generated().map(|_| format!("{declaration} = {value};"))
+        };
+        let lines = self.kernel.wgsl_for(features).lines();
+        lines.map(|line| set(line).unwrap_or_else(|| line.into()) + "\n").collect()
+    }
 }
 
 impl Command<'_> {

@@ -20,6 +20,7 @@ const LIMITS: Limits = Limits {
     max_workgroup_invocations: 1024,
     max_workgroup_size: [1024; 3],
     max_groups_per_dispatch: 65_535,
+    max_launch_work: 1 << 34,
 };
 
 const WEBGPU_LIMITS: Limits = Limits {
@@ -30,6 +31,7 @@ const WEBGPU_LIMITS: Limits = Limits {
     max_workgroup_invocations: 256,
     max_workgroup_size: [256, 256, 64],
     max_groups_per_dispatch: 65_535,
+    max_launch_work: 1 << 34,
 };
 
 pub(crate) struct Interpreter {
@@ -49,6 +51,9 @@ pub(crate) fn open(options: &Options, reason: String) -> Result<Host<Interpreter
             format!("the subgroup size is {size}, but must be a power of two from 4 to 128");
         return Err(Error::invalid_argument("checked_with", message));
     }
+    let mut limits = if options.has_default_limits { WEBGPU_LIMITS } else { LIMITS };
+    limits.max_binding_bytes = limits.max_binding_bytes.min(options.binding_limit / 16 * 16);
+    limits.max_launch_work = options.work_limit.unwrap_or(limits.max_launch_work);
     let info = DeviceInfo {
         name: "checked device".into(),
         kind: options.kind,
@@ -56,7 +61,7 @@ pub(crate) fn open(options: &Options, reason: String) -> Result<Host<Interpreter
         driver: String::new(),
         features,
         subgroup_size: features.contains(Features::SUBGROUPS).then_some(size..=size),
-        limits: if options.has_default_limits { WEBGPU_LIMITS } else { LIMITS },
+        limits,
         loop_cap: None,
         has_timestamps: false,
         reason,

@@ -9,7 +9,8 @@ const VARIABLE: &str = "KERNEL_CHECKED";
 
 const WORDS: &str = "a list with commas, of `subgroup=N` (4 to 128) or `subgroup=none`, \
     `kind=discrete|integrated|software|cpu|other`, `matrices=8|16|none`, `no-f16`, `no-f64`, \
-    `no-int64`, `default-limits`, `nans`, `steps=N` and `ignore-barrier=FILE:LINE`";
+    `no-int64`, `default-limits`, `binding=BYTES`, `work=N`, `nans`, `steps=N` and \
+    `ignore-barrier=FILE:LINE`";
 
 const MATRICES_8: Features =
     Features::COOPERATIVE_MATRIX_F32_8.union(Features::COOPERATIVE_MATRIX_F16_8);
@@ -29,6 +30,8 @@ pub struct Options {
     pub(super) kind: DeviceKind,
     removed: Features,
     pub(super) has_default_limits: bool,
+    pub(super) binding_limit: u64,
+    pub(super) work_limit: Option<u64>,
     pub(super) reports_nans: bool,
     pub(super) step_limit: u64,
     pub(super) ignored_barrier: Option<(String, u32)>,
@@ -41,6 +44,8 @@ impl Default for Options {
             kind: DeviceKind::Discrete,
             removed: Features::NONE,
             has_default_limits: false,
+            binding_limit: u64::MAX,
+            work_limit: None,
             reports_nans: false,
             step_limit: 20_000_000,
             ignored_barrier: None,
@@ -79,6 +84,19 @@ impl Options {
         Self { has_default_limits: true, ..self }
     }
 
+    /// Lowers [`Limits::max_binding_bytes`](crate::Limits::max_binding_bytes), so that small inputs
+    /// try the code that cuts large ones. The word is `binding=BYTES`.
+    #[must_use]
+    pub fn binding_limit(self, bytes: u64) -> Self {
+        Self { binding_limit: bytes, ..self }
+    }
+
+    /// Sets [`Limits::max_launch_work`](crate::Limits::max_launch_work). The word is `work=N`.
+    #[must_use]
+    pub fn work_limit(self, multiply_adds: u64) -> Self {
+        Self { work_limit: Some(multiply_adds), ..self }
+    }
+
     /// Also reports the first operation that makes a NaN out of numbers. The word is `nans`.
     #[must_use]
     pub fn report_nans(self) -> Self {
@@ -107,7 +125,8 @@ impl Options {
     pub(super) fn features(&self) -> Features {
         let halves = Features::COOPERATIVE_MATRIX_F16_8 | Features::COOPERATIVE_MATRIX_F16_16;
         let scalars = Features::SUBGROUPS | Features::F16 | Features::F64 | Features::INT64;
-        let offered = if self.kind == DeviceKind::Cpu { scalars } else { scalars | MATRICES };
+        let for_gpus = Features::INT16 | MATRICES;
+        let offered = if self.kind == DeviceKind::Cpu { scalars } else { scalars | for_gpus };
         [(Features::SUBGROUPS, MATRICES), (Features::F16, halves)]
             .into_iter()
             .filter(|&(needed, _)| self.removed.contains(needed))
@@ -133,6 +152,8 @@ impl Options {
             ("no-f64", "") => self.without(Features::F64),
             ("no-int64", "") => self.without(Features::INT64),
             ("default-limits", "") => self.default_limits(),
+            ("binding", bytes) => self.binding_limit(bytes.replace('_', "").parse().ok()?),
+            ("work", work) => self.work_limit(work.replace('_', "").parse().ok()?),
             ("nans", "") => self.report_nans(),
             ("steps", steps) => self.step_limit(steps.replace('_', "").parse().ok()?),
             ("ignore-barrier", place) => {

@@ -19,6 +19,7 @@ const LIMITS: Limits = Limits {
     max_workgroup_invocations: 1024,
     max_workgroup_size: [1024; 3],
     max_groups_per_dispatch: u32::MAX,
+    max_launch_work: u64::MAX,
 };
 
 pub(crate) struct Native(Level);

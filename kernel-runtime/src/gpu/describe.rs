@@ -63,7 +63,7 @@ fn describe(
         driver: driver.trim().to_owned(),
         features,
         subgroup_size: features.contains(Features::SUBGROUPS).then_some(subgroup_size),
-        limits: limits(their_limits),
+        limits: limits(their_limits, adapter.device_type),
         loop_cap: None,
         has_timestamps: offered.contains(wgpu::Features::TIMESTAMP_QUERY),
         reason: reason.to_owned(),
@@ -81,7 +81,7 @@ fn subgroup_sizes(adapter: &wgpu::AdapterInfo) -> RangeInclusive<u32> {
     }
 }
 
-fn limits(limits: &wgpu::Limits) -> Limits {
+fn limits(limits: &wgpu::Limits, kind: wgpu::DeviceType) -> Limits {
     let whole_units = |bytes: u64| bytes - bytes % BINDING_UNIT;
     // The cap is beyond any real memory, and keeps sums of sizes from overflowing.
     let buffer_bytes = limits.max_buffer_size.min(1 << 48);
@@ -103,6 +103,8 @@ fn limits(limits: &wgpu::Limits) -> Limits {
             limits.max_compute_workgroup_size_z,
         ],
         max_groups_per_dispatch: limits.max_compute_workgroups_per_dimension,
+        // A discrete GPU must then reach 35 GFLOP/s, and any other half as much.
+        max_launch_work: if kind == wgpu::DeviceType::DiscreteGpu { 1 << 35 } else { 1 << 34 },
     }
 }
 

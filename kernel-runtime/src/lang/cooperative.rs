@@ -14,7 +14,8 @@
 //! subgroup size, and 64 suits every GPU with matrix units.
 //!
 //! A kernel with tiles uses its writable buffers only after its last barrier, and has no atomics in
-//! them. The compiler checks that, since Vulkan would not accept the shader.
+//! them. The compiler checks that, since Vulkan would not accept the shader. To store a lone 16-bit
+//! number there, it needs [`Features::INT16`](crate::Features::INT16).
 
 use std::array::from_fn;
 

@@ -5,6 +5,8 @@
 
 use kernel_macros::builtin;
 
+use crate::Float;
+
 macro_rules! natives {
     ($($(#[$doc:meta])* fn $name:ident($($parameter:ident),*) = $intrinsic:ident, $host:expr;)*) => {$(
         $(#[$doc])*
@@ -43,4 +45,12 @@ natives! {
     fn tan(x) = tan, x.tan();
     /// The hyperbolic tangent. Some drivers give NaN beyond about ±40.
     fn tanh(x) = tanh, x.tanh();
+}
+
+/// As [`Number::from_f32`](crate::Number::from_f32), but an `f16` may be rounded either way, and is
+/// unspecified out of its range.
+#[builtin(intrinsic!(narrow))]
+#[must_use]
+pub fn narrow<T: Float>(x: f32) -> T {
+    T::from_f32(x)
 }

@@ -31,6 +31,13 @@ positions! {
     fn count = subgroup_count, 1;
 }
 
+/// Makes the kernel one for subgroups of `least` to `most` lanes, which constants must decide.
+///
+/// A device whose driver might pick another size does not [support](crate::Device::supports) it.
+#[builtin(intrinsic!(require_subgroup_size))]
+#[allow(unused_variables)]
+pub fn require_size(least: usize, most: usize) {}
+
 macro_rules! operations {
     ($(
         $(#[$doc:meta])*

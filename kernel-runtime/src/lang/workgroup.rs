@@ -21,8 +21,19 @@ const RADIX_BITS: u32 = 3;
 ///
 /// All calls get the same memory. So `work` must end with a barrier, and make no such call itself.
 #[builtin(intrinsic!(with_scratch))]
-fn with_scratch<T: DeviceValue>(len: usize, work: impl FnOnce(&mut [T]) -> T) -> T {
-    work(&mut [T::device_zero()][..len])
+fn with_scratch<T: DeviceValue, R>(len: usize, work: impl FnOnce(&mut [T]) -> R) -> R {
+    work(&mut Vec::from_iter((0..len).map(|_| T::device_zero())))
+}
+
+/// Lends `work` a slice of shared memory, whose elements are unspecified until they are written.
+///
+/// Constants must decide `len`, which may be computed from generic ones, unlike an array's length.
+/// The call ends with a [`barrier`](fn@barrier), and later calls for the same type reuse the memory.
+#[device]
+pub fn with_shared<T: DeviceValue, R>(len: usize, work: impl FnOnce(&mut [T]) -> R) -> R {
+    let result = with_scratch(len, work);
+    barrier();
+    result
 }
 
 /// How many invocations the workgroup has. The compiler knows it, as it does a constant.

@@ -34,6 +34,7 @@ mod tests {
         max_workgroup_invocations: 256,
         max_workgroup_size: [256, 256, 64],
         max_groups_per_dispatch: 65_535,
+        max_launch_work: 0,
     };
 
     #[test]

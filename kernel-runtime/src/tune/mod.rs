@@ -1,6 +1,7 @@
 //! Choosing among several ways to do one job, by timing them on request.
 
 mod copies;
+mod pin;
 mod trial;
 
 use std::cell::RefCell;
@@ -134,6 +135,9 @@ impl Device {
     ) -> Result<(), Error> {
         if count == 0 {
             return Err(Error::invalid_argument(name, "there is no candidate to launch"));
+        }
+        if let Some(index) = self.pinned(count, label) {
+            return launch(index);
         }
         let is_tuning = self.with_trials(|_| ()).is_some() && self.runs_work_once();
         if count == 1 || !is_tuning && lock(&self.shared.winners).is_empty() {

@@ -42,6 +42,7 @@ pub fn kernel(shader: Shader) -> &'static Kernel {
         has_cpu_code: false,
         checked_code: checked,
         workgroup_size: shader.workgroup_size,
+        subgroup_sizes: shader.subgroup_sizes,
         shared_bytes: shader.shared_bytes,
         features: Features::NONE,
         buffers: Vec::from_iter(slots).leak(),

@@ -1,27 +1,22 @@
 //! Where invocations must agree on the order of their accesses to buffers.
 
-use super::requirements::Features;
+use super::requirements::{Features, has_matrices};
+use crate::analysis::fences::fences;
 use crate::diagnostic::Result;
 use crate::ir::*;
 
-/// An access to a writable buffer that a barrier must order. Most kernels have none, since they
-/// write only after their last barrier.
+/// The first access to a writable buffer, if a barrier must order any. Most kernels have none, since
+/// they write only after their last barrier.
 fn access_before_barrier(module: &Module) -> Option<Site> {
-    let is_barrier = |statement: &Statement| {
-        matches!(statement, Statement::Do(Instruction { op: Op::Barrier, .. }))
-    };
-    let last = module.body.iter().rposition(|statement| statement.any(&is_barrier))?;
-    let found = std::cell::Cell::new(None);
-    let is_access = |statement: &Statement| {
-        if let Statement::Do(Instruction { op, site, .. }) = statement
-            && let Some(Location::Buffer(buffer, ..)) = op.location()
+    let mut first = None;
+    module.each_instruction(|&Instruction { op, site, .. }| {
+        if let Some(Location::Buffer(buffer, ..)) = op.location()
             && module.buffers[buffer].is_writable
         {
-            found.set(Some(*site));
+            first.get_or_insert(site);
         }
-        found.get().is_some()
-    };
-    module.body[..=last].iter().find(|statement| statement.any(&is_access)).and(found.get())
+    });
+    first.filter(|_| fences(module).iter().any(|fence| fence.buffers))
 }
 
 /// Refuses what would make a shader with cooperative matrices invalid for Vulkan.
@@ -29,7 +24,7 @@ fn access_before_barrier(module: &Module) -> Option<Site> {
 /// Matrices bring Vulkan's memory model, in which device scope needs a capability that naga never
 /// declares. naga gives that scope to `storageBarrier`, and to each atomic in a buffer.
 pub fn check(module: &Module, features: &Features) -> Result<()> {
-    if !features.iter().any(|feature| feature.starts_with("COOPERATIVE_MATRIX")) {
+    if !has_matrices(features) {
         return Ok(());
     }
     let mut fault = access_before_barrier(module).map(|site| {
@@ -42,8 +37,11 @@ pub fn check(module: &Module, features: &Features) -> Result<()> {
             Op::Atomic(_, Location::Buffer(..)) => {
                 "use an atomic in a buffer; do that in another kernel"
             }
-            Op::Store(Location::Buffer(_, Access::Narrow(_), _)) => {
-                "store part of a word in a buffer, which takes an atomic; store whole words"
+            Op::Store(Location::Buffer(buffer, Access::Narrow(_), _))
+                if !module.stores_halves(buffer) =>
+            {
+                "store part of a word in a buffer, which takes an atomic; store whole words, or use \
+                 a buffer of 16-bit numbers"
             }
             _ => return,
         };

@@ -10,7 +10,7 @@ use crate::limits::webgpu;
 pub type Features = BTreeSet<&'static str>;
 
 pub fn features(module: &Module) -> Features {
-    let mut features = Features::new();
+    let mut features = Features::from_iter(module.subgroup_sizes.map(|_| "SUBGROUPS"));
     module.each_statement(|statement| {
         let mut note = |operand: Operand| {
             features.extend(match (operand, module.type_of(operand)) {
@@ -40,6 +40,10 @@ pub fn features(module: &Module) -> Features {
             signature.filter_map(|operand| scalar_feature(module.type_of(operand).scalar())),
         );
     }
+    // Beside matrices, no atomic can stand in for a 16-bit store.
+    if has_matrices(&features) && (0..module.buffers.len()).any(|it| module.stores_halves(it)) {
+        features.insert("INT16");
+    }
     if features.iter().any(|feature| feature.starts_with("COOPERATIVE_MATRIX_F16")) {
         features.insert("F16");
         // Those of `f32` that are left are the accumulators of these.
@@ -52,6 +56,10 @@ pub fn features(module: &Module) -> Features {
             .retain(|feature| has_f32_factors || !feature.starts_with("COOPERATIVE_MATRIX_F32"));
     }
     features
+}
+
+pub fn has_matrices(features: &Features) -> bool {
+    features.iter().any(|feature| feature.starts_with("COOPERATIVE_MATRIX"))
 }
 
 fn scalar_feature(scalar: Scalar) -> Option<&'static str> {

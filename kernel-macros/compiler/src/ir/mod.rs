@@ -34,6 +34,8 @@ pub use crate::syntax::ast::{BinaryOp, Outlet};
 #[derive(Clone, Debug, Default)]
 pub struct Module {
     pub workgroup_size: [u32; 3],
+    /// The least and the most, if it requires any.
+    pub subgroup_sizes: Option<[u32; 2]>,
     pub buffers: Vec<Buffer>,
     /// The launch parameters, flattened to 4-byte words.
     pub parameters: Vec<(String, Scalar)>,
@@ -44,7 +46,7 @@ pub struct Module {
     pub body: Block,
     pub values: Vec<ValueInfo>,
     pub variables: Vec<Variable>,
-    /// The shared arrays that the workgroup's reductions and scans use in turn.
+    /// The shared arrays that calls of `with_scratch` use in turn, and that none is using now.
     pub scratch: Vec<VariableId>,
     pub sites: Vec<SiteInfo>,
     pub checks: Vec<Check>,
@@ -256,6 +258,21 @@ impl Module {
             Operand::Input(Input::InBounds) => Scalar::Bool.into(),
             Operand::Input(_) => Scalar::U32.into(),
         }
+    }
+
+    /// Whether the buffer is written, and each access to it is to a lone 16-bit number.
+    pub fn stores_halves(&self, buffer: usize) -> bool {
+        let (mut all, mut stores) = (self.buffers[buffer].is_writable, false);
+        if all {
+            self.each_instruction(|Instruction { op, .. }| {
+                if let Some(Location::Buffer(used, access, _)) = op.location()
+                    && used == buffer
+                {
+                    (all, stores) = (all && access == Access::Narrow(2), stores || op.has_effect());
+                }
+            });
+        }
+        all && stores
     }
 
     pub fn new_value(&mut self, ty: Type) -> ValueId {

@@ -16,7 +16,7 @@ pub enum Scalar {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Type {
     Scalar(Scalar),
-    /// Of a 32-bit number, with 2 to 4 lanes. Those of `f16` only move to and from buffers.
+    /// Of a 32-bit number, with 2 to 4 lanes. Those of `f16` only move to and from memory.
     Vector(Scalar, u8),
     Matrix(Matrix),
 }

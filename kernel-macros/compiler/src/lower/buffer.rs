@@ -24,7 +24,9 @@ impl Lowerer<'_, '_> {
     /// The scalar that the shader declares the buffer with. Mixed and narrow ones go in words.
     pub fn storage(&mut self, buffer: usize) -> Flow<ir::Scalar> {
         let element = self.elements[buffer].clone();
-        Ok(match self.layout(&element)?.scalar {
+        let scalar = self.layout(&element)?.scalar;
+        self.f16.is_used |= scalar == Some(Scalar::F16);
+        Ok(match scalar {
             Some(scalar) if scalar.bits() >= 32 || scalar == Scalar::F16 => self.register(scalar),
             _ => ir::Scalar::U32,
         })

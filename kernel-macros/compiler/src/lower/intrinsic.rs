@@ -33,6 +33,9 @@ impl Lowerer<'_, '_> {
             }),
             ("uniform_load", [Value::Reference(place)]) => self.uniform_load(place),
             ("with_scratch", [length, work]) => self.with_scratch(owner, length, work),
+            ("require_subgroup_size", &[Value::Leaf(least), Value::Leaf(most)]) => {
+                self.require_subgroup_size([least, most])
+            }
             ("to_le_bytes", &[Value::Leaf(value)]) => self.bytes_of(self.scalar(&owner)?, value),
             ("from_le_bytes", [bytes]) => self.with_bytes(self.scalar(&owner)?, bytes),
             ("assemble", [lanes]) => {
@@ -111,6 +114,10 @@ impl Lowerer<'_, '_> {
             "only_f32" => Ok(operands[0]),
             "to_bits" => Ok(self.bits_of(scalar, operands[0])),
             "from_bits" => Ok(self.with_bits(self.scalar(result)?, operands[0])),
+            "narrow" if ty == ir::Scalar::F16.into() && operands[0].constant().is_none() => {
+                Ok(self.builder.convert(operands[0], ty.scalar()))
+            }
+            "narrow" => self.cast(operands[0], scalar, self.scalar(result)?),
             "convert" => Ok(self.builder.convert(operands[0], ty.scalar())),
             _ if is_half(scalar) => {
                 let values = if subgroup.is_some() { 1 } else { operands.len() };

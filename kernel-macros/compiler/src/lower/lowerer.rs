@@ -46,6 +46,7 @@ pub enum Context {
 pub struct F16 {
     /// Whether `f16` is computed as such, or held as its bits and computed in `f32`.
     pub is_native: bool,
+    /// Whether one is stored or computed with. Conversions alone are not worth a second source.
     pub is_used: bool,
 }
 
@@ -240,8 +241,7 @@ impl<'t, 'p> Lowerer<'t, 'p> {
     }
 
     /// The register that holds a scalar. A narrow integer is extended, and a half float is its bits.
-    pub fn register(&mut self, scalar: Scalar) -> ir::Scalar {
-        self.f16.is_used |= scalar == Scalar::F16;
+    pub fn register(&self, scalar: Scalar) -> ir::Scalar {
         match scalar {
             Scalar::Bool => ir::Scalar::Bool,
             Scalar::F16 if self.f16.is_native => ir::Scalar::F16,

@@ -105,7 +105,7 @@ impl Lowered {
     }
 }
 
-/// The module, unless it cannot do without native `f16`, and whether it uses `f16` at all. `held`
+/// The module, unless it cannot do without native `f16`, and whether that would serve it. `held`
 /// gets the buffers that lie inside other parameters.
 fn kernel_variant(
     types: &Types,

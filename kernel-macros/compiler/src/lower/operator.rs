@@ -173,6 +173,7 @@ impl Lowerer<'_, '_> {
                 scalar.name()
             ));
         }
+        self.f16.is_used |= scalar == Scalar::F16;
         if is_half(scalar) && (self.register(scalar) != ir::Scalar::F16 || op == Rem) {
             let (a, b) = (self.widen(scalar, a), self.widen(scalar, b));
             let wide = self.scalar_binary(op, Scalar::F32, a, b)?;

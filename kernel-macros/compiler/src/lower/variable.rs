@@ -144,6 +144,7 @@ impl Lowerer<'_, '_> {
         value: &Value,
     ) -> Flow<At> {
         let is_atomic = ty.is(Builtin::Atomic);
+        self.f16.is_used |= *space == Space::Shared && ty.as_scalar() == Some(Scalar::F16);
         let element = match self.leaf_type(ty)? {
             _ if is_atomic && *space != Space::Shared => {
                 return self.fail("an atomic must live in a buffer or in `shared()` memory");

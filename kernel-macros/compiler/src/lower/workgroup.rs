@@ -1,9 +1,9 @@
-//! The intrinsics under the runtime's `workgroup` module.
+//! The intrinsics by which a kernel arranges its workgroup.
 
 use super::lowerer::{Flow, Lowerer};
 use super::value::{At, Place, Value};
 use crate::infer::{Head, Ty};
-use crate::ir::{Op, Space, Spelling, Statement, VariableId};
+use crate::ir::{Op, Operand, Space, Spelling, Statement, VariableId};
 use crate::syntax::ast::Builtin;
 
 const SCRATCH: &str = "workgroup_scratch";
@@ -31,6 +31,20 @@ impl Lowerer<'_, '_> {
         Ok(value)
     }
 
+    pub fn require_subgroup_size(&mut self, bounds: [Operand; 2]) -> Flow<Value> {
+        self.needs_kernel()?;
+        let [Some(least), Some(most)] = bounds.map(Operand::integer) else {
+            return self.fail("the sizes that a kernel requires must be known at build time");
+        };
+        let [low, high] = self.builder.module.subgroup_sizes.unwrap_or([0, u32::MAX]);
+        let [least, most] = [low.max(least as u32), high.min(most as u32)];
+        if least > most {
+            return self.fail(format!("no subgroup has at least {least} lanes and at most {most}"));
+        }
+        self.builder.module.subgroup_sizes = Some([least, most]);
+        Ok(Value::unit())
+    }
+
     fn is_shared(&self, at: &At) -> bool {
         match at {
             At::Variable { id, .. } => self.builder.module.variables[id.0].space == Space::Shared,
@@ -41,24 +55,29 @@ impl Lowerer<'_, '_> {
         }
     }
 
-    /// Calls `work` with a slice of shared memory, which is made of the arrays of earlier calls
-    /// wherever those have the right type.
+    /// Calls `work` with a slice of shared memory. It is made of the arrays of earlier calls that
+    /// have returned, wherever those have the right type, and lengthens them if it must.
     pub fn with_scratch(&mut self, element: Ty, length: &Value, work: &Value) -> Flow<Value> {
         self.needs_kernel()?;
         let length = self.leaf(length)?;
-        let Some(count) = length.integer() else { return self.ill_typed() };
+        let Some(count) = length.integer() else {
+            return self.fail("the length of shared memory must be known at build time");
+        };
         let mut array =
             self.shared(Ty::builtin(Builtin::Array, [element, Head::Const(count).into()]))?;
-        self.reuse_scratch(&mut array.at, &mut self.builder.module.scratch.clone());
+        let mut taken = Vec::new();
+        self.reuse_scratch(&mut array.at, &mut taken);
         let slice = self.slice(&array, [0.into(), length]);
-        self.apply(work, vec![Value::reference(slice)])
+        let result = self.apply(work, vec![Value::reference(slice)]);
+        self.builder.module.scratch.splice(..0, taken);
+        result
     }
 
-    fn reuse_scratch(&mut self, at: &mut At, free: &mut Vec<VariableId>) {
+    fn reuse_scratch(&mut self, at: &mut At, taken: &mut Vec<VariableId>) {
         let id = match at {
             At::Variable { id, .. } => id,
             At::Fields(fields) => {
-                return fields.iter_mut().for_each(|field| self.reuse_scratch(field, free));
+                return fields.iter_mut().for_each(|field| self.reuse_scratch(field, taken));
             }
             _ => return,
         };
@@ -66,13 +85,15 @@ impl Lowerer<'_, '_> {
         let wanted = module.variables[id.0].clone();
         let fits = |other: &VariableId| {
             let other = &module.variables[other.0];
-            (other.element, &other.dimensions) == (wanted.element, &wanted.dimensions)
+            (other.element, other.is_atomic, &other.dimensions[1..])
+                == (wanted.element, wanted.is_atomic, &wanted.dimensions[1..])
         };
-        match free.iter().position(fits) {
-            Some(position) => *id = free.remove(position),
-            None => module.scratch.push(*id),
+        if let Some(position) = module.scratch.iter().position(fits) {
+            *id = module.scratch.remove(position);
         }
+        taken.push(*id);
         let variable = &mut module.variables[id.0];
+        variable.dimensions[0] = variable.dimensions[0].max(wanted.dimensions[0]);
         let steps = vec!["[]".into(); wanted.dimensions.len()];
         (variable.name, variable.spelling) =
             (SCRATCH.into(), Spelling { root: SCRATCH.into(), steps });

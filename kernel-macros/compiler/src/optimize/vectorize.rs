@@ -46,6 +46,8 @@ pub fn vectorize(module: &mut Module) {
     each_statement(&module.body, &mut |statement| {
         if let Statement::Do(instruction) = statement
             && let Some(memory) = memory_of(module, instruction.op)
+            && !is_matrix_in_vectors(module, instruction)
+            && !picks_lanes(module, instruction.op, &instruction.operands)
         {
             let access = part(module, &indices, instruction, 16).map(|part| part.access);
             let known: &mut Option<Access> = candidates.entry(memory).or_insert(access);
@@ -99,6 +101,27 @@ fn memory_of(module: &Module, op: Op) -> Option<Memory> {
     }
 }
 
+/// Whether it loads or stores a cooperative matrix in an array that may hold vectors. Metal needs a
+/// pointer to a scalar, but has no matrices of 16×16.
+fn is_matrix_in_vectors(
+    module: &Module,
+    Instruction { op, result, operands, .. }: &Instruction,
+) -> bool {
+    let matrix = result.map(Operand::Value).or(operands.last().copied());
+    op.is_tile()
+        && op.variable().is_some()
+        && matrix.is_some_and(|it| matches!(module.type_of(it), Type::Matrix(it) if it.size == 16))
+}
+
+/// Whether it reads words of a read-only buffer's element at an offset that is not a constant. It can
+/// take those from the vectors of the other loads.
+fn picks_lanes(module: &Module, op: Op, operands: &[Operand]) -> bool {
+    matches!(op, Op::Load(Location::Buffer(buffer, Access::Whole(ty), _))
+        if !module.buffers[buffer].is_writable
+            && ty.scalar().bits() == 32
+            && operands[op.index_count(operands.len()) - 1].integer().is_none())
+}
+
 /// `None` unless it is a plain access, at a known place in a vector of `width` bytes.
 fn part(module: &Module, indices: &Indices, instruction: &Instruction, width: u32) -> Option<Part> {
     let Instruction { op: op @ (Op::Load(location) | Op::Store(location)), operands, .. } =
@@ -114,15 +137,17 @@ fn part(module: &Module, indices: &Indices, instruction: &Instruction, width: u3
             let is_whole = element.lanes() == 1 && dimensions.len() == outer.len() + 1;
             dimensions.last().filter(|length| is_whole && length.is_multiple_of(4))?;
             let (base, offset) = indices.of(last)?;
-            ([outer, &[base]].concat(), offset.checked_mul(4)?, Access::Whole(*element))
+            (
+                [outer, &[base]].concat(),
+                offset.checked_mul(element.bytes())?,
+                Access::Whole(*element),
+            )
         }
     };
     let start = offset % width;
-    (access.ty().scalar().bits() == 32 && access.bytes() <= width).then_some(Part {
-        key: (selectors, offset - start),
-        start,
-        access,
-    })
+    let is_shared_half = op.variable().is_some() && access.ty() == Scalar::F16.into();
+    ((access.ty().scalar().bits() == 32 || is_shared_half) && access.bytes() <= width)
+        .then_some(Part { key: (selectors, offset - start), start, access })
 }
 
 impl Indices {
@@ -189,7 +214,12 @@ impl Merger<'_> {
         let width = self.vector.bytes();
         for mut statement in block {
             let instruction = match statement {
-                Statement::Do(it) if memory_of(self.module, it.op) == Some(self.memory) => it,
+                Statement::Do(it)
+                    if memory_of(self.module, it.op) == Some(self.memory)
+                        && !picks_lanes(self.module, it.op, &it.operands) =>
+                {
+                    it
+                }
                 Statement::Do(Instruction { op, .. }) if op != Op::Barrier => {
                     self.block.push(statement);
                     continue;
@@ -208,6 +238,11 @@ impl Merger<'_> {
                     continue;
                 }
             };
+            if is_matrix_in_vectors(self.module, &instruction) {
+                waiting.is_empty().then(|| self.move_matrix(instruction))?;
+                loaded.clear();
+                continue;
+            }
             let part = part(self.module, self.indices, &instruction, width)?;
             let (location, bytes) =
                 (instruction.op.location()?, ((1 << part.access.bytes()) - 1) << part.start);
@@ -242,6 +277,19 @@ impl Merger<'_> {
         waiting.is_empty().then(|| std::mem::replace(&mut self.block, outer))
     }
 
+    /// Its last index and its stride are multiples of 16 bytes, and now count vectors.
+    fn move_matrix(&mut self, Instruction { result, op, mut operands, site }: Instruction) {
+        self.site = site;
+        for operand in operands.iter_mut().rev().skip(usize::from(result.is_none())).take(2) {
+            *operand = self.word(BinaryOp::Div, *operand, 4);
+        }
+        self.push(result, op, operands);
+    }
+
+    fn scalar_bytes(&self) -> u32 {
+        self.vector.scalar().bits() / 8
+    }
+
     /// Where a whole vector is.
     fn place(&mut self, location: Location, (selectors, offset): &Key) -> (Location, Vec<Operand>) {
         self.saved -= 1;
@@ -251,7 +299,7 @@ impl Merger<'_> {
             return (Location::Buffer(buffer, Access::Whole(self.vector), guard), indices);
         }
         if let Some(last) = indices.last_mut() {
-            let first = self.word(BinaryOp::Add, *last, offset / 4);
+            let first = self.word(BinaryOp::Add, *last, offset / self.scalar_bytes());
             *last = self.word(BinaryOp::Div, first, 4);
         }
         (location, indices)
@@ -287,7 +335,8 @@ impl Merger<'_> {
         if access.ty() == self.vector {
             return vector;
         }
-        let lanes = (0..access.ty().lanes()).map(|lane| self.lane(vector, start / 4 + lane));
+        let lanes = (0..access.ty().lanes())
+            .map(|lane| self.lane(vector, start / self.scalar_bytes() + lane));
         let lanes = Vec::from_iter(lanes);
         self.compose(&lanes)
     }
@@ -298,7 +347,7 @@ impl Merger<'_> {
         }
         let mut lanes = vec![Operand::from(0); self.vector.lanes() as usize];
         for &(Part { start, access, .. }, value) in parts {
-            let first = start as usize / 4;
+            let first = (start / self.scalar_bytes()) as usize;
             if let Access::Narrow(bytes) = access {
                 let low = self.word(BinaryOp::BitAnd, value, (1 << (8 * bytes)) - 1);
                 let placed = self.word(BinaryOp::Shl, low, start % 4 * 8);

@@ -24,7 +24,7 @@ impl Machine<'_> {
             return Ok(false);
         }
         if let Some(counter) = &mut self.counter {
-            counter.gather(target.start + address, bytes);
+            counter.gather(target.start + address, bytes, lane);
         }
         let now = Stamp::new(self.group, self.epoch, self.site, lane);
         match target.shadow.as_mut().map(|shadow| shadow.note(address, bytes, kind, now)) {
@@ -39,7 +39,10 @@ impl Machine<'_> {
     /// Counts the accesses since the last request as one.
     pub fn end_request(&mut self, memory: usize, access: Access) {
         if let Some(counter) = &mut self.counter {
-            counter.end_request(self.site, memory, self.memories[memory].space, access);
+            let [start, round] =
+                self.loops.last().map_or([0; 2], |open| [open.start, open.iterations]);
+            let stretch = [self.group, self.epoch.into(), start, round];
+            counter.end_request((self.site, stretch), memory, self.memories[memory].space, access);
         }
     }
 

@@ -54,6 +54,11 @@ impl Speller<'_> {
             }
             (_, Some(Location::Variable(id))) => {
                 let Variable { dimensions, element, .. } = self.module.variables[id.0].clone();
+                if op.is_tile() {
+                    // The device counts a stride in scalars.
+                    let (stride, lanes) = (&mut operands[dimensions.len()], element.lanes().into());
+                    *stride = self.emit(Op::Binary(BinaryOp::Mul), &[*stride, lanes], Scalar::U32);
+                }
                 let lengths = dimensions.into_iter().chain([element.lanes()]);
                 for (&index, length) in
                     operands[..op.index_count(operands.len())].iter().zip(lengths)

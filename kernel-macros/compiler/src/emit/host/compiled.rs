@@ -48,9 +48,18 @@ pub fn constants(
 fn parts(shader: &Shader, runtime: &TokenStream) -> TokenStream {
     let Shader { name, wgsl, workgroup_size: [x, y, z], shared_bytes, parameter_words, .. } =
         shader;
+    // No browser has matrices or 16-bit integers, so a page need not download those sources.
+    let has_matrices =
+        crate::check::requirements::has_matrices(&shader.features.iter().copied().collect());
+    let wgsl = match has_matrices {
+        true => quote!(if ::core::cfg!(target_arch = "wasm32") { "" } else { #wgsl }),
+        false => quote!(#wgsl),
+    };
     let variants = shader.variants.iter().map(|crate::Variant { features, wgsl }| {
+        let is_native = has_matrices || features.contains(&"INT16");
+        let only = is_native.then(|| quote!(#[cfg(not(target_arch = "wasm32"))]));
         let features = features.iter().map(|feature| format_ident!("{feature}"));
-        quote!((#runtime::Features::NONE #(.union(#runtime::Features::#features))*, #wgsl))
+        quote!(#only (#runtime::Features::NONE #(.union(#runtime::Features::#features))*, #wgsl))
     });
     let checked_code = match &shader.checked {
         Some(CheckedProgram { code, texts }) => {
@@ -63,7 +72,7 @@ fn parts(shader: &Shader, runtime: &TokenStream) -> TokenStream {
     let buffers = shader.buffers.iter().map(|(name, writable, _)| {
         quote!(#runtime::__private::BufferSlot { name: #name, writable: #writable })
     });
-    let specialized = &shader.specialized;
+    let (specialized, [least, most]) = (&shader.specialized, shader.subgroup_sizes);
     let alignments = alignments(&shader.alignments, runtime);
     quote! {
         #runtime::__private::KernelParts {
@@ -73,6 +82,7 @@ fn parts(shader: &Shader, runtime: &TokenStream) -> TokenStream {
             has_cpu_code: #has_cpu_code,
             checked_code: #checked_code,
             workgroup_size: [#x, #y, #z],
+            subgroup_sizes: [#least, #most],
             shared_bytes: #shared_bytes,
             features: #runtime::Features::NONE #(.union(#runtime::Features::#features))*,
             buffers: &[#(#buffers),*],

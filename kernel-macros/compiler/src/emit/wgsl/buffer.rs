@@ -44,15 +44,13 @@ fn with_real_guard(test: &Test, mut op: Op) -> Op {
     op
 }
 
-fn stores_halves(uses: &[(Op, Access)]) -> bool {
-    uses.iter().all(|(_, access)| *access == Access::Narrow(2))
-        && uses.iter().any(|(op, _)| op.has_effect())
-}
-
-/// Whether 16-bit integers would spare a store its atomics.
-pub fn gains_from_int16(module: &Module) -> bool {
-    let mut writable = (0..module.buffers.len()).filter(|&it| module.buffers[it].is_writable);
-    writable.any(|index| stores_halves(&uses(module, index)))
+/// The widest vector, if all accesses read it or some of its lanes.
+fn widest_read(buffer: &Buffer, uses: &[(Op, Access)]) -> Option<Access> {
+    let widest = uses.iter().map(|(_, access)| *access).max_by_key(|access| access.bytes())?;
+    let scalar = widest.ty().scalar();
+    let reads_lanes = |used: &(Op, Access)| matches!(used, (Op::Load(_), Access::Whole(ty)) if ty.scalar() == scalar);
+    let is_whole = scalar.bits() == 32 && buffer.element_bytes.is_multiple_of(widest.bytes());
+    (is_whole && uses.iter().all(reads_lanes)).then_some(widest)
 }
 
 impl<'m> BufferCode<'m> {
@@ -65,7 +63,7 @@ impl<'m> BufferCode<'m> {
     ) -> Self {
         let buffer = &module.buffers[index];
         let (name, uses) = (globals.name(&buffer.name), uses(module, index));
-        let has_halves = features.contains("INT16") && stores_halves(&uses);
+        let has_halves = features.contains("INT16") && module.stores_halves(index);
         // Two invocations may write different bytes of one word.
         let is_atomic = !has_halves
             && (uses.iter()).any(|used| {
@@ -76,6 +74,7 @@ impl<'m> BufferCode<'m> {
             Some(first) if !is_atomic && uses.iter().all(|(_, access)| *access == first) => {
                 Access::Whole(first.ty())
             }
+            _ if let Some(widest) = widest_read(buffer, &uses) => widest,
             first => Access::Whole(first.map_or(Scalar::U32, |first| first.ty().scalar()).into()),
         };
         let [offset, length, last] = ["offset", "len", "last"]
@@ -169,15 +168,33 @@ impl<'m> BufferCode<'m> {
         let [index, byte] = [index, "_byte".into()].map(Expression::primary);
         lines.push(format!("let _at = {};", self.address(&index, &byte, access)));
         match is_read {
+            true if self.picks_lanes(access) => {
+                lines.push(format!("return {};", self.lanes(access)))
+            }
             true => lines.push(format!("return {};", self.load(access))),
             false => lines.extend(self.write(op, access)),
         }
         format!("fn {name}({}){result} {{\n    {}\n}}", parameters.join(", "), lines.join("\n    "))
     }
 
-    /// Whether it is to a part of a unit.
+    /// Whether it is to a part of a word.
     fn is_partial(&self, access: Access) -> bool {
-        access.bytes() < self.unit.bytes()
+        matches!(access, Access::Narrow(_)) && access.bytes() < self.unit.bytes()
+    }
+
+    /// Whether it is to some lanes of a vector.
+    fn picks_lanes(&self, access: Access) -> bool {
+        matches!(access, Access::Whole(_)) && access.bytes() < self.unit.bytes()
+    }
+
+    fn lanes(&self, access: Access) -> String {
+        let (count, room) = (access.ty().lanes(), self.unit.ty().lanes());
+        let lane =
+            |step| format!("{}[_at][(_byte & {}u) / 4u{step}]", self.name, 4 * (room - count));
+        match count {
+            1 => lane(""),
+            _ => format!("{}({}, {})", spelling::ty(access.ty()), lane(""), lane(" + 1u")),
+        }
     }
 
     /// In units, or in bytes for a partial access.
@@ -190,7 +207,7 @@ impl<'m> BufferCode<'m> {
         let element = format!("params.{} + {}", self.offset, index.at_least(Binding::Product));
         let element = Expression::new(element, Binding::Sum);
         let start = with(BinaryOp::Mul, element, self.buffer.element_bytes / unit);
-        if !self.takes_offset(access) {
+        if !self.takes_offset(access) || unit == self.buffer.element_bytes {
             return start.text;
         }
         binary(BinaryOp::Add, Scalar::U32, &start, &with(BinaryOp::Div, byte.clone(), unit)).text

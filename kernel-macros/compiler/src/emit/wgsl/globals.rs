@@ -7,7 +7,7 @@ use super::names::Namer;
 use super::overrides::Override;
 use super::{aliases, cancellation, hidden, spelling};
 use crate::analysis::fences::{Fence, fences};
-use crate::check::requirements::Features;
+use crate::check::requirements::{Features, has_matrices};
 use crate::ir::*;
 
 const AXES: [&str; 3] = ["x", "y", "z"];
@@ -28,6 +28,8 @@ pub struct Globals<'m> {
     pub fences: Vec<Fence>,
     /// Whether each value must be rounded as written.
     pub is_exact: Vec<bool>,
+    /// Whether it has cooperative matrices of `f16`.
+    pub has_half_matrices: bool,
 }
 
 fn header_members() -> impl Iterator<Item = String> {
@@ -70,6 +72,7 @@ impl<'m> Globals<'m> {
             aliases: aliases::aliases(module),
             fences: fences(module),
             is_exact: cancellation::exact_values(module),
+            has_half_matrices: has_matrices(features) && features.contains("F16"),
         }
     }
 

@@ -15,10 +15,9 @@ mod writer;
 
 use std::collections::HashSet;
 
-use crate::check::requirements::Features;
+use crate::check::requirements::{Features, has_matrices};
 use crate::ir::*;
 use buffer::BufferCode;
-pub use buffer::gains_from_int16;
 use globals::Globals;
 use writer::Writer;
 
@@ -42,7 +41,7 @@ pub fn emit(module: &Module, features: &Features) -> Wgsl {
         .iter()
         .filter(|(prefix, _)| features.iter().any(|feature| feature.starts_with(prefix)));
     wgsl.paragraph(directives.map(|(_, extension)| format!("enable {extension};")));
-    if features.iter().any(|feature| feature.starts_with("COOPERATIVE_MATRIX")) {
+    if has_matrices(features) {
         // naga takes each loop counter for divergent, and files tile operations under this rule.
         wgsl.paragraph(["diagnostic(off, derivative_uniformity);".into()]);
     }

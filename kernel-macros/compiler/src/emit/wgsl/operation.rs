@@ -73,6 +73,10 @@ impl Writer<'_, '_> {
                 binary(op, self.module.type_of(operands[0]).scalar(), &values[0], &values[1])
             }
             Op::Clamp => call("min", &values),
+            // In this form, a driver cancels it against the narrowing for a matrix.
+            Op::Math(Math::UnpackF16) if self.globals.has_half_matrices => {
+                call("vec2<f32>", &[call("bitcast<vec2<f16>>", &values)])
+            }
             Op::Math(math) => call(math.wgsl(), &values),
             Op::Subgroup(op) => call(op.wgsl(), &values),
             Op::Bitcast => call(&format!("bitcast<{}>", spelling::ty(ty)), &values),
