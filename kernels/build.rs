@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 /// A line that starts with one of these declares a kernel, whose name follows the next `fn`.
-const DECLARATIONS: [&str; 4] = ["#[kernel(", "row_kernel!", "__map_kernel!", "map_operation!"];
+const DECLARATIONS: [&str; 5] =
+    ["#[kernel(", "row_kernel!", "__map_kernel!", "map_operation!", "__matmul_kernel!"];
 
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=src");

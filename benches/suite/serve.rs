@@ -4,7 +4,6 @@ use std::io::{self, BufRead, StdinLock, Write};
 use std::time::Instant;
 
 use kernel_benches::Result;
-use kernels::__private::variants::{Candidate, Poison, force, force_nothing};
 use kernels::Device;
 use kernels::runtime::DeviceKind;
 
@@ -12,9 +11,6 @@ use crate::benchmark::Benchmark;
 use crate::implementation::{Hardware, read_values};
 use crate::library::{self, Job};
 use crate::reference;
-
-/// Enough for the choice that has the most.
-const MOST_CANDIDATES: usize = 6;
 
 struct Server<'a> {
     device: &'a Device,
@@ -87,14 +83,16 @@ impl Server<'_> {
     fn check(&self, benchmark: &Benchmark) -> Result<()> {
         let (inputs, mut checked) = (benchmark.inputs(), Vec::new());
         let run = |device| library::prepare(device, benchmark, &inputs, self.model)?()?.to_vec();
-        force_nothing();
-        force(Poison);
         if benchmark.uses_model() {
             return reference::check_against(&run(&Device::cpu()?)?, &run(self.device)?);
         }
-        for candidate in 0..MOST_CANDIDATES {
-            force(Candidate(candidate));
-            let result = run(self.device)?;
+        let mut job = library::prepare(self.device, benchmark, &inputs, self.model)?;
+        let (tuned, usual) = self.device.tune(|| Ok(job()))?;
+        reference::check(benchmark, &inputs, &usual?.to_vec()?, usize::MAX)?;
+        for (candidate, _) in tuned.iter().flat_map(|choice| &choice.times) {
+            // A recycled buffer would hold the last candidate's results.
+            self.device.trim();
+            let result = self.device.with_candidate(candidate, || Ok(run(self.device)))?.1?;
             if !checked.contains(&result) {
                 reference::check(benchmark, &inputs, &result, usize::MAX)
                     .map_err(|error| format!("with candidate {candidate}, {error}"))?;

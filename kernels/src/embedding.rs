@@ -207,7 +207,7 @@ fn scatter<T: Real>(
         return Err(call.refuse(message));
     };
     call.check_device(grad)?;
-    call.cutting().check_widened("the result, as `f32`,", &[rows, width])?;
+    call.cutting().check_copy::<f32>("the result, as `f32`,", &[rows, width])?;
     let table = call.cutting().output(grad_weight, &[rows, width])?;
     let _operation = call.profile(|| ([grad.len()], [ids.bytes(), grad.bytes(), table.bytes()]));
     let (ids, grad, mut links) = (ids.contiguous()?, grad.contiguous()?, device.empty(ids.len())?);

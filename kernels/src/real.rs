@@ -1,6 +1,8 @@
 //! The element types that the library computes with.
 
-use kernel_runtime::{ElementType, Float, bf16, f16};
+use kernel_runtime::{Float, bf16, f16};
+
+use crate::format::Format;
 
 /// `f32`, `f16` or `bf16`. Whichever is stored, the library computes and sums in `f32`.
 #[diagnostic::on_unimplemented(
@@ -10,7 +12,7 @@ use kernel_runtime::{ElementType, Float, bf16, f16};
 pub trait Real: Sealed {}
 
 pub trait Sealed: Float {
-    const TYPE: ElementType;
+    const FORMAT: Format;
 }
 
 macro_rules! reals {
@@ -18,7 +20,7 @@ macro_rules! reals {
         impl Real for $ty {}
 
         impl Sealed for $ty {
-            const TYPE: ElementType = ElementType::$name;
+            const FORMAT: Format = Format::$name;
         }
     )*};
 }
@@ -26,5 +28,5 @@ macro_rules! reals {
 reals!(f32: F32, f16: F16, bf16: Bf16);
 
 pub(crate) const fn is_f32<T: Real>() -> bool {
-    matches!(T::TYPE, ElementType::F32)
+    matches!(T::FORMAT, Format::F32)
 }

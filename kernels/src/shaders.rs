@@ -1,6 +1,8 @@
-//! The library's kernels, which the build script finds.
+//! The library's kernels, which the build script finds, and the variants that are made of them.
 
 use kernel_runtime::Kernel;
+
+use crate::{Variant, attention, matmul};
 
 /// Every instance of every kernel in the library, each with its name and its WGSL.
 ///
@@ -10,4 +12,11 @@ pub fn shaders() -> impl Iterator<Item = &'static Kernel> {
         ($($($kernel:ident)::+),*) => { [$($($kernel)::+::INSTANCES),*] };
     }
     include!(concat!(env!("OUT_DIR"), "/kernels.rs")).into_iter().flatten().copied()
+}
+
+/// The variants of matmuls, of attention and of its backward pass. Their names may change in any release.
+pub fn variants() -> impl Iterator<Item = Variant> {
+    let attention =
+        attention::table::FORWARD.variants().chain(attention::table::BACKWARD.variants());
+    matmul::table::TABLE.variants().chain(attention)
 }

@@ -3,7 +3,6 @@
 #[cfg(target_arch = "wasm32")]
 use kernel_tests::blocking::*;
 use kernel_tests::fresh_device;
-use kernels::__private::variants::{Budget, OPERANDS, SmallPieces, force};
 use kernels::runtime::device;
 use kernels::*;
 
@@ -87,7 +86,6 @@ fn sweep<const N: usize>(
 #[test]
 fn an_operation_on_elements_or_rows_that_runs_out_of_memory_changes_nothing() -> Outcome {
     let Some(device) = &fresh_device() else { return Ok(()) };
-    force(SmallPieces);
     // Strided inputs and long columns need temporaries.
     let (all, row): (&[usize], &[usize]) = (&[3, 400, 4], &[4]);
     let (x, w) = (&random::<f32>(device, &[400, 3, 4])?.transpose(0, 1)?, &random(device, row)?);
@@ -154,14 +152,17 @@ fn a_matmul_or_attention_that_runs_out_of_memory_changes_nothing() -> Outcome {
     sweep(device, [x.shape()], |[y]| matmul_into(x, x, y))?;
     sweep(device, [&[2, 2, 40, 40]], |[y]| matmul_into(batch, &batch.transpose(0, 1)?, y))?;
 
-    // A quantised weight is unpacked in parts.
-    force(SmallPieces);
     let packed = &Quantized::new(x, Quantization::Int8)?;
     sweep(device, [x.shape()], |[y]| linear_into(x, packed, y))?;
     sweep(device, [x.shape()], |[y]| packed.dequantize_into(y))?;
 
-    // Each matmul has several pieces of unequal sizes, and each piece has partial sums.
-    force(Budget { work: 20_000, depth: 16, spans: [usize::MAX; OPERANDS] });
+    // Each matmul has several pieces of unequal sizes.
+    if cfg!(target_arch = "wasm32") {
+        // The build for browsers has no checked device.
+        return Ok(());
+    }
+    let kind = format!("{:?}", device.info().kind).to_lowercase();
+    let device = &Device::checked_with(&format!("kind={kind},subgroup=8,work=20000").parse()?)?;
     let (all, square): (&[usize], &[usize]) = (&[37, 32], &[32, 32]);
     let (x, w) = (&random::<f32>(device, all)?, &random::<f32>(device, square)?);
     let (a, b) = (&random(device, &[4, 32])?, &random(device, &[32, 4])?);

@@ -1,7 +1,6 @@
 //! Results at the extremes of size. Each variant is tested inside the library.
 
 use kernel_tests::{assert_close, device, fresh_device, random};
-use kernels::__private::variants::{AttentionVariant, force, force_nothing};
 use kernels::{Attention, Error, Rope, Tensor};
 
 #[test]
@@ -136,14 +135,24 @@ fn wide_heads_stay_within_a_capped_loop() -> Result<(), Error> {
     assert_eq!(grad_v.to_vec()?, [2048.0; 1024]);
 
     if device.info().loop_cap.is_some() {
-        // No splits are made to fill the device, as if there were many heads.
-        force((AttentionVariant::SoftwareDecode, usize::MAX));
-        let (keys, q) = (8192, zeros(&[1, 1, 1, 1024])?);
+        // With so many heads, no splits are made to fill the device.
+        let (keys, q) = (8192, zeros(&[1, 16, 1, 1024])?);
         let ramp = Vec::from_iter((0..4 * keys).map(|i| (i / 4) as f32 / keys as f32));
         let v = Tensor::from_slice(&device, &ramp, &[1, 1, keys, 4])?;
-        let y = kernels::attention(&q, &q.expand(&[1, 1, keys, 1024])?, &v, Attention::new());
-        force_nothing();
-        assert_close(&y?.to_vec()?, &[0.5 - 0.5 / keys as f64; 4], 1e-4);
+        let (k, v) = (q.expand(&[1, 16, keys, 1024])?, v.expand(&[1, 16, keys, 4])?);
+        let y = kernels::attention(&q, &k, &v, Attention::new())?;
+        assert_close(&y.to_vec()?, &[0.5 - 0.5 / keys as f64; 64], 1e-4);
+
+        // Each page of one token takes a whole block's loops.
+        let (q, v) = (q.narrow(3, 0, 64)?, v.transpose(0, 2)?);
+        let pages = Tensor::from_slice(&device, &Vec::from_iter(0..keys as u32), &[1, keys])?;
+        let y = kernels::attention(
+            &q,
+            &q.expand(&[keys, 16, 1, 64])?,
+            &v,
+            Attention::new().pages(&pages),
+        )?;
+        assert_close(&y.to_vec()?, &[0.5 - 0.5 / keys as f64; 64], 1e-4);
     }
     Ok(())
 }

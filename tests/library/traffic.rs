@@ -4,11 +4,10 @@
 
 use std::collections::BTreeMap;
 
-use kernels::__private::variants::{AttentionVariant, ProductVariant, Team, force, force_nothing};
 use kernels::runtime::checked::{Access, Space, Traffic};
 use kernels::{
-    Adam, Attention, CrossEntropy, Device, Error, Gemm, Quantization, Quantized, Real, Rope, Sgd,
-    Tensor, bf16, f16,
+    Adam, Attention, CrossEntropy, Device, Error, Gemm, Precision, Quantization, Quantized, Real,
+    Rope, Sgd, Tensor, bf16, f16,
 };
 
 use crate::support::random;
@@ -47,23 +46,33 @@ fn used(launch: &Traffic, access: Access) -> f64 {
     if cost == 0 { 1.0 } else { least as f64 / cost as f64 }
 }
 
-fn products<T: Real>(device: &Device) -> Result<(), Error> {
-    use ProductVariant::*;
-    let sizes =
-        [(GemvRow, 1, 512), (GemvRows, 4, 512), (StagedSmall, 64, 64), (StagedLarge, 128, 32)];
-    for (variant, rows, depth) in sizes {
-        force(variant);
-        let (a, b) = (random::<f32>(device, &[rows, depth])?, random::<T>(device, &[128, depth])?);
-        kernels::linear(&a, &b)?;
-        kernels::linear(&a, &b.reshape(&[depth, 128])?.transpose(0, 1)?)?;
-    }
-    Ok(())
+/// Runs `calls` with a variant that suits them.
+fn with<T>(
+    device: &Device,
+    name: &str,
+    calls: impl FnOnce() -> Result<T, Error>,
+) -> Result<(), Error> {
+    device.with_candidate(name, calls).map(|(is_taken, _)| assert!(is_taken, "{name}"))
+}
+
+fn matmuls<T: Real, W: Real>(device: &Device, sizes: &[(&str, usize, usize)]) -> Result<(), Error> {
+    sizes.iter().try_for_each(|&(variant, rows, depth)| {
+        let (a, b) = (random::<T>(device, &[rows, depth])?, random::<W>(device, &[128, depth])?);
+        with(device, variant, || kernels::linear(&a, &b))?;
+        with(device, variant, || kernels::linear(&a, &b.reshape(&[depth, 128])?.transpose(0, 1)?))
+    })
 }
 
 #[test]
-fn dense_products() -> Result<(), Error> {
+fn matmuls_in_registers() -> Result<(), Error> {
     check("matrices=none", |device| {
-        products::<f32>(device).and_then(|()| products::<bf16>(device))?;
+        let sizes = [
+            ("Gemv", 1, 512),
+            ("Gemv", 4, 512),
+            ("RegistersSmall", 64, 64),
+            ("RegistersLarge", 128, 32),
+        ];
+        matmuls::<f32, f32>(device, &sizes).and_then(|()| matmuls::<f32, bf16>(device, &sizes))?;
         let x = random::<f32>(device, &[128, 128])?;
         kernels::matmul(&x.transpose(0, 1)?, &x)?;
         Gemm::new().beta(1.0, &x).bias(&random(device, &[128])?).matmul(&x, &x).map(drop)
@@ -71,21 +80,25 @@ fn dense_products() -> Result<(), Error> {
 }
 
 #[test]
-fn products_on_matrix_units() -> Result<(), Error> {
-    check("matrices=16", |device| {
-        let (x, half) = (random::<f32>(device, &[64, 64])?, random::<f16>(device, &[64, 64])?);
-        kernels::matmul(&x, &x).and(kernels::linear(&x, &x))?;
-        kernels::matmul(&half, &half).map(drop)
+fn matmuls_on_tensor_cores() -> Result<(), Error> {
+    check("", |device| {
+        matmuls::<f16, f16>(
+            device,
+            &[("TensorCores16", 128, 64), ("TensorCores16Small", 64, 64), ("TensorCores8", 64, 64)],
+        )?;
+        matmuls::<f32, f32>(device, &[("TensorCores8F32", 64, 64)])
     })
 }
 
 #[test]
-fn quantised_products() -> Result<(), Error> {
+fn quantised_matmuls() -> Result<(), Error> {
     for quantization in [Quantization::Int8, Quantization::Int4] {
         check("matrices=none", |device| {
-            let weight = Quantized::new(&random::<f32>(device, &[32, 512])?, quantization)?;
+            let weight = Quantized::new(&random::<f32>(device, &[64, 1024])?, quantization)?;
             for rows in [1, 4] {
-                kernels::linear(&random::<f32>(device, &[rows, 512])?, &weight)?;
+                let x = random::<f32>(device, &[rows, 1024])?;
+                kernels::linear(&x, &weight)
+                    .and(Gemm::new().precision(Precision::Medium).linear(&x, &weight))?;
             }
             weight.dequantize::<f32>().map(drop)
         })?;
@@ -95,10 +108,8 @@ fn quantised_products() -> Result<(), Error> {
 
 fn attention<T: Real>(device: &Device, dim: usize) -> Result<(), Error> {
     let kv = random::<T>(device, &[1, 1, 64, dim])?;
-    for (variant, queries) in [(AttentionVariant::GpuPrefill, 64), (AttentionVariant::GpuDecode, 1)]
-    {
-        force((variant, 32usize));
-        let q = random::<f32>(device, &[1, 1, queries, dim])?;
+    for queries in [64, 1] {
+        let q = random::<T>(device, &[1, 1, queries, dim])?;
         kernels::attention(&q, &kv, &kv, Attention::new().causal())?;
     }
     Ok(())
@@ -127,17 +138,15 @@ fn rows() -> Result<(), Error> {
     check("", |device| {
         let (x, weight) = (random::<f32>(device, &[4, 1024])?, random(device, &[1024])?);
         let targets = Tensor::zeros(device, &[4])?;
-        for team in
-            [Team::Subgroup, Team::QuadsOfSubgroup, Team::Of128, Team::QuadsOf256, Team::TreeOf64]
-        {
-            force(team);
-            kernels::softmax_backward(&x, &kernels::softmax(&x, -1)?, -1)?;
-            kernels::layer_norm(&x, &weight, &weight, 1e-5)?;
-            kernels::layer_norm_backward(&x, &x, &weight, 1e-5)?;
-            kernels::cross_entropy(&x, &targets, CrossEntropy::new())?;
-            kernels::sum(&x, -1)?;
+        for team in ["Subgroup", "QuadsOfSubgroup", "Of128", "QuadsOf256"] {
+            with(device, team, || {
+                kernels::softmax_backward(&x, &kernels::softmax(&x, -1)?, -1)?;
+                kernels::layer_norm(&x, &weight, &weight, 1e-5)?;
+                kernels::layer_norm_backward(&x, &x, &weight, 1e-5)?;
+                kernels::cross_entropy(&x, &targets, CrossEntropy::new())?;
+                kernels::sum(&x, -1)
+            })?;
         }
-        force_nothing();
         kernels::sum(&x, 0).map(drop)
     })
 }

@@ -1,5 +1,4 @@
 use kernel_tests::{assert_close, fresh_device, widen};
-use kernels::runtime::DeviceKind;
 use kernels::{Attention, Error};
 
 use crate::support::random;
@@ -23,10 +22,7 @@ fn tuning_changes_no_result() -> Result<(), Error> {
     assert_close(&layer()?.to_vec()?, &widen(&expected), 1e-5);
 
     let names = Vec::from_iter(tuned.iter().map(|choice| &*choice.name));
-    match device.info().kind {
-        DeviceKind::Cpu => assert_eq!(names, ["attention"]),
-        _ => assert_eq!(names[..2], ["attention", "matmul"]),
-    }
+    assert_eq!(names[..2], ["attention", "matmul"]);
     assert!(device.tune(layer)?.0.is_empty());
     Ok(())
 }

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use clap::{Parser, ValueEnum};
 use console::{Outcome, note, show};
-use kernels::{Device, Quantization};
+use kernels::{Device, Quantization, Real, f16};
 use llama::{Adapter, Cache, Chat, Config, Model, Sampler, Source, Tokenizer, Weights};
 
 /// Continues a text with a Llama, or chats with one. It takes the likeliest token, unless
@@ -35,6 +35,10 @@ struct Arguments {
     /// Quantises the decoder's matrices as they are loaded
     #[arg(long, value_name = "BITS", num_args = 0..=1, default_missing_value = "int8")]
     quantize: Option<Bits>,
+
+    /// The type of the activations and the cache. With f16, it also reports what that costs in perplexity
+    #[arg(long, value_name = "TYPE", default_value = "f32")]
+    dtype: Dtype,
 
     /// Applies the model's chat template. With no --prompt, answers each line of stdin
     #[arg(long)]
@@ -68,6 +72,15 @@ enum Bits {
     #[value(alias = "4")]
     Int4,
 }
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Dtype {
+    F32,
+    F16,
+}
+
+/// The most tokens over which the perplexity is taken.
+const SCORED: usize = 512;
 
 impl Arguments {
     fn sampler(&self) -> llama::Result<Sampler> {
@@ -122,15 +135,68 @@ fn run(arguments: &Arguments) -> Outcome {
 
     let device = Device::new()?;
     note(format_args!("device: {}", device.info()));
-    let mut model =
-        Model::load_quantized(&device, config, &Weights::open(&source)?, arguments.quantization())?;
-    adapter.iter().try_for_each(|adapter| model.set_adapter(adapter))?;
-    device.sync()?;
+    let loader = Loader { arguments, device, config, weights: Weights::open(&source)?, adapter };
+    let job = Job { arguments, tokenizer, sampler, prompt, chat };
+    match arguments.dtype {
+        Dtype::F32 => job.run(&loader.load::<f32>()?).map(drop),
+        Dtype::F16 => {
+            let model = loader.load::<f16>()?;
+            let mut ids = job.run(&model)?;
+            ids.truncate(SCORED.min(model.config().max_positions));
+            if ids.len() > 1 {
+                let half = model.loss(&ids)?.exp();
+                // The device need not have room for both.
+                drop(model);
+                report_perplexity(ids.len(), half, loader.load::<f32>()?.loss(&ids)?.exp());
+            }
+            Ok(())
+        }
+    }
+}
 
-    let mut writer = Writer { cache: model.new_cache()?, arguments, model, tokenizer, sampler };
-    match (prompt, chat) {
-        (Some(prompt), _) => writer.continue_once(&prompt),
-        (None, chat) => chat.into_iter().try_for_each(|chat| writer.converse(chat)),
+struct Loader<'a> {
+    arguments: &'a Arguments,
+    device: Device,
+    config: Config,
+    weights: Weights,
+    adapter: Option<Adapter>,
+}
+
+impl Loader<'_> {
+    fn load<T: Real>(&self) -> Outcome<Model<T>> {
+        let Self { arguments, device, config, weights, adapter } = self;
+        let mut model = Model::load_as(device, config.clone(), weights, arguments.quantization())?;
+        adapter.iter().try_for_each(|adapter| model.set_adapter(adapter))?;
+        device.sync()?;
+        Ok(model)
+    }
+}
+
+struct Job<'a> {
+    arguments: &'a Arguments,
+    tokenizer: Tokenizer,
+    sampler: Sampler,
+    prompt: Option<Vec<u32>>,
+    chat: Option<Chat>,
+}
+
+impl Job<'_> {
+    /// Gives the last prompt and its continuation.
+    fn run<T: Real>(self, model: &Model<T>) -> Outcome<Vec<u32>> {
+        let Self { arguments, tokenizer, sampler, prompt, chat } = self;
+        let mut writer = Writer {
+            cache: model.new_cache()?,
+            ids: Vec::new(),
+            arguments,
+            model,
+            tokenizer,
+            sampler,
+        };
+        match (prompt, chat) {
+            (Some(prompt), _) => writer.continue_once(&prompt),
+            (None, chat) => chat.into_iter().try_for_each(|chat| writer.converse(chat)),
+        }?;
+        Ok(writer.ids)
     }
 }
 
@@ -140,15 +206,16 @@ fn ask(chat: &mut Chat, tokenizer: &Tokenizer, message: &str) -> llama::Result<V
     tokenizer.encode_verbatim(&chat.prompt()?)
 }
 
-struct Writer<'a> {
+struct Writer<'a, T: Real> {
     arguments: &'a Arguments,
-    model: Model,
+    model: &'a Model<T>,
     tokenizer: Tokenizer,
     sampler: Sampler,
-    cache: Cache,
+    cache: Cache<T>,
+    ids: Vec<u32>,
 }
 
-impl Writer<'_> {
+impl<T: Real> Writer<'_, T> {
     fn continue_once(&mut self, prompt: &[u32]) -> Outcome {
         let (_, times) = self.write(prompt)?;
         // Stdout holds the continuation alone, so the line ends on stderr.
@@ -191,13 +258,23 @@ impl Writer<'_> {
             show(&piece)
         };
         let (start, mut times) = (Instant::now(), Vec::new());
+        self.ids = prompt.to_vec();
         for id in self.model.generate_with(prompt, limit, &mut self.sampler, &mut self.cache)? {
             times.push(start.elapsed());
-            emit(stream.push(id?)?)?;
+            let id = id?;
+            self.ids.push(id);
+            emit(stream.push(id)?)?;
         }
         emit(stream.finish()?)?;
         Ok((text, times))
     }
+}
+
+fn report_perplexity(tokens: usize, half: f32, single: f32) {
+    let cost = 100.0 * (half / single - 1.0);
+    note(format_args!(
+        "perplexity of {tokens} tokens: {half:.4} in f16, {single:.4} in f32, {cost:+.2}%"
+    ));
 }
 
 fn report(stage: &str, tokens: usize, time: Duration) {

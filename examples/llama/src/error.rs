@@ -76,7 +76,9 @@ pub enum Error {
     #[error("the loss is {loss} at step {step}: lower the learning rate")]
     Diverged { loss: f32, step: usize },
 
-    #[error("the model gave a logit of {0}: its weights or its adapter are too large")]
+    #[error(
+        "the model gave a logit of {0}: its weights or its adapter are too large for the type of its activations"
+    )]
     Overflow(f32),
 
     #[error("the tokenizer failed: {0}")]

@@ -3,9 +3,11 @@
 use std::borrow::BorrowMut;
 use std::{iter, mem};
 
+use kernels::Real;
+
 use crate::{Cache, Model, Result, Sampler};
 
-impl Model {
+impl<T: Real> Model<T> {
     /// The likeliest token after `prompt`, then the likeliest after that, and so on.
     ///
     /// It ends after `limit` tokens, an end-of-sequence token or an error. Each token is computed
@@ -25,7 +27,7 @@ impl Model {
         prompt: &[u32],
         limit: usize,
         mut sampler: impl BorrowMut<Sampler>,
-        mut cache: impl BorrowMut<Cache>,
+        mut cache: impl BorrowMut<Cache<T>>,
     ) -> Result<impl Iterator<Item = Result<u32>>> {
         self.config().check_prompt(prompt, limit)?;
         let known = cache.borrow_mut().keep_start_of(&prompt[..prompt.len() - 1]);

@@ -11,6 +11,7 @@ use crate::{Real, Tensor};
 /// the cache. A clone goes on by itself, and costs nothing until either grows.
 ///
 /// A [recording](Device::record) is made for one length, and refuses to replay once that has changed.
+/// A [`PagedKvCache`](crate::PagedKvCache) has no such limit.
 #[derive(Clone, Debug)]
 pub struct KvCache<T: Real = f32> {
     keys: Tensor<T>,
@@ -53,7 +54,7 @@ impl<T: Real> KvCache<T> {
     pub fn append<U: Real>(&mut self, k: &Tensor<U>, v: &Tensor<U>) -> Result<(), Error> {
         let (call, mut shape) =
             (Call::new("KvCache::append", &self.keys), self.keys.shape().to_vec());
-        call.refuse_in_recording("position")?;
+        call.refuse_in_recording("position", "use a `PagedKvCache`")?;
         let capacity = shape[2];
         shape[2] = k.shape().get(2).copied().unwrap_or(0);
         call.check_shape("k", k, &shape)?;

@@ -1,27 +1,23 @@
 //! Flash attention: the scores are never stored, so memory is linear in the sequence.
 
-pub(crate) mod backward;
-pub(crate) mod by_blocks;
-pub(crate) mod by_keys;
-pub(crate) mod by_rows;
-pub(crate) mod by_tiles;
+mod backward;
 mod cache;
-mod dots;
+mod forward;
 mod inputs;
-pub(crate) mod mask;
-pub(crate) mod merge;
+pub(crate) mod kernel;
 mod options;
-mod pieces;
-pub(crate) mod plan;
-mod problem;
+mod plan;
+pub(crate) mod table;
 
 use kernel_runtime::prelude::*;
 
 use crate::call::{Call, pooled, write};
+use crate::erased::ErasedMut;
 use crate::{Real, Tensor, Writable};
-pub use backward::{attention_backward, attention_backward_into};
+pub use backward::*;
 pub use cache::KvCache;
-use inputs::{Inputs, Sizes, write_heads};
+use inputs::Inputs;
+pub(crate) use inputs::page_capacity;
 pub use options::Attention;
 
 /// `softmax(scale · q·kᵀ + mask)·v`, for tensors of `[batch, heads, seq, dim]`.
@@ -32,7 +28,7 @@ pub use options::Attention;
 ///
 /// `v` may have another `dim` than `q` and `k`. The result has that of `v`.
 ///
-/// As in PyTorch, NaN or an infinity in `k` or `v` may also reach queries from which it is hidden.
+/// As in PyTorch, NaN or an infinity in `k` or `v` may also reach queries for which it is masked.
 ///
 /// # Errors
 ///
@@ -54,32 +50,54 @@ pub fn attention_into<T: Real, K: Real>(
     options: Attention,
     y: &mut impl Writable<T>,
 ) -> Result<(), Error> {
-    write("attention", y, |y| forward(q, k, v, options, y))
+    let call = Call::new("attention", q);
+    write(call.name, y, |y| attend(call, (q, k, v), &options, y, None))
 }
 
-fn forward<T: Real, K: Real>(
+/// [`attention`](fn@attention), and the log-sum-exp of each query's scores, for
+/// [`attention_backward_with_lse`].
+///
+/// That is `[batch, heads, seq, 2]`, and holds two terms: the greatest score, and the rest. Their sum
+/// alone would lose the second beside a large score.
+///
+/// # Errors
+///
+/// As for [`attention`](fn@attention).
+pub fn attention_with_lse<T: Real, K: Real>(
     q: &Tensor<T>,
     k: &Tensor<K>,
     v: &Tensor<K>,
     options: Attention,
+) -> Result<(Tensor<T>, Tensor), Error> {
+    let (call, mut log_sum_exp) =
+        (Call::new("attention_with_lse", q), Tensor::placeholder(q.device())?);
+    let y = pooled(call.device, |y| attend(call, (q, k, v), &options, y, Some(&mut log_sum_exp)))?;
+    Ok((y, log_sum_exp))
+}
+
+fn attend<T: Real, K: Real>(
+    call: Call,
+    tensors @ (q, k, v): (&Tensor<T>, &Tensor<K>, &Tensor<K>),
+    options: &Attention,
     y: &mut Tensor<T>,
+    log_sum_exp: Option<&mut Tensor>,
 ) -> Result<(), Error> {
-    let call = Call::new("attention", q);
-    let sizes = Sizes::of(call, q, k, v, &options)?;
-    let y = call.output(y, &sizes.result())?;
-    if sizes.is_empty() {
+    let mut inputs = Inputs::new(call, q, [k, v], options)?;
+    let (y, [batch, heads, queries, value_dim]) = (call.output(y, &inputs.shape)?, inputs.shape);
+    call.require(value_dim > 0 || log_sum_exp.is_none(), || "the dim of v is 0".into())?;
+    let log_sum_exp =
+        log_sum_exp.map(|own| call.output(own, &[batch, heads, queries, 2])?.open()?.cast());
+    let log_sum_exp = log_sum_exp.transpose()?;
+    if inputs.is_empty() {
+        log_sum_exp.into_iter().try_for_each(|mut own| own.fill([f32::MIN, f32::NEG_INFINITY]))?;
         return y.open()?.fill(T::ZERO);
     }
+    inputs.sizes.is_repeated = log_sum_exp.is_some();
     let _operation = call.profile(|| {
-        let flops = [
-            2,
-            sizes.batch,
-            sizes.heads,
-            sizes.visible_pairs(&options),
-            sizes.dim + sizes.value_dim,
-        ];
-        (flops, [q.bytes(), k.bytes(), v.bytes(), y.bytes()])
+        (
+            inputs.flops(2 * (inputs.sizes.dims[0] + value_dim)),
+            [q.bytes(), k.bytes(), v.bytes(), y.bytes()],
+        )
     });
-    let inputs = Inputs::new(call, sizes, &q.to_dtype()?, [k, v], &options)?;
-    write_heads(y, |y| plan::attend(&inputs, call.device.empty(0)?.view_mut(), y))
+    forward::attend(&inputs, tensors, ErasedMut::new(y.open()?)?, log_sum_exp)
 }

@@ -1,6 +1,6 @@
 //! The settings of attention.
 
-use crate::Tensor;
+use crate::{Precision, Tensor};
 
 /// The options of [`attention`](fn@crate::attention). A key must pass all that are set.
 #[derive(Clone, Debug, Default)]
@@ -10,7 +10,11 @@ pub struct Attention {
     /// With a window, the attention is causal.
     pub(super) window: Option<usize>,
     pub(super) scale: Option<f32>,
+    pub(super) soft_cap: Option<f32>,
     pub(super) mask: Option<Mask>,
+    pub(super) lengths: Option<Tensor<u32>>,
+    pub(super) pages: Option<Tensor<u32>>,
+    pub(super) precision: Precision,
 }
 
 #[derive(Clone, Debug)]
@@ -43,6 +47,32 @@ impl Attention {
         Self { scale: Some(scale), ..self }
     }
 
+    /// Makes each scaled dot product `cap · tanh(score / cap)` before any mask, as Gemma 2 does.
+    pub fn soft_cap(self, cap: f32) -> Self {
+        Self { soft_cap: Some(cap), ..self }
+    }
+
+    /// Sequence `i` of the batch has only its first `lengths[i]` keys, and the rest may hold anything.
+    ///
+    /// With [`Attention::causal`], the queries are the newest of those tokens. A length past the keys
+    /// that there are gives NaN, if there are any.
+    pub fn lengths(self, lengths: &Tensor<u32>) -> Self {
+        Self { lengths: Some(lengths.clone()), ..self }
+    }
+
+    /// `k` and `v` are `[pages, heads, page_size, dim]`, as in a [`PagedKvCache`](crate::PagedKvCache).
+    ///
+    /// Row `i` of `table` lists the pages of sequence `i`. One that does not exist gives NaN, unless it
+    /// is past the sequence's [length](Attention::lengths).
+    pub fn pages(self, table: &Tensor<u32>) -> Self {
+        Self { pages: Some(table.clone()), ..self }
+    }
+
+    /// Lets a GPU round `f32` inputs, to be faster.
+    pub fn precision(self, precision: Precision) -> Self {
+        Self { precision, ..self }
+    }
+
     /// A query sees the keys where `mask` is not 0, as with PyTorch's boolean `attn_mask`.
     ///
     /// It must broadcast to `[batch, heads, queries, keys]`, and replaces any earlier mask.
@@ -50,7 +80,7 @@ impl Attention {
         Self { mask: Some(Mask::Boolean(mask.clone())), ..self }
     }
 
-    /// As [`Attention::mask`], but it is added to the scaled scores. `-∞` hides a key.
+    /// As [`Attention::mask`], but it is added to the scaled scores. `-∞` masks a key.
     pub fn additive_mask(self, mask: &Tensor<f32>) -> Self {
         Self { mask: Some(Mask::Additive(mask.clone())), ..self }
     }

@@ -1,264 +1,111 @@
-//! Choosing a kernel for the device, how far to split the keys, and the launches.
+//! Cutting attention into launches that each hold a bounded amount of work.
 
-use kernel_runtime::DeviceKind;
-use kernel_runtime::prelude::*;
+use kernel_runtime::{Device, DeviceKind};
 
-use super::by_blocks::{self, attend_by_blocks};
-use super::by_keys::{self, attend_by_keys};
-use super::by_rows::{LANES, attend_by_rows};
-use super::by_tiles::attend_by_tiles;
-use super::inputs::Inputs;
-use super::merge::merge_splits;
-use super::pieces::{SLICE, Tile, max_work, spans, within_loop_cap};
-use super::problem::{Piece, Problem};
-use crate::Real;
-use crate::forced::{Choice, forced, launch_tuned};
-use crate::group::subgroups_in;
+use super::kernel::scores::{Problem, Span};
+use super::table::Shape;
 
-/// Up to this many rows for each key head count as decoding.
-const FEW_ROWS: usize = 8;
 /// A shorter split costs more to merge than it gains.
 const SHORTEST_SPLIT: usize = 128;
-/// The most quads that the splits' results take at a time.
-const MAX_PARTS: usize = 1 << 22;
 
-/// A kernel and its tile. A test forces a pair of it and the keys in each split.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[allow(missing_docs)]
-pub enum Variant {
-    GpuPrefill,
-    GpuDecode,
-    SoftwarePrefill,
-    SoftwareDecode,
-    CpuPrefill,
-    CpuDecode,
+/// The most others that a kernel takes at a time.
+const BLOCK: usize = 64;
+
+/// The most values that the splits' results take at a time.
+const MAX_PARTIAL: usize = 1 << 24;
+
+/// One pass: each workgroup owns a tile of *lines*, and goes through the others that meet them.
+pub struct Pass {
+    /// Of each key head.
+    pub lines: usize,
+    /// The most others that meet one line, and how many more each further line brings.
+    pub others: [usize; 2],
+    /// All the others of a key head.
+    pub all_others: usize,
+    /// The values of a line's result.
+    pub width: usize,
+    /// The multiply-adds of the dot products of two lines, and the sums that each adds to.
+    pub dots: usize,
+    pub sums: usize,
+    /// The others that lie together, as in a page.
+    pub run: usize,
+    /// Whether splits run side by side and are merged, or else one after another.
+    pub merges: bool,
 }
 
-impl Choice for (Variant, usize) {}
-
-impl Variant {
-    /// The usual variant, and one that tuning may find faster.
-    pub(super) fn choose(
-        device: &Device,
-        problem: &Problem,
-        is_backward: bool,
-    ) -> (Self, Option<Self>) {
-        let usable = |variant: Self| variant.or_fallback(problem, is_backward);
-        let ([prefill, decode], few_rows) = match (forced::<(Self, usize)>(), device.info().kind) {
-            (Some((variant, _)), _) => return (usable(variant), None),
-            (_, DeviceKind::Cpu) => ([Self::CpuPrefill, Self::CpuDecode], FEW_ROWS / 2),
-            (_, DeviceKind::Software) => ([Self::SoftwarePrefill, Self::SoftwareDecode], FEW_ROWS),
-            _ => ([Self::GpuPrefill, Self::GpuDecode], FEW_ROWS),
-        };
-        let (prefill, decode) = (usable(prefill), usable(decode));
-        match problem.rows() {
-            rows if rows <= few_rows => (decode, Some(prefill)),
-            rows => (prefill, (rows <= 32 * few_rows).then_some(decode)),
-        }
-    }
-
-    /// Two variants take only some heads, and round their scores differently from the backward pass.
-    fn or_fallback(self, problem: &Problem, is_backward: bool) -> Self {
-        let widths = [problem.quads, problem.value_quads];
-        let is_divisible = widths.iter().all(|quads| (4 * quads).is_multiple_of(by_keys::GROUP));
-        match self {
-            Self::CpuDecode if is_backward || !is_divisible => Self::CpuPrefill,
-            Self::SoftwarePrefill if is_backward || problem.quads > SLICE => Self::SoftwareDecode,
-            _ => self,
-        }
-    }
-
-    /// A workgroup's rows, and the workgroups that fill the device.
-    fn sizes(self) -> (usize, usize) {
-        match self {
-            Self::GpuPrefill => (64, 256),
-            Self::GpuDecode => (4, 1024),
-            Self::SoftwarePrefill => (16, 16),
-            Self::SoftwareDecode => (4, 16),
-            Self::CpuPrefill => (by_blocks::ROWS * by_blocks::LANES, 16),
-            Self::CpuDecode => (1, 16),
-        }
-    }
-
-    /// The keys in each split: few enough that the workgroups fill the device.
-    fn split_len(self, key_heads: usize, rows: usize, keys: usize) -> usize {
-        if let Some((_, len)) = forced::<(Self, usize)>() {
-            return len.min(keys);
-        }
-        let (tile_rows, wanted_groups) = self.sizes();
-        let splits = (wanted_groups / (key_heads * rows.div_ceil(tile_rows))).max(1);
-        keys.div_ceil(splits).next_multiple_of(SHORTEST_SPLIT)
-    }
-
-    /// Launches the smallest instance that holds the slice, and the query if it keeps that too.
-    fn launch<K: Real>(
-        self,
-        (problem, splits): (Problem, usize),
-        inputs: &Inputs<K>,
-        totals: ViewMut<[f32; 2]>,
-        y: ViewMut<Vec4<f32>>,
-    ) -> Result<(), Error> {
-        let (device, q, mask) = (y.device(), inputs.q.storage(), inputs.mask.storage());
-        let (k, v) = (inputs.k.storage(), inputs.v.storage());
-        let Piece { heads, lines } = problem.piece;
-        macro_rules! launch {
-            ($kernel:ident $(<$($generic:literal),*>)?, $tile_rows:expr) => {{
-                let grid = Grid::groups([lines.len.div_ceil($tile_rows), heads.len, splits]);
-                $kernel::launch::<K, $($($generic),*)?>(
-                    device, grid, problem, q.cast()?, k.cast()?, v.cast()?, mask, totals, y.cast()?
-                )
-            }};
-        }
-        let quads = match self {
-            Self::SoftwarePrefill | Self::CpuPrefill => problem.quads.max(problem.slice.len),
-            _ => problem.slice.len,
-        };
-        match (self, quads) {
-            (Self::GpuPrefill, ..=16) => launch!(attend_by_tiles<8, 16, 4, 4, 2, 528>, 64),
-            (Self::GpuPrefill, ..=32) => launch!(attend_by_tiles<8, 16, 4, 4, 4, 528>, 64),
-            (Self::GpuPrefill, _) => launch!(attend_by_tiles<16, 8, 4, 2, 4, 528>, 32),
-            (Self::GpuDecode, _) => launch!(attend_by_tiles<16, 4, 1, 2, 4, 304>, 4),
-            (Self::SoftwarePrefill, ..=16) => launch!(attend_by_rows<2, 16>, 2 * LANES),
-            (Self::SoftwarePrefill, ..=32) => launch!(attend_by_rows<1, 32>, LANES),
-            (Self::SoftwarePrefill, _) => launch!(attend_by_rows<1, 64>, LANES),
-            (Self::SoftwareDecode, ..=16) => launch!(attend_by_tiles<8, 1, 4, 4, 2, 32>, 4),
-            (Self::SoftwareDecode, _) => launch!(attend_by_tiles<8, 1, 4, 4, 8, 32>, 4),
-            (Self::CpuPrefill, ..=64) => launch!(attend_by_blocks<64>, self.sizes().0),
-            (Self::CpuPrefill, _) => launch!(attend_by_blocks<256>, self.sizes().0),
-            (Self::CpuDecode, _) => launch!(attend_by_keys, subgroups_in(by_keys::GROUP, device)),
-        }
-    }
-}
-
-/// Writes the results and, unless `totals` is absent, each row's greatest score and total weight.
-pub fn attend<K: Real>(
-    inputs: &Inputs<K>,
-    mut totals: ViewMut<[f32; 2]>,
-    mut y: ViewMut<Vec4<f32>>,
-) -> Result<(), Error> {
-    let (device, problem) = (y.device(), &inputs.problem);
-    let (keys, quads) = (problem.keys - problem.keys_seen(0, 0).0, problem.widest());
-    let sizes = [problem.piece.heads.len, problem.rows(), keys, quads, size_of::<K>()];
-    let variants = Variant::choose(device, problem, !totals.is_empty());
-    launch_tuned(device, ("attention", &sizes), variants, &mut |variant| {
-        Plan::new(device, variant, *problem).run(inputs, totals.reborrow(), y.reborrow())
-    })
-}
-
-/// The launches of a variant.
-struct Plan {
-    variant: Variant,
+pub struct Plan {
     whole: Problem,
-    /// The most quads in a slice.
-    slice: usize,
-    tile: Tile,
-    max_work: u64,
-    /// The most keys in a split.
-    longest: usize,
+    tile: usize,
+    pub splits: usize,
+    /// The tiles, and then the splits of those, that one launch takes.
+    at_once: [usize; 2],
 }
 
 impl Plan {
-    fn new(device: &Device, variant: Variant, whole: Problem) -> Self {
-        let slice = if variant == Variant::CpuPrefill { whole.value_quads } else { SLICE };
-        let tile = Tile::new(variant.sizes().0, whole.quads + whole.value_quads.min(slice));
-        let may_cap =
-            device.info().kind == DeviceKind::Software || device.info().loop_cap.is_some();
-        let longest = if may_cap { within_loop_cap(&whole) } else { usize::MAX };
-        let mut plan = Self { variant, whole, slice, tile, max_work: max_work(device), longest };
-        // A piece has fewer tiles than the whole, and makes up for that with more splits.
-        if plan.work(whole.piece) > plan.max_work && whole.window > tile.longest() {
-            plan.longest = longest.min(tile.longest());
-        }
-        plan
-    }
+    pub fn new<L>(device: &Device, whole: Problem, shape: &Shape<L>, pass: Pass) -> Self {
+        let ([tile, slice], limits) = (shape.tile, device.info().limits);
+        let slices = pass.width.div_ceil(slice).max(1);
+        let others = pass.others[0].saturating_add(pass.others[1] * tile).clamp(1, pass.all_others);
+        // A short run takes as long as a whole block.
+        let waste = BLOCK.div_ceil(pass.run);
+        // Below these sizes, the loads and the softmax set the time.
+        let cost = waste
+            * tile.max(16)
+            * slices
+            * (pass.dots + pass.sums * slice.min(pass.width)).max(128);
+        // The pairs of a tile and another line that one launch may take.
+        let budget = limits.max_launch_work.saturating_mul(shape.speed) / cost as u64;
+        let budget = usize::try_from(budget).unwrap_or(usize::MAX).max(SHORTEST_SPLIT);
 
-    fn run<K: Real>(
-        &self,
-        inputs: &Inputs<K>,
-        mut totals: ViewMut<[f32; 2]>,
-        mut y: ViewMut<Vec4<f32>>,
-    ) -> Result<(), Error> {
-        let (device, quads) = (y.device(), self.whole.value_quads);
-        let pieces = self.tile.cut(self.whole.piece, &|piece| {
-            self.work(piece) <= self.max_work && self.part_rows(piece) <= MAX_PARTS / quads
-        });
-        let part_rows = pieces.iter().map(|&piece| self.part_rows(piece)).fold(0, usize::max);
-        let mut parts = device.empty(part_rows.saturating_mul(quads))?;
-        let mut part_totals = device.empty(part_rows)?;
-        for piece in pieces {
-            let (problem, splits) = self.split(piece);
-            if !problem.is_split {
-                self.launch((problem, 1), inputs, totals.reborrow(), y.reborrow())?;
-                continue;
-            }
-            self.launch((problem, splits), inputs, part_totals.view_mut(), parts.view_mut())?;
-            let grid = Grid::threads(piece.heads.len * piece.lines.len * quads);
-            merge_splits::launch(
-                device,
-                grid,
-                problem,
-                splits,
-                &part_totals,
-                &parts,
-                &mut totals,
-                &mut y,
-            )?;
+        let tiles = whole.heads.len * pass.lines.div_ceil(tile);
+        // Work that is cut needs shorter splits, to leave each launch enough workgroups.
+        let crowd = if pass.merges { tiles.min(budget / others) } else { budget / others };
+        let wanted =
+            if crowd < tiles || pass.merges { shape.groups / slices / crowd.max(1) } else { 1 };
+        let mut longest = others.div_ceil(wanted.max(1)).min(budget);
+        if device.info().kind == DeviceKind::Software || device.info().loop_cap.is_some() {
+            // Such a driver may end an invocation's loops after 65,535 rounds in all.
+            longest =
+                longest.min((1 << 21) / waste / (pass.dots + slice).next_power_of_two().max(256));
         }
-        Ok(())
-    }
+        let split_len = others.div_ceil(others.div_ceil(longest)).next_multiple_of(SHORTEST_SPLIT);
+        let (splits, per_tile) = (others.div_ceil(split_len), (budget / split_len).max(1));
 
-    /// Computes each slice of a piece's splits.
-    fn launch<K: Real>(
-        &self,
-        (problem, splits): (Problem, usize),
-        inputs: &Inputs<K>,
-        mut totals: ViewMut<[f32; 2]>,
-        mut y: ViewMut<Vec4<f32>>,
-    ) -> Result<(), Error> {
-        // One tile alone may see too many keys for a launch.
-        let at_once = match self.work(problem.piece) > self.max_work {
-            true => (self.max_work / self.tile.work(problem.piece, problem.split_len)) as usize,
-            false => splits,
+        let room =
+            MAX_PARTIAL.min(usize::try_from(limits.max_binding_bytes / 8).unwrap_or(usize::MAX));
+        let at_once = match pass.merges {
+            true => [(per_tile / splits).min(room / splits / (tile * (pass.width + 2))), per_tile],
+            false => [per_tile, 1],
         };
-        for splits in spans(splits, at_once.max(1)) {
-            for slice in spans(problem.value_quads, self.slice) {
-                let problem = Problem { first_split: splits.first, slice, ..problem };
-                self.variant.launch(
-                    (problem, splits.len),
-                    inputs,
-                    totals.reborrow(),
-                    y.reborrow(),
-                )?;
-            }
-        }
-        Ok(())
+        let lines = Span { first: 0, len: pass.lines };
+        Self { whole: Problem { lines, slices, split_len, ..whole }, tile, splits, at_once }
     }
 
-    /// The problem of a piece, and its number of splits.
-    fn split(&self, piece @ Piece { heads, lines }: Piece) -> (Problem, usize) {
-        let (first_key, end) = self.whole.keys_seen(lines.first, lines.last());
-        let keys = (end - first_key).max(1);
-        let even = keys.div_ceil(keys.div_ceil(self.longest)).next_multiple_of(SHORTEST_SPLIT);
-        let split_len = self.variant.split_len(heads.len, lines.len, keys).min(even);
-        let problem =
-            Problem { piece, first_key, split_len, is_split: keys > split_len, ..self.whole };
-        (problem, keys.div_ceil(split_len))
+    /// Parts of the heads and the lines, of which the first is the largest.
+    pub fn pieces(&self) -> impl Iterator<Item = Problem> {
+        let (whole, tile, tiles) = (self.whole, self.tile, self.at_once[0].max(1));
+        let each_head = whole.lines.len.div_ceil(tile);
+        spans(whole.heads.len, (tiles / each_head).max(1)).flat_map(move |heads| {
+            spans(whole.lines.len, tiles.min(each_head) * tile).map(move |lines| Problem {
+                heads,
+                lines,
+                ..whole
+            })
+        })
     }
 
-    /// The results that a piece has to merge.
-    fn part_rows(&self, piece: Piece) -> usize {
-        match self.split(piece) {
-            (_, 1) => 0,
-            (_, splits) => splits.saturating_mul(piece.heads.len * piece.lines.len),
-        }
+    /// The launches of a piece, each with the heads and the splits' slices of its grid.
+    pub fn launches(&self, piece: Problem) -> impl Iterator<Item = (Problem, [usize; 2])> {
+        spans(self.splits, self.at_once[1]).map(move |splits| {
+            (
+                Problem { first_split: splits.first, ..piece },
+                [piece.heads.len, splits.len * piece.slices],
+            )
+        })
     }
+}
 
-    /// The multiply-adds of one slice of a piece.
-    fn work(&self, piece @ Piece { lines, .. }: Piece) -> u64 {
-        let (start, end) = self.whole.keys_seen(lines.first, lines.last());
-        let (_, first_end) = self.whole.keys_seen(lines.first, lines.first);
-        // The rows' ends rise evenly, and a tile also goes through keys that only some of its rows see.
-        let mean = first_end.midpoint(end).min(self.whole.window) + self.variant.sizes().0;
-        self.tile.work(piece, mean.min(end - start))
-    }
+/// `0..len` in runs of at most `most`.
+fn spans(len: usize, most: usize) -> impl Iterator<Item = Span> {
+    (0..len).step_by(most).map(move |first| Span { first, len: most.min(len - first) })
 }

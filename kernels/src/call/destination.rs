@@ -2,7 +2,6 @@
 
 use kernel_runtime::{Device, Element, Error, ViewMut};
 
-use crate::forced::{Poison, forced};
 use crate::tensor::{Layout, Tensor};
 
 /// A tensor that has been checked against a result's shape, and not yet touched.
@@ -41,11 +40,6 @@ impl<'a, T: Element> Destination<'a, T> {
     pub fn open(self) -> Result<ViewMut<'a, T>, Error> {
         let Self { tensor, layout } = self;
         tensor.make_room(layout)?;
-        let mut view = tensor.view_mut()?;
-        if let Some(Poison) = forced() {
-            // NaN in every float type.
-            view.reborrow().cast::<u8>()?.fill(0xff)?;
-        }
-        Ok(view)
+        tensor.view_mut()
     }
 }

@@ -56,9 +56,9 @@ impl<'a> Call<'a> {
         Self { limit: self.device.info().limits.max_buffer_bytes, ..self }
     }
 
-    /// Checks that a copy of `shape` in `f32`, which the operation makes, is within the limits.
-    pub(crate) fn check_widened(self, what: &str, shape: &[usize]) -> Result<(), Error> {
-        self.check_extent(what, Extent::of::<f32>(&Layout::new(self.name, shape)?))
+    /// Checks that a tensor of `shape`, which the operation makes, is within the limits.
+    pub(crate) fn check_copy<T>(self, what: &str, shape: &[usize]) -> Result<(), Error> {
+        self.check_extent(what, Extent::of::<T>(&Layout::new(self.name, shape)?))
     }
 
     fn check_extent(self, what: &str, Extent { len, span_bytes }: Extent) -> Result<(), Error> {
@@ -113,9 +113,11 @@ impl<'a> Call<'a> {
     }
 
     /// For an operation that depends on `state` which only the host advances.
-    pub(crate) fn refuse_in_recording(self, state: &str) -> Result<(), Error> {
+    pub(crate) fn refuse_in_recording(self, state: &str, instead: &str) -> Result<(), Error> {
         self.require(!self.device.is_recording(), || {
-            format!("it cannot be recorded, since each replay would have the same {state}")
+            format!(
+                "it cannot be recorded, since each replay would have the same {state}: {instead}"
+            )
         })
     }
 

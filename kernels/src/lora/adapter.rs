@@ -3,8 +3,9 @@
 use kernel_runtime::Error;
 
 use crate::call::{Call, FINITE, pooled};
-use crate::matmul::epilogue::Epilogue;
-use crate::matmul::multiply::{Finish, Right, multiply};
+use crate::matmul::instances::Standard;
+use crate::matmul::multiply::Matmul;
+use crate::matmul::results::{Input, Inputs};
 use crate::{Real, Tensor};
 
 /// An adapter that has been checked against a weight's shape.
@@ -62,22 +63,25 @@ pub fn product<A: Real, B: Real>(
     b: &Tensor<B>,
     scale: f32,
 ) -> Result<Tensor, Error> {
-    pooled(call.device, |y| {
-        multiply(call, a, Right::Matrices(b.as_weight()), Finish::scaled(scale), y)
-    })
+    pooled(call.device, |y| Matmul::scaled(call, scale, Inputs::default()).run((a, b, false), y))
 }
 
 /// `alpha · sum + addend`.
-pub fn adding<T: Real>(alpha: f32, addend: &Tensor<T>) -> Result<Finish<'static>, Error> {
-    let extras = [Some(("the addend", addend.to_dtype()?)), None, None, None];
-    Ok(Finish::standard(Epilogue { alpha, beta: 1.0, ..Epilogue::PLAIN }, extras))
+pub fn adding<'a, T: Real>(
+    call: Call<'a>,
+    alpha: f32,
+    addend: &'a Tensor<T>,
+) -> Result<Matmul<'a, Standard>, Error> {
+    let mut inputs = Inputs::default();
+    inputs.all[0] = Some(Input::new(call.cutting(), "the addend", addend)?);
+    Ok(Matmul::scaled(call, alpha, inputs))
 }
 
-/// `factor`, of `[columns, rank]`, as `f32`. If `x` has many rows, each reads all of it, and so it is
+/// `factor`, of `[columns, rank]`. If `x` has many rows, each reads all of it, and so it is
 /// worth putting neighbouring columns side by side.
-pub fn for_columns<T: Real>(factor: &Tensor<T>, x: &Tensor<T>) -> Result<Tensor, Error> {
+pub fn for_columns<T: Real>(factor: &Tensor<T>, x: &Tensor<T>) -> Result<Tensor<T>, Error> {
     match x.shape().iter().rev().skip(1).product::<usize>() {
-        ..=16 => factor.to_dtype(),
-        _ => factor.transpose(0, 1)?.to_dtype::<f32>()?.contiguous()?.transpose(0, 1),
+        ..=16 => Ok(factor.clone()),
+        _ => factor.transpose(0, 1)?.contiguous()?.transpose(0, 1),
     }
 }

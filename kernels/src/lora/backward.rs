@@ -5,7 +5,8 @@ use kernel_runtime::Error;
 use super::adapter::{Adapter, adding, for_columns, identity_for, product};
 use crate::call::{Call, pooled_all, write_all};
 use crate::matmul::Weight;
-use crate::matmul::multiply::{Finish, Right, multiply};
+use crate::matmul::multiply::Matmul;
+use crate::matmul::results::Inputs;
 use crate::{Real, Tensor, Writable};
 
 /// The gradients of `x`, `a` and `b`, from that of the result of [`lora`](fn@crate::lora). The weight is
@@ -35,14 +36,16 @@ pub fn lora_backward_into<T: Real>(
     scale: f32,
     grads: [&mut impl Writable<T>; 3],
 ) -> Result<(), Error> {
-    let (call, weight) = (Call::new("lora_backward", x).cutting(), weight.view_as_weight());
-    weight.check_device(call)?;
-    let adapter = Adapter::new(call, weight.shape(), a, b, scale)?;
-    let unpacked = weight.block().map(|_| weight.to_f32()).transpose()?;
-    let weight = Right::Matrices(unpacked.as_ref().map_or(weight, |unpacked| unpacked));
+    let call = Call::new("lora_backward", x).cutting();
+    let adapter = Adapter::new(call, weight.operand(call)?.shape, a, b, scale)?;
+    let unpacked = weight.unpacked()?;
     adapter.backward(grad, x, grads, |grad_down, grad_x| {
-        let finish = Finish::low_rank(grad_down, for_columns(&a.transpose(0, 1)?, x)?);
-        multiply(call, grad, weight, finish, grad_x)
+        let right = for_columns(&a.transpose(0, 1)?, x)?;
+        let matmul = Matmul::scaled(call, 1.0, Inputs::low_rank(call, &grad_down, &right)?);
+        match &unpacked {
+            Some(weight) => matmul.run((grad, weight, false), grad_x),
+            None => matmul.run((grad, weight, false), grad_x),
+        }
     })
 }
 
@@ -73,7 +76,7 @@ pub fn lora_residual_backward_into<T: Real>(
     let call = Call::new("lora_residual_backward", x).cutting();
     let adapter = Adapter::new(call, &identity_for(call, x)?, a, b, scale)?;
     adapter.backward(grad, x, grads, |grad_down, grad_x| {
-        multiply(call, &grad_down, Right::Matrices(a.as_weight()), adding(1.0, grad)?, grad_x)
+        adding(call, 1.0, grad)?.run((&grad_down, a, false), grad_x)
     })
 }
 
@@ -109,9 +112,9 @@ impl<T: Real> Adapter<'_, T> {
             (self.down(x)?.reshape(&[rows, rank])?, product(call, grad, b, scale)?);
         let (x, grad) = (x.reshape(&[rows, a.shape()[1]])?, grad.reshape(&[rows, b.shape()[0]])?);
         let across = grad_down.reshape(&[rows, rank])?.transpose(0, 1)?;
-        multiply(call, &across, Right::Matrices(x.as_weight()), Finish::scaled(1.0), grad_a)?;
-        let down = Right::Matrices(&down);
-        multiply(call, &grad.transpose(0, 1)?, down, Finish::scaled(1.0), grad_b)?;
+        let plain = || Matmul::scaled(call, 1.0, Inputs::default());
+        plain().run((&across, &x, false), grad_a)?;
+        plain().run((&grad.transpose(0, 1)?, &down, false), grad_b)?;
         finish(grad_down, grad_x)
     }
 }

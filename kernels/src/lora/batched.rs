@@ -6,7 +6,6 @@ use super::adapter::{adding, product};
 use crate::call::{Call, FINITE, pooled, write};
 use crate::embedding::gather;
 use crate::matmul::Weight;
-use crate::matmul::multiply::{Right, multiply};
 use crate::{Real, Tensor, Writable};
 
 /// In [`lora_batched`], the index of a row that has no adapter.
@@ -42,8 +41,8 @@ pub fn lora_batched_into<T: Real>(
     indices: &Tensor<u32>,
     y: &mut impl Writable<T>,
 ) -> Result<(), Error> {
-    let (call, weight) = (Call::new("lora_batched", x), weight.view_as_weight());
-    let shapes = [x.shape(), weight.shape(), a.shape(), b.shape(), indices.shape()];
+    let call = Call::new("lora_batched", x);
+    let shapes = [x.shape(), weight.operand(call)?.shape, a.shape(), b.shape(), indices.shape()];
     let (batch, tokens, [count, rank, outputs, inputs]) = match shapes {
         [&[batch, ref tokens @ .., width], &[outputs, inputs], &[count, rank, _], _, _]
             if (width, shapes[2], shapes[3], shapes[4])
@@ -72,5 +71,5 @@ pub fn lora_batched_into<T: Real>(
     let down = product(call, &sequences, &chosen(a, [rank, inputs])?, scale)?;
     let update = product(call, &down, &chosen(b, [outputs, rank])?, 1.0)?;
     let update = update.reshape(&[&[batch], tokens, &[outputs]].concat())?;
-    write(call.name, y, |y| multiply(call, x, Right::Transposed(weight), adding(1.0, &update)?, y))
+    write(call.name, y, |y| adding(call, 1.0, &update)?.run((x, weight, true), y))
 }

@@ -4,7 +4,6 @@ use kernel_runtime::Error;
 
 use super::adapter::{Adapter, adding};
 use crate::call::{Call, write};
-use crate::matmul::multiply::{Right, multiply};
 use crate::{Real, Tensor, Writable};
 
 /// Adds `scale·b·a` to `weight`, after which [`linear`](crate::linear) gives what
@@ -48,6 +47,6 @@ fn merge<W: Real, T: Real>(
     call.require(!call.device.is_recording(), || {
         "it cannot be recorded, since each replay would apply the adapter again".into()
     })?;
-    let finish = adding(sign * scale, &weight.__target().snapshot())?;
-    write(call.name, weight, |y| multiply(call, b, Right::Matrices(a.as_weight()), finish, y))
+    let before = weight.__target().snapshot();
+    write(call.name, weight, |y| adding(call, sign * scale, &before)?.run((b, a, false), y))
 }

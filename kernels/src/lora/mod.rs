@@ -12,7 +12,8 @@ use kernel_runtime::Error;
 
 use crate::call::{Call, pooled, write};
 use crate::matmul::Weight;
-use crate::matmul::multiply::{Finish, Right, multiply};
+use crate::matmul::multiply::Matmul;
+use crate::matmul::results::Inputs;
 use crate::{Real, Tensor, Writable};
 use adapter::{Adapter, adding, for_columns, identity_for};
 pub use backward::*;
@@ -45,11 +46,12 @@ pub fn lora_into<T: Real>(
     scale: f32,
     y: &mut impl Writable<T>,
 ) -> Result<(), Error> {
-    let (call, weight) = (Call::new("lora", x).cutting(), weight.view_as_weight());
-    let adapter = Adapter::new(call, weight.shape(), a, b, scale)?;
+    let call = Call::new("lora", x).cutting();
+    let adapter = Adapter::new(call, weight.operand(call)?.shape, a, b, scale)?;
     adapter.check_input(x)?;
-    let finish = Finish::low_rank(adapter.down(x)?, for_columns(b, x)?);
-    write(call.name, y, |y| multiply(call, x, Right::Transposed(weight), finish, y))
+    let (down, up) = (adapter.down(x)?, for_columns(b, x)?);
+    let matmul = Matmul::scaled(call, 1.0, Inputs::low_rank(call, &down, &up)?);
+    write(call.name, y, |y| matmul.run((x, weight, true), y))
 }
 
 /// `x + scale·x·aᵀ·bᵀ`: [`lora`](fn@lora) with the identity as its weight.
@@ -76,7 +78,5 @@ pub fn lora_residual_into<T: Real>(
 ) -> Result<(), Error> {
     let call = Call::new("lora_residual", x).cutting();
     let adapter = Adapter::new(call, &identity_for(call, x)?, a, b, scale)?;
-    write(call.name, y, |y| {
-        multiply(call, &adapter.down(x)?, Right::Transposed(b.as_weight()), adding(1.0, x)?, y)
-    })
+    write(call.name, y, |y| adding(call, 1.0, x)?.run((&adapter.down(x)?, b, true), y))
 }

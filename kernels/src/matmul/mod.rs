@@ -1,48 +1,26 @@
-//! Matrix products.
+//! Matmuls.
 //!
-//! On the host, `shape` matches two tensors' axes, `plan` cuts the `product` into launches, and
-//! `variant` picks a kernel for each. The kernels are `staged`, `gemv` and `cooperative` for GPUs,
-//! `direct` for software drivers, and `panels`, `dots` and `sweep` for the CPU. They read through
-//! `factor` or `pack`, and end with a `tile` of sums, which the `epilogue` or a `custom` one turns
-//! into results.
-//!
-//! The kernels take an `f32` left factor and give `f32`. A half left factor is widened first. A half
-//! result, or one whose K was split, is made from the `parts` in a last launch.
+//! Each module uses only those after it: `options` and `custom` are the calls, `multiply` checks the
+//! operands and `shape` matches their axes, `plan` cuts the `problem` into pieces for a variant from
+//! the `table`, and `launch` gives its arguments to one of the `instances` of the kernel in `loops`.
 
-pub(crate) mod cooperative;
-mod cpu;
 pub mod custom;
-pub(crate) mod direct;
-pub(crate) mod dots;
-pub(crate) mod epilogue;
-mod factor;
-pub(crate) mod gemv;
+pub(crate) mod instances;
+mod launch;
+pub(crate) mod loops;
 pub(crate) mod multiply;
 mod options;
-pub(crate) mod pack;
-pub(crate) mod panels;
-pub(crate) mod parts;
-pub(crate) mod plan;
-pub(crate) mod product;
-pub(crate) mod shape;
-pub(crate) mod stage;
-pub(crate) mod staged;
-pub(crate) mod sweep;
-mod tile;
-pub(crate) mod variant;
+mod plan;
+mod problem;
+pub(crate) mod results;
+mod shape;
+pub(crate) mod table;
 pub(crate) mod weight;
 
 use kernel_runtime::Error;
 
 use crate::{Real, Tensor, Writable};
-pub use factor::{Factor, FactorLayout};
 pub use options::Gemm;
-pub use panels::panels_tile;
-pub use parts::parts_tile;
-pub use staged::staged_tile;
-pub(crate) use tile::Spread;
-pub use tile::{Output, Tile, accumulate};
-pub(crate) use weight::AnyWeight;
 pub use weight::Weight;
 
 /// The matrix product `a·b`, by the rules of `torch.matmul`.

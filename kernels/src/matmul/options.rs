@@ -1,13 +1,15 @@
-//! What can be fused with a product.
+//! What can be fused with a matmul.
 
 use kernel_runtime::Error;
 
-use super::epilogue::Epilogue;
-use super::multiply::{Finish, Right, multiply};
-use crate::call::{Call, FINITE, pooled, write};
-use crate::{Activation, Real, Tensor, Weight, Writable};
+use super::instances::Standard;
+use super::multiply::Matmul;
+use super::plan::LONGEST_SUM;
+use super::results::{Input, Inputs};
+use crate::call::{Call, FINITE, NOT_NEGATIVE, pooled, write};
+use crate::{Activation, Precision, Real, Tensor, Weight, Writable};
 
-/// A product with an epilogue: `activation(alpha · a·b + beta · addend + bias)`.
+/// A matmul with an epilogue: `activation(alpha · a·b + beta · addend + bias)`.
 ///
 /// ```
 /// use kernels::{Activation, Device, Gemm, Tensor};
@@ -28,11 +30,18 @@ pub struct Gemm<'a, T: Real = f32> {
     addend: Option<(f32, &'a Tensor<T>)>,
     bias: Option<&'a Tensor<T>>,
     activation: Activation,
+    precision: Precision,
 }
 
 impl<T: Real> Default for Gemm<'_, T> {
     fn default() -> Self {
-        Self { alpha: 1.0, addend: None, bias: None, activation: Activation::Identity }
+        Self {
+            alpha: 1.0,
+            addend: None,
+            bias: None,
+            activation: Activation::Identity,
+            precision: Precision::Highest,
+        }
     }
 }
 
@@ -63,6 +72,11 @@ impl<'a, T: Real> Gemm<'a, T> {
         Self { activation, ..self }
     }
 
+    /// Lets a GPU round `f32` operands, to be faster.
+    pub fn precision(self, precision: Precision) -> Self {
+        Self { precision, ..self }
+    }
+
     /// As [`matmul`](fn@crate::matmul). `b` may have another type than `a`.
     ///
     /// # Errors
@@ -79,9 +93,7 @@ impl<'a, T: Real> Gemm<'a, T> {
         b: &Tensor<W>,
         y: &mut impl Writable<T>,
     ) -> Result<(), Error> {
-        write("matmul", y, |y| {
-            self.run(Call::new("matmul", a), a, Right::Matrices(b.as_weight()), y)
-        })
+        write("matmul", y, |y| self.prepare(Call::new("matmul", a))?.run((a, b, false), y))
     }
 
     /// As [`linear`](crate::linear).
@@ -100,25 +112,63 @@ impl<'a, T: Real> Gemm<'a, T> {
         weight: &impl Weight,
         y: &mut impl Writable<T>,
     ) -> Result<(), Error> {
-        write("linear", y, |y| {
-            self.run(Call::new("linear", x), x, Right::Transposed(weight.view_as_weight()), y)
-        })
+        write("linear", y, |y| self.prepare(Call::new("linear", x))?.run((x, weight, true), y))
     }
 
-    pub(crate) fn run<A: Real>(
+    /// [`Gemm::linear`] of the [`rms_norm`](fn@crate::rms_norm) of `x`, whose weight is `norm`.
+    ///
+    /// Up to 4 rows of up to 8,192 values take one launch, and are not rounded to their type between.
+    /// For that, the weight's rows must be contiguous, and `eps` at least 10⁻³⁰.
+    ///
+    /// # Errors
+    ///
+    /// As for those two.
+    pub fn rms_norm_linear(
         self,
-        call: Call,
-        a: &Tensor<A>,
-        b: Right,
-        y: &mut Tensor<T>,
+        x: &Tensor<T>,
+        (norm, eps): (&Tensor<T>, f32),
+        weight: &impl Weight,
+    ) -> Result<Tensor<T>, Error> {
+        pooled(x.device(), |y| self.rms_norm_linear_into(x, (norm, eps), weight, y))
+    }
+
+    /// [`Gemm::rms_norm_linear`], into your [output](crate#outputs).
+    pub fn rms_norm_linear_into(
+        self,
+        x: &Tensor<T>,
+        (norm, eps): (&Tensor<T>, f32),
+        weight: &impl Weight,
+        y: &mut impl Writable<T>,
     ) -> Result<(), Error> {
-        let Self { alpha, addend, bias, activation } = self;
-        let beta = addend.map_or(0.0, |(beta, _)| beta);
+        let call = Call::new("rms_norm_linear", x);
+        call.check_setting("eps", eps, NOT_NEGATIVE)?;
+        let (mut matmul, operand) = (self.prepare(call)?, weight.operand(call)?);
+        // Only a GEMV over all of K can normalise, and it does not scale up a row whose squares vanish.
+        let half_a_binding = call.device.info().limits.max_binding_bytes / 2;
+        let can_fuse = matches!((norm.shape(), &operand.dimensions[..]), (&[len @ 1..=LONGEST_SUM], &[_, (_, stride)])
+            if x.shape().last() == Some(&len)
+                && x.len() <= 4 * len
+                && (stride == 1 || operand.elements.format.is_quantized())
+                && 16 * x.layout().span().len() as u64 <= half_a_binding);
+        if !can_fuse || eps < 1e-30 || matmul.is_zero {
+            return self.linear_into(&crate::rms_norm(x, norm, eps)?, weight, y);
+        }
+        matmul.inputs.set_norm(call, norm, eps)?;
+        write(call.name, y, |y| matmul.run((x, weight, true), y))
+    }
+
+    fn prepare<'c>(self, call: Call<'c>) -> Result<Matmul<'c, Standard>, Error>
+    where
+        'a: 'c,
+    {
+        let Self { alpha, addend, bias, activation, precision } = self;
+        let (call, beta) = (call.cutting(), addend.map_or(0.0, |(beta, _)| beta));
         call.check_setting("alpha", alpha, FINITE)?;
         call.check_setting("beta", beta, FINITE)?;
-        let [addend, bias] = [("the addend", addend.map(|(_, addend)| addend)), ("the bias", bias)]
-            .map(|(what, x)| x.map(|x| x.to_dtype().map(|x| (what, x))).transpose());
-        let epilogue = Epilogue { alpha, beta, activation, ..Epilogue::PLAIN };
-        multiply(call, a, b, Finish::standard(epilogue, [addend?, bias?, None, None]), y)
+        let mut inputs = Inputs::default();
+        inputs.all[0] = addend.map(|(_, x)| Input::new(call, "the addend", x)).transpose()?;
+        inputs.all[1] = bias.map(|x| Input::new(call, "the bias", x)).transpose()?;
+        let matmul = Matmul::new(call, Standard((alpha, beta, activation)), inputs);
+        Ok(Matmul { precision, is_zero: alpha == 0.0, ..matmul })
     }
 }

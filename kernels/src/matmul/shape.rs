@@ -1,12 +1,12 @@
-//! PyTorch's rules for the shapes of a matrix product.
+//! PyTorch's rules for the shapes of a matmul.
 
-use super::product::{A, Axis, B, EXTRAS, FIRST_EXTRA, OPERANDS, Product};
+use super::problem::{A, Axis, B, FIRST_INPUT, OPERANDS, Problem};
 use crate::tensor::Layout;
 
-/// The size and stride of each axis of a factor.
+/// The size and stride of each axis of an operand.
 pub type Dimensions = Vec<(usize, usize)>;
 
-/// A product of two tensors whose shapes agree.
+/// A matmul of two tensors whose shapes agree.
 pub struct Shapes {
     /// The shape of the result.
     pub output: Vec<usize>,
@@ -19,8 +19,9 @@ pub struct Shapes {
 }
 
 impl Shapes {
-    /// Matches the axes of two factors, or says why they do not match.
-    pub fn new(mut a: Dimensions, mut b: Dimensions) -> Result<Self, String> {
+    /// Matches the axes of two operands, or says why they do not match.
+    pub fn new(a: &Dimensions, b: &Dimensions) -> Result<Self, String> {
+        let (mut a, mut b) = (a.clone(), b.clone());
         // A vector is one row on the left and one column on the right, which the result lacks.
         let column = if b.len() > 1 { b.pop() } else { None };
         let (Some(a_depth), Some(b_depth)) = (a.pop(), b.pop()) else {
@@ -69,32 +70,30 @@ impl Shapes {
         self.columns.len <= most && self.columns.len < self.merged().0.len
     }
 
-    /// Whether the rows, the columns and the depth are each at least `least`.
-    pub fn is_at_least(&self, least: usize) -> bool {
-        self.columns.len.min(self.depth.len) >= least && self.merged().0.len >= least
-    }
-
-    /// The same output from factors of one element each.
-    pub fn of_zeros(mut self) -> Self {
+    /// Gives the same output from operands of one element each.
+    pub fn read_zeros(&mut self) {
         self.output_axes().for_each(|axis| axis.strides[A..=B].fill(0));
-        Self { depth: Axis::UNIT, ..self }
+        self.depth = Axis::UNIT;
     }
 
-    /// Adds the strides of the tensors that an epilogue reads, which have the output's shape.
-    pub fn with_extras(mut self, layouts: &[Option<Layout>; EXTRAS]) -> Self {
-        for (index, axis) in self.output_axes().enumerate().filter(|(_, axis)| axis.len > 1) {
-            for (stride, layout) in axis.strides[FIRST_EXTRA..].iter_mut().zip(layouts) {
-                *stride = layout.as_ref().map_or(0, |layout| layout.strides()[index]);
-            }
+    /// Adds the strides of a tensor that the epilogue reads, which has the output's shape.
+    pub fn add_input(&mut self, index: usize, layout: &Layout) {
+        for (axis, &stride) in
+            self.output_axes().zip(layout.strides()).filter(|(axis, _)| axis.len > 1)
+        {
+            axis.strides[FIRST_INPUT + index] = stride;
         }
-        self
     }
 
-    /// Products that fill the output between them. No axis may be empty.
+    pub fn swap_inputs(&mut self, a: usize, b: usize) {
+        self.output_axes().for_each(|axis| axis.strides.swap(FIRST_INPUT + a, FIRST_INPUT + b));
+    }
+
+    /// Problems that fill the output between them. No axis may be empty.
     ///
     /// Batch axes merge with one another and with the rows where their strides allow. A launch
     /// takes the longest one that is left, and the others are counted through here.
-    pub fn products(&self) -> impl ExactSizeIterator<Item = Product> + use<> {
+    pub fn problems(&self) -> impl ExactSizeIterator<Item = Problem> + use<> {
         let (rows, mut outer) = self.merged();
         outer.sort_by_key(|axis| axis.len);
         let (batch, columns, depth) = (outer.pop().unwrap_or(Axis::UNIT), self.columns, self.depth);
@@ -105,7 +104,7 @@ impl Shapes {
                 offsets = std::array::from_fn(|i| offsets[i] + index % axis.len * axis.strides[i]);
                 index /= axis.len;
             }
-            Product { offsets, batch, rows, columns, depth, split_len: 0 }
+            Problem { offsets, batch, rows, columns, depth, split_len: 0 }
         })
     }
 

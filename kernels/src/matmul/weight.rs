@@ -1,89 +1,79 @@
-//! What can be the right factor of a product.
-
-use std::any::Any;
+//! What can be an operand of a matmul.
 
 use kernel_runtime::Error;
 
-use super::plan::Factors;
+use super::launch::Stored;
 use super::shape::Dimensions;
-use super::variant::Dense;
 use crate::call::Call;
-use crate::{Real, Tensor};
+use crate::erased::Erased;
+use crate::{Quantized, Real, Tensor};
 
-/// The `[N, K]` weight of a linear layer: a [`Tensor`] of any [`Real`] type, or a
-/// [`Quantized`](crate::Quantized).
+/// The `[N, K]` weight of a linear layer: a [`Tensor`] of any [`Real`] type, or a [`Quantized`].
 pub trait Weight: Sealed {}
 
 impl<W: Sealed> Weight for W {}
 
 pub trait Sealed {
-    fn view_as_weight(&self) -> &dyn AnyWeight;
+    /// The type without its references.
+    type Stored: Stored;
+
+    fn operand(&self, call: Call) -> Result<Operand<'_>, Error>;
+
+    /// The weight as a tensor, if it is not one.
+    fn unpacked(&self) -> Result<Option<Tensor>, Error> {
+        Ok(None)
+    }
+}
+
+/// An operand that is known to be on the call's device.
+pub struct Operand<'a> {
+    pub shape: &'a [usize],
+    pub dimensions: Dimensions,
+    pub bytes: u64,
+    pub elements: Erased<'a>,
 }
 
 impl<T: Real> Sealed for Tensor<T> {
-    fn view_as_weight(&self) -> &dyn AnyWeight {
-        self.as_weight()
+    type Stored = Self;
+
+    fn operand(&self, call: Call) -> Result<Operand<'_>, Error> {
+        call.cutting().check_device(self)?;
+        let dimensions = self.shape().iter().copied().zip(self.strides().iter().copied()).collect();
+        Ok(Operand {
+            shape: self.shape(),
+            dimensions,
+            bytes: self.bytes(),
+            elements: self.erased()?,
+        })
+    }
+}
+
+impl Sealed for Quantized {
+    type Stored = Self;
+
+    fn operand(&self, call: Call) -> Result<Operand<'_>, Error> {
+        call.require(self.device() == call.device, || {
+            format!("{self:?} and the other tensors are on different devices")
+        })?;
+        let (shape, elements) = (self.shape(), Erased::new(self.words(), self.format())?);
+        let dimensions = shape.iter().copied().zip(self.strides()).collect();
+        Ok(Operand { shape, dimensions, bytes: self.bytes(), elements })
+    }
+
+    #[inline]
+    fn unpacked(&self) -> Result<Option<Tensor>, Error> {
+        self.dequantize().map(Some)
     }
 }
 
 impl<W: Sealed> Sealed for &W {
-    fn view_as_weight(&self) -> &dyn AnyWeight {
-        W::view_as_weight(self)
-    }
-}
+    type Stored = W::Stored;
 
-/// A factor of any type. Each implementation is generic or inline, so that a program compiles only the
-/// products of the types that it uses.
-pub trait AnyWeight: Any {
-    fn shape(&self) -> &[usize];
-    fn dimensions(&self) -> Dimensions;
-    fn bytes(&self) -> u64;
-    fn check_device(&self, call: Call) -> Result<(), Error>;
-    fn to_f32(&self) -> Result<Tensor, Error>;
-
-    /// If it is quantised, the steps of K in a block. A left factor's rows must be whole blocks.
-    fn block(&self) -> Option<usize> {
-        None
+    fn operand(&self, call: Call) -> Result<Operand<'_>, Error> {
+        W::operand(self, call)
     }
 
-    /// The factors of `left·self`.
-    fn after<'a>(&'a self, left: &'a Tensor) -> Box<dyn Factors + 'a>;
-}
-
-impl dyn AnyWeight {
-    pub fn as_tensor<T: Real>(&self) -> Option<&Tensor<T>> {
-        (self as &dyn Any).downcast_ref()
-    }
-}
-
-impl<T: Real> Tensor<T> {
-    pub(crate) fn as_weight(&self) -> &dyn AnyWeight {
-        self
-    }
-}
-
-impl<T: Real> AnyWeight for Tensor<T> {
-    fn shape(&self) -> &[usize] {
-        self.shape()
-    }
-
-    fn dimensions(&self) -> Dimensions {
-        self.shape().iter().copied().zip(self.strides().iter().copied()).collect()
-    }
-
-    fn bytes(&self) -> u64 {
-        self.bytes()
-    }
-
-    fn check_device(&self, call: Call) -> Result<(), Error> {
-        call.check_device(self)
-    }
-
-    fn to_f32(&self) -> Result<Tensor, Error> {
-        self.to_dtype()
-    }
-
-    fn after<'a>(&'a self, left: &'a Tensor) -> Box<dyn Factors + 'a> {
-        Box::new(Dense::new(left, self))
+    fn unpacked(&self) -> Result<Option<Tensor>, Error> {
+        W::unpacked(self)
     }
 }

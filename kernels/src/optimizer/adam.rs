@@ -52,17 +52,21 @@ impl Adam {
         Self { weight_decay, is_decoupled: true, ..self }
     }
 
-    fn at_step(self, call: Call, step: usize) -> Result<Step, Error> {
+    /// With no `step`, the kernel removes the means' biases.
+    fn at_step(self, call: Call, step: Option<usize>) -> Result<Step, Error> {
         let Self { learning_rate, betas, eps, weight_decay, is_decoupled } = self;
         call.check_setting("the learning rate", learning_rate, NOT_NEGATIVE)?;
         call.check_setting("beta1", betas[0], BELOW_ONE)?;
         call.check_setting("beta2", betas[1], BELOW_ONE)?;
         call.check_setting("eps", eps, NOT_NEGATIVE)?;
         call.check_setting("the weight decay", weight_decay, NOT_NEGATIVE)?;
-        call.require(step > 0, || "the step is 0, but counts from 1".into())?;
-        let [first, second] = betas.map(|beta| 1.0 - f64::from(beta).powf(step as f64));
+        call.require(step != Some(0), || "the step is 0, but counts from 1".into())?;
+        let [first, second] =
+            betas.map(|beta| step.map_or(1.0, |step| 1.0 - f64::from(beta).powf(step as f64)));
         Ok(Step {
             betas,
+            // A finite number stands for the logarithm of 0.
+            log_betas: betas.map(|beta| f64::from(beta).ln().max(-100.0) as f32),
             eps,
             size: (f64::from(learning_rate) / first) as f32,
             correction: second.sqrt().recip() as f32,
@@ -76,6 +80,7 @@ impl Adam {
 #[derive(Clone, Copy)]
 pub(crate) struct Step {
     betas: [f32; 2],
+    log_betas: [f32; 2],
     eps: f32,
     /// The learning rate, over the first moment's bias.
     size: f32,
@@ -88,12 +93,18 @@ pub(crate) struct Step {
 #[kernel(workgroup_size = 64, instances(T = [f32, f16, bf16], W = [1, 4]))]
 pub(crate) fn adam<T: Float, const W: usize>(
     step: Step,
+    #[specialize] taken: Option<&[u32]>,
     grad: &[[T; W]],
     param: &mut [[T; W]],
     m: &mut [[f32; W]],
     v: &mut [[f32; W]],
 ) {
     let (i, [beta1, beta2]) = (global_id().x, step.betas);
+    let (mut size, mut correction) = (step.size, step.correction);
+    if let Some(taken) = taken {
+        let [first, second] = step.log_betas.map(|log| -((taken[0] as f32 + 1.0) * log).exp_m1());
+        (size, correction) = (size / first, second.sqrt().recip());
+    }
     if i < param.len() {
         let (old, grad) = (param[i].map(T::to_f32), grad[i].map(T::to_f32));
         let (mut mean, mut square) = (m[i], v[i]);
@@ -101,8 +112,8 @@ pub(crate) fn adam<T: Float, const W: usize>(
             let grad = if step.penalty == 0.0 { grad[j] } else { grad[j] + step.penalty * old[j] };
             mean[j] = beta1 * mean[j] + (1.0 - beta1) * grad;
             square[j] = beta2 * square[j] + (1.0 - beta2) * grad * grad;
-            let spread = square[j].sqrt() * step.correction + step.eps;
-            T::from_f32(step.kept * old[j] - step.size * mean[j] / spread)
+            let spread = square[j].sqrt() * correction + step.eps;
+            T::from_f32(step.kept * old[j] - size * mean[j] / spread)
         });
         (m[i], v[i]) = (mean, square);
     }
@@ -116,7 +127,7 @@ pub(crate) fn adam<T: Float, const W: usize>(
 /// # Errors
 ///
 /// If the shapes differ, `step` is 0, or a setting is out of its range. In a
-/// [recording](Device::record), whose replays could not advance `step`.
+/// [recording](Device::record), whose replays could not advance `step`: there, use [`adam_step_recordable`].
 pub fn adam_step<T: Real>(
     param: &mut impl Writable<T>,
     grad: &Tensor<T>,
@@ -126,8 +137,41 @@ pub fn adam_step<T: Real>(
     step: usize,
 ) -> Result<(), Error> {
     let call = Call::new("adam_step", grad);
-    call.refuse_in_recording("`step`")?;
-    let step = options.at_step(call, step)?;
+    call.refuse_in_recording("`step`", "use `adam_step_recordable`")?;
+    claim(call, (options.at_step(call, Some(step))?, None), param, grad, (m, v))
+}
+
+/// As [`adam_step`], with the number of steps taken so far in a tensor of one element, which starts as 0.
+///
+/// So it can be [recorded](Device::record). [`increment`](crate::increment) that tensor after the last
+/// parameter's step.
+///
+/// # Errors
+///
+/// If the shapes differ, or a setting is out of its range.
+pub fn adam_step_recordable<T: Real>(
+    param: &mut impl Writable<T>,
+    grad: &Tensor<T>,
+    m: &mut impl Writable<f32>,
+    v: &mut impl Writable<f32>,
+    options: Adam,
+    steps_taken: &Tensor<u32>,
+) -> Result<(), Error> {
+    let call = Call::new("adam_step_recordable", grad);
+    call.check_device(steps_taken)?;
+    call.require(steps_taken.len() == 1, || {
+        format!("the steps taken are {:?}, but must be one element", steps_taken.shape())
+    })?;
+    claim(call, (options.at_step(call, None)?, Some(steps_taken.storage())), param, grad, (m, v))
+}
+
+fn claim<T: Real>(
+    call: Call,
+    step: (Step, Option<View<u32>>),
+    param: &mut impl Writable<T>,
+    grad: &Tensor<T>,
+    (m, v): (&mut impl Writable<f32>, &mut impl Writable<f32>),
+) -> Result<(), Error> {
     let mut param = Claim::update(call.name, param)?;
     let (mut m, mut v) = (Claim::update(call.name, m)?, Claim::update(call.name, v)?);
     update(call, step, param.tensor(), grad, [m.tensor(), v.tensor()])?;
@@ -136,7 +180,7 @@ pub fn adam_step<T: Real>(
 
 fn update<T: Real>(
     call: Call,
-    step: Step,
+    (step, taken): (Step, Option<View<u32>>),
     param: &mut Tensor<T>,
     grad: &Tensor<T>,
     [m, v]: [&mut Tensor<f32>; 2],
@@ -154,8 +198,26 @@ fn update<T: Real>(
         && [m.view(), v.view()].into_iter().all(has_quads);
     let grid = Grid::threads(grad.len() / if in_quads { 4 } else { 1 });
     if in_quads {
-        adam::launch::<T, 4>(device, grid, step, grad.cast()?, param.cast()?, m.cast()?, v.cast()?)
+        adam::launch::<T, 4>(
+            device,
+            grid,
+            step,
+            taken,
+            grad.cast()?,
+            param.cast()?,
+            m.cast()?,
+            v.cast()?,
+        )
     } else {
-        adam::launch::<T, 1>(device, grid, step, grad.cast()?, param.cast()?, m.cast()?, v.cast()?)
+        adam::launch::<T, 1>(
+            device,
+            grid,
+            step,
+            taken,
+            grad.cast()?,
+            param.cast()?,
+            m.cast()?,
+            v.cast()?,
+        )
     }
 }

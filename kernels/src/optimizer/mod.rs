@@ -4,7 +4,7 @@ pub(crate) mod adam;
 pub(crate) mod clip;
 pub(crate) mod sgd;
 
-pub use adam::{Adam, adam_step};
+pub use adam::{Adam, adam_step, adam_step_recordable};
 pub use clip::clip_grad_norm;
 pub use sgd::{Sgd, sgd_step};
 

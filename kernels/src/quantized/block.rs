@@ -1,13 +1,16 @@
 //! How a quantised weight lies in memory, and the kernels that pack and unpack it.
 //!
-//! A *block* is 32 steps along K of one row of the weight: a `bf16` scale, and as many words as a
+//! A *block* is 32 values along K of one row of the weight: a `bf16` scale, and as many words as a
 //! value has bits. Sixteen rows form a *panel*, in which their words lie side by side. So
-//! neighbouring invocations take neighbouring rows, and need not add up their sums.
+//! neighbouring invocations take neighbouring rows, and need not add up their sums. A word of 4-bit
+//! values has the first four in its bytes' low halves, so that a mask makes four 8-bit ones of them.
 //!
 //! A value is the scale times its integer's share of `reach`. So the scale is near the block's greatest
 //! magnitude. The step between two integers could be subnormal, and drivers flush those to zero.
 
 use kernel_runtime::prelude::*;
+
+use crate::format::Format;
 
 #[device]
 pub const BLOCK: usize = 32;
@@ -15,20 +18,39 @@ pub const BLOCK: usize = 32;
 #[device]
 pub const PANEL: usize = 16;
 
-/// The signed integer for one step of a block.
+/// One block of each row of a panel.
 #[device]
-pub fn level<const BITS: usize>(words: [u32; BITS], step: usize) -> f32 {
-    let (word, above) = (words[step * BITS / 32], 32 - BITS - step * BITS % 32);
-    ((word << above) as i32 >> (32 - BITS)) as f32
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Blocks<const BITS: usize> {
+    pub words: [[u32; PANEL]; BITS],
+    pub scales: [bf16; PANEL],
 }
 
-/// [`level`] over [`reach`]. It is made from the bits, as a driver could move a division past the
-/// multiplication by the scale, which might then overflow.
+/// The lowest bit of a block's value `k`, in its word.
 #[device]
-fn share<const BITS: usize>(words: [u32; BITS], step: usize) -> f32 {
-    let (word, below) = (words[step * BITS / 32], step * BITS % 32);
-    let from_least = (word >> below ^ 1 << (BITS - 1)) & ((1 << BITS) - 1);
-    f32::from_bits(2.0f32.to_bits() | from_least << (23 - BITS)) - 3.0
+fn position<const BITS: usize>(k: usize) -> usize {
+    k % 4 * 8 + if BITS == 4 { k & 4 } else { 0 }
+}
+
+/// The signed integer for a block's value `k`.
+#[device]
+pub fn level<const BITS: usize>(words: [u32; BITS], k: usize) -> f32 {
+    ((words[k * BITS / 32] << (32 - BITS - position::<BITS>(k))) as i32 >> (32 - BITS)) as f32
+}
+
+/// The four values of a word that include value `k`, as signed bytes whose reach is 128.
+#[device]
+pub fn bytes(format: Format, word: u32, k: usize) -> u32 {
+    if format == Format::Int8 { word } else { (word << (!k & 4)) & 0xf0f0_f0f0 }
+}
+
+/// Those values over their reach. They are made from the bits, as a driver could move a division past
+/// the multiplication by the scale, which might then overflow.
+#[device]
+pub fn shares(format: Format, word: u32, k: usize) -> Vec4<f32> {
+    let from_least = packed::unpack_u8x4(bytes(format, word, k) ^ 0x8080_8080);
+    from_least.map(|byte| f32::from_bits(2.0f32.to_bits() | u32::from(byte) << 15) - 3.0).into()
 }
 
 /// The most negative integer is minus this, and the most positive is one less.
@@ -66,11 +88,7 @@ fn best_scale<const BITS: usize>(values: &[f32; BLOCK], extreme: f32, unit: f32)
 
 /// An invocation packs one block. The grid has the blocks along y, and the panels along x.
 #[kernel(workgroup_size = PANEL, instances(T = [f32, f16, bf16], BITS = [4, 8]))]
-pub fn quantize<T: Float, const BITS: usize>(
-    weight: Strided<T, 2>,
-    words: &mut [[[u32; PANEL]; BITS]],
-    scales: &mut [[bf16; PANEL]],
-) {
+pub fn quantize<T: Float, const BITS: usize>(weight: Strided<T, 2>, blocks: &mut [Blocks<BITS>]) {
     // Neighbours read along a row, and then take a row each. The padding avoids bank conflicts.
     let staged: &mut [[f32; BLOCK + 1]; PANEL] = shared();
     let (lane, first) = (local_id().x, group_id().y * BLOCK);
@@ -98,33 +116,36 @@ pub fn quantize<T: Float, const BITS: usize>(
     let scale = best_scale::<BITS>(&values, extreme, unit);
     let step = scale * unit / reach::<BITS>();
 
-    let block = group_id().x * group_count().y + group_id().y;
-    scales[block][lane] = bf16::from_f32(scale);
+    let own = &mut blocks[group_id().x * depth.div_ceil(BLOCK) + group_id().y];
+    own.scales[lane] = bf16::from_f32(scale);
     for word in 0..BITS {
-        let levels = (0..32 / BITS)
-            .rev()
-            .map(|i| nearest::<BITS>(values[word * 32 / BITS + i], step) as i32);
-        let mask = (1 << BITS) - 1;
-        words[block][word][lane] = levels.fold(0, |word, level| word << BITS | level as u32 & mask);
+        own.words[word][lane] = (0..32 / BITS).fold(0, |bits, k| {
+            let level = nearest::<BITS>(values[word * 32 / BITS + k], step) as i32 as u32;
+            bits | (level & ((1 << BITS) - 1)) << position::<BITS>(k)
+        });
     }
 }
 
-/// Fills `weight` with the rows from `first` on, on the grid of [`quantize`].
+/// Unpacks from the block `first` on, on the grid of [`quantize`]. A row has `row_blocks`.
+///
+/// `y` is `[groups, rows, K]`: the rows are taken in groups, which are whole panels or else only one.
 #[kernel(workgroup_size = PANEL, instances(BITS = [4, 8]))]
 pub fn dequantize<const BITS: usize>(
     first: usize,
-    words: &[[[u32; PANEL]; BITS]],
-    scales: &[[bf16; PANEL]],
-    mut weight: StridedMut<f32, 2>,
+    row_blocks: usize,
+    blocks: &[Blocks<BITS>],
+    mut y: StridedMut<f32, 3>,
 ) {
-    let (block, lane) =
-        ((first / PANEL + group_id().x) * group_count().y + group_id().y, local_id().x);
-    let row = global_id().x.wrapping_sub(first % PANEL);
-    let (own, scale) = (std::array::from_fn(|word| words[block][word][lane]), scales[block][lane]);
+    let (own, lane) = (&blocks[first + group_id().x * row_blocks + group_id().y], local_id().x);
+    let (format, scale) =
+        (if BITS == 8 { Format::Int8 } else { Format::Int4 }, own.scales[lane].to_f32());
+    let (start, rows) = (group_id().x * PANEL, y.shape()[1]);
     #[unroll]
-    for step in 0..BLOCK {
-        if let Some(value) = weight.get_mut([row, group_id().y * BLOCK + step]) {
-            *value = scale.to_f32() * share::<BITS>(own, step);
+    for k in 0..BLOCK {
+        if let Some(value) =
+            y.get_mut([start / rows, start % rows + lane, group_id().y * BLOCK + k])
+        {
+            *value = scale * shares(format, own.words[k * BITS / 32][lane], k)[k % 4];
         }
     }
 }

@@ -1,17 +1,18 @@
 //! Weights of 8 or 4 bits a value.
 
 pub(crate) mod block;
-pub(crate) mod product;
 
 use std::fmt;
-use std::ops::Range;
 
 use kernel_runtime::prelude::*;
 
 use crate::call::{Call, pooled, write};
-use crate::matmul::product::MAX_DEPTH;
+use crate::format::Format;
 use crate::{Real, Tensor, Writable};
 use block::{BLOCK, PANEL, dequantize, quantize};
+
+/// The longest K. Some drivers end loops after 65,535 rounds in all.
+const MAX_DEPTH: usize = 1 << 16;
 
 /// The integers of a [`Quantized`] weight. Each 32 of them, along K, share a `bf16` scale.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,7 +31,6 @@ pub struct Quantized {
     quantization: Quantization,
     shape: [usize; 2],
     words: Tensor<u32>,
-    scales: Tensor<bf16>,
 }
 
 impl Quantized {
@@ -73,7 +73,7 @@ impl Quantized {
 
     /// The bytes of its integers and scales.
     pub fn bytes(&self) -> u64 {
-        self.words.bytes() + self.scales.bytes()
+        self.words.bytes()
     }
 
     /// The values that it stands for.
@@ -86,16 +86,34 @@ impl Quantized {
         write("dequantize", y, |y| self.unpack_all(y))
     }
 
+    pub(crate) fn format(&self) -> Format {
+        match self.quantization {
+            Quantization::Int8 => Format::Int8,
+            Quantization::Int4 => Format::Int4,
+        }
+    }
+
+    pub(crate) fn words(&self) -> &Tensor<u32> {
+        &self.words
+    }
+
+    /// With these, the offset of a block's first value is `BLOCK * PANEL` times the block's index.
+    pub(crate) fn strides(&self) -> [usize; 2] {
+        [self.shape[1].next_multiple_of(BLOCK), PANEL]
+    }
+
     fn unpack_all<T: Real>(&self, y: &mut Tensor<T>) -> Result<(), Error> {
         let (call, [rows, depth]) = (Call::new("dequantize", &self.words).cutting(), self.shape);
         let y = call.output(y, &self.shape)?;
         let _operation = call.profile(|| ([y.len()], [self.bytes(), y.bytes()]));
-        let most = (self.device().info().limits.max_binding_bytes / 8 / depth.max(1) as u64).max(1)
-            as usize;
+        let fitting = self.device().info().limits.max_binding_bytes / 8 / depth.max(1) as u64;
+        let (most, stride) = ((fitting as usize / PANEL).max(1) * PANEL, self.strides()[0]);
         y.write_as_f32(|mut y| {
             (0..rows).step_by(most).try_for_each(|first| {
-                let end = rows.min(first + most);
-                self.unpack(first..end, [depth, 1], y.slice_mut(first * depth..end * depth)?)
+                let len = most.min(rows - first);
+                let y = y.slice_mut(first * depth..(first + len) * depth)?;
+                let source = (self.words.view()?, self.format(), [first * stride, stride]);
+                unpack(source, [len, depth], y.shaped_mut([1, len, depth])?)
             })
         })
     }
@@ -107,41 +125,27 @@ impl Quantized {
     ) -> Result<Self, Error> {
         let shape = [weight.shape()[0], weight.shape()[1]];
         let (panels, blocks) = (shape[0].div_ceil(PANEL), shape[1].div_ceil(BLOCK));
-        let mut words = Tensor::<u32>::empty(call.device, &[panels, blocks, BITS, PANEL])?;
-        let mut scales = Tensor::<bf16>::empty(call.device, &[panels, blocks, PANEL])?;
-        let _operation =
-            call.profile(|| ([24, weight.len()], [weight.bytes(), words.bytes(), scales.bytes()]));
+        let mut words = Tensor::empty(call.device, &[panels, blocks, BITS * PANEL + PANEL / 2])?;
+        call.check_device(&words)?;
+        let _operation = call.profile(|| ([24, weight.len()], [weight.bytes(), words.bytes()]));
         let (grid, values) = (Grid::groups([panels, blocks]), weight.strided()?);
-        let (packed, steps) = (words.view_mut()?.cast()?, scales.view_mut()?.cast()?);
-        quantize::launch::<T, BITS>(call.device, grid, values, packed, steps)?;
-        Ok(Self { quantization, shape, words, scales })
+        quantize::launch::<T, BITS>(call.device, grid, values, words.view_mut()?.cast()?)?;
+        Ok(Self { quantization, shape, words })
     }
+}
 
-    /// Writes the values of some `rows` to `y`, which has these `strides`.
-    #[inline]
-    fn unpack(
-        &self,
-        rows: Range<usize>,
-        strides: [usize; 2],
-        y: ViewMut<f32>,
-    ) -> Result<(), Error> {
-        match self.quantization {
-            Quantization::Int4 => self.unpack_bits::<4>(rows, strides, y),
-            Quantization::Int8 => self.unpack_bits::<8>(rows, strides, y),
-        }
-    }
-
-    fn unpack_bits<const BITS: usize>(
-        &self,
-        rows: Range<usize>,
-        strides: [usize; 2],
-        y: ViewMut<f32>,
-    ) -> Result<(), Error> {
-        let (first, shape) = (rows.start, [rows.len(), self.shape[1]]);
-        let grid = Grid::threads([first % PANEL + shape[0], shape[1].div_ceil(BLOCK)]);
-        let (words, scales) = (self.words.view()?.cast()?, self.scales.view()?.cast()?);
-        let y = y.strided_mut(shape, strides)?;
-        dequantize::launch::<BITS>(self.device(), grid, first, words, scales, y)
+/// Unpacks a part of a weight that starts at a block, given its offset and the stride of its rows.
+#[inline]
+pub(crate) fn unpack(
+    (words, format, [offset, stride]): (View<u32>, Format, [usize; 2]),
+    [rows, depth]: [usize; 2],
+    y: Host<StridedMut<'static, f32, 3>>,
+) -> Result<(), Error> {
+    let (device, grid) = (words.device(), Grid::threads([rows, depth.div_ceil(BLOCK)]));
+    let (first, row_blocks) = (offset / (BLOCK * PANEL), stride / BLOCK);
+    match format {
+        Format::Int8 => dequantize::launch::<8>(device, grid, first, row_blocks, words.cast()?, y),
+        _ => dequantize::launch::<4>(device, grid, first, row_blocks, words.cast()?, y),
     }
 }
 

@@ -66,6 +66,23 @@ fn out_of_place<T: Real>(
     rotation.launch(Some(&x.reshape(&[batch, head, token, dim])?), y)
 }
 
+type Frequencies = Tensor<[u32; 2]>;
+
+impl Rope {
+    /// For a kernel that finds the positions itself. A `shape` of no elements has no table.
+    pub(crate) fn for_cache(
+        &self,
+        call: Call,
+        shape: &[usize],
+    ) -> Result<(Turn, Option<Frequencies>), Error> {
+        call.require(self.positions.is_none(), || {
+            "the lengths give the positions, so `rope` can have none".into()
+        })?;
+        Rotation::new(call, shape, self, false)
+            .map(|rotation| (rotation.turn, rotation.frequencies))
+    }
+}
+
 /// The options, checked against a shape.
 struct Rotation {
     turn: Turn,

@@ -84,7 +84,7 @@ impl Rope {
         {
             return Ok(table.clone());
         }
-        call.check_widened("the table of frequencies", &[2 * pairs])?;
+        call.check_copy::<f32>("the table of frequencies", &[2 * pairs])?;
         let radians = self.frequencies.source.radians(pairs).map_err(|why| call.refuse(why))?;
         let steps = Vec::from_iter(radians.iter().map(|radians| {
             let steps = (radians / TAU).rem_euclid(1.0) * f64::from(STEPS_PER_TURN);

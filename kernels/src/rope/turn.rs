@@ -32,14 +32,40 @@ pub struct Heads<'a, T, const W: usize> {
     pub strides: Axes,
 }
 
+pub use on_device::Turn;
+
 #[device]
-#[derive(Clone, Copy)]
-pub struct Turn {
-    pub sizes: Axes,
-    pub start: u32,
-    #[specialize]
-    pub interleaved: bool,
-    pub backwards: bool,
+mod on_device {
+    use super::{Axes, angle, sin_cos};
+
+    #[derive(Clone, Copy)]
+    pub struct Turn {
+        pub sizes: Axes,
+        pub start: u32,
+        #[specialize]
+        pub interleaved: bool,
+        pub backwards: bool,
+    }
+
+    impl Turn {
+        /// The places of a pair in its head, and its sine and cosine. A pair past the last frequency
+        /// does not turn.
+        pub fn of_pair(
+            self,
+            pair: usize,
+            position: u32,
+            frequencies: &[[u32; 2]],
+        ) -> ([usize; 2], Option<(f32, f32)>) {
+            let pairs = frequencies.len();
+            let angle = angle(self.start.wrapping_add(position), frequencies[pair.min(pairs - 1)]);
+            let turn = sin_cos(if self.backwards { angle.wrapping_neg() } else { angle });
+            let places = match pair < pairs && !self.interleaved {
+                true => [pair, pair + pairs],
+                false => [2 * pair, (2 * pair + 1).min(self.sizes.dim - 1)],
+            };
+            (places, if pair < pairs { Some(turn) } else { None })
+        }
+    }
 }
 
 #[device]
@@ -77,21 +103,14 @@ pub fn rotate<T: Float, const W: usize>(
     x: Option<Heads<T, W>>,
     y: &mut [[T; W]],
 ) {
-    let (pair, token, sizes, pairs) = (global_id().x, global_id().y, turn.sizes, frequencies.len());
+    let (pair, token, sizes) = (global_id().x, global_id().y, turn.sizes);
     if token >= sizes.token || 2 * pair >= sizes.dim {
         return;
     }
     let runs = sizes.head.div_ceil(HEADS);
     let (batch, first) = (group_id().z / runs, group_id().z % runs * HEADS);
     let position = positions.map_or(token as u32, |positions| positions[[batch, token]]);
-    let angle = angle(turn.start + position, frequencies[pair.min(pairs - 1)]);
-    let (sin, cos) = sin_cos(if turn.backwards { angle.wrapping_neg() } else { angle });
-    // The pairs past the last frequency are only copied.
-    let turns = pair < pairs;
-    let (i, j) = match turns && !turn.interleaved {
-        true => (pair, pair + pairs),
-        false => (2 * pair, (2 * pair + 1).min(sizes.dim - 1)),
-    };
+    let ([i, j], angle) = turn.of_pair(pair, position, frequencies);
     for head in first..sizes.head.min(first + HEADS) {
         let from = |x: Axes| batch * x.batch + head * x.head + token * x.token;
         let to = ((batch * sizes.head + head) * sizes.token + token) * sizes.dim;
@@ -103,7 +122,7 @@ pub fn rotate<T: Float, const W: usize>(
                 [i, j].map(|at| x.data[from(x.strides) + at * x.strides.dim][0].to_f32())
             }
         };
-        let turned = if turns { [a * cos - b * sin, a * sin + b * cos] } else { [a, b] };
+        let turned = angle.map_or([a, b], |(sin, cos)| [a * cos - b * sin, a * sin + b * cos]);
         if W == 2 {
             y[to / 2 + pair] = from_fn(|n| T::from_f32(turned[n]));
         } else {

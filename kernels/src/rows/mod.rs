@@ -11,7 +11,6 @@ pub(crate) mod team;
 use kernel_runtime::prelude::*;
 
 use crate::call::Call;
-use crate::forced::launch_tuned;
 use crate::{Real, Tensor};
 use row::Strides;
 pub(crate) use row::{Column, Input, Pass, Row, rank, scaled};
@@ -97,9 +96,12 @@ impl<'a> Rows<'a> {
         mut launch: impl FnMut(Step) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let is_tiny = self.len <= 8 || self.is_interleaved && self.inner >= 16;
-        let teams = Team::choose(self.call.device, [self.inner, self.len], is_tiny, self.has_quads);
+        let (usual, others) =
+            Team::choose(self.call.device, [self.inner, self.len], is_tiny, self.has_quads);
         let sizes = [self.count(), self.len, 1 + usize::from(self.is_interleaved)];
-        launch_tuned(self.call.device, (self.call.name, &sizes), teams, &mut |team| {
+        let teams =
+            Vec::from_iter([usual].into_iter().chain(others.filter(|&other| other != usual)));
+        self.call.device.launch_fastest(self.call.name, &sizes, &teams, |team| {
             self.run_with(team, stages, writes, &mut launch)
         })
     }
@@ -116,7 +118,7 @@ impl<'a> Rows<'a> {
         // There may be billions of empty rows.
         let inner = if len == 0 && writes == Writes::EachElement { 0 } else { inner };
         // Each part reads every part's result, so there must not be more parts than a part is long.
-        let part_len = team.longest_part().max(len.isqrt().next_multiple_of(4));
+        let part_len = team.longest_part(self.call.device).max(len.isqrt().next_multiple_of(4));
         let parts = len.div_ceil(part_len).max(1);
         let output = match self.is_last_axis {
             true => Strides { outer: 0, inner: len, step: 1 },

@@ -3,12 +3,10 @@
 use kernel_runtime::{Device, DeviceKind, Features};
 
 use super::row::SHARED_GROUP;
-use crate::forced::{Choice, forced, piece};
 use crate::group::subgroups_in;
 
 /// The invocations that share a row.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[allow(missing_docs)]
 pub enum Team {
     /// For rows that are very short, or that lie side by side.
     Alone,
@@ -22,8 +20,6 @@ pub enum Team {
     /// With no subgroups.
     TreeOf64,
 }
-
-impl Choice for Team {}
 
 impl Team {
     /// The usual team, and those that tuning may find faster.
@@ -40,7 +36,6 @@ impl Team {
         let on_gpu = &[Subgroup, QuadsOfSubgroup, Of128, QuadsOf256][..];
         let on_software = &[QuadsAlone, Subgroup, QuadsOfSubgroup][..];
         let (usual, others) = match (info.kind, row_len) {
-            _ if let Some(team) = forced().filter(fits) => (team, &[][..]),
             _ if is_tiny => (Alone, &[][..]),
             _ if !info.features.contains(Features::SUBGROUPS) || widest < 256 => {
                 (TreeOf64, &[][..])
@@ -74,11 +69,13 @@ impl Team {
     }
 
     /// A row of up to this many elements is never cut.
-    pub(super) fn longest_part(self) -> usize {
+    pub(super) fn longest_part(self, device: &Device) -> usize {
         match self {
             Self::Alone => 256,
             Self::QuadsAlone => 1024,
-            _ => piece(8192, 1040),
+            // With few lanes, each one's running sum would grow long and lose accuracy.
+            Self::Subgroup if subgroups_in(16, device) > 2 => 2048,
+            _ => 8192,
         }
     }
 }

@@ -43,7 +43,12 @@ impl<T: Element> Tensor<T> {
     /// If `shape` has another number of elements, or as for [`Tensor::empty`].
     pub fn from_slice(device: &Device, data: &[T], shape: &[usize]) -> Result<Self, Error> {
         let layout = layout_of("from_slice", data.len(), shape)?;
-        Ok(Self::new(device.upload(data)?, layout))
+        if padded_len::<T>(data.len()) == data.len() {
+            return Ok(Self::new(device.upload(data)?, layout));
+        }
+        let mut buffer = device.empty(padded_len::<T>(data.len()))?;
+        buffer.slice_mut(..data.len())?.write(data)?;
+        Ok(Self::new(buffer, layout))
     }
 
     /// Takes over a buffer whose elements are in row-major order.
@@ -63,7 +68,7 @@ impl<T: Element> Tensor<T> {
     /// As for [`Tensor::empty`].
     pub fn zeros(device: &Device, shape: &[usize]) -> Result<Self, Error> {
         let layout = Layout::new("zeros", shape)?;
-        Ok(Self::new(device.zeros(layout.len())?, layout))
+        Ok(Self::new(device.zeros(padded_len::<T>(layout.len()))?, layout))
     }
 
     /// A tensor with `value` in every element.
@@ -73,7 +78,7 @@ impl<T: Element> Tensor<T> {
     /// As for [`Tensor::empty`].
     pub fn full(device: &Device, shape: &[usize], value: T) -> Result<Self, Error> {
         let layout = Layout::new("full", shape)?;
-        let mut buffer = device.empty(layout.len())?;
+        let mut buffer = device.empty(padded_len::<T>(layout.len()))?;
         buffer.fill(value)?;
         Ok(Self::new(buffer, layout))
     }
@@ -85,7 +90,7 @@ impl<T: Element> Tensor<T> {
     /// If `shape` has over 8 dimensions, or the device cannot hold it.
     pub fn empty(device: &Device, shape: &[usize]) -> Result<Self, Error> {
         let layout = Layout::new("empty", shape)?;
-        Ok(Self::new(device.empty(layout.len())?, layout))
+        Ok(Self::new(device.empty(padded_len::<T>(layout.len()))?, layout))
     }
 
     /// The size of each axis.
@@ -207,7 +212,8 @@ impl<T: Element> Tensor<T> {
 
     /// Whether a write first takes a copy of its own elements, and not one of the whole buffer.
     fn needs_compacting(&self) -> bool {
-        !self.is_contiguous() || self.len() < self.buffer.len() && self.buffer.is_shared()
+        let is_part = || padded_len::<T>(self.len()) < self.buffer.len();
+        !self.is_contiguous() || is_part() && self.buffer.is_shared()
     }
 
     fn check_not_view(&self, operation: &str) -> Result<(), Error> {
@@ -253,7 +259,7 @@ impl<T: Element> Tensor<T> {
     /// Gives an output of no elements `layout`, and a buffer for that.
     pub(crate) fn make_room(&mut self, layout: Layout) -> Result<(), Error> {
         if self.is_empty() {
-            *self = Self::new(self.device().empty(layout.len())?, layout);
+            *self = Self::new(self.device().empty(padded_len::<T>(layout.len()))?, layout);
         }
         Ok(())
     }
@@ -262,8 +268,21 @@ impl<T: Element> Tensor<T> {
         &self.layout
     }
 
+    /// All of the buffer, in which the layout has its offset.
+    pub(crate) fn buffer(&self) -> View<'_, T> {
+        self.buffer.view()
+    }
+
     fn new(buffer: Buffer<T>, layout: Layout) -> Self {
         Self { buffer: buffer.into(), layout, lineage: Lineage::default() }
+    }
+}
+
+/// A buffer holds whole vectors of 16 bytes, so that a kernel can read any element as part of one.
+fn padded_len<T>(len: usize) -> usize {
+    match size_of::<T>() {
+        size @ (1 | 2 | 4) => len.checked_next_multiple_of(16 / size).unwrap_or(len),
+        _ => len,
     }
 }
 

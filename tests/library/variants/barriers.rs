@@ -19,26 +19,29 @@ fn sources() -> Vec<(PathBuf, String)> {
     under(Path::new("src"))
 }
 
-/// Runs the tests of a file's kernels until one reports a race.
+/// Runs the tests of a file's kernels until the checked device reports a fault.
 fn is_missed(file: &Path, line: usize) -> bool {
     let filter = match file.to_str().unwrap().trim_start_matches("src/").trim_end_matches(".rs") {
         "group" => "the_reductions_match",
-        "attention/by_tiles" | "attention/dots" => "gpu_decode",
-        "attention/backward/by_tiles" | "attention/backward/mod" => "_backward",
-        "matmul/cooperative" => "the_matrix_units",
-        "quantized/product" | "quantized/block" => "every_variant_multiplies",
+        "tile/staging" | "tile/schedule" => "tiles::",
+        "tile/tensor_cores" => "tiles:: bf16_keeps",
+        "matmul/loops/gemv" | "matmul/loops/gemv_gpu" => "decoding::",
+        "quantized/block" => "it_multiplies",
         other => other.rsplit('/').next().unwrap(),
     };
+    // Tensor cores need wider subgroups.
+    let lanes = if file.starts_with("src/tile") { 32 } else { 8 };
     let mut tests = Command::new(env::current_exe().unwrap())
-        .args([filter, "--nocapture", "--skip", "barriers::"])
+        .args(filter.split(' '))
+        .args(["--nocapture", "--skip", "barriers::"])
         .env("KERNEL_DEVICE", "checked")
-        .env("KERNEL_CHECKED", format!("subgroup=8,ignore-barrier={}:{line}", file.display()))
+        .env("KERNEL_CHECKED", format!("subgroup={lanes},ignore-barrier={}:{line}", file.display()))
         .stdout(Stdio::null())
         .stderr(Stdio::piped())
         .spawn()
         .unwrap();
     let mut printed = BufReader::new(tests.stderr.take().unwrap()).lines();
-    let is_missed = printed.any(|line| line.unwrap().contains("data race in kernel"));
+    let is_missed = printed.any(|line| line.unwrap().contains(" in kernel `"));
     tests.kill().and_then(|()| tests.wait()).unwrap();
     is_missed
 }

@@ -1,12 +1,12 @@
-//! Every instance of every kernel, whichever the device would pick, and the cutting of products.
+//! Each variant of a matmul, and the cutting of large ones.
 
-use super::{device, gpu_or_checked};
 use kernel_runtime::DeviceKind;
 use kernel_runtime::prelude::*;
 
+use super::device;
 use super::support::{Outcome, check, for_types, sample, scrambled, values};
-use kernels::__private::variants::{Budget, OPERANDS, ProductVariant as Variant, Units, force};
-use kernels::{Activation, Gemm, Real, Tensor, lora};
+use super::tables::{Chosen, HAS_CHECKED_DEVICE, for_variants, played};
+use kernels::{Activation, Gemm, Precision, Quantization, Quantized, Real, Tensor, lora};
 
 /// How a factor lies in memory, which decides the instance that reads it.
 #[derive(Clone, Copy, Debug)]
@@ -27,6 +27,7 @@ fn factor<T: Real>(
     device: &Device,
     order: Order,
     [batch, lines, depth]: [usize; 3],
+    precision: Precision,
 ) -> Outcome<Tensor<T>> {
     let (shape, before) = match order {
         Along => ([batch, lines, depth], 4),
@@ -36,7 +37,12 @@ fn factor<T: Real>(
     };
     let mut padded =
         Tensor::full(device, &[shape[0], shape[1], shape[2] + 8], T::from_f32(f32::NAN))?;
-    padded.write_at(2, before, &sample(device, (lines + depth) as u64, &shape, 0.5).0)?;
+    let mut random = sample(device, (lines + depth) as u64, &shape, 0.5).0;
+    if precision != Precision::Highest {
+        // Tensor cores hold these exactly.
+        random = random.to_dtype::<bf16>()?.to_dtype()?;
+    }
+    padded.write_at(2, before, &random)?;
     let inside = padded.narrow(2, before, shape[2])?;
     match order {
         Across => inside.transpose(1, 2),
@@ -46,7 +52,7 @@ fn factor<T: Real>(
 }
 
 /// `a·bᵀ`, of matrices with `depth` columns.
-fn product_f64(a: &[f64], b: &[f64], [batch, depth]: [usize; 2]) -> Vec<f64> {
+pub fn product_f64(a: &[f64], b: &[f64], [batch, depth]: [usize; 2]) -> Vec<f64> {
     let pairs = a.chunks(a.len() / batch).zip(b.chunks(b.len() / batch));
     let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
     pairs
@@ -59,15 +65,22 @@ fn product_f64(a: &[f64], b: &[f64], [batch, depth]: [usize; 2]) -> Vec<f64> {
 type Case = ([Order; 2], [usize; 4]);
 
 /// The product alone, or with every part of the epilogue.
-fn check_case<T: Real, W: Real>(device: &Device, case: Case, has_epilogue: bool) -> Outcome {
+fn check_case<T: Real, W: Real>(
+    device: &Device,
+    case: Case,
+    has_epilogue: bool,
+    precision: Precision,
+) -> Outcome {
     println!("{case:?} of {}", std::any::type_name::<W>());
     let ([left, right], [batch, m, k, n]) = case;
-    let (a, b) =
-        (factor::<T>(device, left, [batch, m, k])?, factor::<W>(device, right, [batch, n, k])?);
+    let (a, b) = (
+        factor::<T>(device, left, [batch, m, k], precision)?,
+        factor::<W>(device, right, [batch, n, k], precision)?,
+    );
     let mut expected = product_f64(&values(&a), &values(&b), [batch, k]);
     let ((addend, addends), (bias, biases)) =
         (sample(device, 1, &[batch, m, n], 1.0), sample(device, 2, &[n], 1.0));
-    let (addend, mut options) = (scrambled(&addend), Gemm::new());
+    let (addend, mut options) = (scrambled(&addend), Gemm::new().precision(precision));
     if has_epilogue {
         options = options.alpha(0.5).beta(-2.0, &addend).bias(&bias).activation(Activation::Tanh);
         for (at, sum) in expected.iter_mut().enumerate() {
@@ -97,8 +110,10 @@ fn own_epilogue(sum: f32, by_row: f32, by_column: f32, shift: f32) -> f32 {
 kernels::epilogue!(fn with_own_epilogue(by_row, by_column; shift: f32) = own_epilogue;);
 
 fn check_custom<T: Real>(device: &Device, ([left, right], [batch, m, k, n]): Case) -> Outcome {
-    let (a, b) =
-        (factor::<T>(device, left, [batch, m, k])?, factor::<T>(device, right, [batch, n, k])?);
+    let (a, b) = (
+        factor::<T>(device, left, [batch, m, k], Precision::Highest)?,
+        factor::<T>(device, right, [batch, n, k], Precision::Highest)?,
+    );
     let ((by_row, rows), (by_column, columns)) =
         (sample(device, 1, &[batch, m, 1], 1.0), sample(device, 2, &[n], 1.0));
     let sums = product_f64(&values(&a), &values(&b), [batch, k]).into_iter().enumerate();
@@ -109,7 +124,7 @@ fn check_custom<T: Real>(device: &Device, ([left, right], [batch, m, k, n]): Cas
 }
 
 /// Each has over 16 columns or no more rows, so that it is not turned round.
-const CASES: [Case; 13] = [
+const CASES: [Case; 14] = [
     ([Along; 2], [1, 1, 4, 1]),
     ([Along; 2], [2, 7, 36, 13]),
     ([Along; 2], [1, 131, 12, 137]),
@@ -123,138 +138,138 @@ const CASES: [Case; 13] = [
     ([Unaligned; 2], [2, 5, 8, 7]),
     ([Strided; 2], [2, 131, 3, 67]),
     ([Strided; 2], [1, 2, 2051, 3]),
+    ([Along; 2], [1, 1, 192, 70]),
 ];
 
-/// The case, with no more rows or depth than it takes to try the variant's tiles and splits.
-fn suited((orders, [batch, m, k, n]): Case, variant: Variant) -> Case {
-    let (most_rows, most_depth) = match variant {
-        Variant::GemvRow | Variant::GemvRows | Variant::Sweep => (8, k),
-        Variant::StagedSmall | Variant::Cpu => (m, k),
-        _ => (m, 44),
-    };
-    (orders, [batch, m.min(most_rows), k.min(most_depth), n])
+/// Runs `test` if the variant suits a product of the case's layouts and sizes.
+fn if_suited<T: Real, W: Real>(
+    chosen: &Chosen,
+    case: Case,
+    test: impl FnOnce() -> Outcome,
+) -> Outcome {
+    let (([left, right], [batch, m, k, n]), precision) = (case, chosen.precision());
+    let a = factor::<T>(&chosen.device, left, [batch, m, k], precision)?;
+    let b = factor::<W>(&chosen.device, right, [batch, n, k], precision)?.transpose(1, 2)?;
+    chosen.run(|| Gemm::new().precision(precision).matmul(&a, &b).map(drop), test)
 }
 
-fn check_variant(variant: Variant) -> Outcome {
-    fn cases<W: Real>(device: &Device, variant: Variant) -> Outcome {
-        // A half type needs only one case for each of its instances.
-        let chosen =
-            (0..).zip(CASES).filter(|(index, _)| size_of::<W>() == 4 || [1, 6, 10].contains(index));
-        chosen.into_iter().try_for_each(|(index, case)| {
-            check_case::<f32, W>(device, suited(case, variant), index % 3 != 0)
+/// The case, with no more depth than it takes to try the variant's steps and splits.
+fn shortened((orders, [batch, m, k, n]): Case, chosen: &Chosen) -> Case {
+    let splits =
+        ["Gemv", "Panels", "RegistersSmall"].iter().any(|name| chosen.name.starts_with(name));
+    (orders, [batch, m, if splits { k } else { k.min(76) }, n])
+}
+
+fn check_variant(chosen: &Chosen) -> Outcome {
+    fn cases<W: Real>(chosen: &Chosen) -> Outcome {
+        // A half type needs only one case for each way to read it.
+        let is_needed = |index: &usize| size_of::<W>() == 4 || [1, 6, 10, 13].contains(index);
+        (0..CASES.len()).filter(is_needed).try_for_each(|index| {
+            let case = shortened(CASES[index], chosen);
+            if_suited::<f32, W>(chosen, case, || {
+                check_case::<f32, W>(&chosen.device, case, index % 3 != 0, chosen.precision())
+            })
         })
     }
-    let device = match device() {
-        Some(device) if variant.runs_on(device.info()) => Some(device),
-        _ if variant == Variant::Cpu => Some(Device::cpu()?),
-        _ => gpu_or_checked(),
-    };
-    let Some(device) = device.filter(|device| variant.runs_on(device.info())) else {
-        return Ok(());
-    };
-    force(variant);
-    force(None::<Units>);
-    for_types!(&device, cases(&device, variant))?;
-    [[1, 8, 5, 3], [37, 12, 19, 17], [21, 12, 9, 2]]
+    fn custom<T: Real>(chosen: &Chosen) -> Outcome {
+        [3, 5, 6, 7].map(|index| shortened(CASES[index], chosen)).into_iter().try_for_each(|case| {
+            if_suited::<T, T>(chosen, case, || check_custom::<T>(&chosen.device, case))
+        })
+    }
+    let device = &chosen.device;
+    for_types!(device, cases(chosen))?;
+    if chosen.narrows() { custom::<f16>(chosen) } else { custom::<f32>(chosen) }?;
+    for sizes @ [m, k, n, _] in [[1, 8, 5, 3], [37, 12, 19, 17], [21, 12, 9, 2]] {
+        if_suited::<f32, f32>(chosen, ([Along; 2], [1, m, k, n]), || {
+            check_low_rank(device, sizes)
+        })?;
+    }
+    [Quantization::Int8, Quantization::Int4]
         .into_iter()
-        .try_for_each(|sizes| check_low_rank(&device, sizes))?;
-    [CASES[3], CASES[5], CASES[7]]
-        .into_iter()
-        .try_for_each(|case| check_custom::<f32>(&device, suited(case, variant)))
+        .try_for_each(|bits| check_quantized(chosen, bits))
 }
 
-macro_rules! variants {
-    ($($test:ident: $variant:ident,)*) => {$(
-        #[test]
-        fn $test() -> Outcome {
-            check_variant(Variant::$variant)
-        }
-    )*};
-}
-
-variants! {
-    sweep: Sweep,
-    direct_row: DirectRow,
-    direct_small: DirectSmall,
-    shared_rows: SharedRows,
-    gemv_row: GemvRow,
-    gemv_rows: GemvRows,
-    staged_small: StagedSmall,
-    staged_large: StagedLarge,
-    cpu: Cpu,
-}
-
-#[test]
-fn the_matrix_units_match_the_reference() -> Outcome {
-    let Some(device) = device() else { return Ok(()) };
-    for units in Units::ALL.into_iter().filter(|units| units.runs_on(&device)) {
-        force(Some(units));
-        for case in [
-            ([Along; 2], [2, 67, 36, 13]),
-            ([Along, Across], [1, 5, 44, 68]),
-            ([Along; 2], [1, 2, 2052, 3]),
-        ] {
-            let profiler = device.profile()?;
-            match units {
-                Units::F32Of8 => check_case::<f32, f32>(&device, case, true),
-                _ => check_case::<f16, f16>(&device, case, true),
-            }?;
-            assert!(profiler.finish()?.to_string().contains("on_matrix_units"), "{units:?}");
-        }
+fn check_quantized(chosen: &Chosen, quantization: Quantization) -> Outcome {
+    let (device, rounds_rows) = (&chosen.device, chosen.name == "GemvInt8");
+    let precision = if rounds_rows { Precision::Medium } else { chosen.precision() };
+    for [m, k, n] in [[1, 1, 1], [1, 1120, 19], [7, 45, 33], [35, 70, 41]] {
+        let weight = Quantized::new(&sample::<f32>(device, 1, &[n, k], 1.0).0, quantization)?;
+        let [(x, xs), (addend, addends)] =
+            [k, n].map(|width| sample::<f32>(device, 2, &[m, width], 1.0));
+        let linear = || Gemm::new().beta(2.0, &addend).precision(precision).linear(&x, &weight);
+        chosen.run(
+            || linear().map(drop),
+            || {
+                let weights = values(&weight.dequantize::<f32>()?);
+                // Each term is off by one rounding of each operand that the variant rounds.
+                let error = |at: usize, i: usize| match weights[at % n * k + i].abs() {
+                    weight if rounds_rows => weight / 254.0,
+                    weight if chosen.narrows() => weight * xs[at / n * k + i].abs() / 1024.0,
+                    _ => 0.0,
+                };
+                let sums = product_f64(&xs, &weights, [1, k]);
+                for (at, found) in values(&linear()?).into_iter().enumerate() {
+                    let expected = sums[at] + 2.0 * addends[at];
+                    let most =
+                        (0..k).map(|i| error(at, i)).sum::<f64>() + 1e-5 * expected.abs().max(1.0);
+                    assert!(
+                        (found - expected).abs() <= most,
+                        "{found} at {at} of {m}×{k}×{n} should be {expected}"
+                    );
+                }
+                Ok(())
+            },
+        )?;
     }
     Ok(())
 }
 
-#[test]
-fn a_gpu_with_matrix_units_takes_them_for_f16_unasked() -> Outcome {
-    let Some(device) = kernel_tests::fresh_device() else { return Ok(()) };
-    let has_units =
-        Units::ALL.iter().any(|&units| units != Units::F32Of8 && units.runs_on(&device));
-    let profiler = device.profile()?;
-    check_case::<f16, f16>(&device, ([Along, Across], [1, 70, 64, 68]), false)?;
-    let takes_units = profiler.finish()?.to_string().contains("on_matrix_units");
-    assert_eq!(takes_units, has_units && device.info().kind != DeviceKind::Software);
-    Ok(())
-}
+for_variants!("matmul", check_variant:
+    on_tensor_cores = TensorCores, on_a_gpu = Gpu, on_a_software_driver = Software, on_the_cpu = Cpu);
 
 #[test]
-fn half_inputs_and_results_take_either_epilogue() -> Outcome {
+fn half_inputs_and_results_take_either_epilogue_in_one_launch() -> Outcome {
     fn test<T: Real>(device: &Device) -> Outcome {
-        [CASES[1], ([Along; 2], [1, 21, 8, 3])].into_iter().try_for_each(|case| {
-            check_case::<T, T>(device, case, true).and_then(|()| check_custom::<T>(device, case))
-        })
+        for case in [CASES[1], ([Along; 2], [1, 21, 8, 3])] {
+            check_case::<T, T>(device, case, true, Precision::Highest)?;
+            check_custom::<T>(device, case)?;
+        }
+        // The CPU device packs its operands first, unless A has few rows.
+        let rows = if device.info().kind == DeviceKind::Cpu { 2 } else { 40 };
+        let [x, weight, row] =
+            [&[rows, 40][..], &[40, 40], &[40]].map(|shape| sample::<T>(device, 1, shape, 1.0).0);
+        let options = Gemm::new().beta(2.0, &x).bias(&row).activation(Activation::Gelu);
+        assert_eq!(device.record(|| options.linear(&x, &weight))?.0.len(), 1);
+        let own = || with_own_epilogue(&x, &weight.transpose(0, 1)?, &x, &row, 0.5);
+        assert_eq!(device.record(own)?.0.len(), 1);
+        Ok(())
     }
     let Some(device) = device() else { return Ok(()) };
     for_types!(&device, test(&device))
 }
 
 #[test]
-fn a_product_over_the_budget_is_cut_along_any_axis() -> Outcome {
-    let Some(device) = device() else { return Ok(()) };
-    let ample = Budget { work: u64::MAX, depth: usize::MAX, spans: [usize::MAX; OPERANDS] };
-    let narrow = |operand, span| Budget {
-        spans: std::array::from_fn(|i| if i == operand { span } else { usize::MAX }),
-        ..ample
-    };
-    let budgets = [
-        Budget { work: 2000, ..ample },
-        Budget { depth: 8, ..ample },
-        narrow(0, 100),
-        narrow(1, 100),
-        Budget { depth: 16, ..narrow(2, 100) },
-        narrow(3, 100),
-    ];
-    for budget in budgets {
-        force(budget);
-        for orders in [[Along; 2], [Along, Across], [Strided; 2]] {
-            check_case::<f32, f32>(&device, (orders, [3, 7, 28, 20]), true)?;
-        }
-        check_low_rank(&device, [7, 28, 20, 3])?;
-        if device.info().kind == DeviceKind::Cpu {
-            let weight = kernels::Quantized::new(
-                &sample::<f32>(&device, 1, &[20, 8], 1.0).0,
-                kernels::Quantization::Int8,
-            )?;
+fn a_matmul_past_a_limit_is_cut_along_any_axis() -> Outcome {
+    if !HAS_CHECKED_DEVICE {
+        return Ok(());
+    }
+    for kind in ["kind=discrete", "kind=software,subgroup=8", "kind=cpu,subgroup=8"] {
+        for limit in ["work=2000", "binding=4096"] {
+            let device = played(&format!("{kind},{limit}"))?;
+            // Each tensor in turn is the one that no binding holds.
+            for [batch, m, k, n] in
+                [[2, 30, 28, 5], [2, 5, 28, 30], [2, 30, 4, 28], [1, 2, 1100, 3]]
+            {
+                let [(a, lefts), (b, rights), (addend, addends)] =
+                    [[batch, m, k], [batch, n, k], [batch, m, n]]
+                        .map(|shape| sample::<f32>(&device, shape[1] as u64, &shape, 0.5));
+                let sums = product_f64(&lefts, &rights, [batch, k]).into_iter().zip(addends);
+                let y = Gemm::new().beta(2.0, &addend).matmul(&a, &b.transpose(1, 2)?)?;
+                check(&y, &Vec::from_iter(sums.map(|(sum, addend)| sum + 2.0 * addend)), 1e-5);
+            }
+            check_low_rank(&device, [7, 28, 20, 3])?;
+            let weight =
+                Quantized::new(&sample::<f32>(&device, 1, &[40, 8], 1.0).0, Quantization::Int8)?;
             let (x, xs) = sample::<f32>(&device, 2, &[20, 8], 1.0);
             let expected = product_f64(&xs, &values(&weight.dequantize::<f32>()?), [1, 8]);
             check(&kernels::linear(&x, &weight)?, &expected, 1e-5);

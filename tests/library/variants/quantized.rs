@@ -1,8 +1,6 @@
 use super::device;
-use kernel_runtime::DeviceKind;
 
 use super::support::{Outcome, check, for_types, sample, scrambled, values};
-use kernels::__private::variants::{AsGpu, force};
 use kernels::*;
 
 const BOTH: [Quantization; 2] = [Quantization::Int8, Quantization::Int4];
@@ -90,12 +88,9 @@ fn weights_at_both_ends_of_the_range_are_kept_and_multiply() -> Outcome {
 }
 
 #[test]
-fn every_variant_multiplies_as_the_unpacked_weight_does() -> Outcome {
+fn it_multiplies_as_the_unpacked_weight_does() -> Outcome {
     let Some(device) = device() else { return Ok(()) };
-    let kinds: &[bool] =
-        if device.info().kind == DeviceKind::Cpu { &[false] } else { &[false, true] };
-    for (&as_gpu, quantization) in kinds.iter().flat_map(|kind| BOTH.map(|bits| (kind, bits))) {
-        force(AsGpu(as_gpu));
+    for quantization in BOTH {
         for [m, k, n] in [[1, 1, 1], [1, 544, 19], [7, 45, 33], [18, 70, 41], [2, 0, 3], [2, 3, 0]]
         {
             let weight = Quantized::new(&sample::<f32>(&device, 1, &[n, k], 1.0).0, quantization)?;

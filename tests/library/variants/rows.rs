@@ -8,32 +8,35 @@ use kernel_tests::{assert_close, random, widen};
 use super::support::{
     Outcome, check, check_gradient, for_types, sample, scrambled, softmax_f64, values,
 };
-use kernels::__private::variants::{Team, force};
 use kernels::*;
 
-/// Runs `test` with each team that the device can run.
+type Team = &'static str;
+
+/// Runs `test` with each team that the device may get.
 fn for_teams(device: &Device, test: impl Fn(Team) -> Outcome) -> Outcome {
-    use Team::*;
-    let teams: &[Team] = match device.info() {
-        info if info.kind == runtime::DeviceKind::Cpu => &[Alone, Subgroup],
-        info if !info.features.contains(runtime::Features::SUBGROUPS) => {
-            &[Alone, QuadsAlone, TreeOf64]
+    let teams =
+        ["Alone", "QuadsAlone", "Subgroup", "QuadsOfSubgroup", "Of128", "QuadsOf256", "TreeOf64"];
+    let x = Tensor::<f32>::zeros(device, &[2, 100])?;
+    let sums = || device.record(|| sum(&x, 1).and(sum(&x.narrow(1, 0, 99)?, 1)));
+    let mut count = 0;
+    for team in teams {
+        if device.with_candidate(team, sums)?.0 {
+            println!("{team}");
+            device.with_candidate(team, || test(team))?;
+            count += 1;
         }
-        _ => &[Alone, QuadsAlone, Subgroup, QuadsOfSubgroup, Of128, QuadsOf256, TreeOf64],
-    };
-    teams.iter().try_for_each(|&team| {
-        println!("{team:?}");
-        force(team);
-        test(team)
-    })
+    }
+    assert!(count > 0, "the device has none of {teams:?}");
+    Ok(())
 }
 
 /// Rows that are shorter than the team, and one of two parts that each of its members loops over.
 fn lengths<T: Real>(team: Team) -> &'static [usize] {
     let all: &[usize] = match team {
-        Team::Alone => &[7, 1, 301],
-        _ if team.takes_quads() => &[12, 4, 1104],
-        _ => &[13, 1, 1101],
+        "Alone" => &[7, 1, 301],
+        "QuadsAlone" => &[12, 4, 1104],
+        _ if team.starts_with("Quads") => &[44, 4, 8204],
+        _ => &[45, 7, 8201],
     };
     if size_of::<T>() == 4 { all } else { &all[..1] }
 }

@@ -6,7 +6,6 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker};
 
-use kernels::__private::variants::force_nothing;
 use wasm_bindgen::prelude::*;
 
 #[wasm_bindgen(raw_module = "/tests/page/host.js")]
@@ -70,9 +69,8 @@ impl<E: Debug> Verdict for Result<(), E> {
     }
 }
 
-/// Runs a test. All share one thread, so it undoes what the last one forced.
+/// Runs a test.
 pub fn run<V: Verdict>(test: fn() -> V) {
     panic::set_hook(Box::new(|info| report_panic(&info.to_string())));
-    force_nothing();
     test().enforce();
 }

@@ -1,55 +1,39 @@
 //! The loss of a text, and its gradient for the adapter: the forward pass, in reverse.
 
 use kernels::{
-    Attention, CrossEntropy, Reduction, Rope, Tensor, add, attention_backward, concat,
-    cross_entropy, cross_entropy_backward, mean, rms_norm_backward, rope_backward, swiglu_backward,
+    Attention, CrossEntropy, Real, Reduction, Rope, Tensor, add, attention_backward_with_lse,
+    attention_with_lse, concat, cross_entropy, cross_entropy_backward, mean, rms_norm,
+    rms_norm_backward, rope_backward, swiglu, swiglu_backward,
 };
 
-use super::projection::Parameter;
-use super::{AttentionTape, FeedForwardTape, Layer, Model, by_tokens};
+use super::projection::{Parameter, Projection};
+use super::{Cache, Layer, Model, by_tokens};
 use crate::{Error, Result};
 
 /// The most tokens whose logits are held at a time.
 const LOGIT_ROWS: usize = 128;
 
-impl Model {
+/// The values inside a layer, which its gradient needs.
+struct Tape {
+    x: Tensor,
+    heads: [Tensor; 3],
+    /// Attention's result and its log-sum-exp.
+    attended: (Tensor, Tensor),
+    /// The residual stream after attention.
+    middle: Tensor,
+    gate_and_up: [Tensor; 2],
+    hidden: Tensor,
+}
+
+impl<T: Real> Model<T> {
     /// The mean cross-entropy of each token of `ids` but the first, given those before it.
     pub fn loss(&self, ids: &[u32]) -> Result<f32> {
         let (inputs, targets) = self.inputs_and_targets(ids)?;
-        let normal =
-            self.normalise(&self.decode(inputs, &mut self.new_cache()?, drop)?, &self.norm)?;
-        let losses = runs(&normal, &targets)?.into_iter().map(|(normal, targets)| {
-            Ok(cross_entropy(&self.output.forward(&normal)?, &targets, each_token())?)
-        });
+        let x = self.read(inputs, &mut self.new_cache()?)?;
+        let losses = runs(&x, &targets)?
+            .into_iter()
+            .map(|(x, targets)| Ok(cross_entropy(&self.logits(&x)?, &targets, each_token())?));
         Ok(mean(&concat(&losses.collect::<Result<Vec<_>>>()?, 0)?, None)?.item()?)
-    }
-
-    /// Sets the gradient of each parameter, and gives the loss.
-    pub(crate) fn backward(&mut self, ids: &[u32]) -> Result<Tensor> {
-        self.parameters().try_for_each(Parameter::clear_grad)?;
-        let ((inputs, targets), mut tapes) = (self.inputs_and_targets(ids)?, Vec::new());
-        let x = self.decode(inputs, &mut self.new_cache()?, |tape| tapes.push(tape))?;
-        let share = Tensor::full(x.device(), &[], (inputs.len() as f32).recip())?;
-
-        let (mut losses, mut grads) = (Vec::new(), Vec::new());
-        for (normal, targets) in runs(&self.normalise(&x, &self.norm)?, &targets)? {
-            let (logits, grad) = (self.output.forward(&normal)?, share.expand(targets.shape())?);
-            losses.push(cross_entropy(&logits, &targets, each_token())?);
-            let grad = cross_entropy_backward(&grad, &logits, &targets, each_token())?;
-            grads.push(self.output.backward(&grad, &normal)?);
-        }
-
-        let eps = self.config.rms_norm_eps;
-        let [mut grad, _] = rms_norm_backward(&concat(&grads, 0)?, &x, &self.norm, eps)?;
-        for (layer, (first, second)) in self.layers.iter_mut().zip(tapes).rev() {
-            grad = layer.feed_forward_backward(&grad, second, eps)?;
-            grad = layer.attend_backward(&grad, first, &self.rope, eps)?;
-        }
-        Ok(mean(&concat(&losses, 0)?, None)?)
-    }
-
-    pub(crate) fn parameters(&mut self) -> impl Iterator<Item = &mut Parameter> {
-        self.projections_mut().flat_map(|projection| projection.parameters())
     }
 
     fn inputs_and_targets<'a>(&self, ids: &'a [u32]) -> Result<(&'a [u32], Tensor<u32>)> {
@@ -62,39 +46,97 @@ impl Model {
     }
 }
 
-impl Layer {
-    fn feed_forward_backward(
-        &mut self,
-        grad: &Tensor,
-        tape: FeedForwardTape,
-        eps: f32,
-    ) -> Result<Tensor> {
-        let grad_hidden = self.down.backward(grad, &tape.hidden)?;
-        let grad_gate_up = concat(&swiglu_backward(&grad_hidden, &tape.gate, &tape.up)?, 1)?;
-        let grad_normal = self.gate_up.backward(&grad_gate_up, &tape.normal)?;
-        let [grad_x, _] = rms_norm_backward(&grad_normal, &tape.x, &self.feed_forward_norm, eps)?;
-        Ok(add(grad, &grad_x)?)
+impl Model {
+    /// Sets the gradient of each parameter, and gives the loss.
+    pub(crate) fn backward(&mut self, ids: &[u32]) -> Result<Tensor> {
+        self.parameters().try_for_each(Parameter::clear_grad)?;
+        let ((inputs, targets), eps) = (self.inputs_and_targets(ids)?, self.config.rms_norm_eps);
+        let (x, tapes) = self.read_with_tapes(inputs)?;
+        let share = Tensor::full(x.device(), &[], (inputs.len() as f32).recip())?;
+
+        let (mut losses, mut grads) = (Vec::new(), Vec::new());
+        for (x, targets) in runs(&x, &targets)? {
+            let (logits, grad) = (self.logits(&x)?, share.expand(targets.shape())?);
+            losses.push(cross_entropy(&logits, &targets, each_token())?);
+            let grad = cross_entropy_backward(&grad, &logits, &targets, each_token())?;
+            grads.push(of_norm_backward(&mut self.output, &grad, &x, (&self.norm, eps))?);
+        }
+
+        let mut grad = concat(&grads, 0)?;
+        for (layer, tape) in self.layers.iter_mut().zip(tapes).rev() {
+            grad = layer.feed_forward_backward(&grad, &tape, eps)?;
+            grad = layer.attend_backward(&grad, &tape, &self.rope, eps)?;
+        }
+        Ok(mean(&concat(&losses, 0)?, None)?)
+    }
+
+    pub(crate) fn parameters(&mut self) -> impl Iterator<Item = &mut Parameter> {
+        self.projections_mut().flat_map(|projection| projection.parameters())
+    }
+
+    fn read_with_tapes(&self, ids: &[u32]) -> Result<(Tensor, Vec<Tape>)> {
+        // With one page of just these tokens, a layer's cache is its keys and its values.
+        let mut cache = Cache::new(self.norm.device(), &self.config, ids.len())?;
+        cache.expect(ids.len())?;
+        let (mut x, mut tapes) = (self.embeddings.rows(ids)?, Vec::new());
+        for (layer, past) in self.layers.iter().zip(&mut cache.layers) {
+            let q = self.queries(layer, &x, past, &cache.sequence)?;
+            let (k, v) = (past.keys().clone(), past.values().clone());
+            let attended = attention_with_lse(&q, &k, &v, Attention::new().causal())?;
+            let middle = layer.attention_output.add_to(&x, &by_tokens(&attended.0)?)?;
+            let gate_and_up = self.gate_and_up(layer, &middle)?;
+            let hidden = swiglu(&gate_and_up[0], &gate_and_up[1])?;
+            let y = layer.down.add_to(&middle, &hidden)?;
+            tapes.push(Tape { x, heads: [q, k, v], attended, middle, gate_and_up, hidden });
+            x = y;
+        }
+        Ok((x, tapes))
+    }
+}
+
+impl Layer<f32> {
+    fn feed_forward_backward(&mut self, grad: &Tensor, tape: &Tape, eps: f32) -> Result<Tensor> {
+        let (grad_hidden, [gate, up]) =
+            (self.down.backward(grad, &tape.hidden)?, &tape.gate_and_up);
+        let grad_both = concat(&swiglu_backward(&grad_hidden, gate, up)?, 1)?;
+        let norm = (&self.feed_forward_norm, eps);
+        Ok(add(grad, &of_norm_backward(&mut self.gate_up, &grad_both, &tape.middle, norm)?)?)
     }
 
     fn attend_backward(
         &mut self,
         grad: &Tensor,
-        tape: AttentionTape,
+        tape: &Tape,
         rope: &Rope,
         eps: f32,
     ) -> Result<Tensor> {
-        let [q, k, v] = &tape.heads;
-        let grad_mixed = self.attention_output.backward(grad, &tape.mixed)?;
-        let grad_heads = grad_mixed.reshape(q.transpose(1, 2)?.shape())?.transpose(1, 2)?;
-        let [grad_q, grad_k, grad_v] =
-            attention_backward(&grad_heads, q, k, v, Attention::new().causal())?;
+        let (heads, (y, log_sum_exp)) = (tape.heads.each_ref(), &tape.attended);
+        let grad_mixed = self.attention_output.backward(grad, &by_tokens(y)?)?;
+        let grad_y = grad_mixed.reshape(y.transpose(1, 2)?.shape())?.transpose(1, 2)?;
+        let [grad_q, grad_k, grad_v] = attention_backward_with_lse(
+            &grad_y,
+            heads,
+            (y, log_sum_exp),
+            Attention::new().causal(),
+        )?;
         let (grad_q, grad_k) =
             (rope_backward(&grad_q, rope.clone())?, rope_backward(&grad_k, rope.clone())?);
         let grad_qkv = by_tokens(&concat(&[grad_q, grad_k, grad_v], 1)?)?;
-        let grad_normal = self.query_key_value.backward(&grad_qkv, &tape.normal)?;
-        let [grad_x, _] = rms_norm_backward(&grad_normal, &tape.x, &self.attention_norm, eps)?;
-        Ok(add(grad, &grad_x)?)
+        let norm = (&self.attention_norm, eps);
+        Ok(add(grad, &of_norm_backward(&mut self.query_key_value, &grad_qkv, &tape.x, norm)?)?)
     }
+}
+
+/// The gradient of `x`, from that of [`Projection::of_norm`].
+fn of_norm_backward(
+    projection: &mut Projection,
+    grad: &Tensor,
+    x: &Tensor,
+    (norm, eps): (&Tensor, f32),
+) -> Result<Tensor> {
+    let grad_normal = projection.backward(grad, &rms_norm(x, norm, eps)?)?;
+    let [grad_x, _] = rms_norm_backward(&grad_normal, x, norm, eps)?;
+    Ok(grad_x)
 }
 
 fn each_token() -> CrossEntropy {
@@ -102,7 +144,7 @@ fn each_token() -> CrossEntropy {
 }
 
 /// The rows of `x` and their targets, [`LOGIT_ROWS`] at a time.
-fn runs(x: &Tensor, targets: &Tensor<u32>) -> Result<Vec<(Tensor, Tensor<u32>)>> {
+fn runs<T: Real>(x: &Tensor<T>, targets: &Tensor<u32>) -> Result<Vec<(Tensor<T>, Tensor<u32>)>> {
     let run = |first: usize| {
         let len = LOGIT_ROWS.min(targets.len() - first);
         Ok((x.narrow(0, first, len)?, targets.narrow(0, first, len)?))

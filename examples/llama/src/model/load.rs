@@ -1,6 +1,8 @@
 //! From transformers' tensor names to a model on a device, and its adapter to and from the host.
 
-use kernels::{Device, Quantization, Rope, Tensor};
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use kernels::{Device, Quantization, Real, Rope, Tensor};
 
 use super::matrix::Matrix;
 use super::projection::Projection;
@@ -22,11 +24,24 @@ impl Model {
         weights: &Weights,
         quantization: Option<Quantization>,
     ) -> Result<Self> {
+        Self::load_as(device, config, weights, quantization)
+    }
+}
+
+impl<T: Real> Model<T> {
+    /// As [`Model::load_quantized`], for activations of any type. With `f16`, the matrices that are
+    /// not quantised are rounded to it too.
+    pub fn load_as(
+        device: &Device,
+        config: Config,
+        weights: &Weights,
+        quantization: Option<Quantization>,
+    ) -> Result<Self> {
         let loader = Loader { device, config: &config, weights, quantization };
         let (input, output) = weights.embedding_names(&config);
         let table = |name| {
             let values = weights.read(name, &[config.vocab_size, config.hidden_size])?;
-            Matrix::upload(device, &values, config.hidden_size, None)
+            Matrix::upload::<T>(device, &values, config.hidden_size, None)
         };
         let embeddings = table(input)?;
         let output = if output == input { embeddings.clone() } else { table(output)? };
@@ -37,6 +52,7 @@ impl Model {
             norm: loader.norm("model.norm.weight")?,
             rope: Rope::with_inverse_frequencies(&config.rope.inverse_frequencies(config.head_dim)),
             config,
+            version: new_version(),
         })
     }
 
@@ -51,6 +67,7 @@ impl Model {
             Error::require(fits, "an adapted layer", name, "one of this model's, and of its size")?;
         }
         let device = self.norm.device().clone();
+        self.version = new_version();
         self.projections_mut().try_for_each(|projection| projection.set_adapter(&device, adapter))
     }
 
@@ -75,6 +92,11 @@ impl Model {
     }
 }
 
+fn new_version() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(0);
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}
+
 struct Loader<'a> {
     device: &'a Device,
     config: &'a Config,
@@ -83,31 +105,33 @@ struct Loader<'a> {
 }
 
 impl Loader<'_> {
-    fn layer(&self, index: usize) -> Result<Layer> {
+    fn layer<T: Real>(&self, index: usize) -> Result<Layer<T>> {
         let [query_key_value, attention_output, gate_up, down] = self.config.layer_modules(index);
         Ok(Layer {
             attention_norm: self.norm(&format!("model.layers.{index}.input_layernorm.weight"))?,
-            query_key_value: self.stack(query_key_value)?,
-            attention_output: self.stack(attention_output)?,
+            query_key_value: self.stack::<T>(query_key_value)?,
+            attention_output: self.stack::<T>(attention_output)?,
             feed_forward_norm: self
                 .norm(&format!("model.layers.{index}.post_attention_layernorm.weight"))?,
-            gate_up: self.stack(gate_up)?,
-            down: self.stack(down)?,
+            gate_up: self.stack::<T>(gate_up)?,
+            down: self.stack::<T>(down)?,
         })
     }
 
-    fn stack(&self, modules: Vec<Module>) -> Result<Projection> {
+    fn stack<T: Real>(&self, modules: Vec<Module>) -> Result<Projection> {
         let mut values = Values::F32(Vec::new());
         for Module { name, outputs, inputs } in &modules {
             values =
                 values.chain(self.weights.read(&format!("{name}.weight"), &[*outputs, *inputs])?);
         }
-        let matrix = Matrix::upload(self.device, &values, modules[0].inputs, self.quantization)?;
+        let matrix =
+            Matrix::upload::<T>(self.device, &values, modules[0].inputs, self.quantization)?;
         Ok(Projection::new(modules, matrix))
     }
 
-    fn norm(&self, name: &str) -> Result<Tensor> {
+    fn norm<T: Real>(&self, name: &str) -> Result<Tensor<T>> {
         let shape = [self.config.hidden_size];
-        Ok(Tensor::from_slice(self.device, &self.weights.read(name, &shape)?.into_f32(), &shape)?)
+        Ok(Tensor::from_slice(self.device, &self.weights.read(name, &shape)?.into_f32(), &shape)?
+            .to_dtype()?)
     }
 }

@@ -1,8 +1,15 @@
 //! A weight matrix of any stored type and any size.
 
-use kernels::{Device, Gemm, Quantization, Quantized, Real, Tensor, bf16, concat, embedding, f16};
+use std::any::TypeId;
+
+use kernels::{
+    Device, Gemm, Precision, Quantization, Quantized, Real, Tensor, bf16, concat, embedding, f16,
+};
 
 use crate::{Result, Values};
+
+/// What only the library can refuse, so that it can be recorded.
+pub(super) type Launched<T> = Result<Tensor<T>, kernels::Error>;
 
 /// `[rows, columns]`, in blocks of rows that each fit in one binding of the device.
 #[derive(Clone)]
@@ -46,23 +53,32 @@ impl Block {
             .matmul(grad, &w.dequantize::<f32>()?))?)
     }
 
-    fn look_up(&self, ids: &[u32]) -> Result<Tensor> {
-        fn rows<T: Real>(ids: &[u32], table: &Tensor<T>) -> Result<Tensor> {
-            Ok(embedding(&Tensor::from_slice(table.device(), ids, &[ids.len()])?, table)?
-                .to_dtype()?)
-        }
-        with_weight!(self, |table| rows(ids, table), |table| rows(ids, &table.dequantize::<f32>()?))
+    /// Whoever gives up the weights' bits can spare those of the activations too.
+    pub fn gemm<'a, T: Real>(&self) -> Gemm<'a, T> {
+        let is_quantized = matches!(self, Self::Quantized(_));
+        Gemm::new().precision(if is_quantized { Precision::Medium } else { Precision::Highest })
+    }
+
+    fn look_up<T: Real>(&self, ids: &Tensor<u32>) -> Launched<T> {
+        with_weight!(self, |table| embedding(ids, table)?.to_dtype(), |table| embedding(
+            ids,
+            &table.dequantize()?
+        ))
     }
 }
 
 impl Matrix {
-    /// `values` must hold at least one row.
-    pub fn upload(
+    /// `values` must hold at least one row. They keep their type, unless the activations' is `f16`.
+    pub fn upload<T: Real>(
         device: &Device,
         values: &Values,
         columns: usize,
         quantization: Option<Quantization>,
     ) -> Result<Self> {
+        if quantization.is_none() && TypeId::of::<T>() == TypeId::of::<f16>() {
+            let halves = Vec::from_iter(values.clone().into_f32().into_iter().map(f16::from_f32));
+            return upload(device, &halves, columns, None, Block::F16);
+        }
         match values {
             Values::Bf16(values) => upload(device, values, columns, quantization, Block::Bf16),
             Values::F16(values) => upload(device, values, columns, quantization, Block::F16),
@@ -75,12 +91,26 @@ impl Matrix {
         (0..).step_by(self.0[0].rows()).zip(&self.0)
     }
 
+    pub fn is_split(&self) -> bool {
+        self.0.len() > 1
+    }
+
+    /// Rows of the first block.
+    pub fn first_rows<T: Real>(&self, ids: &Tensor<u32>) -> Launched<T> {
+        self.0[0].look_up(ids)
+    }
+
     /// The rows that `ids` name. There must be at least one, and all must exist.
-    pub fn rows(&self, ids: &[u32]) -> Result<Tensor> {
-        let block_rows = self.0[0].rows() as u32;
+    pub fn rows<T: Real>(&self, ids: &[u32]) -> Launched<T> {
+        let (block_rows, device) =
+            (self.0[0].rows() as u32, with_weight!(&self.0[0], |table| table.device()));
         let look_up = |run: &[u32]| {
             let within = Vec::from_iter(run.iter().map(|id| id % block_rows));
-            self.0[(run[0] / block_rows) as usize].look_up(&within)
+            self.0[(run[0] / block_rows) as usize].look_up(&Tensor::from_slice(
+                device,
+                &within,
+                &[run.len()],
+            )?)
         };
         join(0, ids.chunk_by(|a, b| a / block_rows == b / block_rows).map(look_up))
     }
@@ -107,7 +137,7 @@ fn upload<T: Real>(
 }
 
 /// As `concat`, with no copy of a single part.
-pub(super) fn join(axis: isize, parts: impl Iterator<Item = Result<Tensor>>) -> Result<Tensor> {
-    let mut parts = parts.collect::<Result<Vec<_>>>()?;
-    Ok(if parts.len() == 1 { parts.remove(0) } else { concat(&parts, axis)? })
+pub(super) fn join<T: Real>(axis: isize, parts: impl Iterator<Item = Launched<T>>) -> Launched<T> {
+    let mut parts = parts.collect::<Result<Vec<_>, _>>()?;
+    if parts.len() == 1 { Ok(parts.remove(0)) } else { concat(&parts, axis) }
 }

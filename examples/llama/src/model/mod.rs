@@ -6,134 +6,154 @@ mod load;
 mod matrix;
 mod projection;
 
-use kernels::{Attention, KvCache, Rope, Tensor, add, attention, rms_norm, rope, swiglu};
+use kernels::{Attention, PagedKvCache, Real, Rope, Tensor, attention, swiglu};
 
 use crate::{Config, Result};
 pub use cache::Cache;
-use matrix::Matrix;
+use cache::{Sequence, Step};
+use matrix::{Launched, Matrix};
 use projection::Projection;
 
 /// The most tokens in one pass. It bounds the activations' memory, and the time of a launch.
 const CHUNK: usize = 256;
 
-/// A Llama on a device. Unless quantised, the matrices keep the type that they were stored in. All
-/// else is `f32`.
-pub struct Model {
+/// The most tokens in a page of the cache.
+const PAGE: u64 = 64;
+
+/// A Llama on a device, whose activations and cache are of type `T`.
+pub struct Model<T: Real = f32> {
     config: Config,
     rope: Rope,
     embeddings: Matrix,
-    layers: Vec<Layer>,
-    norm: Tensor,
+    layers: Vec<Layer<T>>,
+    norm: Tensor<T>,
     output: Projection,
+    /// No other model has it, and a new adapter changes it.
+    version: u64,
 }
 
-struct Layer {
-    attention_norm: Tensor,
+struct Layer<T: Real> {
+    attention_norm: Tensor<T>,
     query_key_value: Projection,
     attention_output: Projection,
-    feed_forward_norm: Tensor,
+    feed_forward_norm: Tensor<T>,
     gate_up: Projection,
     down: Projection,
 }
 
-/// The values inside a layer's attention, which its gradient needs.
-struct AttentionTape {
-    x: Tensor,
-    normal: Tensor,
-    heads: [Tensor; 3],
-    mixed: Tensor,
-}
-
-/// The same for its feed-forward block.
-struct FeedForwardTape {
-    x: Tensor,
-    normal: Tensor,
-    gate: Tensor,
-    up: Tensor,
-    hidden: Tensor,
-}
-
-impl Model {
+impl<T: Real> Model<T> {
     /// The model's settings.
     pub fn config(&self) -> &Config {
         &self.config
     }
 
     /// A cache with no tokens in it, for one sequence of this model.
-    pub fn new_cache(&self) -> Result<Cache> {
-        Cache::new(self.norm.device(), &self.config)
+    pub fn new_cache(&self) -> Result<Cache<T>> {
+        let (device, Config { kv_heads, head_dim, .. }) = (self.norm.device(), &self.config);
+        let fitting =
+            device.info().limits.max_binding_bytes / (kv_heads * head_dim * size_of::<T>()) as u64;
+        Cache::new(device, &self.config, fitting.clamp(1, PAGE) as usize)
     }
 
     /// Reads `ids` after the tokens in `cache`, and gives the next token's logits, `[1, vocab]`.
     ///
     /// If the device fails on the way, the cache may hold some of `ids`.
-    pub fn forward(&self, ids: &[u32], cache: &mut Cache) -> Result<Tensor> {
+    pub fn forward(&self, ids: &[u32], cache: &mut Cache<T>) -> Result<Tensor> {
         self.config.check_prompt(ids, cache.ids.len())?;
+        // Which of several blocks holds a token's embedding is decided on the host.
+        if let (&[id], false) =
+            (ids, self.embeddings.is_split() || self.norm.device().is_recording())
+        {
+            return self.step(id, cache);
+        }
         let (earlier, last) = ids.split_at((ids.len() - 1) / CHUNK * CHUNK);
         for chunk in earlier.chunks(CHUNK) {
-            self.decode(chunk, cache, drop)?;
+            self.read(chunk, cache)?;
         }
-        let x = self.decode(last, cache, drop)?.narrow(0, last.len() - 1, 1)?;
-        self.output.forward(&self.normalise(&x, &self.norm)?)
+        Ok(self.logits(&self.read(last, cache)?.narrow(0, last.len() - 1, 1)?)?)
     }
 
-    /// The residual stream after the last layer, `[tokens, hidden]`. `keep` gets each layer's tapes.
-    fn decode(
-        &self,
-        ids: &[u32],
-        cache: &mut Cache,
-        mut keep: impl FnMut((AttentionTape, FeedForwardTape)),
-    ) -> Result<Tensor> {
-        let mut x = self.embeddings.rows(ids)?;
-        for (layer, past) in self.layers.iter().zip(&mut cache.layers) {
-            past.truncate(cache.ids.len());
-            let (attended, first) = self.attend(layer, x, past)?;
-            let (fed, second) = self.feed_forward(layer, attended)?;
-            keep((first, second));
-            x = fed;
-        }
+    /// Reads one token with one replay. It records the step again whenever the cache has grown.
+    fn step(&self, id: u32, cache: &mut Cache<T>) -> Result<Tensor> {
+        cache.expect(1)?;
+        let Cache { ids, layers, sequence, step } = cache;
+        let step = match step {
+            Some(step) if step.version == self.version => step,
+            _ => {
+                let token = Tensor::zeros(self.norm.device(), &[1])?;
+                let (recording, logits) = token.device().record(|| {
+                    self.logits(&self.decode(
+                        self.embeddings.first_rows(&token)?,
+                        layers,
+                        sequence,
+                    )?)
+                })?;
+                step.insert(Step { version: self.version, token, recording, logits })
+            }
+        };
+        step.token.view_mut()?.write(&[id])?;
+        step.recording.replay()?;
+        ids.push(id);
+        Ok(step.logits.clone())
+    }
+
+    /// The residual stream after the last layer, `[tokens, hidden]`.
+    fn read(&self, ids: &[u32], cache: &mut Cache<T>) -> Result<Tensor<T>> {
+        cache.expect(ids.len())?;
+        let x = self.decode(self.embeddings.rows(ids)?, &mut cache.layers, &cache.sequence)?;
         cache.ids.extend(ids);
         Ok(x)
     }
 
-    fn attend(
+    fn decode(
         &self,
-        layer: &Layer,
-        x: Tensor,
-        past: &mut KvCache,
-    ) -> Result<(Tensor, AttentionTape)> {
-        let Config { heads, kv_heads, head_dim, .. } = self.config;
-        let tokens = x.shape()[0];
-        let normal = self.normalise(&x, &layer.attention_norm)?;
-        let qkv = layer.query_key_value.forward(&normal)?;
-        let qkv = qkv.reshape(&[1, tokens, heads + 2 * kv_heads, head_dim])?.transpose(1, 2)?;
-
-        let qk = rope(&qkv.narrow(1, 0, heads + kv_heads)?, self.rope.clone().start(past.len()))?;
-        past.append(&qk.narrow(1, heads, kv_heads)?, &qkv.narrow(1, heads + kv_heads, kv_heads)?)?;
-        let (q, k, v) = (qk.narrow(1, 0, heads)?, past.keys(), past.values());
-
-        let mixed = by_tokens(&attention(&q, &k, &v, Attention::new().causal())?)?;
-        let y = add(&x, &layer.attention_output.forward(&mixed)?)?;
-        Ok((y, AttentionTape { x, normal, heads: [q, k, v], mixed }))
+        mut x: Tensor<T>,
+        cache: &mut [PagedKvCache<T>],
+        sequence: &Sequence,
+    ) -> Launched<T> {
+        let options = Attention::new().causal().pages(&sequence.pages).lengths(&sequence.length);
+        for (layer, past) in self.layers.iter().zip(cache) {
+            let q = self.queries(layer, &x, past, sequence)?;
+            let mixed = by_tokens(&attention(&q, past.keys(), past.values(), options.clone())?)?;
+            x = layer.attention_output.add_to(&x, &mixed)?;
+            let [gate, up] = self.gate_and_up(layer, &x)?;
+            x = layer.down.add_to(&x, &swiglu(&gate, &up)?)?;
+        }
+        Ok(x)
     }
 
-    fn feed_forward(&self, layer: &Layer, x: Tensor) -> Result<(Tensor, FeedForwardTape)> {
-        let width = self.config.intermediate_size;
-        let normal = self.normalise(&x, &layer.feed_forward_norm)?;
-        let gate_up = layer.gate_up.forward(&normal)?;
-        let (gate, up) = (gate_up.narrow(1, 0, width)?, gate_up.narrow(1, width, width)?);
-        let hidden = swiglu(&gate, &up)?;
-        let y = add(&x, &layer.down.forward(&hidden)?)?;
-        Ok((y, FeedForwardTape { x, normal, gate, up, hidden }))
+    /// Stores the keys and the values of `x`, and gives its queries.
+    fn queries(
+        &self,
+        layer: &Layer<T>,
+        x: &Tensor<T>,
+        past: &mut PagedKvCache<T>,
+        sequence: &Sequence,
+    ) -> Launched<T> {
+        let Config { heads, kv_heads, head_dim, rms_norm_eps, .. } = self.config;
+        let qkv = layer.query_key_value.of_norm(x, (&layer.attention_norm, rms_norm_eps))?;
+        let qkv =
+            qkv.reshape(&[1, x.shape()[0], heads + 2 * kv_heads, head_dim])?.transpose(1, 2)?;
+        past.write_rotated(&qkv, &self.rope, &sequence.pages, &sequence.length)
     }
 
-    fn normalise(&self, x: &Tensor, weight: &Tensor) -> Result<Tensor> {
-        Ok(rms_norm(x, weight, self.config.rms_norm_eps)?)
+    fn gate_and_up(
+        &self,
+        layer: &Layer<T>,
+        x: &Tensor<T>,
+    ) -> Result<[Tensor<T>; 2], kernels::Error> {
+        let Config { intermediate_size: width, rms_norm_eps, .. } = self.config;
+        let both = layer.gate_up.of_norm(x, (&layer.feed_forward_norm, rms_norm_eps))?;
+        Ok([both.narrow(1, 0, width)?, both.narrow(1, width, width)?])
+    }
+
+    fn logits(&self, x: &Tensor<T>) -> Launched<f32> {
+        self.output.of_norm(x, (&self.norm, self.config.rms_norm_eps))?.to_dtype()
     }
 }
 
 /// `[1, heads, tokens, dim]` as `[tokens, heads · dim]`.
-fn by_tokens(heads: &Tensor) -> Result<Tensor> {
+fn by_tokens<T: Real>(heads: &Tensor<T>) -> Launched<T> {
     let tokens = heads.shape()[2];
-    Ok(heads.transpose(1, 2)?.reshape(&[tokens, heads.len() / tokens])?)
+    heads.transpose(1, 2)?.reshape(&[tokens, heads.len() / tokens])
 }

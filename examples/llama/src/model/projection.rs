@@ -1,8 +1,8 @@
 //! Linear layers of one input, stacked so that they take one launch, with their adapters.
 
-use kernels::{Device, Tensor, add, linear, lora, lora_backward, mul};
+use kernels::{Device, Real, Tensor, add, lora, lora_backward, mul, rms_norm};
 
-use super::matrix::{Block, Matrix, join, with_weight};
+use super::matrix::{Block, Launched, Matrix, join, with_weight};
 use crate::adapter::Update;
 use crate::config::Module;
 use crate::{Adapter, Result};
@@ -35,16 +35,40 @@ impl Projection {
         Self { modules, matrix, adapter: None }
     }
 
-    /// The modules' results side by side, for `x` of `[tokens, inputs]`.
-    pub fn forward(&self, x: &Tensor) -> Result<Tensor> {
-        let apply = |(first, block): (usize, &Block)| {
-            Ok(match &self.adapter {
-                None => with_weight!(block, |weight| linear(x, weight)),
-                Some(Stacked { a, b, scale, .. }) => {
-                    let b = b.value.narrow(0, first, block.rows())?;
-                    with_weight!(block, |weight| lora(x, weight, &a.value, &b, *scale))
-                }
-            }?)
+    /// The modules' results side by side, for the RMS norm of `x`, which is `[tokens, inputs]`.
+    pub fn of_norm<T: Real>(&self, x: &Tensor<T>, norm: (&Tensor<T>, f32)) -> Launched<T> {
+        match self.alone() {
+            Some(block) => {
+                with_weight!(block, |weight| block.gemm().rms_norm_linear(x, norm, weight))
+            }
+            None => self.forward(&rms_norm(x, norm.0, norm.1)?),
+        }
+    }
+
+    /// `residual`, plus the result for `x`.
+    pub fn add_to<T: Real>(&self, residual: &Tensor<T>, x: &Tensor<T>) -> Launched<T> {
+        match self.alone() {
+            Some(block) => {
+                with_weight!(block, |weight| block.gemm().beta(1.0, residual).linear(x, weight))
+            }
+            None => add(residual, &self.forward(x)?),
+        }
+    }
+
+    /// The matrix, if it is one block with no adapter.
+    fn alone(&self) -> Option<&Block> {
+        let (_, first) = self.matrix.blocks().next()?;
+        (self.adapter.is_none() && !self.matrix.is_split()).then_some(first)
+    }
+
+    fn forward<T: Real>(&self, x: &Tensor<T>) -> Launched<T> {
+        let apply = |(first, block): (usize, &Block)| match &self.adapter {
+            None => with_weight!(block, |weight| block.gemm().linear(x, weight)),
+            Some(Stacked { a, b, scale, .. }) => {
+                let (a, b) =
+                    (a.value.to_dtype()?, b.value.narrow(0, first, block.rows())?.to_dtype()?);
+                with_weight!(block, |weight| lora(x, weight, &a, &b, *scale))
+            }
         };
         join(1, self.matrix.blocks().map(apply))
     }

@@ -9,7 +9,7 @@ mod sampling;
 use common::{Folder, assert_fails, config_json, safetensors};
 use kernel_tests::{assert_close, device, random, widen};
 use kernels::runtime::wgpu;
-use kernels::{Device, Float, bf16, f16};
+use kernels::{Device, Float, Quantization, Real, bf16, f16};
 use llama::{Config, Model, Result, Weights};
 use reference::Tensors;
 use serde_json::{Value, json};
@@ -147,10 +147,64 @@ fn a_quantised_model_stays_near_the_reference() -> Result<()> {
     let (folder, config, tensors) = tiny_files(&["F32"], json!({"num_hidden_layers": 1}))?;
     let (expected, weights) =
         (reference::logits(&config, &tensors, &[5, 6]), Weights::open(&folder.source())?);
-    let model =
-        Model::load_quantized(&device, config, &weights, Some(kernels::Quantization::Int8))?;
+    let model = Model::load_quantized(&device, config, &weights, Some(Quantization::Int8))?;
     let logits = widen(&model.forward(&[5, 6], &mut model.new_cache()?)?.to_vec()?);
     let worst = logits.iter().zip(&expected[1]).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max);
     assert!((1e-4..0.1).contains(&worst), "{worst}");
+    Ok(())
+}
+
+#[test]
+fn a_model_in_f16_stays_near_the_reference() -> Result<()> {
+    let Some(device) = device() else { return Ok(()) };
+    let (folder, config, tensors) = tiny_files(&["BF16"], json!({"num_hidden_layers": 1}))?;
+    let expected = reference::logits(&config, &tensors, &[5, 6, 7]);
+    let model = Model::<f16>::load_as(&device, config, &Weights::open(&folder.source())?, None)?;
+    let mut cache = model.new_cache()?;
+    assert_close(&model.forward(&[5, 6], &mut cache)?.to_vec()?, &expected[1], 2e-2);
+    assert_close(&model.forward(&[7], &mut cache)?.to_vec()?, &expected[2], 2e-2);
+    Ok(())
+}
+
+#[test]
+fn replays_go_on_past_a_full_cache_and_leave_clones_alone() -> Result<()> {
+    let Some(device) = device() else { return Ok(()) };
+    check(tiny(&device, &["F32"], json!({"num_hidden_layers": 1}))?, &[62, 1, 1, 1, 2, 1])?;
+
+    let (model, tensors) = tiny(&device, &["F32"], json!({"num_hidden_layers": 1}))?;
+    let mut cache = model.new_cache()?;
+    let first = model.forward(&[1], &mut cache)?;
+    let mut other = cache.clone();
+    for (ids, cache) in [([1, 2], &mut cache), ([1, 3], &mut other)] {
+        let expected = reference::logits(model.config(), &tensors, &ids);
+        assert_close(&model.forward(&ids[1..], cache)?.to_vec()?, &expected[1], 1e-4);
+        assert_close(&first.to_vec()?, &expected[0], 1e-4);
+    }
+    let expected = reference::logits(model.config(), &tensors, &[1, 2, 4]);
+    assert_close(&model.forward(&[4], &mut cache)?.to_vec()?, &expected[2], 1e-4);
+    Ok(())
+}
+
+#[test]
+fn a_token_takes_at_most_eight_launches_a_layer() -> Result<()> {
+    fn launches<T: Real>(
+        device: &Device,
+        layers: usize,
+        bits: Option<Quantization>,
+    ) -> Result<usize> {
+        let sizes = json!({"num_hidden_layers": layers, "head_dim": 16});
+        let (folder, config, _) = tiny_files(&["BF16"], sizes)?;
+        let model = Model::<T>::load_as(device, config, &Weights::open(&folder.source())?, bits)?;
+        // So many keys are split, and then merged.
+        let (mut cache, prompt) = (model.new_cache()?, [1; 130]);
+        let _prompt = device.record(|| Ok(model.forward(&prompt, &mut cache)))?.1?;
+        Ok(device.record(|| Ok(model.forward(&[1], &mut cache)))?.0.shaders().len())
+    }
+    let Some(device) = &kernel_tests::fresh_device() else { return Ok(()) };
+    for bits in [None, Some(Quantization::Int4)] {
+        let single = launches::<f32>(device, 2, bits)? - launches::<f32>(device, 1, bits)?;
+        let half = launches::<f16>(device, 2, bits)? - launches::<f16>(device, 1, bits)?;
+        assert!([single, half].iter().all(|count| (5..=8).contains(count)), "{single} and {half}");
+    }
     Ok(())
 }

@@ -1,0 +1,296 @@
+//! From a variant and a piece of a matmul to the arguments of its main loop.
+
+use std::marker::PhantomData;
+
+use kernel_runtime::__private::Borrowing;
+use kernel_runtime::prelude::*;
+use kernel_runtime::{DeviceInfo, Parameter};
+
+use super::instances::{Instances, main};
+use super::loops::epilogue::MainLoop;
+use super::loops::factor::FactorLayout;
+use super::loops::gemm::Gemm;
+use super::loops::gemv::Gemv;
+use super::loops::gemv_cpu::{AlongK, AlongN, LANES, Packed};
+use super::loops::gemv_gpu::{Floats, Int8Dots};
+use super::loops::pack::{STEPS, pack_panels, pack_rows};
+use super::loops::{panels, split_k};
+use super::problem::{A, B, Problem};
+use super::results::Results;
+use super::table::Loop;
+use crate::erased::Erased;
+use crate::format::{Format, Values};
+use crate::group::subgroups_in;
+use crate::quantized::block::{BLOCK, PANEL};
+use crate::quantized::unpack;
+use crate::tile::{Matrix, Schedule, describe};
+use crate::{Quantized, Real, Tensor};
+
+/// The most tiles along the rows in a band of the grid.
+const BAND: usize = 16;
+
+/// The most values that are packed at a time, unless one panel has more.
+const MOST_PACKED: usize = 1 << 20;
+
+/// One launch, or a few for a B that is packed in parts.
+pub struct Piece<'a, 'b> {
+    pub operands: [&'a Erased<'a>; 2],
+    pub problem: Problem,
+    pub results: &'a mut Results<'b>,
+}
+
+/// What the plan asks for.
+pub enum Step<'a> {
+    Multiply(Loop),
+    /// Adds so many sets of partial sums.
+    AddSplits(usize, View<'a, f32>),
+}
+
+/// The launches that depend on the type of B. A program compiles only those of the types that it uses.
+pub trait Stored {
+    fn gemv(instances: &impl Instances, main: Loop, piece: Piece) -> Result<(), Error>;
+
+    /// B of `problem`, as panels of `width` columns.
+    fn pack(b: &Erased, problem: &Problem, width: usize) -> Result<Buffer<f32>, Error>;
+}
+
+pub fn launch<I: Instances, W: Stored>(
+    instances: &I,
+    step: Step,
+    piece: Piece,
+) -> Result<(), Error> {
+    let main = match step {
+        Step::Multiply(main) => main,
+        Step::AddSplits(splits, partial_sums) => {
+            let Problem { batch, rows, columns, .. } = piece.problem;
+            let grid = Grid::threads([columns.len, rows.len.div_ceil(split_k::ROWS), batch.len]);
+            let main = Host::<main::Splits> { partial_sums, splits, batch: batch.len };
+            return instances.launch::<main::Splits>(
+                grid,
+                main,
+                piece.results.target(&piece.problem)?,
+            );
+        }
+    };
+    match main {
+        Loop::TensorCores16 => piece.gemm(instances, PhantomData::<main::TensorCores16>),
+        Loop::TensorCores16Small => piece.gemm(instances, PhantomData::<main::TensorCores16Small>),
+        Loop::TensorCores8 => piece.gemm(instances, PhantomData::<main::TensorCores8>),
+        Loop::TensorCores8F32 => piece.gemm(instances, PhantomData::<main::TensorCores8F32>),
+        Loop::RegistersLarge => piece.gemm(instances, PhantomData::<main::RegistersLarge>),
+        Loop::RegistersSmall => piece.gemm(instances, PhantomData::<main::RegistersSmall>),
+        Loop::DirectLarge => piece.gemm(instances, PhantomData::<main::DirectLarge>),
+        Loop::DirectSmall => piece.gemm(instances, PhantomData::<main::DirectSmall>),
+        Loop::Gemv if piece.problem.rows.len == 1 => {
+            let b = Host::<Floats<256, 4>> { weight: piece.matrix(B)? };
+            piece.gemv(instances, PhantomData::<main::Rows<1, 256>>, b, [16, 1])
+        }
+        Loop::Gemv => {
+            let b = Host::<Floats<128, 4>> { weight: piece.matrix(B)? };
+            piece.gemv(instances, PhantomData::<main::Rows<4, 128>>, b, [16, 1])
+        }
+        Loop::GemvLanes => {
+            let b = Host::<Floats<8, 8>> { weight: piece.matrix(B)? };
+            piece.gemv(instances, PhantomData::<main::LaneRow>, b, [32, 1])
+        }
+        Loop::Panels => piece.panels(instances, W::pack),
+        _ => W::gemv(instances, main, piece),
+    }
+}
+
+impl<T: Real> Stored for Tensor<T> {
+    fn gemv(instances: &impl Instances, main: Loop, piece: Piece) -> Result<(), Error> {
+        let (layout, b) =
+            (piece.problem.layouts()[B], piece.operands[B].typed::<T>(piece.problem.span(B))?);
+        if main == Loop::GemvAlongN {
+            let vectors = layout.lines.div_ceil(LANES);
+            let groups = vectors.div_ceil(vectors.div_ceil(256));
+            let b = Host::<AlongN<T>> { data: b.cast()?, layout };
+            return piece.gemv(instances, PhantomData::<main::Sweep<T>>, b, [LANES, groups]);
+        }
+        let teams = subgroups_in(LANES, b.device());
+        let columns = [4 * teams, piece.groups(4 * teams, 16 / teams)];
+        match (piece.problem.rows.len, layout.in_runs(64), b.cast()) {
+            (1, Some(layout), Ok(data)) => {
+                let b = Host::<AlongK<T, 64>> { data, layout };
+                piece.gemv(instances, PhantomData::<main::Dots<T, 1, 64>>, b, columns)
+            }
+            _ => {
+                let b = Host::<AlongK<T, 1>> { data: b.cast()?, layout };
+                piece.gemv(instances, PhantomData::<main::Dots<T, 4, 1>>, b, columns)
+            }
+        }
+    }
+
+    fn pack(b: &Erased, problem: &Problem, width: usize) -> Result<Buffer<f32>, Error> {
+        pack_panels(problem.layouts()[B], problem.batch.len, width, b.typed::<T>(problem.span(B))?)
+    }
+}
+
+impl Stored for Quantized {
+    fn gemv(instances: &impl Instances, main: Loop, piece: Piece) -> Result<(), Error> {
+        match (main, piece.operands[B].format, piece.problem.rows.len) {
+            (Loop::GemvInt8, ..) => {
+                let b = Host::<Int8Dots> { weight: piece.matrix(B)? };
+                piece.gemv(instances, PhantomData::<main::Int8Row>, b, [64, 1])
+            }
+            (_, Format::Int8, 1) => piece.packed::<8, 1>(instances),
+            (_, Format::Int8, _) => piece.packed::<8, 4>(instances),
+            (_, _, 1) => piece.packed::<4, 1>(instances),
+            _ => piece.packed::<4, 4>(instances),
+        }
+    }
+
+    #[inline]
+    fn pack(b: &Erased, problem: &Problem, width: usize) -> Result<Buffer<f32>, Error> {
+        let (FactorLayout { lines, depth, line_stride, .. }, words) =
+            (problem.layouts()[B], b.all()?.0);
+        let (count, panel_len) = (lines.div_ceil(width), width * depth.next_multiple_of(STEPS));
+        let mut panels = words.device().empty(count * panel_len)?;
+        let y = panels.strided_mut([count, width, depth], [panel_len, 1, width])?;
+        unpack((words.cast()?, b.format, [problem.offsets[B], line_stride]), [lines, depth], y)?;
+        Ok(panels)
+    }
+}
+
+/// A, as a GEMV takes it.
+trait Left: Parameter + 'static {
+    fn of<'a>(piece: &Piece<'a, '_>) -> Result<Host<'a, Self>, Error>;
+}
+
+impl Left for Matrix<'static> {
+    fn of<'a>(piece: &Piece<'a, '_>) -> Result<Host<'a, Self>, Error> {
+        piece.matrix(A)
+    }
+}
+
+impl Left for Values<'static> {
+    fn of<'a>(piece: &Piece<'a, '_>) -> Result<Host<'a, Self>, Error> {
+        piece.operands[A].values(piece.problem.span(A), piece.problem.layouts()[A].strides())
+    }
+}
+
+/// The columns of a panel. The level with 16 lanes has twice the registers.
+pub fn panel_width(device: &DeviceInfo) -> usize {
+    if device.subgroup_size == Some(16..=16) { 64 } else { 16 }
+}
+
+impl<'a> Piece<'a, '_> {
+    /// An operand, with K along its rows.
+    fn matrix(&self, index: usize) -> Result<Host<'a, Matrix<'static>>, Error> {
+        let (operand, layout) = (self.operands[index], self.problem.layouts()[index]);
+        let start = match operand.format.is_quantized() {
+            true => (operand.all()?.0, self.problem.offsets[index]),
+            false => operand.vectors(self.problem.span(index))?,
+        };
+        Ok(describe(start, operand.format, [layout.lines, layout.depth], layout.strides()))
+    }
+
+    fn gemm<S: Schedule + Parameter + 'static, const R: usize, const C: usize>(
+        self,
+        instances: &impl Instances,
+        _: PhantomData<Gemm<'static, S, R, C>>,
+    ) -> Result<(), Error> {
+        let (a, b, problem) = (self.matrix(A)?, self.matrix(B)?, self.problem);
+        let (down, across) =
+            (problem.rows.len.div_ceil(R * S::Y), problem.columns.len.div_ceil(C * S::X));
+        let (bands, split_len) = (down.div_ceil(BAND), problem.split_len);
+        let band = down.div_ceil(bands);
+        let grid = Grid::groups([band, bands * across, problem.matrices()]);
+        let main = Host::<Gemm<S, R, C>> { a, b, split_len, band, schedule: PhantomData };
+        instances.launch::<Gemm<S, R, C>>(grid, main, self.results.target(&problem)?)
+    }
+
+    /// A workgroup takes `groups` of `width` columns.
+    fn gemv<
+        X: Left,
+        W: Parameter<ParameterKind = Borrowing> + 'static,
+        const R: usize,
+        const C: usize,
+        const G: usize,
+        const V: usize,
+    >(
+        self,
+        instances: &impl Instances,
+        _: PhantomData<Gemv<X, W, R, C, G, V>>,
+        b: Host<'a, W>,
+        [width, groups]: [usize; 2],
+    ) -> Result<(), Error>
+    where
+        Gemv<X, W, R, C, G, V>: MainLoop,
+    {
+        let (problem, layout) = (self.problem, self.problem.layouts()[A]);
+        let a = X::of(&self)?;
+        let across = problem.columns.len.div_ceil(width * groups);
+        let grid = Grid::groups([problem.rows.len.div_ceil(R), across, problem.matrices()]);
+        let main = Host::<Gemv<X, W, R, C, G, V>> {
+            a,
+            b,
+            depth: layout.depth,
+            split_len: layout.split_len,
+            groups,
+        };
+        instances.launch::<Gemv<X, W, R, C, G, V>>(grid, main, self.results.target(&problem)?)
+    }
+
+    /// More groups share the cost of staging A, and fewer give more threads something to do.
+    fn groups(&self, width: usize, most: usize) -> usize {
+        (self.problem.columns.len / width / 16).clamp(1, most)
+    }
+
+    fn packed<const BITS: usize, const R: usize>(
+        self,
+        instances: &impl Instances,
+    ) -> Result<(), Error> {
+        let (layout, columns) = (self.problem.layouts()[B], [PANEL, self.groups(PANEL, 16)]);
+        let b = Host::<Packed<BITS>> {
+            blocks: self.operands[B].all()?.0.cast()?,
+            first: self.problem.offsets[B] / (BLOCK * PANEL),
+            row_blocks: layout.line_stride / BLOCK,
+            panels: layout.lines.div_ceil(PANEL),
+        };
+        self.gemv(instances, PhantomData::<main::PackedRows<BITS, R>>, b, columns)
+    }
+
+    fn panels(
+        self,
+        instances: &impl Instances,
+        pack: fn(&Erased, &Problem, usize) -> Result<Buffer<f32>, Error>,
+    ) -> Result<(), Error> {
+        let Self { operands: [a, b], problem, results } = self;
+        let width = panel_width(results.device.info());
+        // Processors with wide vectors also have a larger cache.
+        let cached = if width == 64 { 1 << 17 } else { 1 << 15 };
+        let panel_len = width * problem.depth.len.next_multiple_of(STEPS);
+        let most_panels = (MOST_PACKED / panel_len).max(1);
+        let matrices = (most_panels / 4 / problem.columns.len.div_ceil(width)).max(1);
+
+        let (left, packed) = (problem.layouts()[A], &mut None);
+        let (layout, a) = match (a.format, left.in_runs(STEPS), a.typed(problem.span(A))) {
+            (Format::F32, Some(layout), Ok(a)) => (layout, a),
+            _ => {
+                let (layout, rows) = pack_rows(left, problem.batch.len, (a, problem.span(A)))?;
+                (layout, packed.insert(rows).view())
+            }
+        };
+        let parts = Vec::from_iter(problem.parts(matrices, most_panels * width));
+        results.in_several(parts.len() > 1, |results| {
+            parts.iter().try_for_each(|(first, part)| {
+                let (a, panels) = (a.slice(first * layout.batch_stride..)?, pack(b, part, width)?);
+                let count = part.columns.len.div_ceil(width);
+                let bundles = count.div_ceil((cached / panel_len).max(1));
+                let (counts, tiles) =
+                    ([count, count.div_ceil(bundles)], layout.lines.div_ceil(panels::ROWS));
+                let grid = Grid::groups([counts[1], bundles * tiles, part.batch.len]);
+                let (panels, target) = (panels.view(), results.target(part)?);
+                if width == 64 {
+                    let main =
+                        Host::<main::WidePanels> { layout, a, panels: panels.cast()?, counts };
+                    return instances.launch::<main::WidePanels>(grid, main, target);
+                }
+                let main = Host::<main::NarrowPanels> { layout, a, panels: panels.cast()?, counts };
+                instances.launch::<main::NarrowPanels>(grid, main, target)
+            })
+        })
+    }
+}

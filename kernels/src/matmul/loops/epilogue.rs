@@ -1,0 +1,130 @@
+//! What becomes of a main loop's sums. The grid's z is the batch.
+
+use kernel_runtime::device;
+
+pub use on_device::{BuiltIn, Epilogue, MainLoop, Output};
+
+#[device]
+mod on_device {
+    use std::array::from_fn;
+
+    use kernel_runtime::prelude::*;
+
+    use crate::format::{Sink, Values};
+    use crate::tile::Spread;
+
+    /// The operands of a matmul, and the loop along K that multiplies them.
+    pub trait MainLoop {
+        /// The size of a workgroup.
+        const THREADS: usize;
+        /// Whether it needs native code.
+        const IS_FOR_CPU: bool;
+
+        /// Computes this workgroup's sums, and has the epilogue store them.
+        fn run<F: Fn(f32, [f32; N]) -> f32, const N: usize>(
+            self,
+            epilogue: &Epilogue<F, N>,
+            output: &mut Output,
+        );
+    }
+
+    /// Where the results go.
+    pub struct Output<'a> {
+        pub(crate) sink: Sink<'a>,
+        pub(crate) shape: [usize; 2],
+        pub(crate) strides: [usize; 3],
+        /// Whether they are split-K partial sums, which skip the epilogue.
+        pub(crate) is_partial: bool,
+    }
+
+    /// What the library's own epilogue does with its last two inputs.
+    #[derive(Clone, Copy, Default)]
+    pub struct BuiltIn {
+        /// If it is not 0, they are `[M, rank]` and `[N, rank]`, and the sums gain their product.
+        pub(crate) rank: usize,
+        /// With this, the first of them is the weight of an RMS norm of A's rows.
+        #[specialize]
+        pub(crate) eps: Option<f32>,
+        /// Their strides along the rank, or along K.
+        pub(crate) steps: [usize; 2],
+    }
+
+    /// A function of the sums, with its other inputs. One that is absent counts as zero.
+    pub struct Epilogue<'a, F, const N: usize> {
+        pub(crate) finish: F,
+        pub(crate) inputs: [Option<Values<'a>>; N],
+        pub(crate) built_in: BuiltIn,
+        pub(crate) is_standard: bool,
+    }
+
+    impl<F: Fn(f32, [f32; N]) -> f32, const N: usize> Epilogue<'_, F, N> {
+        /// That of the RMS norm, if there is one.
+        pub(crate) fn eps(&self) -> Option<f32> {
+            if self.is_standard { self.built_in.eps } else { None }
+        }
+
+        /// Its weight at `k`.
+        pub(crate) fn norm_weight(&self, k: usize) -> f32 {
+            if self.is_standard { self.inner(0, [0; 3], k) } else { 1.0 }
+        }
+
+        /// Finishes and stores those of an invocation's sums that lie inside the output.
+        pub(crate) fn store<const R: usize, const C: usize>(
+            &self,
+            mut sums: [[f32; C]; R],
+            [rows, columns]: [Spread; 2],
+            output: &mut Output,
+        ) {
+            let (batch, shape, strides) = (group_id().z, output.shape, output.strides);
+            if self.is_standard {
+                for step in 0..self.built_in.rank {
+                    let right: [f32; C] = from_fn(|j| {
+                        self.inner(1, [batch, 0, columns.at(j).min(shape[1] - 1)], step)
+                    });
+                    sums = from_fn(|i| {
+                        let left = self.inner(0, [batch, rows.at(i).min(shape[0] - 1), 0], step);
+                        from_fn(|j| left.mul_add(right[j], sums[i][j]))
+                    });
+                }
+            }
+            for i in 0..R {
+                let row = rows.at(i);
+                if row >= shape[0] {
+                    break;
+                }
+                #[unroll]
+                for (j, sum) in sums[0].into_iter().enumerate() {
+                    let column = columns.at(j);
+                    if column < shape[1] {
+                        let value = if output.is_partial {
+                            sum
+                        } else {
+                            self.apply(sum, [batch, row, column])
+                        };
+                        output.sink.set(
+                            batch * strides[0] + row * strides[1] + column * strides[2],
+                            value,
+                        );
+                    }
+                }
+                // The rows move up. An index would take the sums out of their registers, and
+                // unrolling would make `finish` most of the shader.
+                sums = from_fn(|i| sums[(i + 1).min(R - 1)]);
+            }
+        }
+
+        fn apply(&self, sum: f32, at: [usize; 3]) -> f32 {
+            let value = |n: usize| match self.inputs[n] {
+                _ if self.is_standard && n >= 2 => 0.0,
+                Some(input) => input.get(at),
+                None => -0.0,
+            };
+            (self.finish)(sum, from_fn(value))
+        }
+
+        fn inner(&self, n: usize, at: [usize; 3], step: usize) -> f32 {
+            let offset = step * self.built_in.steps[n];
+            self.inputs[2 + n].map_or(0.0, |input| input.at(input.offset(at) + offset))
+        }
+    }
+}

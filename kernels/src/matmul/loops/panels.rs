@@ -1,0 +1,68 @@
+//! The CPU's micro-kernel, for a B that is packed into *panels*, each a few vectors wide and K deep.
+//!
+//! A *bundle* of panels stays in a core's cache, while the rows of A pass by. Both are read in
+//! elements of 16 steps of K, so that the innermost loop checks no bounds.
+
+use kernel_runtime::device;
+
+pub use on_device::{Panels, ROWS};
+
+#[device]
+mod on_device {
+    use std::array::from_fn;
+
+    use kernel_runtime::prelude::*;
+
+    use crate::matmul::loops::epilogue::{Epilogue, MainLoop, Output};
+    use crate::matmul::loops::factor::FactorLayout;
+    use crate::matmul::loops::pack::STEPS;
+    use crate::tile::Spread;
+
+    pub const ROWS: usize = 6;
+
+    /// A workgroup computes six rows by `V` vectors of columns, which fills the registers. The grid
+    /// has a bundle's panels along x, and for each bundle the rows along y.
+    pub struct Panels<'a, const LANES: usize, const V: usize> {
+        pub(crate) layout: FactorLayout,
+        pub(crate) a: &'a [[f32; STEPS]],
+        pub(crate) panels: &'a [[[[f32; LANES]; V]; STEPS]],
+        /// The panels of a matrix, and of a bundle.
+        pub(crate) counts: [usize; 2],
+    }
+
+    impl<const LANES: usize, const V: usize> MainLoop for Panels<'_, LANES, V> {
+        const THREADS: usize = LANES;
+        const IS_FOR_CPU: bool = true;
+
+        fn run<F: Fn(f32, [f32; N]) -> f32, const N: usize>(
+            self,
+            epilogue: &Epilogue<F, N>,
+            output: &mut Output,
+        ) {
+            let Self { layout, a, panels, counts: [count, bundle] } = self;
+            let (rounds, tiles) = (layout.depth.div_ceil(STEPS), layout.lines.div_ceil(ROWS));
+            let (row, lane) = (group_id().y % tiles * ROWS, local_id().x);
+            let panel = group_id().y / tiles * bundle + group_id().x;
+            let first = (group_id().z * count + panel) * rounds;
+            let starts: [usize; ROWS] = from_fn(|i| {
+                group_id().z * layout.batch_stride
+                    + (row + i).min(layout.lines - 1) * layout.line_stride
+            });
+
+            let mut sums = [[0.0f32; V]; ROWS];
+            // The last bundle may have fewer panels.
+            for round in 0..if panel < count { rounds } else { 0 } {
+                // Not unrolled, which keeps the optimiser from loading for later steps and spilling the sums.
+                for step in 0..STEPS.min(layout.depth - STEPS * round) {
+                    let b: [f32; V] = from_fn(|v| panels[first + round][step][v][lane]);
+                    sums = from_fn(|i| {
+                        let a = a[starts[i] + round][step];
+                        from_fn(|v| a.mul_add(b[v], sums[i][v]))
+                    });
+                }
+            }
+            let columns = Spread::every(panel * V * LANES + lane, LANES);
+            epilogue.store(sums, [Spread::every(row, 1), columns], output);
+        }
+    }
+}

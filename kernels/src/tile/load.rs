@@ -1,0 +1,137 @@
+//! What a tile can be loaded from.
+
+use kernel_runtime::device;
+
+pub use on_device::{Block, Load, Window, Words, transpose};
+
+#[device]
+mod on_device {
+    use std::array::from_fn;
+
+    use kernel_runtime::prelude::*;
+
+    /// Four rows of four values.
+    pub type Block = [Vec4<f32>; 4];
+
+    /// A [`Block`] as it was read from memory.
+    pub type Words = [Vec4<u32>; 4];
+
+    /// A matrix that reads as `f32`, and as zeros past its edges.
+    ///
+    /// [`Load::shape`] and [`Load::get`] are enough. For wide loads, also give [`Load::fetch`] and
+    /// [`Load::decode`], between which a schedule multiplies while the memory is on its way.
+    pub trait Load: Sized {
+        /// The rows and the columns.
+        fn shape(&self) -> [usize; 2];
+
+        /// The value at `[row, column]`.
+        fn get(&self, at: [usize; 2]) -> f32;
+
+        /// Reads the block from `[row, column]`, which are multiples of 4.
+        fn fetch(&self, at: [usize; 2]) -> Words {
+            from_fn(|i| Vec4::from_array(from_fn(|j| self.get([at[0] + i, at[1] + j]).to_bits())))
+        }
+
+        /// The values of what [`Load::fetch`] read there.
+        fn decode(&self, words: Words, _at: [usize; 2]) -> Block {
+            words.map(|row| row.map(f32::from_bits))
+        }
+
+        /// Both steps at once.
+        fn block(&self, at: [usize; 2]) -> Block {
+            self.decode(self.fetch(at), at)
+        }
+
+        /// Whether each value is within the range of `f16`. Tensor cores then take them unchecked.
+        fn fits_f16(&self) -> bool {
+            false
+        }
+
+        /// Whether a row's values are neighbours in memory. It decides who loads what.
+        fn is_row_major(&self) -> bool {
+            true
+        }
+
+        /// The same values, with rows and columns swapped.
+        fn transposed(&self) -> Window<'_, Self, true> {
+            Window::transposed(self, [0, 0])
+        }
+    }
+
+    impl<T: Float> Load for Strided<'_, T, 2> {
+        fn shape(&self) -> [usize; 2] {
+            Strided::shape(self)
+        }
+
+        fn get(&self, at: [usize; 2]) -> f32 {
+            Strided::get(self, at).map_or(0.0, |value| value.to_f32())
+        }
+
+        fn fits_f16(&self) -> bool {
+            T::MAX.to_f32() <= f16::MAX.to_f32()
+        }
+
+        fn is_row_major(&self) -> bool {
+            self.strides()[1] <= self.strides()[0]
+        }
+    }
+
+    /// The part of a matrix, or of its transpose, from some row and column on.
+    pub struct Window<'a, L, const TRANSPOSED: bool> {
+        source: &'a L,
+        origin: [usize; 2],
+    }
+
+    impl<'a, L: Load> Window<'a, L, false> {
+        /// `origin` holds multiples of 4.
+        pub fn new(source: &'a L, origin: [usize; 2]) -> Self {
+            Self { source, origin }
+        }
+    }
+
+    impl<'a, L: Load> Window<'a, L, true> {
+        /// `origin` is a place in the transpose.
+        pub fn transposed(source: &'a L, origin: [usize; 2]) -> Self {
+            Self { source, origin }
+        }
+    }
+
+    impl<L: Load, const TRANSPOSED: bool> Window<'_, L, TRANSPOSED> {
+        fn in_source(&self, at: [usize; 2]) -> [usize; 2] {
+            let [row, column] = [self.origin[0] + at[0], self.origin[1] + at[1]];
+            if TRANSPOSED { [column, row] } else { [row, column] }
+        }
+    }
+
+    impl<L: Load, const TRANSPOSED: bool> Load for Window<'_, L, TRANSPOSED> {
+        fn shape(&self) -> [usize; 2] {
+            let whole = self.source.shape();
+            from_fn(|axis| whole[axis ^ usize::from(TRANSPOSED)].saturating_sub(self.origin[axis]))
+        }
+
+        fn get(&self, at: [usize; 2]) -> f32 {
+            self.source.get(self.in_source(at))
+        }
+
+        fn fetch(&self, at: [usize; 2]) -> Words {
+            self.source.fetch(self.in_source(at))
+        }
+
+        fn decode(&self, words: Words, at: [usize; 2]) -> Block {
+            let block = self.source.decode(words, self.in_source(at));
+            if TRANSPOSED { transpose(block) } else { block }
+        }
+
+        fn fits_f16(&self) -> bool {
+            self.source.fits_f16()
+        }
+
+        fn is_row_major(&self) -> bool {
+            self.source.is_row_major() != TRANSPOSED
+        }
+    }
+
+    pub fn transpose(block: Block) -> Block {
+        from_fn(|j| vec4(block[0][j], block[1][j], block[2][j], block[3][j]))
+    }
+}

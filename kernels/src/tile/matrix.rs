@@ -1,0 +1,226 @@
+//! A tensor or a quantised weight as an operand, with wide loads wherever its layout allows.
+
+use kernel_runtime::prelude::*;
+
+use crate::format::{Format, Vector};
+use crate::{Quantized, Real, Tensor};
+pub use on_device::Matrix;
+use on_device::Order;
+
+#[device]
+mod on_device {
+    use std::array::from_fn;
+
+    use kernel_runtime::prelude::*;
+
+    use crate::format::{Format, Vector, load4};
+    use crate::quantized::block::{BLOCK, PANEL, shares};
+    use crate::tile::load::{Block, Load, Words, transpose};
+
+    /// Along which axis the values lie in aligned fours.
+    #[derive(Clone, Copy, PartialEq)]
+    pub enum Order {
+        RowMajor,
+        ColumnMajor,
+        Neither,
+    }
+
+    /// A matrix, or a batch of them, of any element type and any strides.
+    ///
+    /// [`Tensor::matrix`](crate::Tensor::matrix) and [`Quantized::matrix`](crate::Quantized::matrix)
+    /// make the argument. A driver compiles the kernel for each type and layout that it meets.
+    #[derive(Clone, Copy)]
+    pub struct Matrix<'a> {
+        pub(crate) vectors: &'a [Vector],
+        #[specialize]
+        pub(crate) format: Format,
+        #[specialize]
+        pub(crate) order: Order,
+        pub(crate) first: usize,
+        pub(crate) shape: [usize; 2],
+        /// Of the batch, the rows and the columns.
+        pub(crate) strides: [usize; 3],
+    }
+
+    impl Matrix<'_> {
+        /// The matrix of this index in the batch. Until this call, it is the first.
+        #[must_use]
+        pub fn select(self, index: usize) -> Self {
+            Self { first: self.first + index * self.strides[0], ..self }
+        }
+
+        /// The first `len` columns, which are all of them or whole blocks of 32.
+        pub(crate) fn with_columns(self, len: usize) -> Self {
+            Self { shape: [self.shape[0], len], ..self }
+        }
+
+        /// Four floats of any row, from a `column` inside it that is a multiple of 4.
+        pub(crate) fn four_of_row(&self, [row, column]: [usize; 2]) -> Vec4<f32> {
+            self.format.widen4(if self.order == Order::RowMajor {
+                load4(self.vectors, self.format, (self.first + row * self.strides[1] + column) / 4)
+            } else {
+                pack(self.format, Vec4::from_array(from_fn(|j| self.bits_at([row, column + j]))))
+            })
+        }
+
+        /// Of four quantised rows, the word of each that holds `column`, and the words of the scales.
+        pub(crate) fn fetch_quantized(&self, [row, column]: [usize; 2]) -> [Vec4<u32>; 2] {
+            let (start, quad) = self.quantized_block([row, column]);
+            let word = column % BLOCK * self.bits() / 32;
+            let scales = 2 * (start + 4 * self.bits()) + quad;
+            [self.quantized_words(start, quad, word), load4(self.vectors, Format::Bf16, scales)]
+        }
+
+        /// The first vector of a block, and which four of its panel's rows are meant.
+        pub(crate) fn quantized_block(&self, [row, column]: [usize; 2]) -> (usize, usize) {
+            let (row, column) = (row.min(self.shape[0] - 1), column.min(self.shape[1] - 1));
+            let first = self.first / (BLOCK * PANEL) + row / PANEL * (self.strides[1] / BLOCK);
+            ((first + column / BLOCK) * (4 * self.bits() + 2), row % PANEL / 4)
+        }
+
+        pub(crate) fn quantized_words(&self, start: usize, quad: usize, word: usize) -> Vec4<u32> {
+            load4(self.vectors, Format::F32, start + 4 * word + quad)
+        }
+
+        fn bits(&self) -> usize {
+            if self.format == Format::Int8 { 8 } else { 4 }
+        }
+
+        /// A place or a shape, with the axis of the aligned fours last.
+        fn as_stored(&self, [row, column]: [usize; 2]) -> [usize; 2] {
+            if self.order == Order::ColumnMajor { [column, row] } else { [row, column] }
+        }
+
+        fn holds(&self, at: [usize; 2]) -> bool {
+            (at[0] < self.shape[0]) & (at[1] < self.shape[1])
+        }
+
+        /// The bits of one float, or 0 past the edges.
+        fn bits_at(&self, at: [usize; 2]) -> u32 {
+            let [row, column] = [at[0].min(self.shape[0] - 1), at[1].min(self.shape[1] - 1)];
+            let index = self.first + row * self.strides[1] + column * self.strides[2];
+            let word = self.format.word_of(index);
+            let bits =
+                element_bits(self.format, self.vectors[word / 4][word / 2 % 2][word % 2], index);
+            if self.holds(at) { bits } else { 0 }
+        }
+    }
+
+    fn element_bits(format: Format, word: u32, index: usize) -> u32 {
+        if format == Format::F32 { word } else { (word >> (index % 2 * 16)) & 0xffff }
+    }
+
+    /// Four elements, as one load would have given them.
+    fn pack(format: Format, bits: Vec4<u32>) -> Vec4<u32> {
+        let halves = vec4(bits.x | bits.y << 16, bits.z | bits.w << 16, 0, 0);
+        if format == Format::F32 { bits } else { halves }
+    }
+
+    impl Load for Matrix<'_> {
+        fn shape(&self) -> [usize; 2] {
+            self.shape
+        }
+
+        fn get(&self, at: [usize; 2]) -> f32 {
+            if !self.format.is_quantized() {
+                return self.format.widen(self.bits_at(at), 0);
+            }
+            let [words, scales] = self.fetch_quantized(at);
+            let scale = Format::Bf16.widen(scales[at[0] / 2 % 2], at[0]);
+            let value = scale * shares(self.format, words[at[0] % 4], at[1])[at[1] % 4];
+            if self.holds(at) { value } else { 0.0 }
+        }
+
+        fn fetch(&self, at: [usize; 2]) -> Words {
+            if self.format.is_quantized() {
+                let [words, scales] = self.fetch_quantized(at);
+                return [words, scales, Vec4::ZERO, Vec4::ZERO];
+            }
+            if self.order == Order::Neither {
+                let row = |i: usize| from_fn(|j| self.bits_at([at[0] + i, at[1] + j]));
+                return from_fn(|i| pack(self.format, Vec4::from_array(row(i))));
+            }
+            let ([line, place], [lines, len]) = (self.as_stored(at), self.as_stored(self.shape));
+            let stride = self.as_stored([self.strides[1], self.strides[2]])[0] / 4;
+            let start = (self.first + place.min(len - 4)) / 4;
+            from_fn(|i| {
+                load4(self.vectors, self.format, start + (line + i).min(lines - 1) * stride)
+            })
+        }
+
+        fn decode(&self, words: Words, at: [usize; 2]) -> Block {
+            let ([line, place], [lines, len]) = (self.as_stored(at), self.as_stored(self.shape));
+            let inside = if place < len { lines.saturating_sub(line) } else { 0 };
+            if self.format.is_quantized() {
+                let scales = Format::Bf16.widen4(words[1]);
+                let scale = |i: usize| if i < inside { scales[i] } else { 0.0 };
+                return from_fn(|i| shares(self.format, words[0][i], place) * scale(i));
+            }
+            let block =
+                from_fn(|i| self.format.widen4(if i < inside { words[i] } else { Vec4::ZERO }));
+            if self.order == Order::ColumnMajor { transpose(block) } else { block }
+        }
+
+        fn fits_f16(&self) -> bool {
+            self.format == Format::F16
+        }
+
+        fn is_row_major(&self) -> bool {
+            self.order != Order::ColumnMajor && !self.format.is_quantized()
+        }
+    }
+}
+
+/// The matrices of `shape` that start at element `first` of `vectors`.
+pub(crate) fn describe(
+    (vectors, first): (View<'_, Vector>, usize),
+    format: Format,
+    shape: [usize; 2],
+    strides @ [batch, row, column]: [usize; 3],
+) -> Host<'_, Matrix<'static>> {
+    let in_fours = |sizes: [usize; 2]| (first | batch | sizes[0] | sizes[1]).is_multiple_of(4);
+    let order = match (row, column) {
+        (_, 1) if in_fours([row, shape[1]]) => Order::RowMajor,
+        (1, _) if in_fours([column, shape[0]]) => Order::ColumnMajor,
+        _ => Order::Neither,
+    };
+    Host::<Matrix> { vectors, format, order, first, shape, strides }
+}
+
+impl<T: Real> Tensor<T> {
+    /// The tensor, of `[rows, columns]` or `[batch, rows, columns]`, for a kernel's [`Matrix`].
+    ///
+    /// # Errors
+    ///
+    /// If it has another number of axes or no elements. If it came from [`Tensor::from_buffer`] and
+    /// ends in that buffer's last, incomplete 16 bytes: its [`copy`](Tensor::copy) will do.
+    pub fn matrix(&self) -> Result<Host<'_, Matrix<'static>>, Error> {
+        let refuse = |why| Error::invalid_argument("matrix", format!("{self:?} {why}"));
+        let (shape, strides) = match (self.shape(), self.strides()) {
+            _ if self.is_empty() => return Err(refuse("has no elements")),
+            (&[rows, columns], &[row, column]) => ([rows, columns], [0, row, column]),
+            (&[_, rows, columns], &[batch, row, column]) => ([rows, columns], [batch, row, column]),
+            _ => return Err(refuse("must have 2 or 3 axes")),
+        };
+        let (span, len) = (self.layout().span(), 16 / size_of::<T>());
+        let vectors = self.buffer().slice(span.start / len * len..span.end.next_multiple_of(len));
+        let vectors =
+            vectors.map_err(|_| refuse("ends in an incomplete 16 bytes: pass its `copy()`"))?;
+        Ok(describe((vectors.cast()?, span.start % len), T::FORMAT, shape, strides))
+    }
+}
+
+impl Quantized {
+    /// The `[N, K]` weight, for a kernel's [`Matrix`].
+    ///
+    /// # Errors
+    ///
+    /// If it has no elements.
+    pub fn matrix(&self) -> Result<Host<'_, Matrix<'static>>, Error> {
+        let (shape, [row, column]) = ([self.shape()[0], self.shape()[1]], self.strides());
+        if shape.contains(&0) {
+            return Err(Error::invalid_argument("matrix", format!("{self:?} has no elements")));
+        }
+        Ok(describe((self.words().view()?.cast()?, 0), self.format(), shape, [0, row, column]))
+    }
+}

@@ -1,0 +1,166 @@
+//! Tiles: blocks of a matrix that a workgroup loads, multiplies, maps, reduces and stores together.
+//!
+//! A kernel says what to compute with [`Tile`]s, and its [`Schedule`] says how: on
+//! [`TensorCores`], in [`Registers`] that shared memory feeds, or [`Direct`] from the buffers. An
+//! operand is anything with [`Load`], such as a [`Strided`](kernel_runtime::Strided) view or a
+//! [`Matrix`]. The library's matmul and attention are written on this module.
+//!
+//! ```
+//! use kernels::runtime::prelude::*;
+//! use kernels::tile::{Registers, Schedule, Tile};
+//!
+//! /// 16×16 invocations, each with 4×4 values, make a tile of 64×64.
+//! #[kernel(workgroup_size = 256)]
+//! fn relu_matmul(a: Strided<f32, 2>, b: Strided<f32, 2>, mut c: StridedMut<f32, 2>) {
+//!     let mut tile = Tile::<Registers<16, 16, 16>, 4, 4>::zeros([group_id().y * 64, group_id().x * 64]);
+//!     tile.mma(&a, &b);
+//!     tile.map(|sum, _| sum.max(0.0)).store(&mut c);
+//! }
+//! # fn main() {}
+//! ```
+
+mod direct;
+mod load;
+mod matrix;
+mod range;
+mod registers;
+mod schedule;
+mod staging;
+mod tensor_cores;
+
+use kernel_runtime::device;
+
+pub use direct::Direct;
+pub use load::{Block, Load, Window, Words};
+pub use matrix::Matrix;
+pub(crate) use matrix::describe;
+pub use on_device::Tile;
+pub use registers::Registers;
+pub use schedule::{Schedule, Spread};
+pub use tensor_cores::TensorCores;
+
+#[device]
+mod on_device {
+    use std::array::from_fn;
+    use std::marker::PhantomData;
+
+    use kernel_runtime::prelude::*;
+
+    use super::{Load, Schedule, Window};
+
+    /// A block of `f32`s of which each invocation holds `R` rows by `C` columns in its registers.
+    ///
+    /// It has `R * S::Y` rows and `C * S::X` columns, and knows its place in a larger matrix. It may
+    /// reach past that matrix's edges. The workgroup must have `S::THREADS` invocations along x, and
+    /// all of them must make each call that multiplies or reduces.
+    pub struct Tile<S, const R: usize, const C: usize> {
+        /// This invocation's values, which are those of its [`Tile::rows`] and [`Tile::columns`].
+        pub values: [[f32; C]; R],
+        origin: [usize; 2],
+        schedule: PhantomData<S>,
+    }
+
+    impl<S: Schedule, const R: usize, const C: usize> Tile<S, R, C> {
+        /// The rows of the whole tile.
+        pub const ROWS: usize = R * S::Y;
+        /// The columns of the whole tile.
+        pub const COLUMNS: usize = C * S::X;
+
+        /// A tile of zeros whose first row and column are `origin`, each a multiple of 4.
+        pub fn zeros(origin: [usize; 2]) -> Self {
+            const {
+                assert!(
+                    C.is_multiple_of(S::COLUMN_RUN),
+                    "the schedule needs a multiple of 4 columns"
+                )
+            };
+            assert!(
+                workgroup_size().x == S::THREADS,
+                "the schedule needs {} invocations",
+                S::THREADS
+            );
+            assert!((origin[0] | origin[1]) & 3 == 0, "{origin:?} are not multiples of 4");
+            Self { values: [[0.0; C]; R], origin, schedule: PhantomData }
+        }
+
+        /// The values of `source` from `origin` on, with zeros past its edges.
+        pub fn load(source: &impl Load, origin: [usize; 2]) -> Self {
+            Self::zeros(origin).map(|_, at| source.get(at))
+        }
+
+        /// This invocation's rows, in the larger matrix.
+        pub fn rows(&self) -> [usize; R] {
+            from_fn(|i| S::rows(self.origin[0]).at(i))
+        }
+
+        /// This invocation's columns, in the larger matrix.
+        pub fn columns(&self) -> [usize; C] {
+            from_fn(|j| S::columns(self.origin[1]).at(j))
+        }
+
+        /// Adds this tile's part of the matrix product `a·b`. It runs the whole loop along K.
+        pub fn mma(&mut self, a: &impl Load, b: &impl Load) {
+            let ([row, column], depth) = (self.origin, a.shape()[1]);
+            if depth > 0 {
+                let (a, b) = (Window::new(a, [row, 0]), Window::transposed(b, [column, 0]));
+                S::mma(&mut self.values, &a, &b, depth);
+            }
+        }
+
+        /// As [`Tile::mma`], where `a` is a tile of the same rows. Its columns pick the rows of `b`.
+        pub fn mma_tile<const K: usize>(&mut self, a: &Tile<S, R, K>, b: &impl Load) {
+            let b = Window::transposed(b, [self.origin[1], a.origin[1]]);
+            S::mma_tile(&mut self.values, a.values, &b);
+        }
+
+        /// Applies `f` to each value and its `[row, column]`, also past the larger matrix's edges.
+        #[must_use]
+        pub fn map(&self, f: impl Fn(f32, [usize; 2]) -> f32) -> Self {
+            let (rows, columns) = (self.rows(), self.columns());
+            self.with(from_fn(|i| from_fn(|j| f(self.values[i][j], [rows[i], columns[j]]))))
+        }
+
+        /// Applies `f` to each value and the one at its place in `other`.
+        #[must_use]
+        pub fn zip(&self, other: &Self, f: impl Fn(f32, f32) -> f32) -> Self {
+            self.with(from_fn(|i| from_fn(|j| f(self.values[i][j], other.values[i][j]))))
+        }
+
+        /// Applies `f` to each value and its row's element of `each_row`.
+        #[must_use]
+        pub fn map_rows<T: Copy>(&self, each_row: [T; R], f: impl Fn(f32, T) -> f32) -> Self {
+            self.with(from_fn(|i| self.values[i].map(|value| f(value, each_row[i]))))
+        }
+
+        /// For each of this invocation's rows, all of the tile's values in it, combined. They are
+        /// taken in any order, so `combine` must be associative and commutative.
+        pub fn reduce_rows(&self, combine: impl Fn(f32, f32) -> f32) -> [f32; R] {
+            let own = self.values.map(|row| (1..C).fold(row[0], |all, j| combine(all, row[j])));
+            S::across_row(own, combine)
+        }
+
+        /// Calls `f` with each of this invocation's values and its `[row, column]`.
+        pub fn for_each(&self, mut f: impl FnMut(f32, [usize; 2])) {
+            #[unroll]
+            for (values, row) in self.values.into_iter().zip(self.rows()) {
+                #[unroll]
+                for (value, column) in values.into_iter().zip(self.columns()) {
+                    f(value, [row, column]);
+                }
+            }
+        }
+
+        /// Rounds and stores the values that lie inside `target`.
+        pub fn store<T: Float>(&self, target: &mut StridedMut<T, 2>) {
+            self.for_each(|value, at| {
+                if let Some(place) = target.get_mut(at) {
+                    *place = T::from_f32(value);
+                }
+            });
+        }
+
+        fn with(&self, values: [[f32; C]; R]) -> Self {
+            Self { values, origin: self.origin, schedule: PhantomData }
+        }
+    }
+}

@@ -1,0 +1,174 @@
+//! How a workgroup shares out a tile, and multiplies.
+
+use kernel_runtime::device;
+
+pub use on_device::{Schedule, Spread, add_outer, with_shared_tile};
+
+#[device]
+mod on_device {
+    use std::array::from_fn;
+
+    use kernel_runtime::prelude::*;
+
+    use crate::tile::load::{Block, Load, Words};
+
+    /// An invocation's rows or columns: runs of adjacent ones, which start `gap` apart.
+    #[derive(Clone, Copy)]
+    #[allow(missing_docs)]
+    pub struct Spread {
+        pub first: usize,
+        pub run: usize,
+        pub gap: usize,
+    }
+
+    impl Spread {
+        /// Single ones.
+        pub fn every(first: usize, gap: usize) -> Self {
+            Self { first, run: 1, gap }
+        }
+
+        /// The one of this index.
+        pub fn at(self, i: usize) -> usize {
+            self.first + self.offset(i)
+        }
+
+        /// How far that is from the first.
+        pub fn offset(self, i: usize) -> usize {
+            i / self.run * self.gap + i % self.run
+        }
+    }
+
+    /// A way to multiply tiles, for a workgroup of `Y` rows by `X` columns of invocations.
+    ///
+    /// A kernel needs only its constants, and leaves the functions to [`Tile`](crate::tile::Tile).
+    /// In those, `b` is transposed, so that the rows of both operands run along K.
+    pub trait Schedule: Sized {
+        /// The invocations that divide a tile's rows.
+        const Y: usize;
+        /// The invocations that divide its columns.
+        const X: usize;
+        /// The size of the workgroup.
+        const THREADS: usize = Self::Y * Self::X;
+        /// How many adjacent rows an invocation has.
+        const ROW_RUN: usize = 1;
+        /// How many adjacent columns it has.
+        const COLUMN_RUN: usize = 1;
+
+        /// This invocation's position, with x counting fastest.
+        fn index() -> usize {
+            local_index()
+        }
+
+        /// This invocation's rows, of a tile that starts at `first`.
+        fn rows(first: usize) -> Spread {
+            let first = first + Self::index() / Self::X * Self::ROW_RUN;
+            Spread { first, run: Self::ROW_RUN, gap: Self::Y * Self::ROW_RUN }
+        }
+
+        /// This invocation's columns, of a tile that starts at `first`.
+        fn columns(first: usize) -> Spread {
+            let first = first + Self::index() % Self::X * Self::COLUMN_RUN;
+            Spread { first, run: Self::COLUMN_RUN, gap: Self::X * Self::COLUMN_RUN }
+        }
+
+        /// Adds `a·bᵀ`, over the first `depth` columns of each.
+        fn mma<const R: usize, const C: usize>(
+            sums: &mut [[f32; C]; R],
+            a: &impl Load,
+            b: &impl Load,
+            depth: usize,
+        );
+
+        /// The same, where `a` is this invocation's part of a tile.
+        fn mma_tile<const R: usize, const C: usize, const K: usize>(
+            sums: &mut [[f32; C]; R],
+            a: [[f32; K]; R],
+            b: &impl Load,
+        ) {
+            with_shared_tile::<Self, R, K, ()>(a, |a| Self::mma(sums, a, b, K * Self::X));
+        }
+
+        /// Combines each of `own` with those of the invocations that have the same rows.
+        fn across_row<const R: usize>(
+            own: [f32; R],
+            combine: impl Fn(f32, f32) -> f32,
+        ) -> [f32; R] {
+            // An odd stride keeps the rows in different banks.
+            let (stride, y) = (Self::X | 1, Self::index() / Self::X);
+            workgroup::with_shared(R * Self::Y * stride, |slots: &mut [f32]| {
+                let start = |i: usize| (i * Self::Y + y) * stride;
+                #[unroll]
+                for (i, value) in own.into_iter().enumerate() {
+                    slots[start(i) + Self::index() % Self::X] = value;
+                }
+                barrier();
+                let mut all: [f32; R] = from_fn(|i| slots[start(i)]);
+                for x in 1..Self::X {
+                    all = from_fn(|i| combine(all[i], slots[start(i) + x]));
+                }
+                all
+            })
+        }
+    }
+
+    /// Adds four steps of K to a row of sums. Each of `b` is a column's.
+    pub fn add_outer<const C: usize>(sums: [f32; C], a: Vec4<f32>, b: [Vec4<f32>; C]) -> [f32; C] {
+        let step = |sums: [f32; C], k: usize| from_fn(|j| a[k].mul_add(b[j][k], sums[j]));
+        step(step(step(step(sums, 0), 1), 2), 3)
+    }
+
+    /// A tile that has crossed shared memory, to be an operand.
+    pub struct SharedTile<'a> {
+        values: &'a [f32],
+        shape: [usize; 2],
+        stride: usize,
+    }
+
+    /// Calls `work` with the tile of which `own` is this invocation's part.
+    pub fn with_shared_tile<S: Schedule, const R: usize, const K: usize, T>(
+        own: [[f32; K]; R],
+        work: impl FnOnce(&SharedTile) -> T,
+    ) -> T {
+        let (shape, stride) = ([R * S::Y, K * S::X], K * S::X + 4);
+        let (rows, columns) = (S::rows(0), S::columns(0));
+        let first = rows.first * stride + columns.first;
+        workgroup::with_shared(shape[0] * stride, |values: &mut [f32]| {
+            #[unroll]
+            for (i, row) in own.into_iter().enumerate() {
+                #[unroll]
+                for (j, value) in row.into_iter().enumerate() {
+                    values[first + (rows.offset(i) * stride + columns.offset(j))] = value;
+                }
+            }
+            barrier();
+            work(&SharedTile { values, shape, stride })
+        })
+    }
+
+    impl Load for SharedTile<'_> {
+        fn shape(&self) -> [usize; 2] {
+            self.shape
+        }
+
+        fn get(&self, [row, column]: [usize; 2]) -> f32 {
+            // Read in fours like the rest, the memory can be one of vectors.
+            self.block([row, column / 4 * 4])[0][column % 4]
+        }
+
+        // It is near, so nothing is read ahead.
+        fn fetch(&self, _: [usize; 2]) -> Words {
+            [Vec4::ZERO; 4]
+        }
+
+        fn decode(&self, _: Words, [row, column]: [usize; 2]) -> Block {
+            let start = |i: usize| (row + i).min(self.shape[0] - 1) * self.stride + column;
+            let read = |i: usize| Vec4::from_array(from_fn(|j| self.values[start(i) + j]));
+            if column < self.shape[1] { from_fn(read) } else { [Vec4::ZERO; 4] }
+        }
+
+        // The schedule that narrows it has scaled it.
+        fn fits_f16(&self) -> bool {
+            true
+        }
+    }
+}
