@@ -66,3 +66,36 @@ fn a_kernel_runs_for_every_value() -> Result<(), Error> {
     assert_eq!(evaluate::WGSL.matches("@id(").count(), 6);
     Ok(())
 }
+
+#[device]
+#[derive(Clone, Copy)]
+enum Rounding {
+    Down,
+    Up,
+}
+
+#[device]
+fn halve(rounding: Rounding, x: u32) -> u32 {
+    match rounding {
+        Rounding::Down => x / 2,
+        Rounding::Up => x.div_ceil(2),
+    }
+}
+
+#[kernel(workgroup_size = 1)]
+fn halve_thrice(#[specialize] rounding: Rounding, x: &mut [u32]) {
+    x[0] = halve(rounding, halve(rounding, halve(Rounding::Up, x[0])));
+}
+
+#[test]
+fn a_helper_of_a_plain_enum_is_written_once() -> Result<(), Error> {
+    // Its definition and two calls. A constant's call is folded.
+    assert_eq!(halve_thrice::WGSL.matches("halve(").count(), 3);
+    let device = device_or_skip!();
+    for (rounding, expected) in [(Rounding::Down, 2), (Rounding::Up, 3)] {
+        let mut x = device.upload(&[21])?;
+        halve_thrice::launch(&device, Grid::groups(1), rounding, &mut x)?;
+        assert_eq!(x.to_vec()?, [expected]);
+    }
+    Ok(())
+}

@@ -1,4 +1,5 @@
-//! Calls. A helper that maps numbers to a number becomes a function, and any other is inlined.
+//! Calls. A helper that maps numbers and plain enums to a number becomes a function, and any other is
+//! inlined.
 
 use std::mem;
 use std::rc::Rc;
@@ -6,7 +7,7 @@ use std::rc::Rc;
 use super::exit::Exit;
 use super::lowerer::{Context, Flow, Lowerer, Stop};
 use super::value::{Frame, Place, Value};
-use crate::infer::{Instance, Meaning, Ty};
+use crate::infer::{Head, Instance, Meaning, Ty};
 use crate::ir::{self, Op, Operand};
 use crate::scalar::Scalar;
 use crate::syntax::ast::{Body, Builtin, Expr, NodeId, Pattern, PatternKind, Type};
@@ -205,8 +206,15 @@ impl Lowerer<'_, '_> {
 
     /// The arguments of a call that inlining would not simplify.
     fn run_time_operands(&self, instance: &Instance, arguments: &[Value]) -> Option<Vec<Operand>> {
-        let operands: Vec<_> =
-            arguments.iter().map(|argument| self.leaf(argument).ok()).collect::<Option<_>>()?;
+        let operand = |argument: &Value| match argument {
+            Value::Leaf(operand) => Some(*operand),
+            // It may be an enum's tag. A constant one decides the helper's branches.
+            Value::Parts(parts) if let [Value::Leaf(tag)] = parts[..] => {
+                tag.constant().is_none().then_some(tag)
+            }
+            _ => None,
+        };
+        let operands: Vec<_> = arguments.iter().map(operand).collect::<Option<_>>()?;
         // A built-in with a constant integer is a power, a division or a shift that can be folded.
         let folds = arguments.iter().all(|argument| self.is_constant(argument))
             || self.types.program.is_std(instance.item)
@@ -242,13 +250,19 @@ impl Lowerer<'_, '_> {
         if let Some(known) = self.functions.get(instance) {
             return Ok(*known);
         }
-        let (mut types, result) = self.types.signature(instance)?;
-        types.push(result);
-        let types = types.iter().map(|ty| self.leaf_type(ty)).collect::<Flow<Option<Vec<_>>>>()?;
+        let (types, result) = self.types.signature(instance)?;
+        let mut registers = Vec::new();
+        for ty in &types {
+            let tag = self.plain_enum_tag(ty)?;
+            registers
+                .push(self.leaf_type(tag.as_ref().unwrap_or(ty))?.map(|it| (it, tag.is_some())));
+        }
+        registers.push(self.leaf_type(&result)?.map(|it| (it, false)));
+        let fits = |(ty, _): &(ir::Type, bool)| !matches!(ty, ir::Type::Matrix(_));
         let index =
-            match types.filter(|types| types.iter().all(|ty| !matches!(ty, ir::Type::Matrix(_)))) {
-                Some(types) => {
-                    self.lower_function(instance, parameters, body, &types[..parameters.len()])?
+            match registers.into_iter().map(|it| it.filter(fits)).collect::<Option<Vec<_>>>() {
+                Some(all) => {
+                    self.lower_function(instance, parameters, body, &all[..types.len()])?
                 }
                 None => None,
             };
@@ -256,17 +270,25 @@ impl Lowerer<'_, '_> {
         Ok(index)
     }
 
+    /// The type of an enum's tag, if no variant has a field.
+    fn plain_enum_tag(&self, ty: &Ty) -> Flow<Option<Ty>> {
+        let Head::Data(id) = ty.head else { return Ok(None) };
+        let shape = self.types.shape(id)?;
+        Ok((shape.is_enum && shape.fields.len() == 1).then(|| shape.fields[0].1.clone()))
+    }
+
+    /// Each of `types` comes with whether it is that of an enum's tag.
     fn lower_function(
         &mut self,
         instance: &Instance,
         patterns: &[(Pattern, Type)],
         body: &Expr,
-        types: &[ir::Type],
+        types: &[(ir::Type, bool)],
     ) -> Flow<Option<usize>> {
         let frame = Frame::new(self.types, instance, Some(self.builder.site))?;
         let is_builtin = frame.is_builtin;
         let parameters: Vec<_> =
-            types.iter().map(|ty| self.builder.module.new_value(*ty)).collect();
+            types.iter().map(|(ty, _)| self.builder.module.new_value(*ty)).collect();
         let locals = &self.types.function(instance.item)?.locals;
         for (value, (pattern, _)) in parameters.iter().zip(patterns) {
             if let PatternKind::Bind { local, .. } = pattern.kind {
@@ -275,7 +297,11 @@ impl Lowerer<'_, '_> {
                     Some(if name == "self" { "value" } else { name }.into());
             }
         }
-        let arguments = parameters.iter().map(|value| Operand::Value(*value).into()).collect();
+        let argument = |(&value, &(_, is_tag)): (_, &(_, bool))| {
+            let leaf = Value::from(Operand::Value(value));
+            if is_tag { vec![leaf].into() } else { leaf }
+        };
+        let arguments = parameters.iter().zip(types).map(argument).collect();
         let (block, knowledge) =
             (mem::take(&mut self.builder.block), mem::take(&mut self.builder.knowledge));
         let context = mem::replace(&mut self.context, Context::Function);
