@@ -33,6 +33,31 @@ fn check<T: Number + Element>() -> Result<(), Error> {
     Ok(())
 }
 
+#[kernel(workgroup_size = 16, instances(T = [u16, u32]))]
+fn neighbours<T: Number + Element>(x: &[T], y: &mut [[T; 2]]) {
+    let i = global_id().x;
+    y[i] = [x[i.wrapping_sub(3)], x[i * 7 % 16]];
+}
+
+#[test]
+fn a_load_is_right_beside_others_that_are_out_of_range() -> Result<(), Error> {
+    fn check<T: Number + Element>(device: &Device) -> Result<(), Error> {
+        let data: [T; 16] = std::array::from_fn(|i| T::from_f32(40_000.0 + i as f32));
+        let (x, mut y) = (device.upload(&data)?, device.zeros(16)?);
+        for len in 1..15 {
+            neighbours::launch(device, Grid::groups(1), x.slice(1..1 + len)?, &mut y)?;
+            for (i, found) in y.to_vec()?.into_iter().enumerate() {
+                for (found, index) in found.into_iter().zip([i.wrapping_sub(3), i * 7 % 16]) {
+                    assert!(index >= len || found == data[1 + index], "{index} of {len}");
+                }
+            }
+        }
+        Ok(())
+    }
+    let device = unchecked_device_or_skip!();
+    check::<u16>(&device).and_then(|()| check::<u32>(&device))
+}
+
 #[test]
 fn an_index_stays_in_its_view() -> Result<(), Error> {
     check::<u8>()?;

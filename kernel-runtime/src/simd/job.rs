@@ -65,7 +65,8 @@ impl<P: Program> WithSimd for Call<'_, P> {
 
     fn with<S: Lanes>(self, simd: S::Simd) {
         let Self { job, groups, program: [] } = self;
-        S::vectorize(
+        // Apart, each level's code is in a codegen unit of its own, and they compile side by side.
+        S::apart(
             simd,
             #[inline(always)]
             move || P::run::<S>(simd, job, groups),

@@ -1,7 +1,8 @@
 //! The loads and stores of a whole subgroup, in which each lane moves `BYTES` as `N` words.
 //!
-//! Adjacent places take one check and whole vectors. Anything else goes lane by lane, out of line.
-//! Loads take no mask, because any place can be read.
+//! Adjacent places take one check and whole vectors. Any other load is a gather if it can be, since a
+//! call in a loop, however rare, can make LLVM keep the loop's vectors on the stack. The rest goes
+//! lane by lane, out of line. Loads take no mask, because any place can be read.
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
@@ -26,7 +27,15 @@ impl<K: Sharing, const SIZE: usize> Memory<'_, K, SIZE> {
             simd,
             match self.run_along::<S>(ramp) {
                 Some(run) => read::<K, S, SIZE, N>(simd, run.source()),
-                None => self.rarely_load::<S, SIZE, N>([ramp.or(indices), S::splat(simd, 0)]),
+                None => {
+                    std::hint::cold_path();
+                    match self.gather(ramp.or(indices)) {
+                        Some(words) => [words; N],
+                        None => {
+                            self.rarely_load::<S, SIZE, N>([ramp.or(indices), S::splat(simd, 0)])
+                        }
+                    }
+                }
             }
         )
     }
@@ -64,6 +73,9 @@ impl<K: Sharing, const SIZE: usize> Memory<'_, K, SIZE> {
             indices.simd(),
             match self.adjacent::<S, BYTES>(indices) {
                 Some(run) => read::<K, S, BYTES, N>(indices.simd(), run.source()),
+                None if BYTES == SIZE
+                    && let Some(words) = self.gather(indices) =>
+                    [words; N],
                 None => self.load_lane_by_lane::<S, BYTES, N>([indices, offsets]),
             }
         )

@@ -12,6 +12,17 @@ pub trait Vector: Word {
 
     fn words(&self) -> &[u32];
     fn words_mut(&mut self) -> &mut [u32];
+
+    /// If the level has the instruction: in each lane of `mask`, the word that lies `scale` times this
+    /// lane's bytes past `start`, and zeros in the rest.
+    ///
+    /// # Safety
+    ///
+    /// `scale` is 2 or 4. Those words are valid, and no other thread writes them.
+    #[inline(always)]
+    unsafe fn gather(self, _mask: Self, _start: *const u8, _scale: usize) -> Option<Self> {
+        None
+    }
 }
 
 /// The vector of one level. To have one, or its [`Lanes::Simd`], proves that the machine has that

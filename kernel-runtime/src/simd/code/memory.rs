@@ -66,6 +66,31 @@ impl<'a, K: Sharing, const SIZE: usize> Memory<'a, K, SIZE> {
         words
     }
 
+    /// Each lane's whole element, if one instruction can load them.
+    #[inline(always)]
+    pub(super) fn gather<S: Lanes>(self, indices: S) -> Option<S> {
+        let word = |word: u32| S::splat(indices.simd(), word);
+        let is_inside = indices.lt_u32(word(self.len));
+        match SIZE {
+            _ if K::IS_CONTENDED => None,
+            // SAFETY: each lane of the mask has an element, and no other thread writes it.
+            4 => unsafe { indices.gather(is_inside, self.start, 4) },
+            2 if self.len < 2 => {
+                // SAFETY: that is an aligned element, or zeros.
+                let only = unsafe { racy::read::<K>(self.element_or_zeros(0)?, 2) };
+                Some(word(only).and(is_inside))
+            }
+            2 => {
+                // The last element is the second half of a word, and any other the first.
+                let pairs = indices.min_u32(word(self.len - 2));
+                // SAFETY: a pair is two elements, and no other thread writes them.
+                let words = unsafe { pairs.gather(is_inside, self.start, 2) }?;
+                Some(words.shr_u32(indices.sub_u32(pairs).shl_u32(word(4))).and(word(0xffff)))
+            }
+            _ => None,
+        }
+    }
+
     /// Whole elements from `first` on, if all are in range.
     #[inline(always)]
     pub(super) fn run_across(self, first: u32, count: u32) -> Option<Run<'a, K>> {

@@ -34,6 +34,8 @@ mod sharing;
 mod subgroup;
 mod word;
 
+pub use std::hint::black_box;
+
 pub use super::job::{Groups, Job, Program};
 pub use array::{Array, ArrayOfLanes, per_subgroup};
 pub use float::Functions;

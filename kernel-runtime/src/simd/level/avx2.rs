@@ -15,6 +15,10 @@ level! {
         && is_x86_feature_detected!("lzcnt")
         && is_x86_feature_detected!("popcnt");
     splat(word) = _mm256_set1_epi32(word.cast_signed());
+    gather(start, scale, indices, mask) = match scale {
+        2 => _mm256_mask_i32gather_epi32::<2>(_mm256_setzero_si256(), start, indices, mask),
+        _ => _mm256_mask_i32gather_epi32::<4>(_mm256_setzero_si256(), start, indices, mask),
+    };
     words {
         and(a, b) = _mm256_and_si256(a, b);
         and_not(a, b) = _mm256_andnot_si256(b, a);

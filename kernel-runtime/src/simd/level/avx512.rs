@@ -13,6 +13,10 @@ level! {
         && is_x86_feature_detected!("avx512dq")
         && is_x86_feature_detected!("avx512vl");
     splat(word) = _mm512_set1_epi32(word.cast_signed());
+    gather(start, scale, indices, mask) = match (scale, _mm512_movepi32_mask(mask)) {
+        (2, mask) => _mm512_mask_i32gather_epi32::<2>(_mm512_setzero_si512(), mask, indices, start),
+        (_, mask) => _mm512_mask_i32gather_epi32::<4>(_mm512_setzero_si512(), mask, indices, start),
+    };
     words {
         and(a, b) = _mm512_and_si512(a, b);
         and_not(a, b) = _mm512_andnot_si512(b, a);

@@ -5,6 +5,7 @@ macro_rules! level {
     (
         $(#[$features:meta])? $count:literal lanes in $vector:ty, if $is_present:expr;
         splat($word:ident) = $splat:expr;
+        $(gather($start:ident, $scale:ident, $indices:ident, $mask:ident) = $gather:expr;)?
         words { $($words:tt)* }
         lanes { $($lanes:tt)* }
     ) => {
@@ -39,6 +40,20 @@ macro_rules! level {
             fn words_mut(&mut self) -> &mut [u32] {
                 bytemuck::must_cast_mut::<_, [u32; $count]>(&mut self.0)
             }
+
+            $(
+                #[inline(always)]
+                unsafe fn gather(self, mask: Self, start: *const u8, $scale: usize) -> Option<Self> {
+                    Some(Self::vectorize(self.simd(), #[inline(always)] move || {
+                        // The instruction's indices are signed, so they count from the middle of their range.
+                        let $start = start.wrapping_add($scale << 31).cast();
+                        let $indices = self.xor(Self::splat(self.simd(), 1 << 31)).0;
+                        let $mask = mask.0;
+                        // SAFETY: a register proves the instructions, and the caller the words.
+                        Register(unsafe { $gather })
+                    }))
+                }
+            )?
         }
 
         impl Word for Register {

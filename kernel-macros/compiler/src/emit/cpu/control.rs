@@ -55,6 +55,7 @@ impl Writer<'_> {
                     self.leave_if_empty();
                 } else {
                     self.uniform_loop(*counter, body);
+                    self.release_register_tile(body);
                 }
             }
             Statement::Block { body, .. } => self.statements(body),

@@ -90,6 +90,7 @@ impl Writer<'_> {
 
     pub fn declare_variable(&mut self, id: VariableId) {
         self.declared_depths[id.0] = self.scopes.depth();
+        self.declared_loops[id.0] = self.scopes.loops.len();
         let (is_parked, zero) = (self.parking.has_variable(id), Term::constant(0));
         if !self.arrays.contains(&id) {
             return self
@@ -186,7 +187,7 @@ impl Writer<'_> {
     }
 
     /// The Rust variables of a private variable that is no array, or of one lane of it.
-    fn variable_words(&self, id: VariableId, lane: &[Operand]) -> Vec<Term> {
+    pub fn variable_words(&self, id: VariableId, lane: &[Operand]) -> Vec<Term> {
         let words = match lane.first().and_then(|lane| lane.integer()) {
             Some(lane) => lane as u32..lane as u32 + 1,
             None => 0..word_count(self.module.variables[id.0].element),

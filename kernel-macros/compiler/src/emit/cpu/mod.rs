@@ -10,6 +10,7 @@ mod memory;
 mod operation;
 mod outline;
 mod ramp;
+mod register_tile;
 mod scopes;
 mod shape;
 mod subgroup;

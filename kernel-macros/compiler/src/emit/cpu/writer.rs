@@ -24,6 +24,8 @@ pub struct Writer<'m> {
     pub array_bytes: usize,
     /// How many scopes were open where each variable was declared.
     pub declared_depths: Vec<usize>,
+    /// How many loops were.
+    pub declared_loops: Vec<usize>,
     /// What variables got since the last branch, loop or barrier. To read that and not the variable
     /// keeps the blending of inactive lanes out of a chain of updates.
     pub stored: HashMap<String, Term>,
@@ -46,6 +48,7 @@ impl<'m> Writer<'m> {
             arrays: private_arrays(module),
             array_bytes: 0,
             declared_depths: vec![0; module.variables.len()],
+            declared_loops: vec![0; module.variables.len()],
             stored: HashMap::new(),
             values: vec![Vec::new(); module.values.len()],
             uses: module.use_counts(),
