@@ -63,6 +63,11 @@ mod on_device {
                 _ => halves.map(|bits| bf16::from_bits(bits).to_f32()).into(),
             }
         }
+
+        /// Those floats, or zeros if they are not inside their matrix.
+        pub(crate) fn widen4_if(self, is_inside: bool, words: Vec4<u32>) -> Vec4<f32> {
+            self.widen4(words.map(|word| if is_inside { word } else { 0 }))
+        }
     }
 
     /// Sixteen bytes, which can be read whole, by halves or by words.

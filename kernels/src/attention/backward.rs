@@ -167,7 +167,7 @@ fn summarise<Y: Real, T: Real>(
     let (device, problem, y, grad) = (y.device(), inputs.problem, y.erased()?, grad.erased()?);
     let mut summaries = device.empty(problem.heads.len * problem.rows())?;
     let (launch, rows): (fn(_, _, _, _, _, _, _, _) -> _, usize) = match device.info().kind {
-        DeviceKind::Cpu | DeviceKind::Software => (summarise_rows::launch::<Direct<4>, 16>, 16),
+        DeviceKind::Cpu | DeviceKind::Software => (summarise_rows::launch::<Direct<1>, 4>, 4),
         _ => (summarise_rows::launch::<Registers<8, 8, 16>, 4>, 32),
     };
     let grid = Grid::groups([problem.rows().div_ceil(rows), problem.heads.len]);

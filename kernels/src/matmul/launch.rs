@@ -235,7 +235,9 @@ impl<'a> Piece<'a, '_> {
 
     /// More groups share the cost of staging A, and fewer give more threads something to do.
     fn groups(&self, width: usize, most: usize) -> usize {
-        (self.problem.columns.len / width / 16).clamp(1, most)
+        let Problem { batch, rows, columns, .. } = self.problem;
+        let others = batch.len.saturating_mul(rows.len.div_ceil(4)).min(16);
+        (columns.len / width / (16 / others)).clamp(1, most)
     }
 
     fn packed<const BITS: usize, const R: usize>(

@@ -140,7 +140,7 @@ impl Job<'_> {
         } else {
             ([&a.elements, &b.elements], false)
         };
-        if is_swapped && self.inputs.built_in.rank > 0 {
+        if is_swapped && self.inputs.built_in.has_low_rank {
             self.inputs.all.swap(2, 3);
             self.shapes.swap_inputs(2, 3);
         }

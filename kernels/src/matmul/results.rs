@@ -63,7 +63,7 @@ impl<'a> Inputs<'a> {
         if rank > 0 {
             inputs.all[2] = Some(Input::with_inner(call, left, true)?);
             inputs.all[3] = Some(Input::with_inner(call, right, false)?);
-            inputs.built_in.rank = rank;
+            (inputs.built_in.has_low_rank, inputs.built_in.rank) = (true, rank);
         }
         Ok(inputs)
     }

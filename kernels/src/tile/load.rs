@@ -2,7 +2,7 @@
 
 use kernel_runtime::device;
 
-pub use on_device::{Block, Load, Window, Words, transpose};
+pub use on_device::{Block, Load, Window, Words, gather, transpose};
 
 #[device]
 mod on_device {
@@ -29,7 +29,7 @@ mod on_device {
 
         /// Reads the block from `[row, column]`, which are multiples of 4.
         fn fetch(&self, at: [usize; 2]) -> Words {
-            from_fn(|i| Vec4::from_array(from_fn(|j| self.get([at[0] + i, at[1] + j]).to_bits())))
+            gather(at, |at| self.get(at).to_bits())
         }
 
         /// The values of what [`Load::fetch`] read there.
@@ -129,6 +129,22 @@ mod on_device {
         fn is_row_major(&self) -> bool {
             self.source.is_row_major() != TRANSPOSED
         }
+    }
+
+    /// The `word` at each place of the block from `[row, column]`.
+    ///
+    /// The loops are left for the driver to unroll. Sixteen copies of `word` would be most of a shader,
+    /// and each branch in a loop doubles the time that SwiftShader takes to compile it.
+    pub fn gather([row, column]: [usize; 2], word: impl Fn([usize; 2]) -> u32) -> Words {
+        let mut words = [Vec4::ZERO; 4];
+        for i in 0..4 {
+            let mut last = Vec4::ZERO;
+            for j in 0..4 {
+                last = vec4(last.y, last.z, last.w, word([row + i, column + j]));
+            }
+            words = [words[1], words[2], words[3], last];
+        }
+        words
     }
 
     pub fn transpose(block: Block) -> Block {

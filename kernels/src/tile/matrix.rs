@@ -15,7 +15,7 @@ mod on_device {
 
     use crate::format::{Format, Vector, load4};
     use crate::quantized::block::{BLOCK, PANEL, shares};
-    use crate::tile::load::{Block, Load, Words, transpose};
+    use crate::tile::load::{Block, Load, Words, gather, transpose};
 
     /// Along which axis the values lie in aligned fours.
     #[derive(Clone, Copy, PartialEq)]
@@ -56,11 +56,11 @@ mod on_device {
 
         /// Four floats of any row, from a `column` inside it that is a multiple of 4.
         pub(crate) fn four_of_row(&self, [row, column]: [usize; 2]) -> Vec4<f32> {
-            self.format.widen4(if self.order == Order::RowMajor {
-                load4(self.vectors, self.format, (self.first + row * self.strides[1] + column) / 4)
-            } else {
-                pack(self.format, Vec4::from_array(from_fn(|j| self.bits_at([row, column + j]))))
-            })
+            if self.order != Order::RowMajor {
+                return Vec4::from_array(from_fn(|j| self.float_at([row, column + j])));
+            }
+            let index = (self.first + row * self.strides[1] + column) / 4;
+            self.format.widen4(load4(self.vectors, self.format, index))
         }
 
         /// Of four quantised rows, the word of each that holds `column`, and the words of the scales.
@@ -95,25 +95,14 @@ mod on_device {
             (at[0] < self.shape[0]) & (at[1] < self.shape[1])
         }
 
-        /// The bits of one float, or 0 past the edges.
-        fn bits_at(&self, at: [usize; 2]) -> u32 {
+        /// One value of a float type, or 0 past the edges.
+        fn float_at(&self, at: [usize; 2]) -> f32 {
             let [row, column] = [at[0].min(self.shape[0] - 1), at[1].min(self.shape[1] - 1)];
             let index = self.first + row * self.strides[1] + column * self.strides[2];
             let word = self.format.word_of(index);
-            let bits =
-                element_bits(self.format, self.vectors[word / 4][word / 2 % 2][word % 2], index);
-            if self.holds(at) { bits } else { 0 }
+            let value = self.format.widen(self.vectors[word / 4][word / 2 % 2][word % 2], index);
+            if self.holds(at) { value } else { 0.0 }
         }
-    }
-
-    fn element_bits(format: Format, word: u32, index: usize) -> u32 {
-        if format == Format::F32 { word } else { (word >> (index % 2 * 16)) & 0xffff }
-    }
-
-    /// Four elements, as one load would have given them.
-    fn pack(format: Format, bits: Vec4<u32>) -> Vec4<u32> {
-        let halves = vec4(bits.x | bits.y << 16, bits.z | bits.w << 16, 0, 0);
-        if format == Format::F32 { bits } else { halves }
     }
 
     impl Load for Matrix<'_> {
@@ -123,7 +112,7 @@ mod on_device {
 
         fn get(&self, at: [usize; 2]) -> f32 {
             if !self.format.is_quantized() {
-                return self.format.widen(self.bits_at(at), 0);
+                return self.float_at(at);
             }
             let [words, scales] = self.fetch_quantized(at);
             let scale = Format::Bf16.widen(scales[at[0] / 2 % 2], at[0]);
@@ -137,8 +126,7 @@ mod on_device {
                 return [words, scales, Vec4::ZERO, Vec4::ZERO];
             }
             if self.order == Order::Neither {
-                let row = |i: usize| from_fn(|j| self.bits_at([at[0] + i, at[1] + j]));
-                return from_fn(|i| pack(self.format, Vec4::from_array(row(i))));
+                return gather(at, |at| self.float_at(at).to_bits());
             }
             let ([line, place], [lines, len]) = (self.as_stored(at), self.as_stored(self.shape));
             let stride = self.as_stored([self.strides[1], self.strides[2]])[0] / 4;
@@ -156,8 +144,8 @@ mod on_device {
                 let scale = |i: usize| if i < inside { scales[i] } else { 0.0 };
                 return from_fn(|i| shares(self.format, words[0][i], place) * scale(i));
             }
-            let block =
-                from_fn(|i| self.format.widen4(if i < inside { words[i] } else { Vec4::ZERO }));
+            let format = if self.order == Order::Neither { Format::F32 } else { self.format };
+            let block = from_fn(|i| format.widen4_if(i < inside, words[i]));
             if self.order == Order::ColumnMajor { transpose(block) } else { block }
         }
 

@@ -36,6 +36,7 @@ pub use matrix::Matrix;
 pub(crate) use matrix::describe;
 pub use on_device::Tile;
 pub use registers::Registers;
+pub(crate) use schedule::each_value;
 pub use schedule::{Schedule, Spread};
 pub use tensor_cores::TensorCores;
 
@@ -46,7 +47,7 @@ mod on_device {
 
     use kernel_runtime::prelude::*;
 
-    use super::{Load, Schedule, Window};
+    use super::{Load, Schedule, Window, each_value};
 
     /// A block of `f32`s of which each invocation holds `R` rows by `C` columns in its registers.
     ///
@@ -140,14 +141,8 @@ mod on_device {
         }
 
         /// Calls `f` with each of this invocation's values and its `[row, column]`.
-        pub fn for_each(&self, mut f: impl FnMut(f32, [usize; 2])) {
-            #[unroll]
-            for (values, row) in self.values.into_iter().zip(self.rows()) {
-                #[unroll]
-                for (value, column) in values.into_iter().zip(self.columns()) {
-                    f(value, [row, column]);
-                }
-            }
+        pub fn for_each(&self, f: impl FnMut(f32, [usize; 2])) {
+            each_value(self.values, [S::rows(self.origin[0]), S::columns(self.origin[1])], f);
         }
 
         /// Rounds and stores the values that lie inside `target`.

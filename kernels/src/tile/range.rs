@@ -27,23 +27,35 @@ mod on_device {
         pub is_checked: bool,
         /// That of the scale.
         pub exponent: i32,
+        /// The bits of the least magnitude that fits, and how many bit patterns do.
+        fitting: Vec2<u32>,
     }
 
     impl Scaling {
-        pub fn of<T: Float>(source: &impl Load) -> Self {
-            if T::MAX.to_f32() == f32::MAX || source.fits_f16() {
-                return Self { is_checked: false, exponent: 0 };
+        /// Those of two operands that are multiplied as `T`.
+        pub fn of<T: Float>(a: &impl Load, b: &impl Load) -> [Self; 2] {
+            let narrows = T::MAX.to_f32() != f32::MAX;
+            let is_checked = narrows & !(a.fits_f16() & b.fits_f16());
+            [Self::new(a, is_checked), Self::new(b, is_checked)]
+        }
+
+        fn new(source: &impl Load, is_checked: bool) -> Self {
+            if !is_checked || source.fits_f16() {
+                // An infinity is an outlier even here, or it would meet the other operand's zeros.
+                let fitting = vec2(1, f32::MAX.to_bits());
+                return Self { is_checked, exponent: 0, fitting };
             }
             let peak = source.block([0, 0]).map(greatest);
             let peak = peak[0].max(peak[1]).max(peak[2].max(peak[3]));
             // Two such scales have a product that is a normal number.
             let exponent =
                 if peak == 0 { 4 } else { (SAMPLE + 127 - (peak >> 23) as i32).clamp(-60, 60) };
-            Self { is_checked: true, exponent }
+            let fitting = vec2(power_of_two(LEAST - exponent).to_bits(), BINADES << 23);
+            Self { is_checked, exponent, fitting }
         }
 
         pub fn is_outlier(self, value: f32) -> bool {
-            self.is_checked & is_outlier(value, self.floor())
+            self.is_checked & is_outlier(value, self.fitting)
         }
 
         /// The scaled block, with zeros for its outliers. `note` is called if it has any.
@@ -54,16 +66,11 @@ mod on_device {
             let (peaks, lows) = (block.map(greatest), block.map(below_least));
             let peak = peaks[0].max(peaks[1]).max(peaks[2].max(peaks[3]));
             let low = lows[0].min(lows[1]).min(lows[2].min(lows[3]));
-            if (low < self.floor() - 1) | (peak >= self.floor() + (BINADES << 23)) {
+            if (low < self.fitting.x - 1) | (peak >= self.fitting.x + self.fitting.y) {
                 note();
-                block = block.map(|row| without_outliers(row, self.floor()));
+                block = block.map(|row| without_outliers(row, self.fitting));
             }
             block.map(|row| row * power_of_two(self.exponent))
-        }
-
-        /// The bits of the least magnitude that fits.
-        fn floor(self) -> u32 {
-            power_of_two(LEAST - self.exponent).to_bits()
         }
     }
 
@@ -85,11 +92,11 @@ mod on_device {
         row.map(|value| magnitude(value).wrapping_sub(1)).min_element()
     }
 
-    fn is_outlier(value: f32, floor: u32) -> bool {
-        (magnitude(value) != 0) & (magnitude(value).wrapping_sub(floor) >= BINADES << 23)
+    fn is_outlier(value: f32, fitting: Vec2<u32>) -> bool {
+        (magnitude(value) != 0) & (magnitude(value).wrapping_sub(fitting.x) >= fitting.y)
     }
 
-    fn without_outliers(row: Vec4<f32>, floor: u32) -> Vec4<f32> {
-        row.map(|value| if is_outlier(value, floor) { 0.0 } else { value })
+    fn without_outliers(row: Vec4<f32>, fitting: Vec2<u32>) -> Vec4<f32> {
+        row.map(|value| if is_outlier(value, fitting) { 0.0 } else { value })
     }
 }

@@ -2,7 +2,7 @@
 
 use kernel_runtime::device;
 
-pub use on_device::{Schedule, Spread, add_outer, with_shared_tile};
+pub use on_device::{Schedule, Spread, add_outer, each_value, with_shared_tile};
 
 #[device]
 mod on_device {
@@ -108,6 +108,25 @@ mod on_device {
                 }
                 all
             })
+        }
+    }
+
+    /// Calls `f` with each of an invocation's values and its `[row, column]`.
+    ///
+    /// The values move to the front in turn. An index would take them out of their registers, and
+    /// unrolling would make `f` most of the shader.
+    pub fn each_value<const R: usize, const C: usize>(
+        mut values: [[f32; C]; R],
+        [rows, columns]: [Spread; 2],
+        mut f: impl FnMut(f32, [usize; 2]),
+    ) {
+        for i in 0..R {
+            let mut row = values[0];
+            for j in 0..C {
+                f(row[0], [rows.at(i), columns.at(j)]);
+                row = from_fn(|j| row[(j + 1).min(C - 1)]);
+            }
+            values = from_fn(|i| values[(i + 1).min(R - 1)]);
         }
     }
 

@@ -148,8 +148,8 @@ mod on_device {
             let mut fragments = [[Accumulator::<F>::zero(); 8]; 4];
             subgroup::require_size(DOWN * ACROSS / 2 / (BAND / F), Self::MOST_LANES);
             let (rows, columns) = (R * DOWN, C * ACROSS);
-            let ranges = [Scaling::of::<T>(a), Scaling::of::<T>(b)];
-            let is_checked = ranges[0].is_checked | ranges[1].is_checked;
+            let ranges = Scaling::of::<T>(a, b);
+            let is_checked = ranges[0].is_checked;
             // A bit for each step that has an outlier. Steps far apart share one.
             let marks: &mut [AtomicU32; 8] = shared();
             if is_checked {

@@ -110,6 +110,26 @@ fn bf16_keeps_its_range_on_tensor_cores() -> Outcome {
 }
 
 #[test]
+fn an_infinity_times_an_outlier_is_infinite_on_tensor_cores() -> Outcome {
+    Class::TensorCores.each_variant("matmul", |chosen| {
+        let (mut a, mut b) = ([f16::ONE; 20 * 40], [bf16::ONE; 24 * 40]);
+        (a[37], b[37], b[40 + 37]) = (f16::INFINITY, bf16::from_f32(1e-20), bf16::from_f32(-1e20));
+        let a = Tensor::from_slice(&chosen.device, &a, &[20, 40])?;
+        let b = Tensor::from_slice(&chosen.device, &b, &[24, 40])?;
+        let linear = || kernels::linear(&a, &b);
+        chosen.run(
+            || linear().map(drop),
+            || {
+                let y = values(&linear()?);
+                assert_eq!(y[..3], [f64::INFINITY, f64::NEG_INFINITY, f64::INFINITY]);
+                assert_eq!(y[24..27], [39.0, f64::NEG_INFINITY, 40.0]);
+                Ok(())
+            },
+        )
+    })
+}
+
+#[test]
 fn attention_keeps_the_range_of_bf16_on_tensor_cores() -> Outcome {
     Class::TensorCores.each_variant("attention", |chosen| {
         for [key_size, value_size] in [[1e10, 1e-20], [1e-10, 1e20], [1.0, 1e36]] {

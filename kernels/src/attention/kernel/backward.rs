@@ -89,20 +89,27 @@ mod on_device {
     }
 
     impl Gradients<'_> {
-        /// Adds to one element of an owned line's gradients, which the first split begins.
-        pub fn add(&mut self, problem: Problem, [line, column]: [usize; 2], sums: [f32; 2]) {
-            let of_keys = self.second.is_some();
+        /// Adds to one element of an owned line's first or second gradient. The first split begins it.
+        pub fn add(
+            &mut self,
+            problem: Problem,
+            [line, column]: [usize; 2],
+            is_second: bool,
+            sum: f32,
+        ) {
+            let (of_keys, dim) = (self.second.is_some(), self.dims[usize::from(is_second)]);
             let index =
                 if of_keys { problem.head() * problem.keys + line } else { problem.result(line) };
-            let add = |all: &mut [f32], dim: usize, sum: f32| {
+            let add = |all: &mut [f32]| {
                 if (line < problem.lines.first + problem.lines.len) & (column < dim) {
                     let at = index * dim + column;
                     all[at] = if problem.first_split == 0 { sum } else { all[at] + sum };
                 }
             };
-            add(self.first, self.dims[0], sums[0]);
-            if let Some(second) = self.second.as_deref_mut() {
-                add(second, self.dims[1], sums[1]);
+            if !is_second {
+                add(self.first);
+            } else if let Some(second) = self.second.as_deref_mut() {
+                add(second);
             }
         }
     }
@@ -113,7 +120,7 @@ mod on_device {
 #[kernel(
     workgroup_size = S::THREADS,
     cpu = S::Y == 1,
-    instances((S, R) = [(Registers<8, 8, 16>, 4), (Direct<4>, 16)])
+    instances((S, R) = [(Registers<8, 8, 16>, 4), (Direct<1>, 4)])
 )]
 pub fn summarise_rows<S: Schedule, const R: usize>(
     scores: Scores,
@@ -209,14 +216,8 @@ pub fn flash_attention_backward<
         }
     }
 
-    let (lines, columns) = (sums.rows(), sums.columns());
-    #[unroll]
-    for n in 0..R * WIDTH {
-        let (i, j) = (n / WIDTH, n % WIDTH);
-        gradients.add(
-            problem,
-            [lines[i], columns[j]],
-            [sums.values[i][j], second_sums.values[i][j]],
-        );
+    sums.for_each(|sum, at| gradients.add(problem, at, false, sum));
+    if of_keys {
+        second_sums.for_each(|sum, at| gradients.add(problem, at, true, sum));
     }
 }

@@ -59,7 +59,10 @@ pub fn cpu_backward<const OF_KEYS: bool, const VECTORS: usize, const MAY_DIFFER:
     }
 
     for column in 0..4 * len.min(VECTORS) {
-        gradients.add(problem, [line, column], from_fn(|n| sums[column / 4][n][column % 4]));
+        #[unroll]
+        for n in 0..1 + usize::from(OF_KEYS) {
+            gradients.add(problem, [line, column], n == 1, sums[column / 4][n][column % 4]);
+        }
     }
 }
 

@@ -76,7 +76,7 @@ pub fn cpu_decode<T: Float>(
                 .set(at((index * v.dim + column) / 4, c), sums[c] * normaliser(total + fault));
         }
         if subgroup::lane() == 0 {
-            results.store_statistics(problem, index, [max, total + fault]);
+            results.store_statistics(problem, own, [max, total + fault]);
         }
     }
 }

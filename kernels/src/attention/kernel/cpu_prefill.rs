@@ -102,7 +102,7 @@ pub fn cpu_prefill<T: Float, const VECTORS: usize>(
                     sums[column / 4][r][column % 4] * normaliser,
                 );
             }
-            results.store_statistics(problem, index, [max[r], total[r] + fault]);
+            results.store_statistics(problem, row, [max[r], total[r] + fault]);
         }
     }
 }

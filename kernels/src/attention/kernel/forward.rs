@@ -60,20 +60,18 @@ pub fn flash_attention<S: Schedule, const R: usize, const KEYS: usize, const WID
         });
 
     let total = S::across_row(total, |a, b| a + b).map(|total| total + fault);
-    #[unroll]
-    for (i, row) in sums.rows().into_iter().enumerate() {
-        if let Some(index) = results.index(problem, row) {
-            #[unroll]
-            for (sum, column) in sums.values[i].into_iter().zip(sums.columns()) {
-                if column < problem.value_dim {
-                    results
-                        .sink
-                        .set(index * problem.value_dim + column, sum * normaliser(total[i]));
-                }
-            }
-            if S::columns(0).first == 0 {
-                results.store_statistics(problem, index, [max[i], total[i]]);
-            }
+    let means = sums.map_rows(total.map(normaliser), |sum, normaliser| sum * normaliser);
+    means.for_each(|mean, [row, column]| {
+        if let Some(index) = results.index(problem, row)
+            && column < problem.value_dim
+        {
+            results.sink.set(index * problem.value_dim + column, mean);
+        }
+    });
+    if S::columns(0).first == 0 {
+        #[unroll]
+        for (i, row) in sums.rows().into_iter().enumerate() {
+            results.store_statistics(problem, row, [max[i], total[i]]);
         }
     }
 }

@@ -75,7 +75,7 @@ mod on_device {
 
         fn decode(&self, words: Words, [row, column]: [usize; 2]) -> Block {
             let inside = if column < self.heads.dim { self.len.saturating_sub(row) } else { 0 };
-            from_fn(|i| self.heads.format.widen4(if i < inside { words[i] } else { Vec4::ZERO }))
+            from_fn(|i| self.heads.format.widen4_if(i < inside, words[i]))
         }
 
         fn fits_f16(&self) -> bool {

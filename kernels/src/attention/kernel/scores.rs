@@ -224,8 +224,9 @@ mod on_device {
             if row < lines.first + lines.len { Some(index) } else { None }
         }
 
-        pub fn store_statistics(&mut self, problem: Problem, index: usize, [max, total]: [f32; 2]) {
+        pub fn store_statistics(&mut self, problem: Problem, row: usize, [max, total]: [f32; 2]) {
             if let Some(first) = self.statistics
+                && let Some(index) = self.index(problem, row)
                 && problem.slice() == 0
             {
                 [self.sink.singles[first + 2 * index], self.sink.singles[first + 2 * index + 1]] =

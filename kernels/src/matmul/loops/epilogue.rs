@@ -11,7 +11,7 @@ mod on_device {
     use kernel_runtime::prelude::*;
 
     use crate::format::{Sink, Values};
-    use crate::tile::Spread;
+    use crate::tile::{Spread, each_value};
 
     /// The operands of a matmul, and the loop along K that multiplies them.
     pub trait MainLoop {
@@ -40,7 +40,9 @@ mod on_device {
     /// What the library's own epilogue does with its last two inputs.
     #[derive(Clone, Copy, Default)]
     pub struct BuiltIn {
-        /// If it is not 0, they are `[M, rank]` and `[N, rank]`, and the sums gain their product.
+        /// If so, they are `[M, rank]` and `[N, rank]`, and the sums gain their product.
+        #[specialize]
+        pub(crate) has_low_rank: bool,
         pub(crate) rank: usize,
         /// With this, the first of them is the weight of an RMS norm of A's rows.
         #[specialize]
@@ -65,7 +67,8 @@ mod on_device {
 
         /// Its weight at `k`.
         pub(crate) fn norm_weight(&self, k: usize) -> f32 {
-            if self.is_standard { self.inner(0, [0; 3], k) } else { 1.0 }
+            let weight = if self.is_standard { self.inputs[2] } else { None };
+            weight.map_or(1.0, |weight| weight.at(k * self.built_in.steps[0]))
         }
 
         /// Finishes and stores those of an invocation's sums that lie inside the output.
@@ -76,41 +79,30 @@ mod on_device {
             output: &mut Output,
         ) {
             let (batch, shape, strides) = (group_id().z, output.shape, output.strides);
-            if self.is_standard {
+            if self.is_standard
+                && self.built_in.has_low_rank
+                && let (Some(left), Some(right)) = (self.inputs[2], self.inputs[3])
+            {
+                let lefts: [usize; R] =
+                    from_fn(|i| left.offset([batch, rows.at(i).min(shape[0] - 1), 0]));
+                let rights: [usize; C] =
+                    from_fn(|j| right.offset([batch, 0, columns.at(j).min(shape[1] - 1)]));
                 for step in 0..self.built_in.rank {
-                    let right: [f32; C] = from_fn(|j| {
-                        self.inner(1, [batch, 0, columns.at(j).min(shape[1] - 1)], step)
-                    });
+                    let b = rights.map(|first| right.at(first + step * self.built_in.steps[1]));
                     sums = from_fn(|i| {
-                        let left = self.inner(0, [batch, rows.at(i).min(shape[0] - 1), 0], step);
-                        from_fn(|j| left.mul_add(right[j], sums[i][j]))
+                        let a = left.at(lefts[i] + step * self.built_in.steps[0]);
+                        from_fn(|j| a.mul_add(b[j], sums[i][j]))
                     });
                 }
             }
-            for i in 0..R {
-                let row = rows.at(i);
-                if row >= shape[0] {
-                    break;
+            each_value(sums, [rows, columns], |sum, [row, column]| {
+                if row < shape[0] && column < shape[1] {
+                    let at = [batch, row, column];
+                    let value = if output.is_partial { sum } else { self.apply(sum, at) };
+                    let index = batch * strides[0] + row * strides[1] + column * strides[2];
+                    output.sink.set(index, value);
                 }
-                #[unroll]
-                for (j, sum) in sums[0].into_iter().enumerate() {
-                    let column = columns.at(j);
-                    if column < shape[1] {
-                        let value = if output.is_partial {
-                            sum
-                        } else {
-                            self.apply(sum, [batch, row, column])
-                        };
-                        output.sink.set(
-                            batch * strides[0] + row * strides[1] + column * strides[2],
-                            value,
-                        );
-                    }
-                }
-                // The rows move up. An index would take the sums out of their registers, and
-                // unrolling would make `finish` most of the shader.
-                sums = from_fn(|i| sums[(i + 1).min(R - 1)]);
-            }
+            });
         }
 
         fn apply(&self, sum: f32, at: [usize; 3]) -> f32 {
@@ -120,11 +112,6 @@ mod on_device {
                 None => -0.0,
             };
             (self.finish)(sum, from_fn(value))
-        }
-
-        fn inner(&self, n: usize, at: [usize; 3], step: usize) -> f32 {
-            let offset = step * self.built_in.steps[n];
-            self.inputs[2 + n].map_or(0.0, |input| input.at(input.offset(at) + offset))
         }
     }
 }

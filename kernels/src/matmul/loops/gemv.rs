@@ -6,7 +6,7 @@
 
 use kernel_runtime::device;
 
-pub use on_device::{Gemv, Team, Weights};
+pub use on_device::{Gemv, SWEEP, Team, Weights};
 
 #[device]
 mod on_device {
@@ -18,6 +18,9 @@ mod on_device {
     use crate::matmul::loops::epilogue::{Epilogue, MainLoop, Output};
     use crate::matmul::loops::factor::split_depth;
     use crate::tile::{Matrix, Spread};
+
+    /// The values of K in a round that sweeps.
+    pub const SWEEP: usize = 16;
 
     /// A, in the form that a device reads fastest.
     pub trait Rows<const W: usize> {
@@ -154,15 +157,29 @@ mod on_device {
                         }
                     }
                     barrier();
-                    let run = if B::SWEEPS { 1 } else { rounds };
-                    for pass in 0..if B::SWEEPS { rounds } else { 1 } {
+                    let start = |round: usize| round % (chunk / B::ROUND) * (B::ROUND / W);
+                    let place = |round: usize| [first + start(round) * W, depth];
+                    let a =
+                        |round: usize, i: usize, j: usize| staged[start(round) + (i * runs + j)];
+                    if B::SWEEPS {
+                        for round in 0..rounds {
+                            let own: [[_; SWEEP]; R] = from_fn(|i| from_fn(|j| a(round, i, j)));
+                            each::<G>(groups, |group| {
+                                let a = |i: usize, j: usize| own[i][j];
+                                sums[group] =
+                                    self.b.add(sums[group], a, columns(group), place(round));
+                            });
+                        }
+                    } else {
                         each::<G>(groups, |group| {
                             let mut own = sums[group];
-                            for round in pass..pass + run {
-                                let start = round % (chunk / B::ROUND) * (B::ROUND / W);
-                                let a = |i: usize, j: usize| staged[start + (i * runs + j)];
-                                own =
-                                    self.b.add(own, a, columns(group), [first + start * W, depth]);
+                            for round in 0..rounds {
+                                own = self.b.add(
+                                    own,
+                                    |i, j| a(round, i, j),
+                                    columns(group),
+                                    place(round),
+                                );
                             }
                             sums[group] = own;
                         });

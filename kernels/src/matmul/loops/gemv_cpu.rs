@@ -12,7 +12,7 @@ mod on_device {
 
     use crate::group::lanes_in;
     use crate::matmul::loops::factor::{Factor, FactorLayout};
-    use crate::matmul::loops::gemv::{Team, Weights};
+    use crate::matmul::loops::gemv::{SWEEP, Team, Weights};
     use crate::quantized::block::{BLOCK, Blocks, PANEL, level, reach};
     use crate::tile::Spread;
 
@@ -102,7 +102,7 @@ mod on_device {
 
     impl<T: Float> Weights<1, 1> for AlongN<'_, T> {
         type Team = Lane;
-        const ROUND: usize = 16;
+        const ROUND: usize = SWEEP;
         const SWEEPS: bool = true;
 
         fn add<const R: usize>(
