@@ -1,5 +1,5 @@
 //! Names that a user's items share with built-in ones, where the kernel must still build and mean
-//! what Rust means. `tests/diagnostics/fail/names_*.rs` has those where it must not build.
+//! what Rust means. `tests/errors/fail/names_*.rs` has those where it must not build.
 
 use std::ops::{Add, Mul, MulAssign};
 

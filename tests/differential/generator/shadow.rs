@@ -1,6 +1,6 @@
 //! Names that hide, or are hidden by, others of the same spelling.
 //!
-//! Where a user's trait would win, the build must fail, so those cases are in `tests/diagnostics`.
+//! Where a user's trait would win, the build must fail, so those cases are in `tests/errors`.
 
 use std::collections::BTreeSet;
 
