@@ -65,6 +65,7 @@ impl State {
         waiter::poll_under_lock(context);
         self.binder.pipelines.forget_dropped();
         self.downloads.shrink_to(context, 0);
+        context.drop_discarded();
         self.batch.uploads.trim(context);
         Ok(())
     }

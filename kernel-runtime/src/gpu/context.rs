@@ -32,6 +32,8 @@ pub(super) struct Context {
     pool: Mutex<Pool>,
     /// Blocks that nothing owns any more, until the state lets go of them.
     abandoned: Mutex<Vec<Allocation>>,
+    /// The staging buffers of failed and cancelled reads, until the state lets go of them.
+    discarded: Mutex<Vec<wgpu::Buffer>>,
     /// Tells of a loss at once, also where the handler for that is the program's.
     #[cfg(not(target_arch = "wasm32"))]
     core: Option<std::sync::Arc<wgpu::wgc::device::Device>>,
@@ -51,7 +53,7 @@ impl Context {
         let alignment = device.limits().min_storage_buffer_offset_alignment;
         let has_immediates = device.features().contains(wgpu::Features::IMMEDIATES)
             && device.adapter_info().backend == wgpu::Backend::Vulkan;
-        let (faults, mapping, pool, abandoned) = Default::default();
+        let (faults, mapping, pool, abandoned, discarded) = Default::default();
         let mut context = Self {
             turns: Turns::new(&device),
             storage_alignment: BINDING_UNIT.max(alignment.into()),
@@ -68,6 +70,7 @@ impl Context {
             mapping,
             pool,
             abandoned,
+            discarded,
         };
         if let Some(cap) = context.info.loop_cap {
             let create = || LoopAlarm::new(&context.device, cap);
@@ -105,6 +108,21 @@ impl Context {
 
     pub fn take_abandoned(&self) -> Vec<Allocation> {
         std::mem::take(&mut *lock(&self.abandoned))
+    }
+
+    /// wgpu's `destroy` deadlocks if another thread drops a buffer that it is unmapping, and that
+    /// unmapping is what makes a read fail. So no read drops its own buffer.
+    pub fn discard_staging(&self, buffer: wgpu::Buffer) {
+        self.pool().remove_staging(buffer.size());
+        lock(&self.discarded).push(buffer);
+    }
+
+    /// The caller holds the state's lock. After a failure, they live as long as the device.
+    pub fn drop_discarded(&self) {
+        let mut discarded = lock(&self.discarded);
+        if !discarded.is_empty() && self.check().is_ok() {
+            discarded.clear();
+        }
     }
 
     pub fn begin_mapped_access(&self) -> RwLockReadGuard<'_, ()> {

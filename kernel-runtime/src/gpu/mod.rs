@@ -145,8 +145,10 @@ impl Backend for Gpu {
 
     fn destroy(&self) {
         self.context.faults.lose("it was destroyed");
+        // No other thread may drop a buffer meanwhile, or have a view of one.
+        let _state = self.lock();
         let _alone = self.context.mapping.write().unwrap_or_else(PoisonError::into_inner);
-        self.context.device.destroy();
+        turn::with_callbacks(|| self.context.device.destroy());
     }
 
     fn memory_stats(&self) -> MemoryStats {

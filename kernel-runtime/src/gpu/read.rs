@@ -16,18 +16,24 @@ use crate::backend::{Label, Span, TRANSFER_PIECE, WORD, Wait};
 /// A staging buffer in use. If its read fails or is cancelled, it is never reused.
 struct Lease<'a> {
     context: &'a Context,
-    buffer: wgpu::Buffer,
+    /// Until it is returned.
+    buffer: Option<wgpu::Buffer>,
     /// The batch that fills it.
     batch: u64,
     /// What must stand before the data.
     receipt: Receipt,
-    is_returned: bool,
+}
+
+impl Lease<'_> {
+    fn buffer(&self) -> &wgpu::Buffer {
+        self.buffer.as_ref().expect("a lease ends with its buffer's return")
+    }
 }
 
 impl Drop for Lease<'_> {
     fn drop(&mut self) {
-        if !self.is_returned {
-            self.context.pool().remove_staging(self.buffer.size());
+        if let Some(buffer) = self.buffer.take() {
+            self.context.discard_staging(buffer);
         }
     }
 }
@@ -87,7 +93,7 @@ impl Gpu {
         let activity = Activity::Other("reading a buffer");
         let (done, mapped) = oneshot::channel();
         context.attempt(activity.clone(), || {
-            staging.buffer.map_async(wgpu::MapMode::Read, ..end, |result| {
+            staging.buffer().map_async(wgpu::MapMode::Read, ..end, |result| {
                 // Nobody listens if the read was cancelled.
                 let _ = done.send(result);
             });
@@ -103,17 +109,16 @@ impl Gpu {
         }
 
         let access = context.begin_mapped_access();
-        let view = staging.buffer.get_mapped_range(..end);
+        let view = staging.buffer().get_mapped_range(..end);
         let view = view.map_err(|error| faults.lose(error.to_string()))?;
         let (receipt, data) = view.split_at(start as usize);
         staging.receipt.check(context, receipt)?;
         into.copy_from_slice(&data[skip as usize..][..into.len()]);
         drop((view, access));
-        context.attempt(activity, || staging.buffer.unmap())?;
+        context.attempt(activity, || staging.buffer().unmap())?;
         let mut state = self.lock()?;
         state.retire(staging.batch);
-        state.downloads.put(context, staging.buffer.clone());
-        staging.is_returned = true;
+        staging.buffer.take().into_iter().for_each(|buffer| state.downloads.put(context, buffer));
         faults.take_stray()
     }
 
@@ -141,13 +146,13 @@ impl Gpu {
         };
         let copy = Transfer::Copy { from, from_offset, to: buffer.clone(), to_offset, bytes };
         let (batch, receipt) = Default::default();
-        let mut staging = Lease { context, buffer, batch, receipt, is_returned: false };
+        let mut staging = Lease { context, buffer: Some(buffer), batch, receipt };
         state.timed(context, label, |state| {
             state.batch.list.push(Entry::Transfer(copy));
             Ok(())
         })?;
         staging.batch = state.batch.number;
-        state.batch.request_receipt(context, &staging.buffer);
+        state.batch.request_receipt(context, staging.buffer());
         let submission = state.flush(context)?;
         staging.receipt = state.batch.last_receipt();
         Ok((staging, submission))

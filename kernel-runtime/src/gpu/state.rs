@@ -124,6 +124,7 @@ impl State {
             waiter::block_under_lock(context, overdue);
         }
         self.forget(context.take_abandoned());
+        context.drop_discarded();
         Ok(submission)
     }
 
