@@ -18,16 +18,18 @@ const REST: Duration = Duration::from_millis(200);
 /// A shorter job is repeated for this long.
 const SHORTEST: Duration = Duration::from_millis(100);
 
-/// Prints each implementation's median over alternating rounds, and how fast it is beside the first.
-///
-/// `rate` is a unit, and how many of it one job would reach in a second.
-pub fn compare(implementations: &mut [Implementation], (unit, amount): (&str, f64)) -> Result<()> {
+/// The sorted seconds of each implementation, from alternating rounds. Before a turn it rests, and a
+/// turn has a least length.
+pub fn time(
+    implementations: &mut [Implementation],
+    [rest, shortest]: [Duration; 2],
+) -> Result<Vec<Vec<f64>>> {
     let mut seconds = vec![Vec::new(); implementations.len()];
     for _ in 0..ROUNDS {
         for ((_, job), times) in implementations.iter_mut().zip(&mut seconds) {
-            thread::sleep(REST);
+            thread::sleep(rest);
             let (start, mut count) = (Instant::now(), 0.0);
-            while start.elapsed() < SHORTEST {
+            while start.elapsed() < shortest {
                 job()?;
                 count += 1.0;
             }
@@ -35,6 +37,14 @@ pub fn compare(implementations: &mut [Implementation], (unit, amount): (&str, f6
         }
     }
     seconds.iter_mut().for_each(|times| times.sort_by(f64::total_cmp));
+    Ok(seconds)
+}
+
+/// Prints each implementation's median over alternating rounds, and how fast it is beside the first.
+///
+/// `rate` is a unit, and how many of it one job would reach in a second.
+pub fn compare(implementations: &mut [Implementation], (unit, amount): (&str, f64)) -> Result<()> {
+    let seconds = time(implementations, [REST, SHORTEST])?;
     println!("{:36} {:>10} {:>19} {unit:>10} {:>8}", "", "median ms", "range", "speed");
     for ((name, _), times) in implementations.iter().zip(&seconds) {
         let median = times[ROUNDS / 2];

@@ -30,6 +30,8 @@ pub struct Implementation {
     pub name: &'static str,
     pub side: Side,
     pub command: Command,
+    /// The instruction set that it is held to, as `KERNEL_SIMD` names it.
+    pub simd: Option<String>,
     /// `None` until it is needed, and after a failure.
     process: Option<Process>,
 }
@@ -56,7 +58,7 @@ struct Pipes {
 
 impl Implementation {
     pub fn new(name: &'static str, side: Side, command: Command) -> Self {
-        Self { name, side, command, process: None }
+        Self { name, side, command, simd: None, process: None }
     }
 
     pub fn ours(side: Side, model: &Path, should_tune: bool) -> Result<Self> {
@@ -64,6 +66,21 @@ impl Implementation {
         command.args(["--serve", &side.to_string()]).arg(model);
         command.args(should_tune.then_some("--tune"));
         Ok(Self::new("kernels", side, command))
+    }
+
+    /// Sets what we, OpenBLAS, NumPy, PyTorch, oneDNN and MKL each read. Only AVX2 has a name in all.
+    pub fn hold_to(&mut self, simd: Option<String>) {
+        self.command.envs(simd.iter().map(|name| ("KERNEL_SIMD", name)));
+        if simd.as_ref().is_some_and(|name| name.starts_with("avx2")) {
+            self.command.envs([
+                ("OPENBLAS_CORETYPE", "Haswell"),
+                ("NPY_DISABLE_CPU_FEATURES", "X86_V4 AVX512_ICL AVX512_SPR"),
+                ("ATEN_CPU_CAPABILITY", "avx2"),
+                ("ONEDNN_MAX_CPU_ISA", "AVX2"),
+                ("MKL_ENABLE_INSTRUCTIONS", "AVX2"),
+            ]);
+        }
+        self.simd = simd;
     }
 
     /// Starts a new process, and gives its description.

@@ -5,6 +5,7 @@ mod chart;
 mod conformance;
 mod implementation;
 mod library;
+mod llama_cpp;
 mod model;
 mod options;
 mod peaks;
@@ -14,6 +15,7 @@ mod report;
 mod serve;
 mod table;
 
+use std::env;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -42,6 +44,10 @@ fn run(options: &Options) -> Result<()> {
     if let [side, model] = &options.serve[..] {
         return serve::serve(&Side::named(side)?.open()?, model, options.tune);
     }
+    if let Some(programs) = &options.llama_cpp {
+        println!("\n{}", llama_cpp::compare(programs, &options.gguf, options.rounds)?);
+        return Ok(());
+    }
     let whole = options.minutes.map(|minutes| Duration::from_secs(60 * u64::from(minutes)));
     let timeout = Duration::from_secs(options.timeout.into());
     let share = if options.check { 1.0 } else { CHECKING_SHARE };
@@ -59,8 +65,11 @@ fn run(options: &Options) -> Result<()> {
     }
 
     let mut opened = Vec::new();
-    for side in [Side::Cpu, Side::Gpu].into_iter().filter(|&side| Some(side) != options.without) {
+    let sides =
+        instruction_sets().into_iter().map(|simd| (Side::Cpu, simd)).chain([(Side::Gpu, None)]);
+    for (side, simd) in sides.filter(|&(side, _)| Some(side) != options.without) {
         let mut ours = Implementation::ours(side, folder.path(), options.tune)?;
+        ours.hold_to(simd);
         match ours.start(&checking).and_then(|line| Ok((line, ours.hardware(&checking)?))) {
             Ok((description, hardware)) => {
                 report.add_device(side, &description, &hardware.details);
@@ -82,5 +91,15 @@ fn run(options: &Options) -> Result<()> {
     match report.failures() {
         0 => Ok(()),
         count => Err(format!("{count} cases failed").into()),
+    }
+}
+
+/// Those to time on the CPU: the one that `KERNEL_SIMD` names, or else the best and any lesser one
+/// that many machines have.
+fn instruction_sets() -> Vec<Option<String>> {
+    match (env::var("KERNEL_SIMD"), Side::Cpu.open()) {
+        (Ok(name), _) => vec![Some(name)],
+        (_, Ok(best)) if best.info().backend == "avx512" => vec![None, Some("avx2".into())],
+        _ => vec![None],
     }
 }

@@ -54,6 +54,12 @@ pub struct Options {
     /// The program that `benches/burn` builds
     #[arg(long, value_name = "PROGRAM")]
     pub burn: Option<PathBuf>,
+    /// Instead of all else, time the `--gguf` files beside the `llama-bench` and `llama-perplexity` in this folder
+    #[arg(long, value_name = "FOLDER", requires = "gguf", conflicts_with_all = ["only", "check", "out"])]
+    pub llama_cpp: Option<PathBuf>,
+    /// A Llama for that. It may be given several times
+    #[arg(long, value_name = "FILE", requires = "llama_cpp")]
+    pub gguf: Vec<String>,
     /// Keep `report.md`, `benchmark.json` and `benchmark.svg` there, up to date after each case
     #[arg(long, value_name = "FOLDER")]
     pub out: Option<PathBuf>,

@@ -43,6 +43,7 @@ pub fn run(
     let (side, uses_cpu) = (ours.side, hardware.is_cpu);
     let mut race = Race { options, clock, all: vec![ours], uses_cpu };
     for mut peer in peers(options, side, model) {
+        peer.hold_to(race.all[0].simd.clone());
         match peer.start(clock) {
             Ok(description) => {
                 report.table(table).implementations.push(Entry::new(peer.name, &description));
@@ -146,7 +147,7 @@ impl Race<'_> {
 }
 
 /// Keeps each core busy. After a sleep, a hypervisor may run several cores on one for a while.
-fn rest() {
+pub fn rest() {
     let end = Instant::now() + REST;
     thread::scope(|scope| {
         for _ in 0..thread::available_parallelism().map_or(1, usize::from) {

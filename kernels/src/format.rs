@@ -19,13 +19,52 @@ mod on_device {
         F32,
         F16,
         Bf16,
+        // Blocks of integers with a `bf16` scale.
         Int8,
         Int4,
+        // With an `f16` scale.
+        Scaled8,
+        Scaled4,
+        Scaled5,
+        // With an `f16` scale and an `f16` minimum.
+        Affine4,
+        Affine5,
+        // With an `f16` scale for each half.
+        Halved6,
     }
 
     impl Format {
         pub(crate) fn is_quantized(self) -> bool {
-            matches!(self, Self::Int8 | Self::Int4)
+            self as u32 >= Self::Int8 as u32
+        }
+
+        /// Of a quantised value.
+        pub(crate) fn bits(self) -> usize {
+            match self {
+                Self::Int8 | Self::Scaled8 => 8,
+                Self::Scaled5 | Self::Affine5 => 5,
+                Self::Halved6 => 6,
+                _ => 4,
+            }
+        }
+
+        /// Whether a block has a minimum or a second scale.
+        pub(crate) fn has_second(self) -> bool {
+            self as u32 >= Self::Affine4 as u32
+        }
+
+        pub(crate) fn is_affine(self) -> bool {
+            matches!(self, Self::Affine4 | Self::Affine5)
+        }
+
+        /// That of a block's scales.
+        pub(crate) fn of_scales(self) -> Self {
+            if self as u32 >= Self::Scaled8 as u32 { Self::F16 } else { Self::Bf16 }
+        }
+
+        /// The words of one block of each row of a panel.
+        pub(crate) fn block_len(self) -> usize {
+            16 * self.bits() + if self.has_second() { 16 } else { 8 }
         }
 
         /// Of a float type, the index of the word that holds an element.

@@ -27,8 +27,8 @@ struct Arguments {
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
 
-    /// A model's name on Hugging Face, or its folder
-    #[arg(long, value_name = "NAME_OR_FOLDER", default_value = llama::DEFAULT_MODEL)]
+    /// A model's name on Hugging Face, its folder, or a GGUF file
+    #[arg(long, value_name = "NAME_OR_PATH", default_value = llama::DEFAULT_MODEL)]
     model: String,
 
     /// The most tokens that a step predicts

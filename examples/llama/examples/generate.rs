@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 
 use clap::{Parser, ValueEnum};
 use console::{Outcome, note, show};
-use kernels::{Device, Quantization, Real, f16};
-use llama::{Adapter, Cache, Chat, Config, Model, Sampler, Source, Tokenizer, Weights};
+use kernels::{Device, Precision, Quantization, Real, f16};
+use llama::{Adapter, Cache, Chat, Config, Model, Quantize, Sampler, Source, Tokenizer, Weights};
 
 /// Continues a text with a Llama, or chats with one. It takes the likeliest token, unless
 /// --temperature, --top-k or --top-p is given.
@@ -24,15 +24,15 @@ struct Arguments {
     #[arg(long, value_name = "N")]
     tokens: Option<usize>,
 
-    /// A model's name on Hugging Face, or its folder
-    #[arg(long, value_name = "NAME_OR_FOLDER", default_value = llama::DEFAULT_MODEL)]
+    /// A model's name on Hugging Face, its folder, or a GGUF file
+    #[arg(long, value_name = "NAME_OR_PATH", default_value = llama::DEFAULT_MODEL)]
     model: String,
 
     /// A LoRA adapter in PEFT's format
     #[arg(long, value_name = "DIR")]
     adapter: Option<String>,
 
-    /// Quantises the decoder's matrices as they are loaded
+    /// Quantises the decoder's matrices as they are loaded, and the embeddings to 8 bits
     #[arg(long, value_name = "BITS", num_args = 0..=1, default_missing_value = "int8")]
     quantize: Option<Bits>,
 
@@ -101,11 +101,17 @@ impl Arguments {
         self.tokens.unwrap_or(room.min(if self.chat { 512 } else { 64 }))
     }
 
-    fn quantization(&self) -> Option<Quantization> {
-        self.quantize.map(|bits| match bits {
+    /// Whoever gives up the weights' bits, here or in a file, can spare those of the activations too.
+    fn quantize(&self) -> Quantize {
+        let decoder = self.quantize.map(|bits| match bits {
             Bits::Int8 => Quantization::Int8,
             Bits::Int4 => Quantization::Int4,
-        })
+        });
+        Quantize {
+            decoder,
+            tables: decoder.and(Some(Quantization::Int8)),
+            precision: Precision::Medium,
+        }
     }
 }
 
@@ -165,7 +171,7 @@ struct Loader<'a> {
 impl Loader<'_> {
     fn load<T: Real>(&self) -> Outcome<Model<T>> {
         let Self { arguments, device, config, weights, adapter } = self;
-        let mut model = Model::load_as(device, config.clone(), weights, arguments.quantization())?;
+        let mut model = Model::load_as(device, config.clone(), weights, arguments.quantize())?;
         adapter.iter().try_for_each(|adapter| model.set_adapter(adapter))?;
         device.sync()?;
         Ok(model)

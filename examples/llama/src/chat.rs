@@ -6,7 +6,9 @@ use chrono::Local;
 use minijinja::syntax::SyntaxConfig;
 use minijinja::{Environment, ErrorKind, Value, context};
 
+use crate::fields::Fields;
 use crate::files::{read_json, read_text, with_line_feeds};
+use crate::tokenizer::Vocabulary;
 use crate::{Error, Result, Source};
 
 /// The steps after which a template is taken never to end.
@@ -21,13 +23,16 @@ pub struct Chat {
 }
 
 impl Chat {
-    /// Starts a conversation with the template of `chat_template.jinja` or `tokenizer_config.json`.
+    /// Starts a conversation with the template of `chat_template.jinja` or `tokenizer_config.json`,
+    /// or of a GGUF file.
     pub fn new(source: &Source) -> Result<Self> {
-        let settings: serde_json::Value = source
-            .optional_file("tokenizer_config.json")?
-            .map(|path| read_json(&path))
-            .transpose()?
-            .unwrap_or_default();
+        let settings: serde_json::Value =
+            match (source.gguf(), source.optional_file("tokenizer_config.json")?) {
+                (Some(file), _) => {
+                    settings_in(&file.metadata).map_err(|cause| file.unusable(cause))?
+                }
+                (_, path) => path.map(|path| read_json(&path)).transpose()?.unwrap_or_default(),
+            };
         let own_file = source
             .optional_file("chat_template.jinja")?
             .map(|path| read_text(&path))
@@ -81,6 +86,17 @@ impl Chat {
         };
         jinja.render_str(&self.template, variables)
     }
+}
+
+/// What `tokenizer_config.json` would say, from the header of a GGUF file.
+fn settings_in(fields: &Fields) -> Result<serde_json::Value, String> {
+    let vocabulary = Vocabulary::new(fields)?;
+    let text = |role| Ok::<_, String>(vocabulary.special(role)?.map(|(_, text)| text));
+    Ok(serde_json::json!({
+        "chat_template": fields.get::<String>("tokenizer.chat_template")?,
+        "bos_token": text("bos")?,
+        "eos_token": text("eos")?,
+    }))
 }
 
 /// The local time. transformers gives templates this function, and Llama 3's tell the date with it.

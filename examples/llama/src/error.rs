@@ -10,7 +10,9 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the messages describe the variants")]
 pub enum Error {
-    #[error("`{0}` is neither a folder nor a Hugging Face name such as `owner/model`")]
+    #[error(
+        "`{0}` is neither a folder nor a GGUF file, nor a Hugging Face name such as `owner/model`"
+    )]
     BadName(String),
 
     #[error("`{model}` has no {file}")]
@@ -48,6 +50,9 @@ pub enum Error {
 
     #[error("{path} is not a usable Llama config: {cause}")]
     Config { path: PathBuf, cause: String },
+
+    #[error("{path} is not a GGUF file that can be run here: {cause}")]
+    Gguf { path: PathBuf, cause: String },
 
     #[error("{path} has no tensor `{name}`")]
     MissingTensor { path: PathBuf, name: String },

@@ -1,20 +1,33 @@
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use crate::gguf::Gguf;
 use crate::hub::Repo;
 use crate::{Error, Hub, Result};
 
-/// Where a model's files come from: a folder, or a Hugging Face repository through its cache.
+/// Where a model's files come from: a folder, a GGUF file, or a Hugging Face repository through its cache.
 pub struct Source {
     name: String,
-    /// `None` when `name` is a folder.
-    repo: Option<Repo>,
+    place: Place,
+}
+
+enum Place {
+    Folder,
+    Gguf(Arc<Gguf>),
+    Hub(Box<Repo>),
 }
 
 impl Source {
-    /// The folder `name` if there is one, else the model of that name on [`Hub::from_env`].
+    /// The folder or the GGUF file `name` if there is one, else the model of that name on [`Hub::from_env`].
     pub fn find(name: &str) -> Result<Self> {
         if Path::new(name).is_dir() {
-            return Ok(Self { name: name.into(), repo: None });
+            return Ok(Self { name: name.into(), place: Place::Folder });
+        }
+        if Gguf::is_named_by(Path::new(name)) {
+            return Ok(Self {
+                name: name.into(),
+                place: Place::Gguf(Gguf::open(Path::new(name))?.into()),
+            });
         }
         if Path::new(name).exists() {
             return Err(Error::BadName(name.into()));
@@ -24,10 +37,10 @@ impl Source {
 
     /// The model `name` on `hub`. Nothing is downloaded until a file is needed.
     pub fn on_hub(hub: Hub, name: &str) -> Result<Self> {
-        Ok(Self { name: name.into(), repo: Some(Repo::new(hub, name)?) })
+        Ok(Self { name: name.into(), place: Place::Hub(Repo::new(hub, name)?.into()) })
     }
 
-    /// The folder or the name that it was asked for by.
+    /// The path or the name that it was asked for by.
     pub fn name(&self) -> &str {
         &self.name
     }
@@ -49,6 +62,10 @@ impl Source {
         }
     }
 
+    pub(crate) fn gguf(&self) -> Option<&Arc<Gguf>> {
+        if let Place::Gguf(file) = &self.place { Some(file) } else { None }
+    }
+
     /// The first of `files` that exists, trying the disk for all before the network for any.
     pub(crate) fn first_of(&self, files: &[&str]) -> Result<PathBuf> {
         if let Some(path) = files.iter().find_map(|file| self.on_disk(file)) {
@@ -63,15 +80,16 @@ impl Source {
     }
 
     fn on_disk(&self, file: &str) -> Option<PathBuf> {
-        match &self.repo {
-            Some(repo) => repo.cached(file),
-            None => Some(Path::new(&self.name).join(file)).filter(|path| path.exists()),
+        match &self.place {
+            Place::Hub(repo) => repo.cached(file),
+            Place::Gguf(_) => None,
+            Place::Folder => Some(Path::new(&self.name).join(file)).filter(|path| path.exists()),
         }
     }
 
     fn fetch(&self, file: &str) -> Result<Option<PathBuf>> {
-        match (self.on_disk(file), &self.repo) {
-            (None, Some(repo)) => repo.download(file),
+        match (self.on_disk(file), &self.place) {
+            (None, Place::Hub(repo)) => repo.download(file),
             (path, _) => Ok(path),
         }
     }

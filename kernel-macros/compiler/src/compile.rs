@@ -161,7 +161,10 @@ fn shader(
         optimize::for_shaders(&mut module);
         sources.add_f16(sources::emit(&module, &features, true)?);
     }
-    with_checks.iter_mut().for_each(optimize::tidy);
+    if let Some(module) = &mut with_checks {
+        module.without_native();
+        optimize::tidy(module);
+    }
     let describe = |it: &Buffer| (it.name.clone(), it.is_writable, it.element_bytes);
     Ok(Shader {
         name: name.into(),

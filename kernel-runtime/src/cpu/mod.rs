@@ -8,7 +8,7 @@ mod schedule;
 use crate::backend::Launch;
 use crate::bytes::Argument;
 use crate::host::{Engine, Host, MAX_BINDING_BYTES, MAX_BUFFER_BYTES};
-use crate::simd::{Job, Level};
+use crate::simd::{Form, Job, Level};
 use crate::{DeviceInfo, DeviceKind, Error, Features, Kernel, Limits};
 
 const LIMITS: Limits = Limits {
@@ -22,7 +22,7 @@ const LIMITS: Limits = Limits {
     max_launch_work: u64::MAX,
 };
 
-pub(crate) struct Native(Level);
+pub(crate) struct Native((Level, Option<Form>));
 
 pub(crate) fn open(reason: String) -> Result<Host<Native>, Error> {
     let level = Level::choose()?;
@@ -38,7 +38,7 @@ pub(crate) fn open(reason: String) -> Result<Host<Native>, Error> {
         has_timestamps: false,
         reason,
     };
-    Ok(Host::new(info, Native(level)))
+    Ok(Host::new(info, Native((level, Form::forced()?))))
 }
 
 impl Engine for Native {

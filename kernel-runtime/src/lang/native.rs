@@ -54,3 +54,11 @@ natives! {
 pub fn narrow<T: Float>(x: f32) -> T {
     T::from_f32(x)
 }
+
+/// Asks a processor to bring the start of `buffer[index]` into its cache, for a load that will soon follow.
+///
+/// It changes no result, and any index is allowed. It does nothing on a GPU, or for other memory than a buffer's.
+#[builtin(intrinsic!(prefetch))]
+pub fn prefetch<T>(buffer: &[T], index: usize) {
+    let _ = (buffer, index);
+}

@@ -20,6 +20,46 @@ pub fn dot_u8x4(a: u32, b: u32) -> u32 {
     unpack_u8x4(a).into_iter().zip(unpack_u8x4(b)).map(|(a, b)| u32::from(a) * u32::from(b)).sum()
 }
 
+/// `sum`, plus the dot product of four `u8`s and four `i8`s. The addition wraps.
+///
+/// It is one instruction on a processor with VNNI.
+#[builtin(intrinsic!(dot_u8i8))]
+#[must_use]
+pub fn dot_add_u8i8x4(unsigned: u32, signed: u32, sum: i32) -> i32 {
+    let pairs = unpack_u8x4(unsigned).into_iter().zip(unpack_i8x4(signed));
+    sum.wrapping_add(pairs.map(|(a, b)| i32::from(a) * i32::from(b)).sum())
+}
+
+/// As [`dot_add_u8i8x4`](fn@dot_add_u8i8x4), for eight numbers from 0 to 15. Those in the low halves
+/// of the bytes meet the `i8`s of `low`, and the others those of `high`.
+///
+/// Without VNNI, it takes half the time of two products of bytes.
+#[builtin(intrinsic!(dot_u4i8))]
+#[must_use]
+pub fn dot_add_u4i8x8(nibbles: u32, low: u32, high: u32, sum: i32) -> i32 {
+    let sum = dot_add_u8i8x4(nibbles & 0x0f0f_0f0f, low, sum);
+    dot_add_u8i8x4(nibbles >> 4 & 0x0f0f_0f0f, high, sum)
+}
+
+/// `sum`, plus the dot product of two pairs of `i16`s. The additions wrap.
+#[builtin(intrinsic!(dot_i16))]
+#[must_use]
+pub fn dot_add_i16x2(a: u32, b: u32, sum: i32) -> i32 {
+    let product = |at: u32| i32::from((a >> at) as i16) * i32::from((b >> at) as i16);
+    sum.wrapping_add(product(0)).wrapping_add(product(16))
+}
+
+/// Replaces each of four bytes by the entry of `table` that its low four bits name.
+///
+/// The table is 16 bytes, packed in order. It is one instruction on a processor, if all invocations
+/// have the same table.
+#[builtin(intrinsic!(look_up))]
+#[must_use]
+pub fn look_up_u8x4(indices: u32, table: [u32; 4]) -> u32 {
+    let entries = table.map(unpack_u8x4);
+    pack_u8x4(unpack_u8x4(indices).map(|index| entries.as_flattened()[usize::from(index % 16)]))
+}
+
 /// Packs four bytes.
 #[device]
 #[must_use]

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::code::{Contended, Lanes, Memory, ReadOnly};
 use super::level::{Level, WithSimd};
+use super::pace::{Form, Pace};
 use crate::bytes::{Argument, Bytes};
 
 /// One instance of a kernel, as the macro writes it.
@@ -14,15 +15,22 @@ pub trait Program {
     const STEPS: u64;
     /// Whether it may take many more.
     const HAS_LOOPS: bool;
+    /// Whether it has integer dot products, for which a level may have an extension.
+    const USES_DOTS: bool;
+    /// If it also has the form of a plain loop: whether that seems faster, and what is known of it.
+    const LOOP: Option<(bool, &'static Pace)> = None;
 
-    /// Runs these workgroups.
+    /// Runs these workgroups, with each invocation in a lane.
     fn run<S: Lanes>(simd: S::Simd, job: &Job<'_>, groups: Groups);
+
+    /// Runs them one invocation after another. `S` has one lane.
+    fn run_loop<S: Lanes>(_: S::Simd, _: &Job<'_>, _: Groups) {}
 }
 
 /// A [`Program`] as a value. Only a program that becomes one is compiled to machine code.
 #[derive(Clone, Copy)]
 pub struct CpuCode {
-    run: fn(&Job<'_>, Groups),
+    run: fn(&Job<'_>, Range<u64>),
     stack_bytes: usize,
     pub(crate) steps: u64,
     pub(crate) has_loops: bool,
@@ -41,7 +49,7 @@ impl CpuCode {
 
     /// Runs the workgroups of these numbers, in which x counts fastest.
     pub(crate) fn run(self, job: &Job<'_>, numbers: Range<u64>) {
-        let run = || (self.run)(job, Groups::new(job.group_count, numbers));
+        let run = || (self.run)(job, numbers);
         // The rest is for the operations that the program calls.
         let stack_bytes = self.stack_bytes + (256 << 10);
         stacker::maybe_grow(stack_bytes, stack_bytes, run);
@@ -50,18 +58,40 @@ impl CpuCode {
 
 /// Never inlined, so that rustc reuses the machine code of a dependency that names the same program.
 #[inline(never)]
-fn enter<P: Program>(job: &Job<'_>, groups: Groups) {
-    job.level.dispatch(Call::<P> { job, groups, program: [] });
+fn enter<P: Program>(job: &Job<'_>, numbers: Range<u64>) {
+    // In a browser the clock is too coarse, and the second form would have to be downloaded.
+    if const { cfg!(target_arch = "wasm32") && matches!(P::LOOP, Some((true, _))) } {
+        job.level.dispatch_single(Call::<P, true>::new(job, numbers));
+    } else if const { cfg!(target_arch = "wasm32") || P::LOOP.is_none() } {
+        job.level.dispatch(Call::<P, false>::new(job, numbers));
+    } else {
+        let run = |form, numbers| match form {
+            Form::Lanes => job.level.dispatch(Call::<P, false>::new(job, numbers)),
+            Form::Loop => job.level.dispatch_single(Call::<P, true>::new(job, numbers)),
+        };
+        match (job.form, P::LOOP) {
+            (None, Some((_, pace))) => pace.run(numbers, job.invocations, &run),
+            (form, _) => run(form.unwrap_or(Form::Lanes), numbers),
+        }
+    }
 }
 
-struct Call<'a, P> {
+struct Call<'a, P, const IS_LOOP: bool> {
     job: &'a Job<'a>,
     groups: Groups,
     program: [P; 0],
 }
 
-impl<P: Program> WithSimd for Call<'_, P> {
+impl<'a, P, const IS_LOOP: bool> Call<'a, P, IS_LOOP> {
+    fn new(job: &'a Job<'a>, numbers: Range<u64>) -> Self {
+        Self { job, groups: Groups::new(job.group_count, numbers), program: [] }
+    }
+}
+
+impl<P: Program, const IS_LOOP: bool> WithSimd for Call<'_, P, IS_LOOP> {
     type Output = ();
+
+    const USES_DOTS: bool = P::USES_DOTS;
 
     fn with<S: Lanes>(self, simd: S::Simd) {
         let Self { job, groups, program: [] } = self;
@@ -69,7 +99,13 @@ impl<P: Program> WithSimd for Call<'_, P> {
         S::apart(
             simd,
             #[inline(always)]
-            move || P::run::<S>(simd, job, groups),
+            move || {
+                if IS_LOOP {
+                    P::run_loop::<S>(simd, job, groups)
+                } else {
+                    P::run::<S>(simd, job, groups)
+                }
+            },
         );
     }
 }
@@ -77,6 +113,8 @@ impl<P: Program> WithSimd for Call<'_, P> {
 /// One launch.
 pub struct Job<'a> {
     level: Level,
+    /// That of a kernel which has both, unless the clock is to decide.
+    form: Option<Form>,
     group_count: [u32; 3],
     invocations: u64,
     arguments: &'a [Argument],
@@ -93,13 +131,13 @@ impl<'a> Job<'a> {
     /// While the job lives, each argument's bytes must stay valid, and nothing else may write them.
     /// Nothing else, and no other argument, may read those of a writable one.
     pub(crate) unsafe fn new(
-        level: Level,
+        (level, form): (Level, Option<Form>),
         group_count: [u32; 3],
         invocations: u64,
         arguments: &'a [Argument],
         parameters: &'a [u32],
     ) -> Self {
-        Self { level, group_count, invocations, arguments, parameters }
+        Self { level, form, group_count, invocations, arguments, parameters }
     }
 
     /// A buffer to read, with elements of `SIZE` bytes. It is empty if the launch has no such one.

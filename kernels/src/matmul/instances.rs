@@ -19,7 +19,9 @@ pub mod main {
     use crate::matmul::loops::gemv::Gemv;
     use crate::matmul::loops::gemv_cpu::{AlongK, AlongN, Packed};
     use crate::matmul::loops::gemv_gpu::{Floats, Int8Dots};
+    use crate::matmul::loops::integers::Integers;
     use crate::matmul::loops::panels::Panels;
+    use crate::matmul::loops::small::Small;
     use crate::matmul::loops::split_k::SplitK;
     use crate::tile::{Direct, Matrix, Registers, TensorCores};
 
@@ -38,8 +40,10 @@ pub mod main {
     pub type Dots<T, const R: usize, const W: usize> =
         Gemv<Values<'static>, AlongK<'static, T, W>, R, 4, 16, 1>;
     pub type Sweep<T> = Gemv<Values<'static>, AlongN<'static, T>, 1, 1, 256, 1>;
-    pub type PackedRows<const BITS: usize, const R: usize> =
-        Gemv<Values<'static>, Packed<'static, BITS>, R, 1, 16, 1>;
+    pub type PackedRows<const R: usize> = Gemv<Values<'static>, Packed<'static>, R, 1, 16, 1>;
+    pub type IntegerRow = Integers<'static, 1, 1>;
+    pub type IntegerTile = Integers<'static, 4, 2>;
+    pub type InPlace = Small<'static>;
     pub type WidePanels = Panels<'static, 16, 4>;
     pub type NarrowPanels = Panels<'static, 8, 2>;
     pub type Splits = SplitK<'static>;
@@ -91,7 +95,7 @@ macro_rules! __matmul_kernel {
                 $crate::__private::main::Sweep<f32>, $crate::__private::main::Sweep<$crate::f16>,
                 $crate::__private::main::Sweep<$crate::bf16>,
                 $crate::__private::main::WidePanels, $crate::__private::main::NarrowPanels,
-                $crate::__private::main::Splits $(, $more)*
+                $crate::__private::main::InPlace, $crate::__private::main::Splits $(, $more)*
             ])
         }
 
@@ -125,5 +129,5 @@ fn standard(
 
 __matmul_kernel!(
     pub fn matmul, Standard((f32, f32, Activation)), 4, true, (standard),
-    main::Int8Row, main::PackedRows<8, 1>, main::PackedRows<8, 4>, main::PackedRows<4, 1>, main::PackedRows<4, 4>
+    main::Int8Row, main::PackedRows<1>, main::PackedRows<4>, main::IntegerRow, main::IntegerTile
 );

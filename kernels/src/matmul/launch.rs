@@ -13,16 +13,17 @@ use super::loops::gemm::Gemm;
 use super::loops::gemv::Gemv;
 use super::loops::gemv_cpu::{AlongK, AlongN, LANES, Packed};
 use super::loops::gemv_gpu::{Floats, Int8Dots};
+use super::loops::integers::{Integers, Norm, Rounded, round_rows};
 use super::loops::pack::{STEPS, pack_panels, pack_rows};
-use super::loops::{panels, split_k};
+use super::loops::{panels, small, split_k};
 use super::problem::{A, B, Problem};
 use super::results::Results;
 use super::table::Loop;
 use crate::erased::Erased;
 use crate::format::{Format, Values};
 use crate::group::subgroups_in;
-use crate::quantized::block::{BLOCK, PANEL};
-use crate::quantized::unpack;
+use crate::quantized::block::{BLOCK, Blocks, PANEL};
+use crate::quantized::unpack::{blocks, unpack};
 use crate::tile::{Matrix, Schedule, describe};
 use crate::{Quantized, Real, Tensor};
 
@@ -93,6 +94,16 @@ pub fn launch<I: Instances, W: Stored>(
             let b = Host::<Floats<8, 8>> { weight: piece.matrix(B)? };
             piece.gemv(instances, PhantomData::<main::LaneRow>, b, [32, 1])
         }
+        Loop::Small => {
+            let Problem { batch, rows, columns, depth, .. } = piece.problem;
+            let grid = Grid::threads([columns.len, rows.len.div_ceil(small::ROWS), batch.len]);
+            let main = Host::<main::InPlace> {
+                a: piece.values(A)?,
+                b: piece.values(B)?,
+                depth: depth.len,
+            };
+            instances.launch::<main::InPlace>(grid, main, piece.results.target(&piece.problem)?)
+        }
         Loop::Panels => piece.panels(instances, W::pack),
         _ => W::gemv(instances, main, piece),
     }
@@ -129,28 +140,32 @@ impl<T: Real> Stored for Tensor<T> {
 
 impl Stored for Quantized {
     fn gemv(instances: &impl Instances, main: Loop, piece: Piece) -> Result<(), Error> {
-        match (main, piece.operands[B].format, piece.problem.rows.len) {
-            (Loop::GemvInt8, ..) => {
+        match (main, piece.problem.rows.len) {
+            (Loop::GemvInt8, _) => {
                 let b = Host::<Int8Dots> { weight: piece.matrix(B)? };
                 piece.gemv(instances, PhantomData::<main::Int8Row>, b, [64, 1])
             }
-            (_, Format::Int8, 1) => piece.packed::<8, 1>(instances),
-            (_, Format::Int8, _) => piece.packed::<8, 4>(instances),
-            (_, _, 1) => piece.packed::<4, 1>(instances),
-            _ => piece.packed::<4, 4>(instances),
+            (Loop::Integers, ..=2) => piece.integers(instances, PhantomData::<main::IntegerRow>),
+            (Loop::Integers, _) => piece.integers(instances, PhantomData::<main::IntegerTile>),
+            (_, 1) => piece.packed::<1>(instances),
+            _ => piece.packed::<4>(instances),
         }
     }
 
     #[inline]
     fn pack(b: &Erased, problem: &Problem, width: usize) -> Result<Buffer<f32>, Error> {
-        let (FactorLayout { lines, depth, line_stride, .. }, words) =
-            (problem.layouts()[B], b.all()?.0);
+        let (FactorLayout { lines, depth, .. }, blocks) =
+            (problem.layouts()[B], blocks_of(b, problem)?);
         let (count, panel_len) = (lines.div_ceil(width), width * depth.next_multiple_of(STEPS));
-        let mut panels = words.device().empty(count * panel_len)?;
-        let y = panels.strided_mut([count, width, depth], [panel_len, 1, width])?;
-        unpack((words.cast()?, b.format, [problem.offsets[B], line_stride]), [lines, depth], y)?;
+        let mut panels = blocks.words.device().empty(count * panel_len)?;
+        unpack(blocks, depth, panels.strided_mut([count, width, depth], [panel_len, 1, width])?)?;
         Ok(panels)
     }
+}
+
+fn blocks_of<'a>(b: &'a Erased, problem: &Problem) -> Result<Host<'a, Blocks<'static>>, Error> {
+    let FactorLayout { lines, line_stride, .. } = problem.layouts()[B];
+    blocks((b.all()?.0.cast()?, b.format), [problem.offsets[B], line_stride], lines)
 }
 
 /// A, as a GEMV takes it.
@@ -166,7 +181,7 @@ impl Left for Matrix<'static> {
 
 impl Left for Values<'static> {
     fn of<'a>(piece: &Piece<'a, '_>) -> Result<Host<'a, Self>, Error> {
-        piece.operands[A].values(piece.problem.span(A), piece.problem.layouts()[A].strides())
+        piece.values(A)
     }
 }
 
@@ -184,6 +199,11 @@ impl<'a> Piece<'a, '_> {
             false => operand.vectors(self.problem.span(index))?,
         };
         Ok(describe(start, operand.format, [layout.lines, layout.depth], layout.strides()))
+    }
+
+    fn values(&self, index: usize) -> Result<Host<'a, Values<'static>>, Error> {
+        self.operands[index]
+            .values(self.problem.span(index), self.problem.layouts()[index].strides())
     }
 
     fn gemm<S: Schedule + Parameter + 'static, const R: usize, const C: usize>(
@@ -240,18 +260,44 @@ impl<'a> Piece<'a, '_> {
         (columns.len / width / (16 / others)).clamp(1, most)
     }
 
-    fn packed<const BITS: usize, const R: usize>(
+    fn packed<const R: usize>(self, instances: &impl Instances) -> Result<(), Error> {
+        let (b, columns) = (
+            Host::<Packed> { blocks: blocks_of(self.operands[B], &self.problem)? },
+            [PANEL, self.groups(PANEL, 16)],
+        );
+        self.gemv(instances, PhantomData::<main::PackedRows<R>>, b, columns)
+    }
+
+    fn integers<const R: usize, const V: usize>(
         self,
         instances: &impl Instances,
+        _: PhantomData<Integers<'static, R, V>>,
     ) -> Result<(), Error> {
-        let (layout, columns) = (self.problem.layouts()[B], [PANEL, self.groups(PANEL, 16)]);
-        let b = Host::<Packed<BITS>> {
-            blocks: self.operands[B].all()?.0.cast()?,
-            first: self.problem.offsets[B] / (BLOCK * PANEL),
-            row_blocks: layout.line_stride / BLOCK,
-            panels: layout.lines.div_ceil(PANEL),
-        };
-        self.gemv(instances, PhantomData::<main::PackedRows<BITS, R>>, b, columns)
+        let (a, b) = (self.values(A)?, blocks_of(self.operands[B], &self.problem)?);
+        let Problem { batch, rows, columns, depth, .. } = self.problem;
+        let (tiles, blocks, target) =
+            (rows.len.div_ceil(R), depth.len.div_ceil(BLOCK), self.results.target(&self.problem)?);
+        let norm = target.built_in.eps.zip(target.inputs[2]);
+        let norm =
+            norm.map(|(eps, weight)| Host::<Norm> { weight, step: target.built_in.steps[0], eps });
+        let mut rounded =
+            target.device.empty::<Rounded<[i8; BLOCK]>>(batch.len * tiles * R * blocks)?;
+        let grid = Grid::groups([tiles * R, 1, batch.len]);
+        round_rows::launch(
+            target.device,
+            grid,
+            a,
+            [rows.len, depth.len],
+            norm,
+            b.format,
+            R,
+            &mut rounded,
+        )?;
+        let (grid, a) = (
+            Grid::groups([tiles, columns.len.div_ceil(V * PANEL), batch.len]),
+            rounded.view().cast()?,
+        );
+        instances.launch::<Integers<R, V>>(grid, Host::<Integers<R, V>> { a, b, blocks }, target)
     }
 
     fn panels(

@@ -8,6 +8,7 @@ use super::plan::{Launch, Plan};
 use super::problem::INPUTS;
 use super::results::{Inputs, Results};
 use super::shape::Shapes;
+use super::table::SMALL;
 use super::weight::{Operand, Sealed, Weight};
 use crate::call::{Call, Destination};
 use crate::erased::ErasedMut;
@@ -58,7 +59,8 @@ impl<'a, I: Instances> Matmul<'a, I> {
 
 impl<'a> Matmul<'a, Standard> {
     /// `alpha · sum + addend`, with any of `inputs`.
-    pub fn scaled(call: Call<'a>, alpha: f32, inputs: Inputs<'a>) -> Self {
+    pub fn scaled(call: Call<'a>, alpha: f32, mut inputs: Inputs<'a>) -> Self {
+        inputs.built_in.plain_scale = Some(alpha);
         Self {
             is_zero: alpha == 0.0,
             ..Self::new(call, Standard((alpha, 1.0, Activation::Identity)), inputs)
@@ -127,7 +129,9 @@ impl Job<'_> {
         let (device, info) = (self.call.device, self.call.device.info());
         // The kernels suit few rows better than few columns.
         let narrow = if info.kind == DeviceKind::Cpu { panel_width(info) / 4 } else { 16 };
-        let may_swap = !b.elements.format.is_quantized() && self.inputs.built_in.eps.is_none();
+        let is_small = info.kind == DeviceKind::Cpu && self.shapes.is_small(SMALL);
+        let may_swap =
+            !is_small && !b.elements.format.is_quantized() && self.inputs.built_in.eps.is_none();
         let (zero, zeros);
         let (operands, is_swapped) = if is_zero || self.shapes.depth() == 0 {
             // Zero bits are a zero in each type.

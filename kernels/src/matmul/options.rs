@@ -72,7 +72,7 @@ impl<'a, T: Real> Gemm<'a, T> {
         Self { activation, ..self }
     }
 
-    /// Lets a GPU round `f32` operands, to be faster.
+    /// Lets the device round operands, to be faster.
     pub fn precision(self, precision: Precision) -> Self {
         Self { precision, ..self }
     }
@@ -118,7 +118,8 @@ impl<'a, T: Real> Gemm<'a, T> {
     /// [`Gemm::linear`] of the [`rms_norm`](fn@crate::rms_norm) of `x`, whose weight is `norm`.
     ///
     /// Up to 4 rows of up to 8,192 values take one launch, and are not rounded to their type between.
-    /// For that, the weight's rows must be contiguous, and `eps` at least 10⁻³⁰.
+    /// For that, the weight's rows must be contiguous, and `eps` at least 10⁻³⁰. Where the CPU device
+    /// rounds them to 8 bits, that takes another.
     ///
     /// # Errors
     ///
@@ -168,6 +169,8 @@ impl<'a, T: Real> Gemm<'a, T> {
         let mut inputs = Inputs::default();
         inputs.all[0] = addend.map(|(_, x)| Input::new(call, "the addend", x)).transpose()?;
         inputs.all[1] = bias.map(|x| Input::new(call, "the bias", x)).transpose()?;
+        let is_plain = activation == Activation::Identity && (addend.is_none() || beta == 1.0);
+        inputs.built_in.plain_scale = is_plain.then_some(alpha);
         let matmul = Matmul::new(call, Standard((alpha, beta, activation)), inputs);
         Ok(Matmul { precision, is_zero: alpha == 0.0, ..matmul })
     }

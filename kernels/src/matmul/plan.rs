@@ -64,8 +64,11 @@ impl Plan<'_> {
         let steps = problem.longest_depth(budget).min(accurate_depth(depth, splits * shape.sums));
         let most = depth.div_ceil(steps) * splits;
         let partial_len = if most == 1 { 0 } else { most * problem.len() };
-        let for_packing =
-            || problem.halves_to_pack(budget, steps).filter(|_| shape.main == Loop::Panels);
+        let for_packing = || {
+            problem
+                .halves_to_pack(budget, steps)
+                .filter(|_| matches!(shape.main, Loop::Panels | Loop::Integers))
+        };
         if let Some(halves) = problem.halves(budget, steps, partial_len).or_else(for_packing) {
             return results.in_several(true, |results| {
                 halves.into_iter().try_for_each(|half| self.cut(half, how, results))

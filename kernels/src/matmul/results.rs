@@ -7,6 +7,7 @@ use super::loops::epilogue::{BuiltIn, Output};
 use super::problem::{C, FIRST_INPUT, INPUTS, Problem};
 use crate::call::{Call, all_or_nothing_if};
 use crate::erased::{Erased, ErasedMut};
+use crate::format::Format;
 use crate::tensor::Layout;
 use crate::{Real, Tensor};
 
@@ -93,7 +94,8 @@ pub struct Results<'a> {
 
 impl Results<'_> {
     pub fn target(&mut self, problem: &Problem) -> Result<Target<'_>, Error> {
-        let (mut inputs, mut built_in) = ([None; INPUTS], BuiltIn::default());
+        let mut inputs = [None; INPUTS];
+        let mut built_in = BuiltIn { plain_scale: Some(1.0), ..BuiltIn::default() };
         if let Some(all) = self.inputs {
             built_in = all.built_in;
             built_in.steps =
@@ -106,6 +108,15 @@ impl Results<'_> {
                     Some(tensor.values(span.start..span.end + (len - 1) * stride, strides)?);
             }
         }
+        let is_plain = |format, strides: [usize; 3]| {
+            format == Format::F32 && (strides[2] == 1 || problem.columns.len == 1)
+        };
+        let mut added = inputs[..2].iter().flatten();
+        built_in.plain_scale = built_in.plain_scale.filter(|_| {
+            is_plain(self.y.format, problem.strides(C))
+                && added.next().is_none_or(|input| is_plain(input.format, input.strides))
+                && added.next().is_none()
+        });
         let output = Host::<Output> {
             sink: self.y.sink(problem.span(C))?,
             shape: [problem.rows.len, problem.columns.len],

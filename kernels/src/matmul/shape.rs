@@ -70,6 +70,11 @@ impl Shapes {
         self.columns.len <= most && self.columns.len < self.merged().0.len
     }
 
+    /// Whether no matrix has more than so many rows or columns.
+    pub fn is_small(&self, most: usize) -> bool {
+        self.columns.len.max(self.merged().0.len).max(self.depth.len) <= most
+    }
+
     /// Gives the same output from operands of one element each.
     pub fn read_zeros(&mut self) {
         self.output_axes().for_each(|axis| axis.strides[A..=B].fill(0));

@@ -5,9 +5,12 @@ use kernel_runtime::Kernel;
 use super::instances::main;
 use super::instances::matmul::Bindings;
 use crate::Precision;
-use crate::format::Format;
+use crate::format::Format::{self, Int4, Int8, Scaled4, Scaled8};
 use crate::variant::Kinds::{Cpu, CpuAndSoftware, Drivers, Gpus, Software};
 use crate::variant::{Kinds, Row, Table};
+
+/// Up to this size along each axis, the CPU does not pack a matrix.
+pub const SMALL: usize = 24;
 
 /// What a choice depends on.
 pub struct Sizes {
@@ -47,6 +50,11 @@ impl Sizes {
     fn is_quantized(&self) -> bool {
         self.formats[1].is_quantized()
     }
+
+    /// Whether A may be rounded to 8 bits.
+    fn may_round(&self) -> bool {
+        self.is_quantized() && self.precision >= Precision::Medium
+    }
 }
 
 /// A main loop, or a few that differ only in their rows or their types.
@@ -66,6 +74,8 @@ pub enum Loop {
     GemvAlongK,
     GemvAlongN,
     GemvPacked,
+    Integers,
+    Small,
     Panels,
 }
 
@@ -111,7 +121,7 @@ pub static TABLE: Table<Sizes, Shape> = Table { operation: "matmul", rows: table
     // Each has its devices, the kernel that tells its needs, and its `Shape`. Then come the
     // problems that it suits, and those for which it is the default.
     GemvInt8: Gpus, main::Int8Row, [1, 64], 32, ROWS,
-        |s| s.is_quantized() && s.precision >= Precision::Medium && s.m <= 8, |_| true;
+        |s| s.may_round() && s.m <= 8 && matches!(s.formats[1], Int8 | Int4 | Scaled8 | Scaled4), |_| true;
     TensorCores16: Gpus, main::TensorCores16, [128, 128], 1, TILES,
         Sizes::may_narrow, |s| s.fills_tensor_cores() && s.fills_large_tiles();
     TensorCores16Small: Gpus, main::TensorCores16Small, [64, 64], 1, TILES,
@@ -125,7 +135,10 @@ pub static TABLE: Table<Sizes, Shape> = Table { operation: "matmul", rows: table
     RegistersSmall: Gpus, main::RegistersSmall, [64, 64], 1, TILES,
         Sizes::suits_tiles, |s| s.m > 8;
 
-    GemvPacked: CpuAndSoftware, main::PackedRows<8, 4>, [4, 256], 64, NEVER,
+    Integers: Cpu, main::IntegerTile, [4, 32], 32, NEVER, Sizes::may_round, |_| true;
+    Small: Cpu, main::InPlace, [4, 16], 1, NEVER,
+        |s| s.suits_tiles() && !s.is_quantized() && s.m.max(s.n).max(s.k) <= 2 * SMALL, |s| s.m.max(s.n).max(s.k) <= SMALL;
+    GemvPacked: CpuAndSoftware, main::PackedRows<4>, [4, 256], 64, NEVER,
         |s| s.is_quantized() && s.m <= 16, |_| true;
     GemvAlongN: CpuAndSoftware, main::Sweep<f32>, [1, 4096], 1, [16, 16, 128],
         |s| !s.is_quantized() && s.strides[0] == 1 && s.m <= 2, |_| true;

@@ -1,6 +1,9 @@
-//! Weights of 8 or 4 bits a value.
+//! Weights of 4 to 8 bits a value.
 
 pub(crate) mod block;
+mod gguf;
+pub(crate) mod pack;
+pub(crate) mod unpack;
 
 use std::fmt;
 
@@ -9,12 +12,16 @@ use kernel_runtime::prelude::*;
 use crate::call::{Call, pooled, write};
 use crate::format::Format;
 use crate::{Real, Tensor, Writable};
-use block::{BLOCK, PANEL, dequantize, quantize};
+use block::{BLOCK, PANEL};
+use pack::quantize;
+use unpack::{blocks, look_up_rows, unpack};
 
 /// The longest K. Some drivers end loops after 65,535 rounds in all.
 const MAX_DEPTH: usize = 1 << 16;
 
-/// The integers of a [`Quantized`] weight. Each 32 of them, along K, share a `bf16` scale.
+/// The integers of a [`Quantized`] weight. Each 32 of them, along K, share a scale.
+///
+/// [`Quantized::new`] makes the first two. The others are the types of GGUF files, for [`Quantized::from_gguf`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Quantization {
@@ -22,6 +29,37 @@ pub enum Quantization {
     Int8,
     /// From -8 to 7: 4.5 bits a value.
     Int4,
+    /// 8.5 bits a value.
+    Q8_0,
+    /// 4.5 bits a value.
+    Q4_0,
+    /// 5 bits a value, with a minimum for each block.
+    Q4_1,
+    /// 5.5 bits a value.
+    Q5_0,
+    /// 6 bits a value, with a minimum for each block.
+    Q5_1,
+    /// `Q4_K`, which takes 5 bits a value on a device.
+    Q4K,
+    /// `Q5_K`, which takes 6 bits a value on a device.
+    Q5K,
+    /// `Q6_K`, which takes 7 bits a value on a device.
+    Q6K,
+}
+
+impl Quantization {
+    fn format(self) -> Format {
+        match self {
+            Self::Int8 => Format::Int8,
+            Self::Int4 => Format::Int4,
+            Self::Q8_0 => Format::Scaled8,
+            Self::Q4_0 => Format::Scaled4,
+            Self::Q5_0 => Format::Scaled5,
+            Self::Q4_1 | Self::Q4K => Format::Affine4,
+            Self::Q5_1 | Self::Q5K => Format::Affine5,
+            Self::Q6K => Format::Halved6,
+        }
+    }
 }
 
 /// An `[N, K]` weight in blocks of small integers, for [`linear`](crate::linear) and
@@ -41,7 +79,7 @@ impl Quantized {
     ///
     /// # Errors
     ///
-    /// If the weight is not a matrix, or K is over 65,536.
+    /// If the weight is not a matrix, K is over 65,536, or `quantization` is one of GGUF's.
     pub fn new<T: Real>(weight: &Tensor<T>, quantization: Quantization) -> Result<Self, Error> {
         let (call, shape) = (Call::new("quantize", weight), weight.shape());
         if !matches!(shape, [_, ..=MAX_DEPTH]) {
@@ -53,7 +91,50 @@ impl Quantized {
         match quantization {
             Quantization::Int4 => Self::pack::<T, 4>(call, weight, quantization),
             Quantization::Int8 => Self::pack::<T, 8>(call, weight, quantization),
+            _ => Err(call.refuse(format!(
+                "it makes `Int8` or `Int4`, and `{quantization:?}` can only be loaded, by `Quantized::from_gguf`"
+            ))),
         }
+    }
+
+    /// Uploads an `[N, K]` tensor of a GGUF file, given its `bytes` there.
+    ///
+    /// The values are the file's. Only the K types' two levels of scales are multiplied out and rounded
+    /// to `f16`, which changes each by at most 2⁻¹¹ of itself.
+    ///
+    /// # Errors
+    ///
+    /// If `quantization` is not one of GGUF's, K is over 65,536 or is not whole blocks, the number of
+    /// bytes does not fit the shape, or a scale is not finite.
+    pub fn from_gguf(
+        device: &Device,
+        bytes: &[u8],
+        quantization: Quantization,
+        shape: [usize; 2],
+    ) -> Result<Self, Error> {
+        let (call, [rows, depth]) = (Call::on("Quantized::from_gguf", device), shape);
+        let block @ [values, size] = quantization
+            .gguf_block()
+            .ok_or_else(|| call.refuse(format!("GGUF has no type `{quantization:?}`")))?;
+        call.require(depth <= MAX_DEPTH && depth.is_multiple_of(values), || {
+            format!("the weight is {shape:?}, but for `{quantization:?}` K must be a multiple of {values}, and at most {MAX_DEPTH}")
+        })?;
+        let expected = rows as u128 * (depth / values * size) as u128;
+        call.require(expected == bytes.len() as u128, || {
+            format!(
+                "{shape:?} in `{quantization:?}` takes {expected} bytes, but there are {}",
+                bytes.len()
+            )
+        })?;
+        let words = gguf::repack(quantization, block, bytes, shape)
+            .map_err(|at| call.refuse(format!("the scale of the block at {at:?} is not finite")))?;
+        let words = Tensor::from_slice(
+            device,
+            &words,
+            &[rows.div_ceil(PANEL), depth / BLOCK, quantization.format().block_len()],
+        )?;
+        call.check_device(&words)?;
+        Ok(Self { quantization, shape, words })
     }
 
     /// `[N, K]`.
@@ -86,11 +167,30 @@ impl Quantized {
         write("dequantize", y, |y| self.unpack_all(y))
     }
 
-    pub(crate) fn format(&self) -> Format {
-        match self.quantization {
-            Quantization::Int8 => Format::Int8,
-            Quantization::Int4 => Format::Int4,
+    /// The values of the rows that `ids` name, as [`embedding`](fn@crate::embedding) gives them.
+    ///
+    /// # Errors
+    ///
+    /// If `ids` is on another device.
+    pub fn embedding<T: Real>(&self, ids: &Tensor<u32>) -> Result<Tensor<T>, Error> {
+        let (call, [rows, width]) = (Call::new("embedding", &self.words), self.shape);
+        call.check_device(ids)?;
+        let shape = [ids.shape(), &[width]].concat();
+        if rows == 0 || width == 0 {
+            return Tensor::full(self.device(), &shape, T::from_f32(f32::NAN));
         }
+        pooled(self.device(), |y| {
+            let y = call.output(y, &shape)?;
+            let _operation = call.profile(|| ([y.len()], [ids.bytes(), y.bytes()]));
+            let (ids, grid) = (ids.contiguous()?, Grid::threads([width.div_ceil(4), ids.len()]));
+            y.write_as_f32(|y| {
+                look_up_rows::launch(call.device, grid, ids.view()?, self.matrix()?, y)
+            })
+        })
+    }
+
+    pub(crate) fn format(&self) -> Format {
+        self.quantization.format()
     }
 
     pub(crate) fn words(&self) -> &Tensor<u32> {
@@ -112,8 +212,9 @@ impl Quantized {
             (0..rows).step_by(most).try_for_each(|first| {
                 let len = most.min(rows - first);
                 let y = y.slice_mut(first * depth..(first + len) * depth)?;
-                let source = (self.words.view()?, self.format(), [first * stride, stride]);
-                unpack(source, [len, depth], y.shaped_mut([1, len, depth])?)
+                let source =
+                    blocks((self.words.view()?, self.format()), [first * stride, stride], len)?;
+                unpack(source, depth, y.shaped_mut([1, len, depth])?)
             })
         })
     }
@@ -125,27 +226,13 @@ impl Quantized {
     ) -> Result<Self, Error> {
         let shape = [weight.shape()[0], weight.shape()[1]];
         let (panels, blocks) = (shape[0].div_ceil(PANEL), shape[1].div_ceil(BLOCK));
-        let mut words = Tensor::empty(call.device, &[panels, blocks, BITS * PANEL + PANEL / 2])?;
+        let mut words =
+            Tensor::empty(call.device, &[panels, blocks, quantization.format().block_len()])?;
         call.check_device(&words)?;
         let _operation = call.profile(|| ([24, weight.len()], [weight.bytes(), words.bytes()]));
         let (grid, values) = (Grid::groups([panels, blocks]), weight.strided()?);
         quantize::launch::<T, BITS>(call.device, grid, values, words.view_mut()?.cast()?)?;
         Ok(Self { quantization, shape, words })
-    }
-}
-
-/// Unpacks a part of a weight that starts at a block, given its offset and the stride of its rows.
-#[inline]
-pub(crate) fn unpack(
-    (words, format, [offset, stride]): (View<u32>, Format, [usize; 2]),
-    [rows, depth]: [usize; 2],
-    y: Host<StridedMut<'static, f32, 3>>,
-) -> Result<(), Error> {
-    let (device, grid) = (words.device(), Grid::threads([rows, depth.div_ceil(BLOCK)]));
-    let (first, row_blocks) = (offset / (BLOCK * PANEL), stride / BLOCK);
-    match format {
-        Format::Int8 => dequantize::launch::<8>(device, grid, first, row_blocks, words.cast()?, y),
-        _ => dequantize::launch::<4>(device, grid, first, row_blocks, words.cast()?, y),
     }
 }
 

@@ -14,7 +14,7 @@ mod on_device {
     use kernel_runtime::prelude::*;
 
     use crate::format::{Format, Vector, load4};
-    use crate::quantized::block::{BLOCK, PANEL, shares};
+    use crate::quantized::block::{BLOCK, PANEL, Scales, bytes, low_word, shares, word_of};
     use crate::tile::load::{Block, Load, Words, gather, transpose};
 
     /// Along which axis the values lie in aligned fours.
@@ -63,27 +63,60 @@ mod on_device {
             self.format.widen4(load4(self.vectors, self.format, index))
         }
 
-        /// Of four quantised rows, the word of each that holds `column`, and the words of the scales.
-        pub(crate) fn fetch_quantized(&self, [row, column]: [usize; 2]) -> [Vec4<u32>; 2] {
-            let (start, quad) = self.quantized_block([row, column]);
-            let word = column % BLOCK * self.bits() / 32;
-            let scales = 2 * (start + 4 * self.bits()) + quad;
-            [self.quantized_words(start, quad, word), load4(self.vectors, Format::Bf16, scales)]
+        /// Of four quantised rows: the two words of each that hold `column`, and those of the blocks' floats.
+        fn fetch_quantized(&self, [row, column]: [usize; 2]) -> Words {
+            let ((start, quad), bits) = (self.quantized_block([row, column]), self.format.bits());
+            let floats =
+                |n: usize| load4(self.vectors, Format::Bf16, 2 * (start + 4 * bits) + 4 * n + quad);
+            let words = |word: usize| self.quantized_words(start, quad, word);
+            [
+                words(word_of(bits, column % BLOCK)),
+                if bits.is_multiple_of(4) {
+                    Vec4::ZERO
+                } else {
+                    words(low_word(bits, column % BLOCK))
+                },
+                floats(0),
+                if self.format.has_second() { floats(1) } else { Vec4::ZERO },
+            ]
+        }
+
+        /// From that, the four values of each row from `column`, and zeros in all but so many rows.
+        fn decode_quantized(
+            &self,
+            [words, low, first, second]: Words,
+            column: usize,
+            rows: usize,
+        ) -> Block {
+            let (format, k) = (self.format, column % BLOCK);
+            let [first, second] = [first, second].map(|words| format.of_scales().widen4(words));
+            from_fn(|i| {
+                let [first, second] =
+                    [first, second].map(|floats| if i < rows { floats[i] } else { 0.0 });
+                Scales { format, first, second }
+                    .apply(shares(bytes(format.bits(), [words[i], low[i]], k)), k)
+            })
+        }
+
+        /// Of one quantised row, the four values that include this one.
+        pub(crate) fn four_quantized(&self, [row, column]: [usize; 2]) -> Vec4<f32> {
+            let ([words, low, first, second], format) =
+                (self.fetch_quantized([row, column]), self.format);
+            let [first, second] =
+                [first, second].map(|words| format.of_scales().widen(words[row / 2 % 2], row));
+            let bytes = bytes(format.bits(), [words[row % 4], low[row % 4]], column % BLOCK);
+            Scales { format, first, second }.apply(shares(bytes), column % BLOCK)
         }
 
         /// The first vector of a block, and which four of its panel's rows are meant.
         pub(crate) fn quantized_block(&self, [row, column]: [usize; 2]) -> (usize, usize) {
             let (row, column) = (row.min(self.shape[0] - 1), column.min(self.shape[1] - 1));
             let first = self.first / (BLOCK * PANEL) + row / PANEL * (self.strides[1] / BLOCK);
-            ((first + column / BLOCK) * (4 * self.bits() + 2), row % PANEL / 4)
+            ((first + column / BLOCK) * (self.format.block_len() / 4), row % PANEL / 4)
         }
 
         pub(crate) fn quantized_words(&self, start: usize, quad: usize, word: usize) -> Vec4<u32> {
             load4(self.vectors, Format::F32, start + 4 * word + quad)
-        }
-
-        fn bits(&self) -> usize {
-            if self.format == Format::Int8 { 8 } else { 4 }
         }
 
         /// A place or a shape, with the axis of the aligned fours last.
@@ -114,16 +147,13 @@ mod on_device {
             if !self.format.is_quantized() {
                 return self.float_at(at);
             }
-            let [words, scales] = self.fetch_quantized(at);
-            let scale = Format::Bf16.widen(scales[at[0] / 2 % 2], at[0]);
-            let value = scale * shares(self.format, words[at[0] % 4], at[1])[at[1] % 4];
+            let value = self.four_quantized(at)[at[1] % 4];
             if self.holds(at) { value } else { 0.0 }
         }
 
         fn fetch(&self, at: [usize; 2]) -> Words {
             if self.format.is_quantized() {
-                let [words, scales] = self.fetch_quantized(at);
-                return [words, scales, Vec4::ZERO, Vec4::ZERO];
+                return self.fetch_quantized(at);
             }
             if self.order == Order::Neither {
                 return gather(at, |at| self.float_at(at).to_bits());
@@ -140,9 +170,7 @@ mod on_device {
             let ([line, place], [lines, len]) = (self.as_stored(at), self.as_stored(self.shape));
             let inside = if place < len { lines.saturating_sub(line) } else { 0 };
             if self.format.is_quantized() {
-                let scales = Format::Bf16.widen4(words[1]);
-                let scale = |i: usize| if i < inside { scales[i] } else { 0.0 };
-                return from_fn(|i| shares(self.format, words[0][i], place) * scale(i));
+                return self.decode_quantized(words, place, inside);
             }
             let format = if self.order == Order::Neither { Format::F32 } else { self.format };
             let block = from_fn(|i| format.widen4_if(i < inside, words[i]));

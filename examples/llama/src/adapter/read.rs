@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::{Adapter, CONFIG, TENSORS, Update, tensor_names};
-use crate::config::Fields;
+use crate::fields::Fields;
 use crate::files::read_json;
 use crate::{Config, Error, Result, Source, Weights};
 

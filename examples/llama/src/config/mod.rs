@@ -1,15 +1,15 @@
-//! A model's settings, from `config.json` and `generation_config.json`.
+//! A model's settings, from `config.json` and `generation_config.json`, or from a GGUF file.
 
-mod fields;
+mod gguf;
 mod modules;
 mod rope;
 mod supported;
 
 use std::path::Path;
 
+use crate::fields::Fields;
 use crate::files::read_json;
 use crate::{Error, Result, Source};
-pub(crate) use fields::Fields;
 pub(crate) use modules::Module;
 pub use rope::{Rope, RopeScaling};
 
@@ -47,6 +47,9 @@ impl Config {
     /// Reads the config, and refuses any setting that would make our result differ from
     /// transformers'.
     pub fn load(source: &Source) -> Result<Self> {
+        if let Some(file) = source.gguf() {
+            return Self::of_gguf(file).map_err(|cause| file.unusable(cause));
+        }
         let mut config = parse_file(&source.file("config.json")?, Self::parse)?;
         // Where this file exists transformers takes the ids from it alone, even if it has none.
         if let Some(path) = source.optional_file("generation_config.json")? {
@@ -74,18 +77,8 @@ impl Config {
     fn parse(fields: &Fields) -> Result<Self, String> {
         supported::check(fields)?;
         let hidden_size = fields.size("hidden_size", None)?;
-        let heads = fields.size("num_attention_heads", None)?;
-        let kv_heads = fields.size("num_key_value_heads", Some(heads))?;
-        if !heads.is_multiple_of(kv_heads) {
-            return Err(format!(
-                "`num_attention_heads` ({heads}) is not a multiple of `num_key_value_heads` \
-                 ({kv_heads})"
-            ));
-        }
-        let head_dim = fields.size("head_dim", Some(hidden_size / heads))?;
-        if !head_dim.is_multiple_of(2) {
-            return Err(format!("`head_dim` is {head_dim}, but RoPE needs an even number"));
-        }
+        let keys = ["num_attention_heads", "num_key_value_heads", "head_dim"];
+        let [heads, kv_heads, head_dim] = heads(fields, keys, hidden_size)?;
         let max_positions = fields.size("max_position_embeddings", Some(2048))?;
         let names_eos = fields.mentions("eos_token_id");
         Ok(Self {
@@ -103,6 +96,24 @@ impl Config {
             eos_ids: if names_eos { fields.ids("eos_token_id")? } else { vec![2] },
         })
     }
+}
+
+/// The numbers of query heads and of key heads, and their width, from the fields of these names.
+fn heads(
+    fields: &Fields,
+    [queries, keys, width]: [&str; 3],
+    hidden_size: usize,
+) -> Result<[usize; 3], String> {
+    let heads = fields.size(queries, None)?;
+    let kv_heads = fields.size(keys, Some(heads))?;
+    if !heads.is_multiple_of(kv_heads) {
+        return Err(format!("`{queries}` ({heads}) is not a multiple of `{keys}` ({kv_heads})"));
+    }
+    let head_dim = fields.size(width, Some(hidden_size / heads))?;
+    if !head_dim.is_multiple_of(2) {
+        return Err(format!("`{width}` is {head_dim}, but RoPE needs an even number"));
+    }
+    Ok([heads, kv_heads, head_dim])
 }
 
 fn parse_file<T>(path: &Path, parse: impl Fn(&Fields) -> Result<T, String>) -> Result<T> {

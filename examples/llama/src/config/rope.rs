@@ -1,6 +1,6 @@
 use std::f32::consts::TAU;
 
-use super::fields::Fields;
+use crate::fields::Fields;
 
 /// The settings of the rotary position embedding.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::fields::Fields;
+use crate::fields::Fields;
 
 pub(super) fn check(fields: &Fields) -> Result<(), String> {
     match fields.get::<String>("model_type")?.as_deref() {

@@ -2,13 +2,25 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use kernels::{Device, Quantization, Real, Rope, Tensor};
+use kernels::{Device, Precision, Quantization, Real, Rope, Tensor};
 
 use super::matrix::Matrix;
 use super::projection::Projection;
 use super::{Layer, Model};
 use crate::config::Module;
-use crate::{Adapter, Config, Error, Result, Values, Weights};
+use crate::weights::{FREQUENCY_FACTORS, Stored};
+use crate::{Adapter, Config, Error, Result, Weights};
+
+/// What a model gives up for speed and memory. A matrix that its file has quantised stays as it is.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Quantize {
+    /// The integers for the decoder's matrices.
+    pub decoder: Option<Quantization>,
+    /// Those for the embeddings and the output layer.
+    pub tables: Option<Quantization>,
+    /// That of the matmuls with a quantised matrix.
+    pub precision: Precision,
+}
 
 impl Model {
     /// Checks each tensor against `config`, and uploads it.
@@ -24,33 +36,38 @@ impl Model {
         weights: &Weights,
         quantization: Option<Quantization>,
     ) -> Result<Self> {
-        Self::load_as(device, config, weights, quantization)
+        Self::load_as(
+            device,
+            config,
+            weights,
+            Quantize { decoder: quantization, ..Quantize::default() },
+        )
     }
 }
 
 impl<T: Real> Model<T> {
-    /// As [`Model::load_quantized`], for activations of any type. With `f16`, the matrices that are
+    /// As [`Model::load`], for activations of any type. With `f16`, the matrices that are
     /// not quantised are rounded to it too.
     pub fn load_as(
         device: &Device,
         config: Config,
         weights: &Weights,
-        quantization: Option<Quantization>,
+        quantize: Quantize,
     ) -> Result<Self> {
-        let loader = Loader { device, config: &config, weights, quantization };
+        let loader = Loader { device, config: &config, weights, quantize };
         let (input, output) = weights.embedding_names(&config);
         let table = |name| {
-            let values = weights.read(name, &[config.vocab_size, config.hidden_size])?;
-            Matrix::upload::<T>(device, &values, config.hidden_size, None)
+            let stored = weights.read_stored(name, &[config.vocab_size, config.hidden_size])?;
+            loader.upload::<T>(name, &stored, config.hidden_size, quantize.tables)
         };
         let embeddings = table(input)?;
         let output = if output == input { embeddings.clone() } else { table(output)? };
         Ok(Self {
-            output: Projection::new(vec![config.output_module()], output),
+            output: Projection::new(vec![config.output_module()], output, quantize.precision),
             embeddings,
             layers: (0..config.layers).map(|index| loader.layer(index)).collect::<Result<_>>()?,
             norm: loader.norm("model.norm.weight")?,
-            rope: Rope::with_inverse_frequencies(&config.rope.inverse_frequencies(config.head_dim)),
+            rope: loader.rope()?,
             config,
             version: new_version(),
         })
@@ -101,7 +118,7 @@ struct Loader<'a> {
     device: &'a Device,
     config: &'a Config,
     weights: &'a Weights,
-    quantization: Option<Quantization>,
+    quantize: Quantize,
 }
 
 impl Loader<'_> {
@@ -119,14 +136,54 @@ impl Loader<'_> {
     }
 
     fn stack<T: Real>(&self, modules: Vec<Module>) -> Result<Projection> {
-        let mut values = Values::F32(Vec::new());
+        // Each has the name of its first module.
+        let mut parts: Vec<(&str, Stored)> = Vec::new();
         for Module { name, outputs, inputs } in &modules {
-            values =
-                values.chain(self.weights.read(&format!("{name}.weight"), &[*outputs, *inputs])?);
+            let stored =
+                self.weights.read_stored(&format!("{name}.weight"), &[*outputs, *inputs])?;
+            let rest = match parts.last_mut() {
+                Some((_, last)) => last.append(stored),
+                None => Some(stored),
+            };
+            parts.extend(rest.map(|rest| (&name[..], rest)));
         }
-        let matrix =
-            Matrix::upload::<T>(self.device, &values, modules[0].inputs, self.quantization)?;
-        Ok(Projection::new(modules, matrix))
+        let upload = |(name, part): &(&str, Stored)| {
+            self.upload::<T>(name, part, modules[0].inputs, self.quantize.decoder)
+        };
+        let matrix = Matrix::stack(parts.iter().map(upload).collect::<Result<_>>()?);
+        Ok(Projection::new(modules, matrix, self.quantize.precision))
+    }
+
+    fn upload<T: Real>(
+        &self,
+        name: &str,
+        stored: &Stored,
+        columns: usize,
+        quantization: Option<Quantization>,
+    ) -> Result<Matrix> {
+        Matrix::upload::<T>(self.device, stored, columns, quantization).map_err(|error| {
+            match (stored, error) {
+                (Stored::Blocks(..), kernels::Error::InvalidArgument { message, .. }) => {
+                    Error::damaged(
+                        self.weights.path(),
+                        format!("in the matrix that starts with `{name}`, {message}"),
+                    )
+                }
+                (_, error) => error.into(),
+            }
+        })
+    }
+
+    fn rope(&self) -> Result<Rope> {
+        let mut frequencies = self.config.rope.inverse_frequencies(self.config.head_dim);
+        if self.weights.contains(FREQUENCY_FACTORS) {
+            let factors = self.weights.read(FREQUENCY_FACTORS, &[frequencies.len()])?.into_f32();
+            frequencies
+                .iter_mut()
+                .zip(factors)
+                .for_each(|(frequency, factor)| *frequency /= factor);
+        }
+        Ok(Rope::with_inverse_frequencies(&frequencies))
     }
 
     fn norm<T: Real>(&self, name: &str) -> Result<Tensor<T>> {

@@ -6,12 +6,13 @@ use kernels::{
     Device, Gemm, Precision, Quantization, Quantized, Real, Tensor, bf16, concat, embedding, f16,
 };
 
+use crate::weights::Stored;
 use crate::{Result, Values};
 
 /// What only the library can refuse, so that it can be recorded.
 pub(super) type Launched<T> = Result<Tensor<T>, kernels::Error>;
 
-/// `[rows, columns]`, in blocks of rows that each fit in one binding of the device.
+/// `[rows, columns]`, in blocks of rows that each have one type and fit in one binding of the device.
 #[derive(Clone)]
 pub(super) struct Matrix(Vec<Block>);
 
@@ -53,28 +54,30 @@ impl Block {
             .matmul(grad, &w.dequantize::<f32>()?))?)
     }
 
-    /// Whoever gives up the weights' bits can spare those of the activations too.
-    pub fn gemm<'a, T: Real>(&self) -> Gemm<'a, T> {
+    /// The `precision` is that for a quantised weight.
+    pub fn gemm<'a, T: Real>(&self, precision: Precision) -> Gemm<'a, T> {
         let is_quantized = matches!(self, Self::Quantized(_));
-        Gemm::new().precision(if is_quantized { Precision::Medium } else { Precision::Highest })
+        Gemm::new().precision(if is_quantized { precision } else { Precision::Highest })
     }
 
     fn look_up<T: Real>(&self, ids: &Tensor<u32>) -> Launched<T> {
-        with_weight!(self, |table| embedding(ids, table)?.to_dtype(), |table| embedding(
-            ids,
-            &table.dequantize()?
-        ))
+        with_weight!(self, |table| embedding(ids, table)?.to_dtype(), |table| table.embedding(ids))
     }
 }
 
 impl Matrix {
-    /// `values` must hold at least one row. They keep their type, unless the activations' is `f16`.
+    /// There must be at least one row. Floats are quantised if that is asked for. Otherwise they keep
+    /// their type, unless the activations' is `f16`.
     pub fn upload<T: Real>(
         device: &Device,
-        values: &Values,
+        stored: &Stored,
         columns: usize,
         quantization: Option<Quantization>,
-    ) -> Result<Self> {
+    ) -> Result<Self, kernels::Error> {
+        let values = match stored {
+            Stored::Floats(values) => values,
+            Stored::Blocks(kind, bytes) => return upload_blocks(device, *kind, bytes, columns),
+        };
         if quantization.is_none() && TypeId::of::<T>() == TypeId::of::<f16>() {
             let halves = Vec::from_iter(values.clone().into_f32().into_iter().map(f16::from_f32));
             return upload(device, &halves, columns, None, Block::F16);
@@ -86,9 +89,16 @@ impl Matrix {
         }
     }
 
+    /// One under another.
+    pub fn stack(parts: Vec<Self>) -> Self {
+        Self(parts.into_iter().flat_map(|part| part.0).collect())
+    }
+
     /// Each block, after the index of its first row.
     pub fn blocks(&self) -> impl Iterator<Item = (usize, &Block)> {
-        (0..).step_by(self.0[0].rows()).zip(&self.0)
+        self.0
+            .iter()
+            .scan(0, |next, block| Some((std::mem::replace(next, *next + block.rows()), block)))
     }
 
     pub fn is_split(&self) -> bool {
@@ -100,7 +110,7 @@ impl Matrix {
         self.0[0].look_up(ids)
     }
 
-    /// The rows that `ids` name. There must be at least one, and all must exist.
+    /// The rows that `ids` name. There must be at least one, and all must exist. It must not be a stack.
     pub fn rows<T: Real>(&self, ids: &[u32]) -> Launched<T> {
         let (block_rows, device) =
             (self.0[0].rows() as u32, with_weight!(&self.0[0], |table| table.device()));
@@ -122,10 +132,8 @@ fn upload<T: Real>(
     columns: usize,
     quantization: Option<Quantization>,
     dense: fn(Tensor<T>) -> Block,
-) -> Result<Matrix> {
-    let limits = device.info().limits;
-    let bytes = limits.max_binding_bytes.min(limits.max_buffer_bytes) as usize;
-    let block_rows = (bytes / size_of::<T>() / columns).max(1);
+) -> Result<Matrix, kernels::Error> {
+    let block_rows = fitting_rows(device, size_of::<T>() * columns);
     let upload = |block: &[T]| {
         let weight = Tensor::from_slice(device, block, &[block.len() / columns, columns])?;
         Ok(match quantization {
@@ -133,7 +141,32 @@ fn upload<T: Real>(
             None => dense(weight),
         })
     };
-    values.chunks(block_rows * columns).map(upload).collect::<Result<_>>().map(Matrix)
+    values.chunks(block_rows * columns).map(upload).collect::<Result<_, _>>().map(Matrix)
+}
+
+fn upload_blocks(
+    device: &Device,
+    kind: Quantization,
+    bytes: &[u8],
+    columns: usize,
+) -> Result<Matrix, kernels::Error> {
+    let row_bytes = kind.gguf_block().map_or(columns, |[values, size]| columns / values * size);
+    // On the device, rows go in sixteens, and a value takes at most 9 bits.
+    let block_rows = 16 * fitting_rows(device, 18 * columns);
+    let upload = |block: &[u8]| {
+        Quantized::from_gguf(device, block, kind, [block.len() / row_bytes, columns])
+            .map(Block::Quantized)
+    };
+    bytes
+        .chunks(block_rows.saturating_mul(row_bytes))
+        .map(upload)
+        .collect::<Result<_, _>>()
+        .map(Matrix)
+}
+
+fn fitting_rows(device: &Device, row_bytes: usize) -> usize {
+    let limits = device.info().limits;
+    (limits.max_binding_bytes.min(limits.max_buffer_bytes) as usize / row_bytes).max(1)
 }
 
 /// As `concat`, with no copy of a single part.

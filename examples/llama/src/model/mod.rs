@@ -11,6 +11,7 @@ use kernels::{Attention, PagedKvCache, Real, Rope, Tensor, attention, swiglu};
 use crate::{Config, Result};
 pub use cache::Cache;
 use cache::{Sequence, Step};
+pub use load::Quantize;
 use matrix::{Launched, Matrix};
 use projection::Projection;
 

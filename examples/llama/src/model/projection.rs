@@ -1,6 +1,6 @@
 //! Linear layers of one input, stacked so that they take one launch, with their adapters.
 
-use kernels::{Device, Real, Tensor, add, lora, lora_backward, mul, rms_norm};
+use kernels::{Device, Precision, Real, Tensor, add, lora, lora_backward, mul, rms_norm};
 
 use super::matrix::{Block, Launched, Matrix, join, with_weight};
 use crate::adapter::Update;
@@ -10,6 +10,8 @@ use crate::{Adapter, Result};
 pub(super) struct Projection {
     modules: Vec<Module>,
     matrix: Matrix,
+    /// For the blocks that are quantised.
+    precision: Precision,
     adapter: Option<Stacked>,
 }
 
@@ -31,15 +33,17 @@ struct Stacked {
 }
 
 impl Projection {
-    pub fn new(modules: Vec<Module>, matrix: Matrix) -> Self {
-        Self { modules, matrix, adapter: None }
+    pub fn new(modules: Vec<Module>, matrix: Matrix, precision: Precision) -> Self {
+        Self { modules, matrix, precision, adapter: None }
     }
 
     /// The modules' results side by side, for the RMS norm of `x`, which is `[tokens, inputs]`.
     pub fn of_norm<T: Real>(&self, x: &Tensor<T>, norm: (&Tensor<T>, f32)) -> Launched<T> {
         match self.alone() {
             Some(block) => {
-                with_weight!(block, |weight| block.gemm().rms_norm_linear(x, norm, weight))
+                with_weight!(block, |weight| block
+                    .gemm(self.precision)
+                    .rms_norm_linear(x, norm, weight))
             }
             None => self.forward(&rms_norm(x, norm.0, norm.1)?),
         }
@@ -49,7 +53,10 @@ impl Projection {
     pub fn add_to<T: Real>(&self, residual: &Tensor<T>, x: &Tensor<T>) -> Launched<T> {
         match self.alone() {
             Some(block) => {
-                with_weight!(block, |weight| block.gemm().beta(1.0, residual).linear(x, weight))
+                with_weight!(block, |weight| block
+                    .gemm(self.precision)
+                    .beta(1.0, residual)
+                    .linear(x, weight))
             }
             None => add(residual, &self.forward(x)?),
         }
@@ -63,7 +70,7 @@ impl Projection {
 
     fn forward<T: Real>(&self, x: &Tensor<T>) -> Launched<T> {
         let apply = |(first, block): (usize, &Block)| match &self.adapter {
-            None => with_weight!(block, |weight| block.gemm().linear(x, weight)),
+            None => with_weight!(block, |weight| block.gemm(self.precision).linear(x, weight)),
             Some(Stacked { a, b, scale, .. }) => {
                 let (a, b) =
                     (a.value.to_dtype()?, b.value.narrow(0, first, block.rows())?.to_dtype()?);

@@ -1,19 +1,30 @@
 //! Text to token ids, and back.
 
 mod class;
+mod gguf;
 mod stream;
 
 use crate::files::{read_json, read_text};
 use crate::{Error, Result, Source};
 use class::Class;
+pub(crate) use gguf::Vocabulary;
 pub use stream::TextStream;
 
-/// A model's tokenizer, set up as transformers 5's `AutoTokenizer` sets it up.
+/// A model's tokenizer, set up as transformers 5's `AutoTokenizer` sets it up, or for a GGUF
+/// file as llama.cpp does.
 pub struct Tokenizer(tokenizers::Tokenizer);
 
 impl Tokenizer {
     /// Reads `tokenizer.json`, and `tokenizer_config.json` if there is one.
     pub fn load(source: &Source) -> Result<Self> {
+        if let Some(file) = source.gguf() {
+            let description =
+                Vocabulary::new(&file.metadata).and_then(|vocabulary| vocabulary.description());
+            let inner = tokenizers::Tokenizer::from_bytes(
+                description.map_err(|cause| file.unusable(cause))?.to_string(),
+            );
+            return inner.map(Self).map_err(|cause| Error::damaged(&file.path, cause));
+        }
         let path = source.file("tokenizer.json")?;
         let mut inner = tokenizers::Tokenizer::from_bytes(read_text(&path)?)
             .map_err(|cause| Error::damaged(&path, cause))?;

@@ -1,14 +1,14 @@
 //! One safetensors file: the header's length in 8 bytes, the header in JSON, then the data.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use bytemuck::Pod;
 use safetensors::Dtype;
 use safetensors::tensor::{Metadata, TensorInfo};
 
-use super::Values;
+use super::values::{Values, read_at};
 use crate::files::refuse_lfs_pointer;
 use crate::{Error, Result};
 
@@ -87,14 +87,7 @@ impl Shard {
                 return Err(Error::Dtype { path, name, found: other.to_string() });
             }
         };
-        // The format has no checksum; this is the one sign of damage that the data can give.
-        if let Some(index) = values.first_non_finite() {
-            return Err(Error::damaged(
-                &path,
-                format!("element {index} of `{name}` is not finite"),
-            ));
-        }
-        Ok(Some(values))
+        values.check(&path, &name).map(|()| Some(values))
     }
 
     fn elements<T: Pod>(&self, info: &TensorInfo) -> Result<Vec<T>> {
@@ -104,14 +97,6 @@ impl Shard {
             File::open(&self.path).and_then(|mut file| read_at(&mut file, offset, count));
         elements.map_err(Error::io(&self.path))
     }
-}
-
-/// The format is little-endian, like every host that wgpu runs on.
-fn read_at<T: Pod>(file: &mut File, offset: u64, count: usize) -> io::Result<Vec<T>> {
-    let mut elements = vec![T::zeroed(); count];
-    file.seek(SeekFrom::Start(offset))?;
-    file.read_exact(bytemuck::cast_slice_mut(&mut elements))?;
-    Ok(elements)
 }
 
 fn truncated(path: &Path, length: u64, needed: u64) -> Error {

@@ -9,8 +9,8 @@ mod sampling;
 use common::{Folder, assert_fails, config_json, safetensors};
 use kernel_tests::{assert_close, device, random, widen};
 use kernels::runtime::wgpu;
-use kernels::{Device, Float, Quantization, Real, bf16, f16};
-use llama::{Config, Model, Result, Weights};
+use kernels::{Device, Float, Precision, Quantization, Real, bf16, f16};
+use llama::{Config, Model, Quantize, Result, Weights};
 use reference::Tensors;
 use serde_json::{Value, json};
 
@@ -159,7 +159,12 @@ fn a_model_in_f16_stays_near_the_reference() -> Result<()> {
     let Some(device) = device() else { return Ok(()) };
     let (folder, config, tensors) = tiny_files(&["BF16"], json!({"num_hidden_layers": 1}))?;
     let expected = reference::logits(&config, &tensors, &[5, 6, 7]);
-    let model = Model::<f16>::load_as(&device, config, &Weights::open(&folder.source())?, None)?;
+    let model = Model::<f16>::load_as(
+        &device,
+        config,
+        &Weights::open(&folder.source())?,
+        Quantize::default(),
+    )?;
     let mut cache = model.new_cache()?;
     assert_close(&model.forward(&[5, 6], &mut cache)?.to_vec()?, &expected[1], 2e-2);
     assert_close(&model.forward(&[7], &mut cache)?.to_vec()?, &expected[2], 2e-2);
@@ -194,7 +199,12 @@ fn a_token_takes_at_most_eight_launches_a_layer() -> Result<()> {
     ) -> Result<usize> {
         let sizes = json!({"num_hidden_layers": layers, "head_dim": 16});
         let (folder, config, _) = tiny_files(&["BF16"], sizes)?;
-        let model = Model::<T>::load_as(device, config, &Weights::open(&folder.source())?, bits)?;
+        // Only the CPU device, whose launches cost little, rounds the activations in a launch of its own.
+        let is_cpu = device.info().kind == kernels::runtime::DeviceKind::Cpu;
+        let precision = if is_cpu { Precision::Highest } else { Precision::Medium };
+        let quantize = Quantize { decoder: bits, tables: bits, precision };
+        let model =
+            Model::<T>::load_as(device, config, &Weights::open(&folder.source())?, quantize)?;
         // So many keys are split, and then merged.
         let (mut cache, prompt) = (model.new_cache()?, [1; 130]);
         let _prompt = device.record(|| Ok(model.forward(&prompt, &mut cache)))?.1?;

@@ -10,6 +10,7 @@ mod constant;
 mod definition;
 mod fold;
 mod id;
+mod native;
 mod op;
 mod steps;
 mod strip;
@@ -23,7 +24,7 @@ pub use constant::Constant;
 pub use definition::Definition;
 pub use fold::fold;
 pub use id::{Label, Site, ValueId, VariableId};
-pub use op::{Access, AtomicOp, Guard, Location, Math, Op, Subgroup};
+pub use op::{Access, AtomicOp, Guard, Location, Math, Native, Op, Subgroup};
 pub use ty::{Matrix, Role, Scalar, Type};
 pub use walk::{completes, each_statement, each_statement_mut, repeats};
 
@@ -258,6 +259,11 @@ impl Module {
             Operand::Input(Input::InBounds) => Scalar::Bool.into(),
             Operand::Input(_) => Scalar::U32.into(),
         }
+    }
+
+    /// Of a workgroup.
+    pub fn invocations(&self) -> u32 {
+        self.workgroup_size.iter().product()
     }
 
     /// Whether the buffer is written, and each access to it is to a lone 16-bit number.

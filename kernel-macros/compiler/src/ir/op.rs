@@ -22,6 +22,8 @@ pub enum Op {
     Binary(BinaryOp),
     /// Scalars.
     Math(Math),
+    /// Only native code has it. [`Module::without_native`](super::Module::without_native) spells it out.
+    Native(Native),
     /// A scalar, to the result's type. Out of an integer's range, a float gives an unspecified value.
     Convert,
     /// A scalar of the result's width.
@@ -209,6 +211,37 @@ named_operations! {
     }
 }
 
+/// What processors have an instruction for, and WGSL has not. All operands are words.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Native {
+    /// Four `u8`s, four `i8`s, and the `i32` to which their dot product is added.
+    DotU8I8,
+    /// Eight nibbles, the `i8`s for the bytes' low halves, those for their high halves, and the sum.
+    DotU4I8,
+    /// Two pairs of `i16`s, and the sum.
+    DotI16,
+    /// Four bytes whose low halves are indices, then the table's four words.
+    LookUp,
+    /// The index of an element of this buffer, then an offset within it. It has no result.
+    Prefetch(usize),
+}
+
+impl Native {
+    pub fn from_intrinsic(name: &str) -> Option<Self> {
+        [Self::DotU8I8, Self::DotU4I8, Self::DotI16].into_iter().find(|op| op.intrinsic() == name)
+    }
+
+    pub fn intrinsic(self) -> &'static str {
+        match self {
+            Self::DotU8I8 => "dot_u8i8",
+            Self::DotU4I8 => "dot_u4i8",
+            Self::DotI16 => "dot_i16",
+            Self::LookUp => "look_up",
+            Self::Prefetch(_) => "prefetch",
+        }
+    }
+}
+
 impl Op {
     pub fn location(mut self) -> Option<Location> {
         self.location_mut().copied()
@@ -251,7 +284,7 @@ impl Op {
     pub fn is_pure(self) -> bool {
         self.location().is_none()
             && !self.is_collective()
-            && !matches!(self, Self::Check(_) | Self::ForChecks)
+            && !matches!(self, Self::Check(_) | Self::ForChecks | Self::Native(Native::Prefetch(_)))
     }
 
     /// The same operation for a device that has no rules of uniformity.

@@ -67,7 +67,7 @@ impl Statement {
 }
 
 /// Visits each statement, before those inside it.
-pub fn each_statement<'a>(block: &'a Block, visit: &mut impl FnMut(&'a Statement)) {
+pub fn each_statement<'a>(block: &'a [Statement], visit: &mut impl FnMut(&'a Statement)) {
     for statement in block {
         visit(statement);
         if !matches!(statement, Statement::Do(_)) {

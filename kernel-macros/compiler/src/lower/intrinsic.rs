@@ -2,9 +2,9 @@
 
 use super::cast::is_half;
 use super::lowerer::{Context, Flow, Lowerer};
-use super::value::Value;
+use super::value::{At, Value};
 use crate::infer::{Instance, Ty};
-use crate::ir::{self, AtomicOp, BinaryOp, Input, Math, Op, Operand, Subgroup};
+use crate::ir::{self, AtomicOp, BinaryOp, Input, Math, Native, Op, Operand, Subgroup};
 use crate::scalar::Scalar;
 
 /// The most lanes that WGSL allows a subgroup.
@@ -35,6 +35,18 @@ impl Lowerer<'_, '_> {
             ("with_scratch", [length, work]) => self.with_scratch(owner, length, work),
             ("require_subgroup_size", &[Value::Leaf(least), Value::Leaf(most)]) => {
                 self.require_subgroup_size([least, most])
+            }
+            ("prefetch", [Value::Reference(sequence), Value::Leaf(index)]) => {
+                if let At::Element(element) = self.index(sequence, *index)?.at {
+                    let op = Op::Native(Native::Prefetch(element.buffer));
+                    self.builder.push(None, op, &[element.index, element.offset]);
+                }
+                Ok(Value::unit())
+            }
+            ("look_up", [indices, table]) => {
+                let words = [vec![indices.clone()], self.parts(table)?].concat();
+                let words = words.iter().map(|word| self.leaf(word)).collect::<Flow<Vec<_>>>()?;
+                Ok(self.builder.emit(Op::Native(Native::LookUp), &words, ir::Scalar::U32).into())
             }
             ("to_le_bytes", &[Value::Leaf(value)]) => self.bytes_of(self.scalar(&owner)?, value),
             ("from_le_bytes", [bytes]) => self.with_bytes(self.scalar(&owner)?, bytes),
@@ -118,6 +130,9 @@ impl Lowerer<'_, '_> {
                 Ok(self.builder.convert(operands[0], ty.scalar()))
             }
             "narrow" => self.cast(operands[0], scalar, self.scalar(result)?),
+            _ if let Some(op) = Native::from_intrinsic(name) => {
+                Ok(self.builder.emit(Op::Native(op), operands, ty))
+            }
             "convert" => Ok(self.builder.convert(operands[0], ty.scalar())),
             _ if is_half(scalar) => {
                 let values = if subgroup.is_some() { 1 } else { operands.len() };

@@ -40,8 +40,11 @@ pub fn optimize(module: &mut Module) {
     dead::remove_functions(module);
 }
 
-/// For an optimised module. It gives a shader vector loads and stores.
+/// For an optimised module. It leaves only WGSL's operations, and gives it vector loads and stores.
 pub fn for_shaders(module: &mut Module) {
+    if module.without_native() {
+        each_body(module, |module, body, result| dead::remove(module, body, result.copied()));
+    }
     vectorize::vectorize(module);
 }
 

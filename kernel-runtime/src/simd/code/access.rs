@@ -4,12 +4,13 @@
 //! call in a loop, however rare, can make LLVM keep the loop's vectors on the stack. The rest goes
 //! lane by lane, out of line. Loads take no mask, because any place can be read.
 
-use bytemuck::{cast_slice, cast_slice_mut};
+use bytemuck::cast_slice_mut;
 
 use super::lanes::{MOST_LANES, words_in};
-use super::memory::{Memory, Run, Source};
+use super::memory::{Memory, Run};
 use super::sharing::{Sharing, Writable};
-use super::{Lanes, Ramp, lane_count};
+use super::transpose::{by_lanes, read, write};
+use super::{Lanes, Ramp, Subgroup, lane_count};
 
 impl<K: Sharing, const SIZE: usize> Memory<'_, K, SIZE> {
     /// Each lane loads the next whole element.
@@ -29,11 +30,10 @@ impl<K: Sharing, const SIZE: usize> Memory<'_, K, SIZE> {
                 Some(run) => read::<K, S, SIZE, N>(simd, run.source()),
                 None => {
                     std::hint::cold_path();
-                    match self.gather(ramp.or(indices)) {
+                    let places = [ramp.or(indices), S::splat(simd, 0)];
+                    match self.gather::<S, SIZE>(places) {
                         Some(words) => [words; N],
-                        None => {
-                            self.rarely_load::<S, SIZE, N>([ramp.or(indices), S::splat(simd, 0)])
-                        }
+                        None => self.rarely_load::<S, SIZE, N>(places),
                     }
                 }
             }
@@ -73,9 +73,10 @@ impl<K: Sharing, const SIZE: usize> Memory<'_, K, SIZE> {
             indices.simd(),
             match self.adjacent::<S, BYTES>(indices) {
                 Some(run) => read::<K, S, BYTES, N>(indices.simd(), run.source()),
-                None if BYTES == SIZE
-                    && let Some(words) = self.gather(indices) =>
-                    [words; N],
+                None if N == 1
+                    && let Some(words) = self.nearby::<S, BYTES, N>(indices) =>
+                    words,
+                None if let Some(words) = self.gather::<S, BYTES>([indices, offsets]) => [words; N],
                 None => self.load_lane_by_lane::<S, BYTES, N>([indices, offsets]),
             }
         )
@@ -96,9 +97,12 @@ impl<K: Sharing, const SIZE: usize> Memory<'_, K, SIZE> {
         if N == 1 {
             return S::map(places, |[index, offset]| self.load::<BYTES, N>(index, offset));
         }
-        // One move for each lane brings the places together.
         let simd = places[0].simd();
         vectorized!(S, simd, {
+            if let Some(words) = self.nearby::<S, BYTES, N>(places[0]) {
+                return words;
+            }
+            // One move for each lane brings the places together.
             let mut gathered = [[0u32; N]; MOST_LANES];
             for (lane, words) in gathered[..S::COUNT].iter_mut().enumerate() {
                 let [index, offset] = words_in(&places, lane);
@@ -121,6 +125,25 @@ impl<'a, K: Sharing, const SIZE: usize> Memory<'a, K, SIZE> {
     #[inline(always)]
     fn run_along<S: Lanes>(self, ramp: Ramp) -> Option<Run<'a, K>> {
         self.run_across(ramp.adjacent()?, lane_count::<S>())
+    }
+
+    /// The whole elements, if they all lie in one vector's worth, as those of a broadcast often do.
+    #[inline(always)]
+    fn nearby<S: Lanes, const BYTES: usize, const N: usize>(self, indices: S) -> Option<[S; N]> {
+        // Narrower levels have no instruction to shuffle with.
+        if BYTES != SIZE || S::COUNT < 8 {
+            return None;
+        }
+        let (simd, count) = (indices.simd(), lane_count::<S>());
+        let first = indices.reduce(S::min_u32).min(self.length().saturating_sub(count));
+        let lanes = indices.sub_u32(S::splat(simd, first));
+        let run =
+            self.run_across(first, count).filter(|_| lanes.lt_u32(S::splat(simd, count)).all())?;
+        let mut words = read::<K, S, BYTES, N>(simd, run.source());
+        for word in &mut words {
+            *word = word.shuffle(lanes);
+        }
+        Some(words)
     }
 
     #[inline(always)]
@@ -151,6 +174,12 @@ impl<K: Writable, const SIZE: usize> Memory<'_, K, SIZE> {
             simd,
             match self.run_along::<S>(ramp) {
                 Some(run) if active.all() => write::<K, S, SIZE, N>(run, words),
+                Some(run) if SIZE == 4 && run.write_some(words[0], active) => {}
+                // No other thread can see the rest being written again.
+                Some(run) if !K::IS_CONTENDED && N == 1 => {
+                    let [old] = read::<K, S, SIZE, 1>(simd, run.source());
+                    write::<K, S, SIZE, 1>(run, [active.select(words[0], old)]);
+                }
                 _ => {
                     let places = [ramp.or(indices), S::splat(simd, 0)];
                     self.rarely_store::<S, SIZE, N>((places, words), active.bits());
@@ -251,86 +280,4 @@ fn set_bits(mut bits: u32) -> impl Iterator<Item = usize> {
         bits &= bits - 1;
         Some(lowest)
     })
-}
-
-#[inline(always)]
-fn read<K: Sharing, S: Lanes, const BYTES: usize, const N: usize>(
-    simd: S::Simd,
-    source: Source<'_, K>,
-) -> [S; N] {
-    let mut words = [S::splat(simd, 0); N];
-    match BYTES {
-        1 => words[0] = widen::<K, S, u8>(simd, source),
-        2 => words[0] = widen::<K, S, u16>(simd, source),
-        _ => {
-            for (index, piece) in words.iter_mut().enumerate() {
-                source.read::<S>(simd, index, cast_slice_mut(piece.words_mut()));
-            }
-        }
-    }
-    by_lanes(words)
-}
-
-/// From vectors in memory's order, to one for each word of a lane.
-#[inline(always)]
-fn by_lanes<S: Lanes, const N: usize>(mut words: [S; N]) -> [S; N] {
-    // Each round moves the even words to the first half, and the odd ones to the second.
-    for _ in 0..N.ilog2() {
-        let before = words;
-        for pair in 0..N / 2 {
-            [words[pair], words[N / 2 + pair]] =
-                before[2 * pair].deinterleave(before[2 * pair + 1]);
-        }
-    }
-    words
-}
-
-#[inline(always)]
-fn write<K: Writable, S: Lanes, const BYTES: usize, const N: usize>(
-    run: Run<'_, K>,
-    mut words: [S; N],
-) {
-    match BYTES {
-        1 => narrow(run, words[0], |word| word as u8),
-        2 => narrow(run, words[0], |word| word as u16),
-        _ => {
-            for _ in 0..N.ilog2() {
-                let before = words;
-                for pair in 0..N / 2 {
-                    [words[2 * pair], words[2 * pair + 1]] =
-                        before[pair].interleave(before[N / 2 + pair]);
-                }
-            }
-            for (index, piece) in words.iter().enumerate() {
-                run.write::<S>(piece.simd(), index, cast_slice(piece.words()));
-            }
-        }
-    }
-}
-
-#[inline(always)]
-fn widen<K: Sharing, S: Lanes, T: bytemuck::Pod + Into<u32>>(
-    simd: S::Simd,
-    source: Source<'_, K>,
-) -> S {
-    let mut values = [T::zeroed(); MOST_LANES];
-    source.read::<S>(simd, 0, cast_slice_mut(&mut values[..S::COUNT]));
-    let mut words = S::splat(simd, 0);
-    for (lane, word) in words.words_mut().iter_mut().enumerate() {
-        *word = values[lane].into();
-    }
-    words
-}
-
-#[inline(always)]
-fn narrow<K: Writable, S: Lanes, T: bytemuck::Pod>(
-    run: Run<'_, K>,
-    words: S,
-    truncate: impl Fn(u32) -> T,
-) {
-    let mut values = [T::zeroed(); MOST_LANES];
-    for (lane, &word) in words.words().iter().enumerate() {
-        values[lane] = truncate(word);
-    }
-    run.write::<S>(words.simd(), 0, cast_slice(&values[..S::COUNT]));
 }

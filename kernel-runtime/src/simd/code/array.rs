@@ -47,9 +47,3 @@ fn clamp<const N: usize>(index: u32) -> usize {
     const { assert!(N > 0) };
     (index as usize).min(N - 1)
 }
-
-/// Where subgroups keep `words` each while they wait at a barrier.
-#[inline]
-pub fn per_subgroup<T: Copy>(count: u32, words: usize, zero: T) -> Vec<T> {
-    vec![zero; count as usize * words]
-}

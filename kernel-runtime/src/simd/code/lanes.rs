@@ -1,6 +1,7 @@
 //! One word for each invocation of a subgroup.
 
 use super::Word;
+use super::packed::look_up;
 
 /// The most lanes that any level has.
 pub(super) const MOST_LANES: usize = 16;
@@ -22,6 +23,16 @@ pub trait Vector: Word {
     #[inline(always)]
     unsafe fn gather(self, _mask: Self, _start: *const u8, _scale: usize) -> Option<Self> {
         None
+    }
+
+    /// If the level has the instruction, writes the lanes of `mask` and gives `true`.
+    ///
+    /// # Safety
+    ///
+    /// A whole vector at `start` is valid, and any other thread reaches it only atomically.
+    #[inline(always)]
+    unsafe fn store_masked(self, _mask: Self, _start: *mut u8) -> bool {
+        false
     }
 }
 
@@ -104,6 +115,50 @@ pub trait Lanes: Vector {
         Self::map([self, divisor], |[a, b]| {
             [((f64::from(a) / f64::from(b)).floor() + WHOLE).to_bits() as u32]
         })[0]
+    }
+
+    /// The same for one divisor, whose reciprocal then leaves the loops.
+    #[inline]
+    fn divide_by(self, divisor: u32) -> Self {
+        const WHOLE: f64 = (3u64 << 51) as f64;
+        let reciprocal = f64::from(divisor).recip();
+        // `(a + ½) / b - ½` is nearest to the quotient, by a far wider margin than its error.
+        let shift = 0.5 * reciprocal - 0.5;
+        Self::map([self], |[a]| [(f64::from(a) * reciprocal + shift + WHOLE).to_bits() as u32])[0]
+    }
+
+    /// `sum`, plus the dot product of these four `u8`s and four `i8`s.
+    #[inline]
+    fn dot_u8i8(self, signed: Self, sum: Self) -> Self {
+        Self::map([self, signed, sum], |[unsigned, signed, sum]| {
+            let product =
+                |at: u32| i32::from((unsigned >> at) as u8) * i32::from((signed >> at) as i8);
+            [sum.wrapping_add_signed(product(0) + product(8) + product(16) + product(24))]
+        })[0]
+    }
+
+    /// The same for the bytes' low halves and `first`, and for their high halves and `second`.
+    #[inline]
+    fn dot_u4i8(self, first: Self, second: Self, sum: Self) -> Self {
+        let [low, high] = [self, self.shr_u32(word(self, 4))];
+        let sum = low.and(word(self, 0x0f0f_0f0f)).dot_u8i8(first, sum);
+        high.and(word(self, 0x0f0f_0f0f)).dot_u8i8(second, sum)
+    }
+
+    /// `sum`, plus the dot product of two pairs of `i16`s.
+    #[inline]
+    fn dot_i16(self, other: Self, sum: Self) -> Self {
+        Self::map([self, other, sum], |[a, b, sum]| {
+            let product = |at: u32| i32::from((a >> at) as i16) * i32::from((b >> at) as i16);
+            [sum.wrapping_add_signed(product(0)).wrapping_add_signed(product(16))]
+        })[0]
+    }
+
+    /// For each of these bytes, the one that its low half names. Each four lanes of `table` hold all 16.
+    #[inline]
+    fn look_up(self, table: Self) -> Self {
+        let table = [table.lane(0), table.lane(1), table.lane(2), table.lane(3)];
+        Self::map([self], |[indices]| [look_up(table, indices)])[0]
     }
 
     #[inline]

@@ -123,14 +123,8 @@ pub mod u32s {
 
     integers!(u32);
     lanewise! {
-        dot_u8(a: u32, b: u32) -> u32 = dot(a, b, |byte| byte.into()) as u32;
-        dot_i8(a: u32, b: u32) -> i32 = dot(a, b, |byte| byte.cast_signed().into());
-    }
-
-    #[inline(always)]
-    fn dot(a: u32, b: u32, value: impl Fn(u8) -> i32) -> i32 {
-        let product = |shift: u32| value((a >> shift) as u8) * value((b >> shift) as u8);
-        product(0) + product(8) + product(16) + product(24)
+        look_up(indices: u32, a: u32, b: u32, c: u32, d: u32) -> u32 =
+            super::super::packed::look_up([a, b, c, d], indices);
     }
 }
 

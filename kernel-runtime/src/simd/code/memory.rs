@@ -60,21 +60,72 @@ impl<'a, K: Sharing, const SIZE: usize> Memory<'a, K, SIZE> {
             let first = element.wrapping_add(Self::inside::<BYTES, N>(offset));
             for (index, word) in words.iter_mut().enumerate() {
                 // SAFETY: `inside` keeps all `N` units aligned and within the element.
-                *word = unsafe { racy::read::<K>(first.add(4 * index), BYTES.min(4)) };
+                *word = unsafe { racy::read_in_place::<K>(first.add(4 * index), BYTES.min(4)) };
             }
         }
         words
     }
 
-    /// Each lane's whole element, if one instruction can load them.
+    /// As [`Self::load`], for a plain loop. There a branch is cheaper, and loads may be merged.
+    #[inline]
+    pub fn load_alone<const BYTES: usize, const N: usize>(
+        self,
+        index: u32,
+        offset: u32,
+    ) -> [u32; N] {
+        let mut words = [0; N];
+        if index >= self.len {
+            std::hint::cold_path();
+            return words;
+        }
+        let first = self.element(index).wrapping_add(Self::inside::<BYTES, N>(offset));
+        for (index, word) in words.iter_mut().enumerate() {
+            // SAFETY: `inside` keeps all `N` units aligned and within the element.
+            *word = unsafe { racy::read::<K>(first.add(4 * index), BYTES.min(4)) };
+        }
+        words
+    }
+
+    /// The same for a 64-bit number, in one access.
+    #[inline]
+    pub fn load_wide(self, index: u32, offset: u32) -> [u32; 2] {
+        if index >= self.len {
+            std::hint::cold_path();
+            return [0; 2];
+        }
+        let place = self.element(index).wrapping_add(Self::inside::<8, 2>(offset));
+        // SAFETY: `inside` keeps both words aligned and within the element.
+        let bits = unsafe { racy::read_wide::<K>(place) };
+        [bits as u32, (bits >> 32) as u32]
+    }
+
+    /// Asks for an element to be brought into the cache.
+    #[inline]
+    pub fn prefetch(self, index: u32, offset: u32) {
+        racy::prefetch(self.element(index).wrapping_add(offset as usize));
+    }
+
+    /// `BYTES` for each lane, if one instruction can load them.
     #[inline(always)]
-    pub(super) fn gather<S: Lanes>(self, indices: S) -> Option<S> {
+    pub(super) fn gather<S: Lanes, const BYTES: usize>(
+        self,
+        [indices, offsets]: [S; 2],
+    ) -> Option<S> {
         let word = |word: u32| S::splat(indices.simd(), word);
         let is_inside = indices.lt_u32(word(self.len));
         match SIZE {
             _ if K::IS_CONTENDED => None,
             // SAFETY: each lane of the mask has an element, and no other thread writes it.
-            4 => unsafe { indices.gather(is_inside, self.start, 4) },
+            4 if BYTES == 4 => unsafe { indices.gather(is_inside, self.start, 4) },
+            _ if BYTES == 4 && Self::UNIT == 4 => {
+                let last = word(SIZE as u32 / 4 - 1);
+                let within = offsets.shr_u32(word(2)).min_u32(last);
+                let words = indices.mul_u32(word(SIZE as u32 / 4)).add_u32(within);
+                // SAFETY: as above, and the word is in the element. If its index has wrapped, it is
+                // that of an earlier word.
+                unsafe { words.gather(is_inside, self.start, 4) }
+            }
+            _ if BYTES != SIZE => None,
             2 if self.len < 2 => {
                 // SAFETY: that is an aligned element, or zeros.
                 let only = unsafe { racy::read::<K>(self.element_or_zeros(0)?, 2) };
@@ -138,7 +189,11 @@ impl<'a, K: Sharing, const SIZE: usize> Memory<'a, K, SIZE> {
     #[inline(always)]
     fn inside<const BYTES: usize, const N: usize>(offset: u32) -> usize {
         const {
-            assert!(BYTES.is_power_of_two() && BYTES <= SIZE && N == BYTES.div_ceil(4));
+            assert!(
+                (BYTES.is_multiple_of(4) || BYTES.is_power_of_two())
+                    && BYTES <= SIZE
+                    && N == BYTES.div_ceil(4)
+            );
             assert!(Self::UNIT == 4 || BYTES <= Self::UNIT);
         }
         (offset as usize).min(SIZE - BYTES) & !(BYTES.min(4) - 1)
@@ -159,6 +214,15 @@ impl<K: Writable, const SIZE: usize> Memory<'_, K, SIZE> {
                 // SAFETY: `inside` keeps all `N` units aligned and within the element.
                 unsafe { racy::write::<K>(first.add(4 * index), BYTES.min(4), word) };
             }
+        }
+    }
+
+    #[inline]
+    pub fn store_wide(self, index: u32, offset: u32, [low, high]: [u32; 2]) {
+        if index < self.len {
+            let place = self.element(index).wrapping_add(Self::inside::<8, 2>(offset));
+            // SAFETY: `inside` keeps both words aligned and within the element.
+            unsafe { racy::write_wide::<K>(place, u64::from(high) << 32 | u64::from(low)) };
         }
     }
 
@@ -216,6 +280,13 @@ impl<K: Writable> Run<'_, K> {
     pub fn write<S: Lanes>(self, simd: S::Simd, index: usize, piece: &[u8]) {
         // SAFETY: `piece` checks that the bytes are in the run, and a whole number of its units.
         unsafe { racy::write_run::<K, S>(simd, self.piece(index, piece.len()), self.unit, piece) };
+    }
+
+    /// Writes the active lanes and gives `true`, if the level has an instruction for that.
+    #[inline(always)]
+    pub fn write_some<S: Lanes>(self, words: S, active: S) -> bool {
+        // SAFETY: `piece` checks that a whole vector is in the run. One instruction writes it.
+        unsafe { words.store_masked(active, self.piece(0, 4 * S::COUNT)) }
     }
 }
 

@@ -28,21 +28,27 @@ mod float;
 mod lanes;
 mod lanewise;
 mod memory;
+mod packed;
+mod parked;
 mod racy;
 mod ramp;
 mod sharing;
 mod subgroup;
+mod transpose;
 mod word;
 
 pub use std::hint::black_box;
 
 pub use super::job::{Groups, Job, Program};
-pub use array::{Array, ArrayOfLanes, per_subgroup};
+pub use super::pace::Pace;
+pub use array::{Array, ArrayOfLanes};
 pub use float::Functions;
 pub use lanes::{Lanes, lane_count};
 pub(super) use lanes::{Vector, map_lanes};
 pub use lanewise::{f32s, f64s, i32s, i64s, u32s, u64s};
 pub use memory::{Memory, shared, table};
+pub use packed::Packed;
+pub use parked::{Parked, per_subgroup};
 pub use ramp::Ramp;
 pub use sharing::{Contended, ReadOnly};
 pub use subgroup::Subgroup;

@@ -5,7 +5,7 @@
 //! vector, so those are single instructions in assembly, which the optimiser cannot look into.
 
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32};
+use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 
 use super::Lanes;
 use super::sharing::Sharing;
@@ -20,13 +20,73 @@ pub unsafe fn read<K: Sharing>(place: *mut u8, unit: usize) -> u32 {
         match (K::IS_CONTENDED, unit) {
             (false, 1) => place.read().into(),
             (false, 2) => place.cast::<u16>().read().into(),
-            // Volatile for speed alone. LLVM moves plain loads of nearby words together, and when
-            // each is then spread over a vector, a register tile no longer fits.
-            (false, _) => place.cast::<u32>().read_volatile(),
+            (false, _) => place.cast::<u32>().read(),
             (true, 1) => AtomicU8::from_ptr(place).load(Relaxed).into(),
             (true, 2) => AtomicU16::from_ptr(place.cast()).load(Relaxed).into(),
             (true, _) => AtomicU32::from_ptr(place.cast()).load(Relaxed),
         }
+    }
+}
+
+/// Volatile for speed alone. LLVM moves plain loads of nearby words together, and when each is then
+/// spread over a vector, a register tile no longer fits.
+///
+/// # Safety
+///
+/// As for [`read`].
+#[inline(always)]
+pub unsafe fn read_in_place<K: Sharing>(place: *mut u8, unit: usize) -> u32 {
+    // SAFETY: by this function's contract.
+    unsafe {
+        match (K::IS_CONTENDED, unit) {
+            (false, 4) => place.cast::<u32>().read_volatile(),
+            _ => read::<K>(place, unit),
+        }
+    }
+}
+
+/// # Safety
+///
+/// As for [`read`], for two words.
+#[inline(always)]
+pub unsafe fn read_wide<K: Sharing>(place: *mut u8) -> u64 {
+    // SAFETY: by this function's contract. The atomic is aligned.
+    unsafe {
+        if K::IS_CONTENDED && place.cast::<AtomicU64>().is_aligned() {
+            return AtomicU64::from_ptr(place.cast()).load(Relaxed).to_le();
+        }
+        u64::from(read::<K>(place.add(4), 4)) << 32 | u64::from(read::<K>(place, 4))
+    }
+}
+
+/// # Safety
+///
+/// As for [`write`], for two words.
+#[inline(always)]
+pub unsafe fn write_wide<K: Sharing>(place: *mut u8, bits: u64) {
+    // SAFETY: by this function's contract. The atomic is aligned.
+    unsafe {
+        if K::IS_CONTENDED && place.cast::<AtomicU64>().is_aligned() {
+            return AtomicU64::from_ptr(place.cast()).store(bits.to_le(), Relaxed);
+        }
+        write::<K>(place, 4, bits as u32);
+        write::<K>(place.add(4), 4, (bits >> 32) as u32);
+    }
+}
+
+/// Any address will do, since a prefetch never faults.
+#[inline(always)]
+#[allow(unused_variables)]
+pub fn prefetch(place: *const u8) {
+    #[cfg(all(target_arch = "x86_64", target_feature = "sse"))]
+    // SAFETY: the target has the instruction.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(place.cast());
+    }
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: the instruction changes nothing that a program can see.
+    unsafe {
+        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) place, options(readonly, nostack, preserves_flags));
     }
 }
 

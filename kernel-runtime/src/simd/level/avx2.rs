@@ -14,6 +14,7 @@ level! {
         && is_x86_feature_detected!("bmi2")
         && is_x86_feature_detected!("lzcnt")
         && is_x86_feature_detected!("popcnt");
+    dots if is_x86_feature_detected!("avxvnni");
     splat(word) = _mm256_set1_epi32(word.cast_signed());
     gather(start, scale, indices, mask) = match scale {
         2 => _mm256_mask_i32gather_epi32::<2>(_mm256_setzero_si256(), start, indices, mask),
@@ -78,12 +79,7 @@ level! {
     }
     lanes {
         bits(a) -> u32 = _mm256_movemask_ps(a).cast_unsigned();
-        opaque(a) = {
-            let mut mask: __m256i = a;
-            // SAFETY: there is no instruction.
-            unsafe { asm!("/* {} */", inout(ymm_reg) mask, options(pure, nomem, nostack, preserves_flags)) };
-            mask
-        };
+        opaque(a) = hidden(a);
         select(mask, a, b) = _mm256_blendv_ps(b, a, mask);
         mul_add(a, b, c) = _mm256_fmadd_ps(a, b, c);
         widen_f16(a) = {
@@ -92,16 +88,66 @@ level! {
             _mm256_cvtph_ps(_mm_packus_epi32(_mm256_castsi256_si128(low), second))
         };
         shuffle(a, lanes) = _mm256_permutevar8x32_epi32(a, lanes);
+        dot_u8i8(unsigned, signed, sum) = if DOTS {
+            // SAFETY: such a register proves the extension.
+            unsafe { vnni(unsigned, signed, sum) }
+        } else {
+            // As 16-bit numbers, because `maddubs` would saturate.
+            let even = _mm256_and_si256(unsigned, _mm256_set1_epi16(0xff));
+            let signed_even = _mm256_maddubs_epi16(_mm256_set1_epi16(1), signed);
+            let odd = _mm256_madd_epi16(_mm256_srli_epi16::<8>(unsigned), _mm256_srai_epi16::<8>(signed));
+            hidden(_mm256_add_epi32(sum, _mm256_add_epi32(_mm256_madd_epi16(even, signed_even), odd)))
+        };
+        dot_u4i8(nibbles, first, second, sum) = {
+            let low = _mm256_and_si256(nibbles, _mm256_set1_epi8(15));
+            let high = _mm256_and_si256(_mm256_srli_epi16::<4>(nibbles), _mm256_set1_epi8(15));
+            if DOTS {
+                // SAFETY: such a register proves the extension.
+                unsafe { vnni(high, second, vnni(low, first, sum)) }
+            } else {
+                let pairs = _mm256_add_epi16(_mm256_maddubs_epi16(low, first), _mm256_maddubs_epi16(high, second));
+                hidden(_mm256_add_epi32(sum, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1))))
+            }
+        };
+        dot_i16(a, b, sum) = _mm256_add_epi32(sum, _mm256_madd_epi16(a, b));
+        look_up(indices, table) = _mm256_shuffle_epi8(table, _mm256_and_si256(indices, _mm256_set1_epi8(15)));
         // Each half of a vector is shuffled by itself, and then the parts are put in order.
-        deinterleave(a, b) -> [Register; 2] = {
+        deinterleave(a, b) -> [Register<DOTS>; 2] = {
             let (even, odd) = (_mm256_shuffle_ps::<0x88>(a, b), _mm256_shuffle_ps::<0xdd>(a, b));
             let order = _mm256_permute4x64_epi64::<0xd8>;
             [Register(order(cast(even))), Register(order(cast(odd)))]
         };
-        interleave(a, b) -> [Register; 2] = {
+        interleave(a, b) -> [Register<DOTS>; 2] = {
             let (low, high) = (_mm256_unpacklo_epi32(a, b), _mm256_unpackhi_epi32(a, b));
             let first = _mm256_permute2x128_si256::<0x20>(low, high);
             [Register(first), Register(_mm256_permute2x128_si256::<0x31>(low, high))]
         };
     }
+}
+
+/// The same vector. LLVM would reorder a chain of sums that it could see, and run out of registers.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn hidden(mut vector: __m256i) -> __m256i {
+    // SAFETY: there is no instruction.
+    unsafe {
+        asm!("/* {} */", inout(ymm_reg) vector, options(pure, nomem, nostack, preserves_flags))
+    };
+    vector
+}
+
+/// # Safety
+///
+/// The machine has AVX-VNNI.
+#[inline]
+#[target_feature(enable = "avx2")]
+unsafe fn vnni(unsigned: __m256i, signed: __m256i, mut sum: __m256i) -> __m256i {
+    // SAFETY: by this function's contract.
+    unsafe {
+        asm!(
+            "{{vex}} vpdpbusd {}, {}, {}", inout(ymm_reg) sum, in(ymm_reg) unsigned, in(ymm_reg) signed,
+            options(pure, nomem, nostack, preserves_flags),
+        );
+    }
+    sum
 }

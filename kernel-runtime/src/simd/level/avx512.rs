@@ -12,11 +12,13 @@ level! {
         && is_x86_feature_detected!("avx512bw")
         && is_x86_feature_detected!("avx512dq")
         && is_x86_feature_detected!("avx512vl");
+    dots if is_x86_feature_detected!("avx512vnni");
     splat(word) = _mm512_set1_epi32(word.cast_signed());
     gather(start, scale, indices, mask) = match (scale, _mm512_movepi32_mask(mask)) {
         (2, mask) => _mm512_mask_i32gather_epi32::<2>(_mm512_setzero_si512(), mask, indices, start),
         (_, mask) => _mm512_mask_i32gather_epi32::<4>(_mm512_setzero_si512(), mask, indices, start),
     };
+    store_masked = store_masked;
     words {
         and(a, b) = _mm512_and_si512(a, b);
         and_not(a, b) = _mm512_andnot_si512(b, a);
@@ -67,20 +69,39 @@ level! {
         select(mask, a, b) = {
             // LLVM 22 can give a masked `vpternlog` the wrong truth table (llvm-project 157929). It
             // makes one only if it sees that one side of a choice is an operand of the other.
-            let mut hidden: __m512i = b;
-            // SAFETY: there is no instruction.
-            unsafe { asm!("/* {} */", inout(zmm_reg) hidden, options(pure, nomem, nostack, preserves_flags)) };
-            _mm512_mask_blend_epi32(_mm512_movepi32_mask(mask), hidden, a)
+            _mm512_mask_blend_epi32(_mm512_movepi32_mask(mask), hidden(b), a)
         };
         mul_add(a, b, c) = _mm512_fmadd_ps(a, b, c);
         scale(a, twos) = _mm512_scalef_ps(a, twos);
         widen_f16(a) = _mm512_cvtph_ps(_mm512_cvtepi32_epi16(a));
         shuffle(a, lanes) = _mm512_permutexvar_epi32(lanes, a);
-        deinterleave(a, b) -> [Register; 2] = [
+        dot_u8i8(unsigned, signed, sum) = if DOTS {
+            // SAFETY: such a register proves the extension.
+            unsafe { vnni(unsigned, signed, sum) }
+        } else {
+            let even = _mm512_and_si512(unsigned, _mm512_set1_epi16(0xff));
+            let signed_even = _mm512_maddubs_epi16(_mm512_set1_epi16(1), signed);
+            let odd = _mm512_madd_epi16(_mm512_srli_epi16::<8>(unsigned), _mm512_srai_epi16::<8>(signed));
+            hidden(_mm512_add_epi32(sum, _mm512_add_epi32(_mm512_madd_epi16(even, signed_even), odd)))
+        };
+        dot_u4i8(nibbles, first, second, sum) = {
+            let low = _mm512_and_si512(nibbles, _mm512_set1_epi8(15));
+            let high = _mm512_and_si512(_mm512_srli_epi16::<4>(nibbles), _mm512_set1_epi8(15));
+            if DOTS {
+                // SAFETY: such a register proves the extension.
+                unsafe { vnni(high, second, vnni(low, first, sum)) }
+            } else {
+                let pairs = _mm512_add_epi16(_mm512_maddubs_epi16(low, first), _mm512_maddubs_epi16(high, second));
+                hidden(_mm512_add_epi32(sum, _mm512_madd_epi16(pairs, _mm512_set1_epi16(1))))
+            }
+        };
+        dot_i16(a, b, sum) = _mm512_add_epi32(sum, _mm512_madd_epi16(a, b));
+        look_up(indices, table) = _mm512_shuffle_epi8(table, _mm512_and_si512(indices, _mm512_set1_epi8(15)));
+        deinterleave(a, b) -> [Register<DOTS>; 2] = [
             Register(_mm512_permutex2var_epi32(a, picks(|lane| 2 * lane), b)),
             Register(_mm512_permutex2var_epi32(a, picks(|lane| 2 * lane + 1), b)),
         ];
-        interleave(a, b) -> [Register; 2] = [
+        interleave(a, b) -> [Register<DOTS>; 2] = [
             Register(_mm512_permutex2var_epi32(a, picks(|lane| lane % 2 * 16 + lane / 2), b)),
             Register(_mm512_permutex2var_epi32(a, picks(|lane| lane % 2 * 16 + lane / 2 + 8), b)),
         ];
@@ -94,4 +115,48 @@ fn picks(pick: impl Fn(u32) -> u32) -> __m512i {
         picks[lane as usize] = pick(lane);
     }
     cast(picks)
+}
+
+/// The same vector, of which LLVM then knows nothing.
+#[inline]
+#[target_feature(enable = "avx512f")]
+fn hidden(mut vector: __m512i) -> __m512i {
+    // SAFETY: there is no instruction.
+    unsafe {
+        asm!("/* {} */", inout(zmm_reg) vector, options(pure, nomem, nostack, preserves_flags))
+    };
+    vector
+}
+
+/// # Safety
+///
+/// The machine has AVX-512 VNNI.
+#[inline]
+#[target_feature(enable = "avx512f")]
+unsafe fn vnni(unsigned: __m512i, signed: __m512i, mut sum: __m512i) -> __m512i {
+    // SAFETY: by this function's contract.
+    unsafe {
+        asm!(
+            "vpdpbusd {}, {}, {}", inout(zmm_reg) sum, in(zmm_reg) unsigned, in(zmm_reg) signed,
+            options(pure, nomem, nostack, preserves_flags),
+        );
+    }
+    sum
+}
+
+/// In assembly, as are all vector accesses that may race.
+///
+/// # Safety
+///
+/// The vector at `place` is valid.
+#[inline]
+#[target_feature(enable = "avx512f,avx512dq")]
+unsafe fn store_masked(place: *mut u8, words: __m512i, mask: __m512i) {
+    // SAFETY: by this function's contract.
+    unsafe {
+        asm!(
+            "vmovups [{}] {{{}}}, {}", in(reg) place, in(kreg) _mm512_movepi32_mask(mask), in(zmm_reg) words,
+            options(nostack, preserves_flags),
+        );
+    }
 }

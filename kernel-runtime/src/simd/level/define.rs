@@ -1,11 +1,16 @@
 //! How a level is written: as a table of the operations that it has instructions for.
 
 /// Defines `Proof` and `Register`. In a row, each operand is cast to the type that its use asks for.
+///
+/// `DOTS` tells whether the level's extension for integer dot products may be used too. Its
+/// instructions are written in assembly, so that both forms of a level share their features.
 macro_rules! level {
     (
         $(#[$features:meta])? $count:literal lanes in $vector:ty, if $is_present:expr;
+        $(dots if $has_dots:expr;)?
         splat($word:ident) = $splat:expr;
         $(gather($start:ident, $scale:ident, $indices:ident, $mask:ident) = $gather:expr;)?
+        $(store_masked = $store_masked:ident;)?
         words { $($words:tt)* }
         lanes { $($lanes:tt)* }
     ) => {
@@ -15,20 +20,24 @@ macro_rules! level {
 
         /// Exists only on a machine that has the instructions.
         #[derive(Clone, Copy)]
-        pub struct Proof(());
+        pub struct Proof<const DOTS: bool = false>(());
 
         impl Proof {
             pub fn new() -> Option<Self> {
                 $is_present.then_some(Self(()))
             }
+
+            $(pub fn with_dots(self) -> Option<Proof<true>> {
+                $has_dots.then_some(Proof(()))
+            })?
         }
 
         /// Is made only from a [`Proof`], or from another.
         #[derive(Clone, Copy)]
         #[repr(transparent)]
-        pub struct Register($vector);
+        pub struct Register<const DOTS: bool = false>($vector);
 
-        impl Vector for Register {
+        impl<const DOTS: bool> Vector for Register<DOTS> {
             const COUNT: usize = $count;
 
             #[inline(always)]
@@ -54,9 +63,18 @@ macro_rules! level {
                     }))
                 }
             )?
+
+            $(
+                #[inline(always)]
+                unsafe fn store_masked(self, mask: Self, start: *mut u8) -> bool {
+                    // SAFETY: a register proves the instructions, and the caller the memory.
+                    unsafe { $store_masked(start, self.0, mask.0) };
+                    true
+                }
+            )?
         }
 
-        impl Word for Register {
+        impl<const DOTS: bool> Word for Register<DOTS> {
             #[inline]
             fn map<const N: usize, const M: usize>(
                 operands: [Self; N],
@@ -68,22 +86,22 @@ macro_rules! level {
             instructions!([$(#[$features])?] $($words)*);
         }
 
-        impl Lanes for Register {
-            type Simd = Proof;
+        impl<const DOTS: bool> Lanes for Register<DOTS> {
+            type Simd = Proof<DOTS>;
 
             #[inline(always)]
-            fn simd(self) -> Proof {
+            fn simd(self) -> Proof<DOTS> {
                 Proof(())
             }
 
             #[inline(always)]
-            fn splat(_: Proof, word: u32) -> Self {
-                with_features!([$(#[$features])?] ($word: u32 = word) -> Register { Register(cast($splat)) })
+            fn splat(_: Proof<DOTS>, word: u32) -> Self {
+                Register(with_features!([$(#[$features])?] [] [] ($word: u32 = word) -> $vector { cast($splat) }))
             }
 
             #[inline(always)]
-            fn vectorize<R>(_: Proof, work: impl FnOnce() -> R) -> R {
-                with_features!([$(#[$features])?] <R>(work: impl FnOnce() -> R = work) -> R { work() })
+            fn vectorize<R>(_: Proof<DOTS>, work: impl FnOnce() -> R) -> R {
+                with_features!([$(#[$features])?] [R] [_] (work: impl FnOnce() -> R = work) -> R { work() })
             }
 
             instructions!([$(#[$features])?] $($lanes)*);
@@ -95,7 +113,7 @@ macro_rules! instructions {
     ($features:tt $($name:ident($a:ident $(, $rest:ident)*) $(-> $ty:ty)? = $body:expr;)*) => {$(
         #[inline(always)]
         fn $name(self $(, $rest: Self)*) -> result!($($ty)?) {
-            with_features!($features ($a: Register = self $(, $rest: Register = $rest)*) -> result!($($ty)?) {
+            with_features!($features [const DOTS: bool] [DOTS] ($a: Register<DOTS> = self $(, $rest: Register<DOTS> = $rest)*) -> result!($($ty)?) {
                 let $a = cast($a.0);
                 $(let $rest = cast($rest.0);)*
                 result!($($ty)? => $body)
@@ -107,7 +125,7 @@ macro_rules! instructions {
 /// A row gives a register, unless it names a type.
 macro_rules! result {
     () => {
-        Register
+        Register<DOTS>
     };
     ($ty:ty) => {
         $ty
@@ -123,15 +141,15 @@ macro_rules! result {
 /// Calls a function that may use the level's instructions. The caller holds a proof or a register.
 macro_rules! with_features {
     (
-        [$(#[$features:meta])?] $(<$generic:ident>)?
+        [$(#[$features:meta])?] [$($generic:tt)*] [$($argument:tt)*]
         ($($name:ident: $ty:ty = $value:expr),*) -> $result:ty $body:block
     ) => {{
         #[inline]
         $(#[$features])?
-        fn with_features $(<$generic>)? ($($name: $ty),*) -> $result $body
+        fn with_features<$($generic)*>($($name: $ty),*) -> $result $body
 
         #[allow(unused_unsafe)]
         // SAFETY: by the proof, the machine has the features.
-        unsafe { with_features($($value),*) }
+        unsafe { with_features::<$($argument)*>($($value),*) }
     }};
 }

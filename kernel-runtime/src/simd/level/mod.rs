@@ -13,6 +13,7 @@ mod neon;
 mod scalar;
 #[cfg(target_arch = "wasm32")]
 mod simd128;
+mod single;
 
 use std::env;
 
@@ -25,32 +26,60 @@ const VARIABLE: &str = "KERNEL_SIMD";
 pub(crate) trait WithSimd {
     type Output;
 
+    /// If not, it is compiled only once for a level and its extension for dot products.
+    const USES_DOTS: bool = false;
+
     fn with<S: Lanes>(self, simd: S::Simd) -> Self::Output;
 }
 
 macro_rules! levels {
-    ($($(#[$cfg:meta])? $variant:ident($module:ident),)*) => {
-        /// Each holds the proof that this machine has the instructions.
+    ($(#[$cfg:meta] $variant:ident($module:ident, $single:ident) $(+ $dots:ident $suffix:literal)?,)*) => {
+        /// Each holds the proofs that this machine has the instructions.
         #[derive(Clone, Copy)]
         pub(crate) enum Level {
-            $($(#[$cfg])? $variant($module::Proof),)*
+            $(#[$cfg] $variant {
+                simd: $module::Proof,
+                single: single::$single::Proof,
+                $($dots: Option<$module::Proof<true>>,)?
+            },)*
         }
 
         impl Level {
-            /// Those of this machine, from the best.
-            fn available() -> impl Iterator<Item = Self> {
-                [$($(#[$cfg])? $module::Proof::new().map(Self::$variant),)*].into_iter().flatten()
+            /// Those of this machine, from the best, each with its name as a setting.
+            fn available() -> Vec<(&'static str, Self)> {
+                let mut all = Vec::new();
+                $(#[$cfg]
+                if let (Some(simd), Some(single)) = ($module::Proof::new(), single::$single::Proof::new()) {
+                    $(if let $dots @ Some(_) = simd.with_dots() {
+                        all.push((concat!(stringify!($module), $suffix), Self::$variant { simd, single, $dots }));
+                    })?
+                    all.push((stringify!($module), Self::$variant { simd, single, $($dots: None)? }));
+                })*
+                all
             }
 
+            /// Without its extension, which changes no result.
             pub fn name(self) -> &'static str {
                 match self {
-                    $($(#[$cfg])? Self::$variant(_) => stringify!($module),)*
+                    $(#[$cfg] Self::$variant { .. } => stringify!($module),)*
                 }
             }
 
             pub fn dispatch<W: WithSimd>(self, work: W) -> W::Output {
                 match self {
-                    $($(#[$cfg])? Self::$variant(simd) => work.with::<$module::Register>(simd),)*
+                    $(#[$cfg] Self::$variant { simd, $($dots,)? .. } => {
+                        $(if const { W::USES_DOTS } && let Some(simd) = $dots {
+                            return work.with::<$module::Register<true>>(simd);
+                        })?
+                        work.with::<$module::Register>(simd)
+                    })*
+                }
+            }
+
+            /// As [`Self::dispatch`], with one lane.
+            pub fn dispatch_single<W: WithSimd>(self, work: W) -> W::Output {
+                match self {
+                    $(#[$cfg] Self::$variant { single, .. } => work.with::<single::$single::Register>(single),)*
                 }
             }
         }
@@ -59,24 +88,23 @@ macro_rules! levels {
 
 levels! {
     #[cfg(target_arch = "x86_64")]
-    Avx512(avx512),
+    Avx512(avx512, fused) + dots "-vnni",
     #[cfg(target_arch = "x86_64")]
-    Avx2(avx2),
+    Avx2(avx2, fused) + dots "-vnni",
     #[cfg(target_arch = "aarch64")]
-    Neon(neon),
+    Neon(neon, fused) + dots "-dotprod",
     #[cfg(target_arch = "wasm32")]
-    Simd128(simd128),
+    Simd128(simd128, unfused),
     #[cfg(not(target_arch = "wasm32"))]
-    Scalar(scalar),
+    Scalar(scalar, unfused),
 }
 
 impl Level {
     pub fn choose() -> Result<Self, Error> {
-        let wanted = env::var_os(VARIABLE).unwrap_or_default();
-        let is_wanted =
-            |level: &Self| wanted.is_empty() || wanted == "auto" || wanted == level.name();
-        Self::available().find(is_wanted).ok_or_else(|| {
-            let names = Vec::from_iter(Self::available().map(Self::name));
+        let (wanted, all) = (env::var_os(VARIABLE).unwrap_or_default(), Self::available());
+        let is_wanted = |name| wanted.is_empty() || wanted == "auto" || wanted == name;
+        all.iter().find(|(name, _)| is_wanted(*name)).map(|&(_, level)| level).ok_or_else(|| {
+            let names = Vec::from_iter(all.iter().map(|(name, _)| *name));
             Error::InvalidSetting {
                 variable: VARIABLE,
                 value: wanted.to_string_lossy().into(),

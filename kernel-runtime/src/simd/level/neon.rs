@@ -1,10 +1,12 @@
 //! AArch64.
 
 use std::arch::aarch64::*;
+use std::arch::asm;
 
 level! {
     #[target_feature(enable = "neon")]
     4 lanes in uint32x4_t, if std::arch::is_aarch64_feature_detected!("neon");
+    dots if std::arch::is_aarch64_feature_detected!("dotprod");
     splat(word) = vdupq_n_u32(word);
     words {
         and(a, b) = vandq_u32(a, b);
@@ -57,7 +59,45 @@ level! {
         all(a) -> bool = vminvq_u32(a) != 0;
         select(mask, a, b) = vbslq_u32(mask, a, b);
         mul_add(a, b, c) = vfmaq_f32(c, a, b);
-        deinterleave(a, b) -> [Register; 2] = [Register(vuzp1q_u32(a, b)), Register(vuzp2q_u32(a, b))];
-        interleave(a, b) -> [Register; 2] = [Register(vzip1q_u32(a, b)), Register(vzip2q_u32(a, b))];
+        // Both operands of the instructions are signed, so the unsigned one is taken 128 lower.
+        dot_u8i8(unsigned, signed, sum) = {
+            let (offset, zero) = (vdupq_n_s8(i8::MIN), vdupq_n_s32(0));
+            // SAFETY: such a register proves the extension.
+            unsafe { vsubq_s32(dot::<DOTS>(veorq_s8(unsigned, offset), signed, sum), dot::<DOTS>(offset, signed, zero)) }
+        };
+        dot_u4i8(nibbles, first, second, sum) = {
+            let (low, high) = (vandq_u8(nibbles, vdupq_n_u8(15)), vshrq_n_u8::<4>(nibbles));
+            // SAFETY: such a register proves the extension.
+            unsafe { dot::<DOTS>(cast(high), second, dot::<DOTS>(cast(low), first, sum)) }
+        };
+        dot_i16(a, b, sum) = {
+            let low = vmull_s16(vget_low_s16(a), vget_low_s16(b));
+            vaddq_s32(sum, vpaddq_s32(low, vmull_high_s16(a, b)))
+        };
+        look_up(indices, table) = vqtbl1q_u8(table, vandq_u8(indices, vdupq_n_u8(15)));
+        deinterleave(a, b) -> [Register<DOTS>; 2] = [Register(vuzp1q_u32(a, b)), Register(vuzp2q_u32(a, b))];
+        interleave(a, b) -> [Register<DOTS>; 2] = [Register(vzip1q_u32(a, b)), Register(vzip2q_u32(a, b))];
     }
+}
+
+/// Adds the dot products of fours of bytes.
+///
+/// # Safety
+///
+/// With `DOTS`, the machine has the dot product extension.
+#[inline]
+#[target_feature(enable = "neon")]
+unsafe fn dot<const DOTS: bool>(a: int8x16_t, b: int8x16_t, mut sum: int32x4_t) -> int32x4_t {
+    if !DOTS {
+        let low = vpaddlq_s16(vmull_s8(vget_low_s8(a), vget_low_s8(b)));
+        return vaddq_s32(sum, vpaddq_s32(low, vpaddlq_s16(vmull_high_s8(a, b))));
+    }
+    // SAFETY: by this function's contract.
+    unsafe {
+        asm!(
+            ".arch_extension dotprod", "sdot {:v}.4s, {:v}.16b, {:v}.16b",
+            inout(vreg) sum, in(vreg) a, in(vreg) b, options(pure, nomem, nostack, preserves_flags),
+        );
+    }
+    sum
 }

@@ -54,9 +54,28 @@ level! {
         any(a) -> bool = v128_any_true(a);
         all(a) -> bool = u32x4_all_true(a);
         select(mask, a, b) = v128_bitselect(a, b, mask);
-        deinterleave(a, b) -> [Register; 2] =
+        dot_u8i8(unsigned, signed, sum) = {
+            let even = i32x4_dot_i16x8(v128_and(unsigned, u16x8_splat(0xff)), even_bytes(signed));
+            i32x4_add(sum, i32x4_add(even, i32x4_dot_i16x8(u16x8_shr(unsigned, 8), i16x8_shr(signed, 8))))
+        };
+        dot_u4i8(nibbles, first, second, sum) = {
+            let times = |shift, signed| i16x8_mul(v128_and(u16x8_shr(nibbles, shift), u16x8_splat(15)), signed);
+            let low = i16x8_add(times(0, even_bytes(first)), times(8, i16x8_shr(first, 8)));
+            let high = i16x8_add(times(4, even_bytes(second)), times(12, i16x8_shr(second, 8)));
+            i32x4_add(sum, i32x4_extadd_pairwise_i16x8(i16x8_add(low, high)))
+        };
+        dot_i16(a, b, sum) = i32x4_add(sum, i32x4_dot_i16x8(a, b));
+        look_up(indices, table) = u8x16_swizzle(table, v128_and(indices, u8x16_splat(15)));
+        deinterleave(a, b) -> [Register<DOTS>; 2] =
             [Register(u32x4_shuffle::<0, 2, 4, 6>(a, b)), Register(u32x4_shuffle::<1, 3, 5, 7>(a, b))];
-        interleave(a, b) -> [Register; 2] =
+        interleave(a, b) -> [Register<DOTS>; 2] =
             [Register(u32x4_shuffle::<0, 4, 1, 5>(a, b)), Register(u32x4_shuffle::<2, 6, 3, 7>(a, b))];
     }
+}
+
+/// The signed low byte of each 16 bits.
+#[inline]
+#[target_feature(enable = "simd128")]
+fn even_bytes(bytes: v128) -> v128 {
+    i16x8_shr(i16x8_shl(bytes, 8), 8)
 }

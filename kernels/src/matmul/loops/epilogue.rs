@@ -49,6 +49,9 @@ mod on_device {
         pub(crate) eps: Option<f32>,
         /// Their strides along the rank, or along K.
         pub(crate) steps: [usize; 2],
+        /// With this, a result is only the sum times it, plus one of the first two inputs or neither.
+        /// Those and the output are then `f32`, with their columns adjacent.
+        pub(crate) plain_scale: Option<f32>,
     }
 
     /// A function of the sums, with its other inputs. One that is absent counts as zero.
@@ -74,11 +77,59 @@ mod on_device {
         /// Finishes and stores those of an invocation's sums that lie inside the output.
         pub(crate) fn store<const R: usize, const C: usize>(
             &self,
-            mut sums: [[f32; C]; R],
-            [rows, columns]: [Spread; 2],
+            sums: [[f32; C]; R],
+            places: [Spread; 2],
             output: &mut Output,
         ) {
-            let (batch, shape, strides) = (group_id().z, output.shape, output.strides);
+            self.finish_each(self.with_low_rank(sums, places, output.shape), places, output);
+        }
+
+        /// The same on the CPU, for a workgroup of so many `lanes` whose tile starts at a row and a column.
+        /// A driver folds the tests of each option, which here would cost as much as a short K.
+        pub(crate) fn store_tile<const R: usize, const C: usize>(
+            &self,
+            sums: [[f32; C]; R],
+            [row, column]: [usize; 2],
+            lanes: usize,
+            output: &mut Output,
+        ) {
+            let places = [Spread::every(row, 1), Spread::every(column + local_index(), lanes)];
+            let (sums, [rows, columns]) =
+                (self.with_low_rank(sums, places, output.shape), output.shape);
+            let scale = if self.is_standard { self.built_in.plain_scale } else { None };
+            let Some(scale) = scale.filter(|_| C == 1 || column + C * lanes <= columns) else {
+                return self.finish_each(sums, places, output);
+            };
+            if C > 1 || column + local_index() < columns {
+                for i in 0..R.min(rows - row) {
+                    let start = |strides: [usize; 3]| {
+                        group_id().z * strides[0] + (row + i) * strides[1] + places[1].first
+                    };
+                    let mut values = sums[i].map(|sum| sum * scale);
+                    #[unroll]
+                    for n in 0..N.min(2) {
+                        if let Some(input) = self.inputs[n] {
+                            let first = input.first + start(input.strides);
+                            values = from_fn(|j| {
+                                values[j] + f32::from_bits(input.words[first + j * lanes])
+                            });
+                        }
+                    }
+                    #[unroll]
+                    for (j, value) in values.into_iter().enumerate() {
+                        output.sink.singles[start(output.strides) + j * lanes] = value;
+                    }
+                }
+            }
+        }
+
+        fn with_low_rank<const R: usize, const C: usize>(
+            &self,
+            mut sums: [[f32; C]; R],
+            [rows, columns]: [Spread; 2],
+            shape: [usize; 2],
+        ) -> [[f32; C]; R] {
+            let batch = group_id().z;
             if self.is_standard
                 && self.built_in.has_low_rank
                 && let (Some(left), Some(right)) = (self.inputs[2], self.inputs[3])
@@ -95,7 +146,17 @@ mod on_device {
                     });
                 }
             }
-            each_value(sums, [rows, columns], |sum, [row, column]| {
+            sums
+        }
+
+        fn finish_each<const R: usize, const C: usize>(
+            &self,
+            sums: [[f32; C]; R],
+            places: [Spread; 2],
+            output: &mut Output,
+        ) {
+            let (batch, shape, strides) = (group_id().z, output.shape, output.strides);
+            each_value(sums, places, |sum, [row, column]| {
                 if row < shape[0] && column < shape[1] {
                     let at = [batch, row, column];
                     let value = if output.is_partial { sum } else { self.apply(sum, at) };

@@ -6,7 +6,7 @@
 
 use kernel_runtime::device;
 
-pub use on_device::{Gemv, SWEEP, Team, Weights};
+pub use on_device::{Gemv, SWEEP, Team, Weights, rms_scales};
 
 #[device]
 mod on_device {
@@ -207,7 +207,7 @@ mod on_device {
     }
 
     /// Two factors whose product normalises a row, also if its squares overflow.
-    fn rms_scales<T: Team, const W: usize>(
+    pub fn rms_scales<T: Team, const W: usize>(
         len: usize,
         eps: f32,
         row: impl Fn(usize) -> [f32; W],

@@ -2,7 +2,7 @@
 
 use kernel_runtime::device;
 
-pub use on_device::{AlongK, AlongN, LANES, Packed};
+pub use on_device::{AlongK, AlongN, LANES, Packed, Subgroup};
 
 #[device]
 mod on_device {
@@ -13,7 +13,7 @@ mod on_device {
     use crate::group::lanes_in;
     use crate::matmul::loops::factor::{Factor, FactorLayout};
     use crate::matmul::loops::gemv::{SWEEP, Team, Weights};
-    use crate::quantized::block::{BLOCK, Blocks, PANEL, level, reach};
+    use crate::quantized::block::{BLOCK, Blocks, PANEL, position};
     use crate::tile::Spread;
 
     /// The size of a workgroup.
@@ -124,15 +124,12 @@ mod on_device {
         }
     }
 
-    /// A quantised B, from the block `first` on. A group is one of its panels.
-    pub struct Packed<'a, const BITS: usize> {
-        pub(crate) blocks: &'a [Blocks<BITS>],
-        pub(crate) first: usize,
-        pub(crate) row_blocks: usize,
-        pub(crate) panels: usize,
+    /// A quantised B. A group is one of its panels.
+    pub struct Packed<'a> {
+        pub(crate) blocks: Blocks<'a>,
     }
 
-    impl<const BITS: usize> Weights<1, 1> for Packed<'_, BITS> {
+    impl Weights<1, 1> for Packed<'_> {
         type Team = Lane;
         const ROUND: usize = BLOCK;
 
@@ -143,22 +140,43 @@ mod on_device {
             columns: Spread,
             [k, _]: [usize; 2],
         ) -> [[f32; 1]; R] {
-            let panel = ((columns.first - local_index()) / PANEL).min(self.panels - 1);
-            let own = &self.blocks[self.first + panel * self.row_blocks + k / BLOCK];
-            let words: [u32; BITS] = from_fn(|word| own.words[word][local_index()]);
-            // Four sums keep the multiply-adds from waiting for one another.
+            let (b, bits) = (self.blocks, self.blocks.format.bits());
+            let start = b.start((columns.first - local_index()) / PANEL, k / BLOCK);
+            // Each half of the block has two sums, which keeps the multiply-adds from waiting for one another.
             let mut dots = [[0.0f32; 4]; R];
-            #[unroll]
-            for j in 0..BLOCK {
-                let level = level::<BITS>(words, j);
+            let mut add = |j: usize, level: i32| {
                 #[unroll]
                 for (i, dots) in dots.iter_mut().enumerate() {
-                    dots[j % 4] = a(i, j)[0].mul_add(level, dots[j % 4]);
+                    dots[j / 16 * 2 + j % 2] =
+                        a(i, j)[0].mul_add(level as f32, dots[j / 16 * 2 + j % 2]);
+                }
+            };
+            if bits == 4 {
+                #[unroll]
+                for j in 0..BLOCK {
+                    add(j, (b.word(start, j / 8) << (28 - position(4, j))) as i32 >> 28);
+                }
+            } else {
+                #[unroll]
+                for first in (0..BLOCK).step_by(4) {
+                    #[unroll]
+                    for (n, byte) in
+                        packed::unpack_i8x4(b.bytes(bits, start, first)).into_iter().enumerate()
+                    {
+                        add(first + n, byte.into());
+                    }
                 }
             }
-            let (scale, dots) =
-                (own.scales[local_index()].to_f32(), dots.map(|[a, b, c, d]| a + b + (c + d)));
-            from_fn(|i| [(dots[i] * reach::<BITS>().recip()).mul_add(scale, sums[i][0])])
+            let (scales, unit) = (b.scales(start), if bits == 4 { 1.0 / 8.0 } else { 1.0 / 128.0 });
+            from_fn(|i| {
+                let [w, x, y, z] = dots[i];
+                let mut sum = ((w + x) * unit).mul_add(scales.at(0), sums[i][0]);
+                if b.format.is_affine() {
+                    sum += (scales.at(0) + scales.second)
+                        * (0..BLOCK).fold(0.0, |total, j| total + a(i, j)[0]);
+                }
+                [((y + z) * unit).mul_add(scales.at(BLOCK / 2), sum)]
+            })
         }
     }
 }

@@ -13,7 +13,7 @@ mod on_device {
     use crate::format::{Format, load4};
     use crate::matmul::loops::factor::accumulate;
     use crate::matmul::loops::gemv::{Team, Weights};
-    use crate::quantized::block::{BLOCK, bytes};
+    use crate::quantized::block::{BLOCK, Scales, bytes};
     use crate::tile::{Load, Matrix, Spread};
 
     /// `TEAMS` teams that are spread through a workgroup of `SIZE`, so that neighbours read neighbouring columns.
@@ -96,7 +96,7 @@ mod on_device {
 
     const THREADS: usize = 256;
 
-    /// A quantised weight, for one row that is rounded to 8 bits. A team's invocation takes a block.
+    /// A weight of 4 or 8 bits with no minima, for one row that is rounded to 8 bits. A team's invocation takes a block.
     pub struct Int8Dots<'a> {
         pub(crate) weight: Matrix<'a>,
     }
@@ -114,25 +114,23 @@ mod on_device {
         ) -> [[f32; 8]; R] {
             let b = self.weight.select(group_id().z).with_columns(depth);
             let (levels, peak) = round_block(a(0, local_index()).into());
-            let dots = |format: Format, bits: usize, column: usize| {
+            let dots = |bits: usize, column: usize| {
                 let (start, quad) = b.quantized_block([column, k + local_index() / 8 * BLOCK]);
                 let mut dots = Vec4::<i32>::ZERO;
                 #[unroll]
                 for (n, level) in levels.into_iter().enumerate() {
                     let words = b.quantized_words(start, quad, n * bits / 8);
-                    dots += words.map(|word| packed::dot_i8x4(bytes(format, word, 4 * n), level));
+                    dots +=
+                        words.map(|word| packed::dot_i8x4(bytes(bits, [word, 0], 4 * n), level));
                 }
                 let scales = load4(b.vectors, Format::Bf16, 2 * (start + 4 * bits) + quad);
-                dots.as_vec4() * (peak * (1.0 / (127.0 * 128.0))) * Format::Bf16.widen4(scales)
+                let scale = |first| Scales { format: b.format, first, second: 0.0 }.at(0);
+                dots.as_vec4()
+                    * (peak * (1.0 / (127.0 * 128.0)))
+                    * b.format.of_scales().widen4(scales).map(scale)
             };
-            let both = |format: Format, bits: usize| {
-                [0, 1].map(|half| dots(format, bits, columns.at(4 * half)))
-            };
-            let added = if b.format == Format::Int8 {
-                both(Format::Int8, 8)
-            } else {
-                both(Format::Int4, 4)
-            };
+            let both = |bits: usize| [0, 1].map(|half| dots(bits, columns.at(4 * half)));
+            let added = if b.format.bits() == 8 { both(8) } else { both(4) };
             from_fn(|i| from_fn(|j| sums[i][j] + added[j / 4][j % 4]))
         }
     }

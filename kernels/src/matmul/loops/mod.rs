@@ -6,8 +6,10 @@ pub(crate) mod gemm;
 pub(crate) mod gemv;
 pub(crate) mod gemv_cpu;
 pub(crate) mod gemv_gpu;
+pub(crate) mod integers;
 pub(crate) mod pack;
 pub(crate) mod panels;
+pub(crate) mod small;
 pub(crate) mod split_k;
 
 use kernel_runtime::prelude::*;

@@ -16,7 +16,6 @@ mod on_device {
     use crate::matmul::loops::epilogue::{Epilogue, MainLoop, Output};
     use crate::matmul::loops::factor::FactorLayout;
     use crate::matmul::loops::pack::STEPS;
-    use crate::tile::Spread;
 
     pub const ROWS: usize = 6;
 
@@ -61,8 +60,7 @@ mod on_device {
                     });
                 }
             }
-            let columns = Spread::every(panel * V * LANES + lane, LANES);
-            epilogue.store(sums, [Spread::every(row, 1), columns], output);
+            epilogue.store_tile(sums, [row, panel * V * LANES], LANES, output);
         }
     }
 }

@@ -56,7 +56,7 @@ impl Writer<'_> {
                     .for_each(|(to, from)| write_line!(self.code, "copy {to} {from} 1"));
             }
             Op::Call(index) => self.call(index, to, &from),
-            Op::ForChecks => {}
+            Op::ForChecks | Op::Native(_) => {}
             Op::Barrier => self.code.push_str("barrier\n"),
             Op::Subgroup(op) => {
                 let (name, ty) = (op.intrinsic(), type_name(types[0].scalar()));

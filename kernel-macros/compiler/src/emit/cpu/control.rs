@@ -3,7 +3,6 @@
 //! Where all lanes go one way they are Rust's own. Elsewhere they open a *scope*: a labelled block
 //! with a mask of the lanes that are in it. No statement runs unless some lane is.
 
-use super::barriers::{count_in, has_barrier};
 use super::scopes::Exits;
 use super::shape::{Shape, UNIFORM};
 use super::term::{Term, words_of};
@@ -11,15 +10,6 @@ use super::writer::Writer;
 use crate::ir::*;
 
 impl Writer<'_> {
-    pub fn kernel_body(&mut self, present: String) {
-        let (body, present) = (&self.module.body, Term::new(present, Shape::Varying));
-        let returns = body.iter().any(|any| any.any(&|inner| matches!(inner, Statement::Return)));
-        let is_parked = returns && count_in(body) > 0;
-        let mask = Term::new(self.fresh("m"), Shape::Varying);
-        self.unless_resuming(is_parked, |writer| writer.declare(&mask, &present, is_parked));
-        self.scope(&mask.text, body);
-    }
-
     pub fn function_body(&mut self, body: &Block) {
         self.scopes.open.push("active".into());
         self.statements(body);
@@ -27,18 +17,14 @@ impl Writer<'_> {
     }
 
     fn statements(&mut self, block: &[Statement]) {
-        self.stored.clear();
-        let waits = count_in(block) > 0;
-        for run in block.chunk_by(|a, b| !waits || !has_barrier(a) && !has_barrier(b)) {
-            self.unless_resuming(waits && !has_barrier(&run[0]), |writer| writer.run(run));
-        }
-        self.stored.clear();
+        self.forget();
+        self.run(block);
+        self.forget();
     }
 
     pub fn statement(&mut self, statement: &Statement) {
         let outer = self.scopes.left.take();
         match statement {
-            Statement::Do(Instruction { op: Op::Barrier, .. }) => self.barrier(),
             Statement::Do(instruction) => self.instruction(instruction),
             Statement::Declare(variable) => self.declare_variable(*variable),
             Statement::If { condition, then, otherwise, .. } => {
@@ -66,71 +52,56 @@ impl Writer<'_> {
                         self.text.line(format!("break '{};", labels[is_continue]))
                     }
                     Some(Exits::Scope(scope)) => self.leave(scope + is_continue),
+                    Some(Exits::Workgroup(_)) => {
+                        self.text.line(format!("exit = {};", 1 + is_continue));
+                        self.leave(0);
+                    }
                     None => {}
                 }
             }
-            Statement::Return => self.leave(0),
+            Statement::Return => {
+                self.retire();
+                self.leave(0);
+            }
         }
         self.scopes.left = outer.into_iter().chain(self.scopes.left).min();
     }
 
-    fn barrier(&mut self) {
-        self.stored.clear();
-        self.parking.barriers += 1;
-        let (number, root) = (self.parking.barriers, &self.scopes.open[0]);
-        self.text.line(format!(
-            "if at == {number} {{ at = 0; }} else if at == 0 && subgroups > 1 {{ at = {number}; \
-             break '{root}; }}"
-        ));
-    }
-
     fn uniform_branch(&mut self, condition: Operand, then: &Block, otherwise: &Block) {
-        let waits = count_in(then) + count_in(otherwise) > 0;
-        let condition = self.entry(waits, &format!("{} != 0", self.term(condition).text), then);
-        self.text.open(format!("if {condition}"));
+        self.text.open(format!("if {} != 0", self.term(condition).text));
         self.statements(then);
         if !otherwise.is_empty() {
-            let condition = self.entry(waits, "true", otherwise);
             self.text.close();
-            self.text.open(if waits { format!("else if {condition}") } else { "else".into() });
+            self.text.open("else");
             self.statements(otherwise);
         }
         self.text.close();
     }
 
     fn divergent_branch(&mut self, condition: Operand, then: &Block, otherwise: &Block) {
-        let waits = count_in(then) + count_in(otherwise) > 0;
         let mut arms = Vec::new();
-        self.unless_resuming(waits, |writer| {
-            for (block, method) in [(then, "and"), (otherwise, "and_not")] {
-                if !block.is_empty() {
-                    let lanes = writer.scopes.mask().call(
-                        method,
-                        &[&writer.term(condition)],
-                        Shape::Varying,
-                    );
-                    let lanes = lanes.call("opaque", &[], Shape::Varying);
-                    arms.push((writer.new_mask(&lanes, waits), block));
-                }
+        for (block, method) in [(then, "and"), (otherwise, "and_not")] {
+            if !block.is_empty() {
+                let lanes =
+                    self.scopes.mask().call(method, &[&self.term(condition)], Shape::Varying);
+                arms.push((self.new_mask(&lanes.call("opaque", &[], Shape::Varying)), block));
             }
-        });
+        }
         for (mask, block) in arms {
-            self.text.open(format!("if {}", self.entry(waits, &format!("{mask}.any()"), block)));
+            self.text.open(format!("if {mask}.any()"));
             self.scope(&mask, block);
             self.text.close();
         }
     }
 
     fn uniform_loop(&mut self, counter: Option<Counter>, body: &Block) {
-        let waits = count_in(body) > 0;
         let [whole, pass] = [self.fresh("l"), self.fresh("l")];
-        self.unless_resuming(waits, |writer| writer.start_count(counter, waits));
-        self.open_loop(&whole, body);
-        self.unless_resuming(waits, |writer| {
-            if let Some(goes_on) = writer.is_counting(counter, UNIFORM) {
-                writer.text.line(format!("if {} == 0 {{ break '{whole}; }}", goes_on.text));
-            }
-        });
+        self.start_count(counter);
+        self.text.open(format!("'{whole}: loop"));
+        if let Some(Counter { value, end, .. }) = counter {
+            let goes_on = self.is_below(value, self.terms(end), UNIFORM);
+            self.text.line(format!("if {} == 0 {{ break '{whole}; }}", goes_on.text));
+        }
         self.text.open(format!("'{pass}:"));
         self.scopes.loops.push(Exits::Labels([whole, pass]));
         self.statements(body);
@@ -139,21 +110,17 @@ impl Writer<'_> {
     }
 
     fn divergent_loop(&mut self, label: Label, counter: Option<Counter>, body: &Block) {
-        let (waits, mut whole, mut pass) = (count_in(body) > 0, String::new(), String::new());
-        self.unless_resuming(waits, |writer| {
-            writer.start_count(counter, waits);
-            whole = writer.new_mask(&writer.scopes.mask(), waits);
-        });
-        self.open_loop(&whole, body);
+        self.start_count(counter);
+        let whole = self.new_mask(&self.scopes.mask());
+        self.text.open(format!("'{whole}: loop"));
         self.scopes.loops.push(Exits::Scope(self.scopes.depth()));
         self.scopes.open.push(whole.clone());
-        self.unless_resuming(waits, |writer| {
-            if let Some(goes_on) = writer.is_counting(counter, Shape::Varying) {
-                writer.text.line(format!("{whole} = {whole}.and({}).opaque();", goes_on.lanes()));
-            }
-            writer.text.line(format!("if !{whole}.any() {{ break '{whole}; }}"));
-            pass = writer.new_mask(&writer.scopes.mask(), waits);
-        });
+        if let Some(Counter { value, end, .. }) = counter {
+            let goes_on = self.is_below(value, self.terms(end), Shape::Varying);
+            self.text.line(format!("{whole} = {whole}.and({}).opaque();", goes_on.lanes()));
+        }
+        self.text.line(format!("if !{whole}.any() {{ break '{whole}; }}"));
+        let pass = self.new_mask(&self.scopes.mask());
         self.scope(&pass, body);
         // The masks hide this from LLVM, which would move each arm of a `match` out of the loop, and
         // so compute them all.
@@ -164,27 +131,20 @@ impl Writer<'_> {
         self.close_loop(counter);
     }
 
-    fn start_count(&mut self, counter: Option<Counter>, is_parked: bool) {
+    fn start_count(&mut self, counter: Option<Counter>) {
         let Some(Counter { value, start, .. }) = counter else { return };
         for (name, start) in self.name_value(value).iter().zip(self.terms(start)) {
-            self.declare(name, &start, is_parked);
+            self.declare(name, &start);
         }
     }
 
-    fn is_counting(&mut self, counter: Option<Counter>, shape: Shape) -> Option<Term> {
-        let Counter { value, end, .. } = counter?;
-        let scalar = self.module.type_of(end).scalar();
-        let operands = [self.terms(Operand::Value(value)), self.terms(end)];
-        self.named("lt", scalar, &operands, Scalar::Bool, shape).pop()
+    pub fn is_below(&mut self, counter: ValueId, end: Vec<Term>, shape: Shape) -> Term {
+        let scalar = self.module.values[counter.0].ty.scalar();
+        let operands = [self.terms(Operand::Value(counter)), end];
+        self.named("lt", scalar, &operands, Scalar::Bool, shape).swap_remove(0)
     }
 
-    fn open_loop(&mut self, label: &str, body: &Block) {
-        let condition = self.entry(count_in(body) > 0, "true", body);
-        self.text.open(format!("if {condition}"));
-        self.text.open(format!("'{label}: loop"));
-    }
-
-    fn close_loop(&mut self, counter: Option<Counter>) {
+    pub fn close_loop(&mut self, counter: Option<Counter>) {
         if let Some(Counter { value, start, .. }) = counter {
             let (scalar, names) =
                 (self.module.type_of(start).scalar(), self.terms(Operand::Value(value)));
@@ -196,17 +156,16 @@ impl Writer<'_> {
             }
         }
         self.text.close();
-        self.text.close();
         self.scopes.loops.pop();
     }
 
-    fn new_mask(&mut self, lanes: &Term, is_parked: bool) -> String {
+    fn new_mask(&mut self, lanes: &Term) -> String {
         let mask = Term::new(self.fresh("m"), Shape::Varying);
-        self.declare(&mask, lanes, is_parked);
+        self.declare(&mask, lanes);
         mask.text
     }
 
-    fn scope(&mut self, mask: &str, block: &Block) {
+    pub fn scope(&mut self, mask: &str, block: &[Statement]) {
         self.text.open(format!("'{mask}:"));
         self.scopes.open.push(mask.into());
         self.statements(block);
@@ -230,26 +189,6 @@ impl Writer<'_> {
         if self.scopes.left.is_some_and(|target| target < self.scopes.depth()) {
             let own = self.scopes.mask().text;
             self.text.line(format!("if !{own}.any() {{ break '{own}; }}"));
-        }
-    }
-
-    /// The condition for entering `block`, the next to be written. If its statement `waits` at a
-    /// barrier, a subgroup may also pass by on its way back to one.
-    fn entry(&self, waits: bool, condition: &str, block: &Block) -> String {
-        let (before, last) = (self.parking.barriers, self.parking.barriers + count_in(block));
-        match waits {
-            true => format!("at == 0 && {condition} || at > {before} && at <= {last}"),
-            false => condition.into(),
-        }
-    }
-
-    fn unless_resuming(&mut self, may_be_resuming: bool, write: impl FnOnce(&mut Self)) {
-        if may_be_resuming {
-            self.text.open("if at == 0");
-        }
-        write(self);
-        if may_be_resuming {
-            self.text.close();
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Variables, shared memory, tables and buffers.
 
 use super::operation::method;
-use super::shape::{Shape, UNIFORM};
+use super::shape::{Form, Shape, UNIFORM};
 use super::term::{Term, list, word_count, words_of};
 use super::writer::Writer;
 use crate::ir::*;
@@ -19,6 +19,15 @@ fn strides(variable: &Variable) -> [u32; 2] {
         Space::Shared => [1, variable.dimensions.iter().product()],
         _ => [word_count(variable.element), 1],
     }
+}
+
+pub fn tables(module: &Module) -> String {
+    let table = |VariableId(id)| {
+        let Space::Constant(scalars) = &module.variables[id].space else { return None };
+        let words = Vec::from_iter(scalars.iter().flat_map(|&scalar| words_of(scalar)));
+        Some(format!("const A{id}: &[u32] = &{words:?};\n"))
+    };
+    module.used_variables().into_iter().filter_map(table).collect()
 }
 
 /// One access of each lane to a `Memory`.
@@ -79,33 +88,45 @@ impl Writer<'_> {
         }
     }
 
-    pub fn tables(&self) -> String {
-        let table = |VariableId(id)| {
-            let Space::Constant(scalars) = &self.module.variables[id].space else { return None };
-            let words = Vec::from_iter(scalars.iter().flat_map(|&scalar| words_of(scalar)));
-            Some(format!("const A{id}: &[u32] = &{words:?};\n"))
-        };
-        self.module.used_variables().into_iter().filter_map(table).collect()
-    }
-
     pub fn declare_variable(&mut self, id: VariableId) {
         self.declared_depths[id.0] = self.scopes.depth();
         self.declared_loops[id.0] = self.scopes.loops.len();
         let (is_parked, zero) = (self.parking.has_variable(id), Term::constant(0));
         if !self.arrays.contains(&id) {
-            return self
-                .variable_words(id, &[])
-                .iter()
-                .for_each(|word| self.declare(word, &zero, is_parked));
+            for word in self.variable_words(id, &[]) {
+                if !is_parked {
+                    self.text.declare(
+                        &word.text,
+                        if self.is_float(id) { "f32" } else { word.shape.rust_type() },
+                    );
+                }
+                self.assign(id, &word.text, zero.as_shape(word.shape));
+            }
+            return;
         }
-        let words = total_words(&self.module.variables[id.0]).max(1) as usize;
-        let (name, shape) = (format!("a{}", id.0), self.shapes.of_variable(id));
         if is_parked {
-            return self.parking.add_array(Term::new(name, shape), words);
+            return;
         }
+        let (name, words, shape) =
+            (format!("a{}", id.0), self.array_words(id), self.shapes.of_variable(id));
         self.array_bytes += VECTOR_BYTES * words;
         self.text.declare(&name, &format!("[{}; {words}]", shape.rust_type()));
         self.text.line(format!("{name} = [{}; {words}];", zero.as_shape(shape)));
+    }
+
+    pub fn array_words(&self, id: VariableId) -> usize {
+        total_words(&self.module.variables[id.0]).max(1) as usize
+    }
+
+    /// Whether its Rust variables are `f32`s. LLVM would move a loop's `u32` between two kinds of register.
+    fn is_float(&self, id: VariableId) -> bool {
+        self.shapes.form == Form::Loop
+            && self.module.variables[id.0].element.scalar() == Scalar::F32
+    }
+
+    fn assign(&mut self, id: VariableId, name: &str, word: String) {
+        let value = if self.is_float(id) { format!("f32::from_bits({word})") } else { word };
+        self.text.line(format!("{name} = {value};"));
     }
 
     /// Writes a load, a store or an atomic operation, and gives its result.
@@ -116,6 +137,9 @@ impl Writer<'_> {
             Location::Variable(id) => return self.access_variable(op, id, indices, &words),
             Location::Buffer(slot, access, _) => (slot, access),
         };
+        if op.has_effect() {
+            self.loaded.retain(|&(own, _), _| own != slot);
+        }
         let place = Place {
             memory: format!("b{slot}"),
             element_bytes: self.module.buffers[slot].element_bytes,
@@ -174,13 +198,15 @@ impl Writer<'_> {
     ) -> Vec<Term> {
         let names = self.variable_words(id, lane);
         if words.is_empty() {
+            let bits = if self.is_float(id) { ".to_bits()" } else { "" };
             let load = |name: &Term| {
-                self.stored.get(&name.text).cloned().unwrap_or_else(|| self.copy(name))
+                let held = Term::new(format!("{}{bits}", name.text), name.shape);
+                self.stored.get(&name.text).cloned().unwrap_or_else(|| self.copy(&held))
             };
             return names.iter().map(load).collect();
         }
         for (name, word) in names.into_iter().zip(words.iter().cycle()) {
-            self.text.line(format!("{} = {};", name.text, self.blend(id, word, &name.text)));
+            self.assign(id, &name.text, self.blend(id, word, &name.text));
             self.stored.insert(name.text, word.clone());
         }
         Vec::new()
@@ -254,8 +280,16 @@ impl Writer<'_> {
         scalar: Scalar,
         words: &[Term],
     ) -> Vec<Term> {
+        let is_wide = self.shapes.form == Form::Loop && scalar.bits() == 64 && place.bytes == 8;
         match op {
             Op::Atomic(op, _) => return vec![self.atomic(op, place, scalar, words)],
+            Op::Load(_) if is_wide => {
+                return self.unpack(
+                    &format!("{}.load_wide({})", place.memory, place.at(UNIFORM)),
+                    2,
+                    UNIFORM,
+                );
+            }
             Op::Load(_) => return self.load(place),
             _ => {}
         }
@@ -264,6 +298,7 @@ impl Writer<'_> {
             (words.len(), [UNIFORM, Shape::Varying].map(|shape| place.at(shape)));
         let lanes = format!("[{}], {}", list(words, Shape::Varying), self.scopes.mask().text);
         let call = match place.spread() {
+            _ if is_wide => format!("store_wide({one}, [{}])", list(words, UNIFORM)),
             Spread::One if words.iter().all(|word| word.shape == UNIFORM) => {
                 format!("store::<{bytes}, {count}>({one}, [{}])", list(words, UNIFORM))
             }
@@ -285,6 +320,7 @@ impl Writer<'_> {
         let (count, [one, each]) =
             (bytes.div_ceil(4), [UNIFORM, Shape::Varying].map(|shape| place.at(shape)));
         let call = match place.spread() {
+            _ if self.shapes.form == Form::Loop => format!("load_alone::<{bytes}, {count}>({one})"),
             Spread::One => format!("load::<{bytes}, {count}>({one})"),
             Spread::AcrossElements => format!("load_across::<S, {count}>(simd, {})", index.text),
             Spread::WithinElement => format!("load_within::<S, {bytes}, {count}>(simd, {one})"),
@@ -293,6 +329,15 @@ impl Writer<'_> {
         };
         let shape = if let Spread::One = place.spread() { UNIFORM } else { Shape::Varying };
         self.unpack(&format!("{memory}.{call}"), count, shape)
+    }
+
+    pub fn prefetch(&mut self, buffer: usize, operands: &[Operand]) {
+        let first = |&operand: &Operand| match self.term(operand) {
+            Term { text, shape: Shape::Varying } => text + ".first()",
+            term => term.text,
+        };
+        let place = Vec::from_iter(operands.iter().map(first)).join(", ");
+        self.text.line(format!("b{buffer}.prefetch({place});"));
     }
 
     fn atomic(&mut self, op: AtomicOp, place: &Place, scalar: Scalar, words: &[Term]) -> Term {
@@ -318,6 +363,9 @@ impl Writer<'_> {
             list(words, Shape::Varying),
             self.scopes.mask().text,
         );
-        self.copy(&Term::new(text, Shape::Varying))
+        self.copy(&match self.shapes.form {
+            Form::Lanes => Term::new(text, Shape::Varying),
+            Form::Loop => Term::new(text + ".first()", UNIFORM),
+        })
     }
 }

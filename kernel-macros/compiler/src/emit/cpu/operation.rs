@@ -8,10 +8,15 @@ use crate::ir::*;
 const SIGN: u32 = 1 << 31;
 
 impl Writer<'_> {
-    pub fn instruction(&mut self, Instruction { result, op, operands, .. }: &Instruction) {
+    pub fn instruction(&mut self, instruction: &Instruction) {
+        let Instruction { result, op, operands, .. } = instruction;
         let terms = match (op.location(), *result) {
+            (Some(_), _) if let Some(words) = self.load_field(instruction) => words,
             (Some(location), _) => self.access(op.without_uniformity(), location, operands),
             (None, Some(result)) => self.compute(*op, operands, result),
+            (None, None) if let Op::Native(Native::Prefetch(buffer)) = *op => {
+                return self.prefetch(buffer, operands);
+            }
             (None, None) => return,
         };
         if let Some(result) = *result {
@@ -38,6 +43,8 @@ impl Writer<'_> {
             Op::Call(index) => self.call(index, operands, ty, shape),
             Op::Subgroup(op) => self.subgroup(op, scalar, &values, shape),
             Op::Math(math) => self.math(math, scalar, &values, ty, shape),
+            Op::Native(Native::LookUp) => self.look_up(&values.concat(), shape),
+            Op::Native(op) => vec![on_lanes(op.intrinsic(), &values[0][0], &values[1..], shape)],
             _ if ty.lanes() == 1 => self.operator(op, scalar, operands, &values, shape),
             // A scalar operand serves each lane of a vector.
             _ => (0..ty.lanes() as usize)
@@ -112,10 +119,7 @@ impl Writer<'_> {
         shape: Shape,
     ) -> Vec<Term> {
         use Math::*;
-        let on_lanes = |name, first: &Term, rest: &[Vec<Term>]| {
-            let term = first.call(name, &Vec::from_iter(rest.iter().flatten()), Shape::Varying);
-            if shape == UNIFORM { Term::new(term.text + ".first()", UNIFORM) } else { term }
-        };
+        let on_lanes = |name, first: &Term, rest: &[Vec<Term>]| on_lanes(name, first, rest, shape);
         let first = &values[0][0];
         match math {
             Abs if matches!(scalar, Scalar::U32 | Scalar::U64) => values[0].clone(),
@@ -123,6 +127,7 @@ impl Writer<'_> {
                 let high = first.call("shr_u32", &[&Term::constant(16)], shape);
                 vec![on_lanes("widen_f16", first, &[]), on_lanes("widen_f16", &high, &[])]
             }
+            DotI8 | DotU8 => vec![on_lanes(math.intrinsic(), first, &values[1..])],
             MulAdd | InverseSqrt | Exp | Exp2 | Ln | Log2 | Pow | Sin | Cos | Tan | Tanh
                 if scalar == Scalar::F32 =>
             {
@@ -130,6 +135,17 @@ impl Writer<'_> {
             }
             _ => self.named(math.intrinsic(), scalar, values, result.scalar(), shape),
         }
+    }
+
+    /// The indices come first, and then the table.
+    fn look_up(&mut self, words: &[Term], shape: Shape) -> Vec<Term> {
+        if shape == UNIFORM || words[1..].iter().any(|word| word.shape != UNIFORM) {
+            return self.lanewise("look_up", Scalar::U32, words, Scalar::U32, shape);
+        }
+        vec![Term::new(
+            format!("{}.look_up_in([{}])", words[0].lanes(), list(&words[1..], UNIFORM)),
+            shape,
+        )]
     }
 
     fn convert(&mut self, words: &[Term], from: Scalar, to: Scalar, shape: Shape) -> Vec<Term> {
@@ -185,9 +201,19 @@ impl Writer<'_> {
                 self.specializations.push(wanted);
                 self.specializations.len() - 1
             });
-        let call = format!("f{number}::<S>(simd, {}{arguments})", self.scopes.mask().text);
+        let call = format!(
+            "{}::<S>(simd, {}{arguments})",
+            self.function_name(number),
+            self.scopes.mask().text
+        );
         self.unpack(&call, word_count(ty), shape)
     }
+}
+
+/// A call of a method that only lanes have.
+fn on_lanes(name: &str, first: &Term, rest: &[Vec<Term>], shape: Shape) -> Term {
+    let term = first.call(name, &Vec::from_iter(rest.iter().flatten()), Shape::Varying);
+    if shape == UNIFORM { Term::new(term.text + ".first()", UNIFORM) } else { term }
 }
 
 /// The method of `Word` that does this, if there is a vector instruction for it.
@@ -229,7 +255,10 @@ fn divide(op: BinaryOp, a: &Term, b: &Term, constant: Option<i128>, shape: Shape
             false => a.call("and", &[&Term::constant(divisor - 1)], shape),
         }),
         None if shape == Shape::Varying => {
-            let quotient = a.call("divide", &[b], shape);
+            let quotient = match b.shape {
+                UNIFORM => Term::new(format!("{}.divide_by({})", a.lanes(), b.text), shape),
+                _ => a.call("divide", &[b], shape),
+            };
             let rest = a.call("sub_u32", &[&quotient.call("mul_u32", &[b], shape)], shape);
             Some(if is_quotient { quotient } else { rest })
         }

@@ -3,6 +3,7 @@
 
 use std::collections::HashMap;
 
+use super::structs::whole_store;
 use super::term::Term;
 use super::writer::Writer;
 use crate::ir::*;
@@ -14,7 +15,6 @@ const PIECE: usize = 120;
 /// The statements in it, unless it cannot stand in a function of its own.
 fn size(statement: &Statement) -> Option<usize> {
     match statement {
-        Statement::Do(Instruction { op, .. }) => (*op != Op::Barrier).then_some(1),
         Statement::Break(_) | Statement::Continue(_) | Statement::Return => None,
         _ => statement.blocks().flatten().try_fold(1, |all, inner| Some(all + size(inner)?)),
     }
@@ -25,7 +25,7 @@ impl Writer<'_> {
     pub fn run(&mut self, mut run: &[Statement]) {
         let fitting = |statement| size(statement).filter(|&size| size <= PIECE);
         if run.len() < LONG / PIECE || run.iter().filter_map(fitting).sum::<usize>() < LONG {
-            return run.iter().for_each(|statement| self.statement(statement));
+            return self.in_one_piece(run);
         }
         while let Some(first) = run.first() {
             let mut total = 0;
@@ -40,6 +40,17 @@ impl Writer<'_> {
                 self.statement(first)
             }
             run = rest;
+        }
+    }
+
+    fn in_one_piece(&mut self, mut run: &[Statement]) {
+        while let Some(first) = run.first() {
+            let stores = whole_store(self.module, run, |operand| self.shapes.of(operand));
+            match stores {
+                Some(len) => self.store_whole(&run[..len]),
+                None => self.statement(first),
+            }
+            run = &run[stores.unwrap_or(1)..];
         }
     }
 
@@ -59,7 +70,7 @@ impl Writer<'_> {
             statement.blocks().for_each(|inner| each_statement(inner, &mut used));
         }
         let results = Vec::from_iter(piece.iter().filter_map(|statement| match statement {
-            Statement::Do(it) => it.result.filter(|value| !self.parking.has_value(*value)),
+            Statement::Do(it) => it.result,
             _ => None,
         }));
 
@@ -69,7 +80,7 @@ impl Writer<'_> {
             .filter(|it| !is_declaration(it))
             .for_each(|statement| self.statement(statement));
         let body = std::mem::replace(&mut self.text, outer).take();
-        self.stored.clear();
+        self.forget();
 
         let (mut inside, mut outside) = (String::new(), String::new());
         for value in results {

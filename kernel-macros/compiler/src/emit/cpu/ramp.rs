@@ -20,7 +20,6 @@ impl Writer<'_> {
     pub fn define_ramp(&mut self, result: ValueId, op: Op, operands: &[Operand]) {
         if self.ramps.leading_to_indices.contains(&result)
             && self.shapes.of(Operand::Value(result)) == Shape::Varying
-            && !self.parking.has_value(result)
             && let Some(ramp) = self.ramp_after(op, operands, self.module.values[result.0].ty)
         {
             let name = self.fresh("r");

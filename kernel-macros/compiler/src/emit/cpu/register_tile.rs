@@ -5,7 +5,6 @@
 
 use std::collections::BTreeSet;
 
-use super::barriers::count_in;
 use super::shape::Shape;
 use super::term::list;
 use super::writer::Writer;
@@ -33,7 +32,7 @@ impl Writer<'_> {
                 && self.declared_loops[id.0] == self.scopes.loops.len()
         });
         let sums = Vec::from_iter(sums.flat_map(|id| self.variable_words(id, &[])));
-        if (FEWEST..=multiply_adds).contains(&sums.len()) && count_in(body) == 0 {
+        if (FEWEST..=multiply_adds).contains(&sums.len()) {
             let sums = list(&sums, Shape::Varying);
             self.text.line(format!("[{sums}] = black_box([{sums}]);"));
         }

@@ -18,6 +18,8 @@ pub enum Exits {
     Labels([String; 2]),
     /// The loop's scope. That of one pass is the next.
     Scope(usize),
+    /// The loop has a barrier. These labels are taken once each subgroup has left the region.
+    Workgroup([String; 2]),
 }
 
 impl Scopes {

@@ -8,7 +8,15 @@ use std::collections::HashMap;
 use crate::ir::*;
 
 /// Every level's lane count divides this.
-const MOST_LANES: u32 = 16;
+pub const MOST_LANES: u32 = 16;
+
+/// How the invocations of a workgroup run.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Form {
+    Lanes,
+    /// One after another, so that every value is uniform.
+    Loop,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Shape {
@@ -44,7 +52,7 @@ impl Shape {
         if self == other { self } else { Self::Varying }
     }
 
-    pub fn of_input(input: Input, workgroup_size: [u32; 3]) -> Self {
+    fn of_input(input: Input, workgroup_size: [u32; 3]) -> Self {
         let total = workgroup_size.iter().product();
         match input {
             Input::GlobalId(axis) | Input::LocalId(axis) => {
@@ -66,6 +74,7 @@ impl Shape {
 
 pub struct Shapes<'m> {
     module: &'m Module,
+    pub form: Form,
     values: Vec<Shape>,
     /// `None` until the first store.
     variables: Vec<Option<Shape>>,
@@ -79,9 +88,10 @@ pub struct Shapes<'m> {
 }
 
 impl<'m> Shapes<'m> {
-    pub fn new(module: &'m Module) -> Self {
+    pub fn new(module: &'m Module, form: Form) -> Self {
         Self {
             module,
+            form,
             values: vec![UNIFORM; module.values.len()],
             variables: vec![None; module.variables.len()],
             divergent: vec![false; module.label_count],
@@ -94,6 +104,7 @@ impl<'m> Shapes<'m> {
 
     pub fn of(&self, operand: Operand) -> Shape {
         match operand {
+            _ if self.form == Form::Loop => UNIFORM,
             Operand::Constant(_) => UNIFORM,
             Operand::Value(value) => self.values[value.0],
             Operand::Input(input) => Shape::of_input(input, self.module.workgroup_size),

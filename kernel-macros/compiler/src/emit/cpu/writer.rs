@@ -2,9 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::barriers::Parking;
+use super::regions::Parking;
 use super::scopes::Scopes;
-use super::shape::{Shape, Shapes, UNIFORM};
+use super::shape::{Form, Shape, Shapes, UNIFORM};
+use super::structs::Loaded;
 use super::survey::{Ramps, private_arrays};
 use super::term::{Term, word_count, words_of};
 use super::text::Text;
@@ -13,6 +14,8 @@ use crate::ir::*;
 pub struct Writer<'m> {
     pub module: &'m Module,
     pub shapes: Shapes<'m>,
+    /// Those whose local or global id is read.
+    axes: Vec<usize>,
     pub parking: Parking,
     pub scopes: Scopes,
     pub ramps: Ramps,
@@ -26,9 +29,10 @@ pub struct Writer<'m> {
     pub declared_depths: Vec<usize>,
     /// How many loops were.
     pub declared_loops: Vec<usize>,
-    /// What variables got since the last branch, loop or barrier. To read that and not the variable
+    /// What variables got since the last branch or loop. To read that and not the variable
     /// keeps the blending of inactive lanes out of a chain of updates.
     pub stored: HashMap<String, Term>,
+    pub loaded: Loaded,
     /// How often each value is an operand.
     pub uses: Vec<usize>,
     values: Vec<Vec<Term>>,
@@ -37,10 +41,14 @@ pub struct Writer<'m> {
 }
 
 impl<'m> Writer<'m> {
-    pub fn new(module: &'m Module) -> Self {
+    pub fn new(module: &'m Module, form: Form) -> Self {
+        let has_ids = |axis| {
+            module.reads(|input| input == Input::LocalId(axis) || input == Input::GlobalId(axis))
+        };
         Self {
             module,
-            shapes: Shapes::new(module),
+            shapes: Shapes::new(module, form),
+            axes: (0..3).filter(|&axis| has_ids(axis)).collect(),
             parking: Parking::new(module),
             scopes: Scopes::default(),
             ramps: Ramps::new(module),
@@ -50,6 +58,7 @@ impl<'m> Writer<'m> {
             declared_depths: vec![0; module.variables.len()],
             declared_loops: vec![0; module.variables.len()],
             stored: HashMap::new(),
+            loaded: Loaded::new(),
             values: vec![Vec::new(); module.values.len()],
             uses: module.use_counts(),
             text: Text::default(),
@@ -60,6 +69,16 @@ impl<'m> Writer<'m> {
     pub fn fresh(&mut self, prefix: &str) -> String {
         self.names += 1;
         format!("{prefix}{}", self.names)
+    }
+
+    /// For the start and the end of a block, whose names do not outlive it.
+    pub fn forget(&mut self) {
+        self.stored.clear();
+        self.loaded.clear();
+    }
+
+    pub fn function_name(&self, specialization: usize) -> String {
+        format!("{}{specialization}", if self.shapes.form == Form::Lanes { "f" } else { "g" })
     }
 
     /// The words of an operand. They may be less varying than its shape.
@@ -85,13 +104,13 @@ impl<'m> Writer<'m> {
         self.values[value.0].clone()
     }
 
-    /// Declares a Rust variable. One that is parked is declared outside the kernel's body.
-    pub fn declare(&mut self, name: &Term, initial: &Term, is_parked: bool) {
-        if is_parked {
-            self.parking.add(name);
-        } else {
-            self.text.declare(&name.text, name.shape.rust_type());
-        }
+    pub fn set_terms(&mut self, value: ValueId, terms: Vec<Term>) {
+        self.values[value.0] = terms;
+    }
+
+    /// Declares a Rust variable.
+    pub fn declare(&mut self, name: &Term, initial: &Term) {
+        self.text.declare(&name.text, name.shape.rust_type());
         self.text.line(format!("{} = {};", name.text, initial.as_shape(name.shape)));
     }
 
@@ -107,7 +126,7 @@ impl<'m> Writer<'m> {
     /// Evaluates a term here, also if it names a variable.
     pub fn copy(&mut self, term: &Term) -> Term {
         let name = Term::new(self.fresh("v"), term.shape);
-        self.declare(&name, term, false);
+        self.declare(&name, term);
         name
     }
 
@@ -120,20 +139,20 @@ impl<'m> Writer<'m> {
     }
 
     pub fn define(&mut self, value: ValueId, terms: Vec<Term>) {
-        if self.parking.has_value(value) {
-            for (name, term) in self.name_value(value).iter().zip(terms) {
-                self.declare(name, &term, true);
-            }
-        } else {
-            self.values[value.0] = terms.into_iter().map(|term| self.settle(term)).collect();
-        }
+        self.values[value.0] = terms.into_iter().map(|term| self.settle(term)).collect();
+        self.park(value);
     }
 
-    /// Declares the local and the global id along an axis, from the local index `first` of lane 0.
-    pub fn define_ids(&mut self, axis: usize) {
+    /// Declares the local index `first` of the subgroup's lane 0, and the ids that follow from it.
+    pub fn define_ids(&mut self) {
+        self.text.line("let first = subgroup * lane_count::<S>();");
+        self.axes.clone().into_iter().for_each(|axis| self.define_ids_along(axis));
+    }
+
+    fn define_ids_along(&mut self, axis: usize) {
         let size = self.module.workgroup_size;
         let (length, below) = (size[axis], size[..axis].iter().product::<u32>());
-        let shape = Shape::of_input(Input::LocalId(axis), size);
+        let shape = self.shapes.of(Operand::Input(Input::LocalId(axis)));
         let [index, below_term, length_term] =
             [Term::new("first", Shape::Linear(1)), Term::constant(below), Term::constant(length)]
                 .map(|term| term.as_shape(shape));

@@ -6,11 +6,21 @@ use serde_json::{Map, Value};
 #[derive(Default, Deserialize)]
 pub(crate) struct Fields(Map<String, Value>);
 
+impl From<Map<String, Value>> for Fields {
+    fn from(map: Map<String, Value>) -> Self {
+        Self(map)
+    }
+}
+
 impl Fields {
     /// A `null` counts as absent.
     pub(crate) fn get<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>, String> {
         let value = self.0.get(key).unwrap_or(&Value::Null);
         Option::deserialize(value).map_err(|cause| format!("`{key}`: {cause}"))
+    }
+
+    pub(crate) fn required<T: DeserializeOwned>(&self, key: &str) -> Result<T, String> {
+        self.get(key)?.ok_or_else(|| format!("`{key}` is missing"))
     }
 
     /// Whether `key` is there, if only as `null`.
