@@ -18,6 +18,7 @@ mod data;
 mod elements;
 mod evaluation;
 mod floats;
+mod forms;
 mod geometry;
 mod halves;
 mod helpers;

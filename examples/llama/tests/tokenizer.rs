@@ -127,3 +127,56 @@ fn a_text_is_the_same_however_it_was_saved() {
         100
     );
 }
+
+/// That of a GGUF file with no tensors.
+fn from_gguf(metadata: &Value) -> llama::Result<Tokenizer> {
+    Tokenizer::load(&Folder::new().with("model.gguf", common::gguf::write(metadata, &[])).file("model.gguf")?)
+}
+
+#[test]
+fn a_gguf_header_gives_the_ids_of_the_tokenizer_that_it_was_made_from() {
+    let text = read_text(&Source::find(llama::DEFAULT_MODEL).unwrap().file("tokenizer.json").unwrap()).unwrap();
+    let (file, original) = (serde_json::from_str::<Value>(&text).unwrap(), Folder::new().with("tokenizer.json", text));
+    let mut tokens = Vec::from_iter(file["model"]["vocab"].as_object().unwrap());
+    tokens.sort_by_key(|(_, id)| id.as_u64());
+    let special = file["added_tokens"].as_array().unwrap().len();
+    let tokenizer = from_gguf(&json!({
+        "tokenizer.ggml.model": "gpt2", "tokenizer.ggml.pre": "smollm", "tokenizer.ggml.merges": file["model"]["merges"],
+        "tokenizer.ggml.tokens": Vec::from_iter(tokens.iter().map(|(text, _)| text)),
+        "tokenizer.ggml.token_type": Vec::from_iter((0..tokens.len()).map(|id| if id < special { 3 } else { 1 })),
+    }));
+    let (tokenizer, original) = (tokenizer.unwrap(), Tokenizer::load(&original.source()).unwrap());
+    for case in cases("tokens.json") {
+        let [found, expected] = [&tokenizer, &original].map(|it| it.encode(case["text"].as_str().unwrap()).unwrap());
+        assert_eq!(found, expected, "{case}");
+        assert_eq!(tokenizer.decode(&found).unwrap(), original.decode(&found).unwrap());
+    }
+}
+
+#[test]
+fn a_gguf_header_names_how_a_text_is_split() {
+    let mut metadata = json!({
+        "tokenizer.ggml.model": "gpt2", "tokenizer.ggml.merges": ["1 1", "11 11"], "tokenizer.ggml.bos_token_id": 0,
+        "tokenizer.ggml.tokens": ["<s>", "1", "11", "1111", "111"], "tokenizer.ggml.token_type": [3, 1, 1, 1, 1],
+    });
+    for (name, expected) in [("gpt-2", &[3][..]), ("smollm", &[1; 4]), ("llama-bpe", &[0, 4, 1])] {
+        metadata["tokenizer.ggml.pre"] = name.into();
+        assert_eq!(from_gguf(&metadata).unwrap().encode("1111").unwrap(), expected, "{name}");
+    }
+    metadata["tokenizer.ggml.merges"] = json!(["1 2"]);
+    assert_fails(from_gguf(&metadata), "the merge `1 2`");
+    metadata["tokenizer.ggml.pre"] = "tekken".into();
+    assert_fails(from_gguf(&metadata), "`tokenizer.ggml.pre` is `tekken`");
+}
+
+#[test]
+fn sentencepiece_in_a_gguf_header_joins_by_score_and_falls_back_to_bytes() {
+    let tokenizer = from_gguf(&json!({
+        "tokenizer.ggml.model": "llama", "tokenizer.ggml.add_bos_token": false, "tokenizer.ggml.add_space_prefix": false,
+        "tokenizer.ggml.tokens": ["a", "b", "c", "ab", "bc", "<0xC3>", "<0xA9>"],
+        "tokenizer.ggml.scores": [0.0, 0.0, 0.0, -2.0, -1.0, 0.0, 0.0], "tokenizer.ggml.token_type": [1, 1, 1, 1, 1, 6, 6],
+    }));
+    let tokenizer = tokenizer.unwrap();
+    assert_eq!(tokenizer.encode("abcéab").unwrap(), [0, 4, 5, 6, 3]);
+    assert_eq!(tokenizer.decode(&[0, 4, 5, 6, 3]).unwrap(), "abcéab");
+}

@@ -6,11 +6,14 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, PoisonError, RwLock, RwLockWriteGuard};
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{hint, thread};
 
 /// How long a thread polls for the next launch, or for its helpers. To be woken takes about as long.
 const POLLING: Duration = Duration::from_micros(100);
+
+/// The first few microseconds of that, it does not yield.
+const SPINS: u32 = 128;
 
 /// After this long a helper goes back to its pool, so that the pool's other tasks get their turn.
 const LONGEST_STAY: Duration = Duration::from_millis(10);
@@ -89,7 +92,14 @@ impl Drop for Offer<'_> {
 }
 
 fn poll<T>(attempt: impl Fn() -> Option<T>) -> Option<T> {
-    attempt().or_else(|| {
+    // Between the launches of a model's step, a call of the system would take longer than the wait.
+    let spin = |_| {
+        attempt().or_else(|| {
+            hint::spin_loop();
+            None
+        })
+    };
+    (0..SPINS).find_map(spin).or_else(|| {
         let start = Instant::now();
         let again = || {
             thread::yield_now();

@@ -10,7 +10,7 @@ use crate::variant::Kinds::{Cpu, CpuAndSoftware, Drivers, Gpus, Software};
 use crate::variant::{Kinds, Row, Table};
 
 /// Up to this size along each axis, the CPU does not pack a matrix.
-pub const SMALL: usize = 24;
+pub const SMALL: usize = 31;
 
 /// What a choice depends on.
 pub struct Sizes {

@@ -14,6 +14,10 @@ pub const STEPS_PER_TURN: f32 = 4_294_967_296.0;
 #[device]
 pub const HEADS: usize = 4;
 
+/// How many tokens ahead the kernel asks for memory.
+#[device]
+const AHEAD: usize = 4;
+
 /// The sizes or the strides of a tensor.
 #[device]
 #[derive(Clone, Copy)]
@@ -114,6 +118,14 @@ pub fn rotate<T: Float, const W: usize>(
     for head in first..sizes.head.min(first + HEADS) {
         let from = |x: Axes| batch * x.batch + head * x.head + token * x.token;
         let to = ((batch * sizes.head + head) * sizes.token + token) * sizes.dim;
+        // A processor does not foresee so many short runs.
+        #[unroll]
+        for at in [i, j] {
+            native::prefetch(y, (to + at + AHEAD * sizes.dim) / W);
+            if let Some(x) = x {
+                native::prefetch(x.data, (from(x.strides) + at + AHEAD * x.strides.token) / W);
+            }
+        }
         let [a, b] = match (W, x) {
             (2, None) => widen_pair(y[to / 2 + pair]),
             (2, Some(x)) => widen_pair(x.data[from(x.strides) / 2 + pair]),

@@ -52,6 +52,8 @@ mod on_device {
         pub index: usize,
         element: usize,
         lane: usize,
+        /// Whether this is the second pass over the row, in which memory would be idle.
+        prefetches: bool,
     }
 
     /// One tensor's values in the row.
@@ -60,11 +62,19 @@ mod on_device {
         data: &'a [[T; W]],
         start: usize,
         step: usize,
+        /// The distance to the next row, unless all share one.
+        next: Option<usize>,
     }
 
     impl<T: Float, const W: usize> Line<'_, T, W> {
         pub fn at(self, column: Column) -> f32 {
-            let values = self.data[self.start + column.element * self.step];
+            let index = self.start + column.element * self.step;
+            if column.prefetches
+                && let Some(next) = self.next
+            {
+                native::prefetch(self.data, index + next);
+            }
+            let values = self.data[index];
             values[column.lane].to_f32()
         }
 
@@ -99,12 +109,17 @@ mod on_device {
         }
 
         pub fn line<'b, T: Float>(&self, x: Input<'b, T, W>) -> Line<'b, T, W> {
-            Line { data: x.data, start: self.start(x.strides), step: x.strides.step }
+            Line {
+                data: x.data,
+                start: self.start(x.strides),
+                step: x.strides.step,
+                next: Some(x.strides.inner),
+            }
         }
 
         /// A vector that all rows share. Its start is then known to be the same in all lanes.
         pub fn common<'b, T: Float>(&self, x: Input<'b, T, W>) -> Line<'b, T, W> {
-            Line { data: x.data, start: 0, step: x.strides.step }
+            Line { data: x.data, start: 0, step: x.strides.step, next: None }
         }
 
         pub fn sum(&mut self, term: impl Fn(Column) -> f32) -> f32 {
@@ -270,8 +285,10 @@ mod on_device {
 
         /// Visits this invocation's share of its team's part.
         fn for_each(&self, mut visit: impl FnMut([Column; W])) {
-            let columns =
-                |element| from_fn(|lane| Column { index: element * W + lane, element, lane });
+            let prefetches = SIZE == 1 && SUBGROUPS && W == 1 && self.stage == 1;
+            let columns = |element| {
+                from_fn(|lane| Column { index: element * W + lane, element, lane, prefetches })
+            };
             let start = group_id().z * self.pass.part_len;
             let len = if SUBGROUPS && !self.exists() { 0 } else { self.pass.len - start };
             let (mut first, end) = (start / W, (start + len.min(self.pass.part_len)) / W);

@@ -6,6 +6,7 @@ mod barriers;
 mod decoding;
 mod elementwise;
 mod embedding;
+mod gguf;
 mod lora;
 mod matmul;
 mod optimizer;

@@ -16,7 +16,7 @@ use matrix::{Launched, Matrix};
 use projection::Projection;
 
 /// The most tokens in one pass. It bounds the activations' memory, and the time of a launch.
-const CHUNK: usize = 256;
+const CHUNK: usize = 512;
 
 /// The most tokens in a page of the cache.
 const PAGE: u64 = 64;

@@ -1,6 +1,7 @@
 //! What the tests share.
 #![allow(dead_code, reason = "each test binary uses a part")]
 
+pub mod gguf;
 pub mod mock_hub;
 
 use std::fs;
@@ -20,6 +21,10 @@ impl Folder {
     pub fn with(self, file: &str, contents: impl AsRef<[u8]>) -> Self {
         fs::write(self.0.path().join(file), contents).unwrap();
         self
+    }
+
+    pub fn file(&self, file: &str) -> Result<Source> {
+        Source::find(self.0.path().join(file).to_str().unwrap())
     }
 
     pub fn source(&self) -> Source {

@@ -22,21 +22,27 @@ impl<K: Sharing, const SIZE: usize> Memory<'_, K, SIZE> {
     /// Each lane loads a whole element. `indices` count only where the ramp does not hold.
     #[inline]
     pub fn load_along<S: Lanes, const N: usize>(self, ramp: Ramp, indices: S) -> [S; N] {
-        let simd = indices.simd();
-        vectorized!(
-            S,
+        let (simd, (run, is_adjacent)) = (indices.simd(), ramp.adjacent::<S>());
+        // A `move` closure would pack scalars beside vectors, and LLVM would keep them in one.
+        S::vectorize(
             simd,
-            match self.run_along::<S>(ramp) {
-                Some(run) => read::<K, S, SIZE, N>(simd, run.source()),
-                None => {
-                    std::hint::cold_path();
-                    let places = [ramp.or(indices), S::splat(simd, 0)];
-                    match self.gather::<S, SIZE>(places) {
-                        Some(words) => [words; N],
-                        None => self.rarely_load::<S, SIZE, N>(places),
-                    }
-                }
-            }
+            #[inline(always)]
+            || {
+                self.with_run(
+                    run,
+                    is_adjacent,
+                    #[inline(always)]
+                    |run| read::<K, S, SIZE, N>(simd, run.source()),
+                    #[inline(always)]
+                    || {
+                        let places = [ramp.or(indices), S::splat(simd, 0)];
+                        match self.gather::<S, SIZE>(places) {
+                            Some(words) => [words; N],
+                            None => self.rarely_load::<S, SIZE, N>(places),
+                        }
+                    },
+                )
+            },
         )
     }
 
@@ -122,11 +128,6 @@ impl<K: Sharing, const SIZE: usize> Memory<'_, K, SIZE> {
 }
 
 impl<'a, K: Sharing, const SIZE: usize> Memory<'a, K, SIZE> {
-    #[inline(always)]
-    fn run_along<S: Lanes>(self, ramp: Ramp) -> Option<Run<'a, K>> {
-        self.run_across(ramp.adjacent()?, lane_count::<S>())
-    }
-
     /// The whole elements, if they all lie in one vector's worth, as those of a broadcast often do.
     #[inline(always)]
     fn nearby<S: Lanes, const BYTES: usize, const N: usize>(self, indices: S) -> Option<[S; N]> {
@@ -168,23 +169,24 @@ impl<K: Writable, const SIZE: usize> Memory<'_, K, SIZE> {
         words: [S; N],
         active: S,
     ) {
-        let simd = active.simd();
-        vectorized!(
-            S,
+        let (simd, (run, is_adjacent)) = (active.simd(), ramp.adjacent::<S>());
+        S::vectorize(
             simd,
-            match self.run_along::<S>(ramp) {
-                Some(run) if active.all() => write::<K, S, SIZE, N>(run, words),
-                Some(run) if SIZE == 4 && run.write_some(words[0], active) => {}
-                // No other thread can see the rest being written again.
-                Some(run) if !K::IS_CONTENDED && N == 1 => {
-                    let [old] = read::<K, S, SIZE, 1>(simd, run.source());
-                    write::<K, S, SIZE, 1>(run, [active.select(words[0], old)]);
-                }
-                _ => {
+            #[inline(always)]
+            || {
+                let is_done = self.with_run(
+                    run,
+                    is_adjacent,
+                    #[inline(always)]
+                    |run| write_active::<K, S, SIZE, N>(run, words, active),
+                    #[inline(always)]
+                    || false,
+                );
+                if !is_done {
                     let places = [ramp.or(indices), S::splat(simd, 0)];
                     self.rarely_store::<S, SIZE, N>((places, words), active.bits());
                 }
-            }
+            },
         );
     }
 
@@ -271,6 +273,25 @@ impl<K: Writable, const SIZE: usize> Memory<'_, K, SIZE> {
             self.store::<BYTES, N>(index, offset, words_in(&words, lane));
         }
     }
+}
+
+/// Gives `false` if the lanes must write one by one.
+#[inline(always)]
+fn write_active<K: Writable, S: Lanes, const BYTES: usize, const N: usize>(
+    run: Run<'_, K>,
+    words: [S; N],
+    active: S,
+) -> bool {
+    if active.all() {
+        write::<K, S, BYTES, N>(run, words);
+    } else if !K::IS_CONTENDED && N == 1 {
+        // No other thread can see the rest being written again.
+        let [old] = read::<K, S, BYTES, 1>(active.simd(), run.source());
+        write::<K, S, BYTES, 1>(run, [active.select(words[0], old)]);
+    } else {
+        return BYTES == 4 && run.write_some(words[0], active);
+    }
+    true
 }
 
 #[inline]

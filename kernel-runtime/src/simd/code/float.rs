@@ -53,26 +53,30 @@ fn remainder<S: Lanes>(x: S, count: S, [high, low]: [f32; 2]) -> S {
     count.mul_add(float(x, -low), count.mul_add(float(x, -high), x))
 }
 
+/// Added to a small number, it leaves the nearest integer in the low bits.
+const WHOLE: f32 = (3 << 22) as f32;
+
 #[inline(always)]
 fn exp<S: Lanes>(x: S) -> S {
-    let x = x.max_f32(float(x, -100.0)).min_f32(float(x, 100.0));
-    let twos = x.mul_f32(float(x, LOG2_E)).round_ties_even_f32();
-    scaled_exp(remainder(x, twos, [355.0 / 512.0, -2.121_944_4e-4]), twos)
+    let x = x.max_f32(float(x, -89.0)).min_f32(float(x, 89.0));
+    let twos = x.mul_add(float(x, LOG2_E), float(x, WHOLE));
+    scaled_exp(remainder(x, twos.sub_f32(float(x, WHOLE)), [355.0 / 512.0, -2.121_944_4e-4]), twos)
 }
 
 #[inline(always)]
 fn exp2<S: Lanes>(x: S) -> S {
-    let x = x.max_f32(float(x, -150.0)).min_f32(float(x, 150.0));
-    let twos = x.round_ties_even_f32();
-    scaled_exp(x.sub_f32(twos).mul_f32(float(x, LN_2)), twos)
+    let x = x.max_f32(float(x, -128.0)).min_f32(float(x, 128.0));
+    let twos = x.add_f32(float(x, WHOLE));
+    scaled_exp(x.sub_f32(twos.sub_f32(float(x, WHOLE))).mul_f32(float(x, LN_2)), twos)
 }
 
-/// `exp(x) · 2^twos`, for `|x|` up to `ln(2) / 2`.
+/// `exp(x) · 2^n`, for `|x|` up to `ln(2) / 2`, and an `n` from -128 to 128 in the low bits of `twos`.
 #[inline(always)]
 fn scaled_exp<S: Lanes>(x: S, twos: S) -> S {
     let value = series(x, [5040.0, 720.0, 120.0, 24.0, 6.0, 2.0, 1.0, 1.0]);
+    let bits = value.add_u32(twos.shl_u32(word(x, 23))).min_i32(float(x, f32::INFINITY));
     // Subnormal results are flushed, because some processors take a hundred cycles over them.
-    twos.lt_f32(float(x, -126.0)).select(word(x, 0), value).scale(twos)
+    bits.and_not(bits.lt_i32(float(x, f32::MIN_POSITIVE)))
 }
 
 /// The logarithm of a positive number to a base, given those of 2 and of e.

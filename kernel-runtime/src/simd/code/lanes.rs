@@ -120,11 +120,7 @@ pub trait Lanes: Vector {
     /// The same for one divisor, whose reciprocal then leaves the loops.
     #[inline]
     fn divide_by(self, divisor: u32) -> Self {
-        const WHOLE: f64 = (3u64 << 51) as f64;
-        let reciprocal = f64::from(divisor).recip();
-        // `(a + ½) / b - ½` is nearest to the quotient, by a far wider margin than its error.
-        let shift = 0.5 * reciprocal - 0.5;
-        Self::map([self], |[a]| [(f64::from(a) * reciprocal + shift + WHOLE).to_bits() as u32])[0]
+        vectorized!(Self, self.simd(), divide_by(self, divisor))
     }
 
     /// `sum`, plus the dot product of these four `u8`s and four `i8`s.
@@ -164,12 +160,6 @@ pub trait Lanes: Vector {
     #[inline]
     fn mul_add(self, factor: Self, addend: Self) -> Self {
         self.mul_f32(factor).add_f32(addend)
-    }
-
-    /// Times 2 to the power of a whole `f32` from -126 to 150.
-    #[inline]
-    fn scale(self, twos: Self) -> Self {
-        vectorized!(Self, self.simd(), scale(self, twos))
     }
 
     /// The `f16` in the low bits, as an `f32`.
@@ -260,11 +250,18 @@ fn widen_f16<S: Lanes>(x: S) -> S {
     magnitude.lt_i32(word(x, 0x7c00)).select(finite, normal.add_u32(rebias)).or(sign)
 }
 
-/// In two factors, since 2¹²⁸ is no `f32`.
+/// `(x + ½) / divisor` is further from a whole number than its rounding errors reach.
 #[inline(always)]
-fn scale<S: Lanes>(x: S, twos: S) -> S {
-    let (twos, bias, place) = (twos.f32_to_i32(), word(x, 127), word(x, 23));
-    let half = twos.shr_i32(word(x, 1));
-    let rest = twos.sub_u32(half);
-    x.mul_f32(half.add_u32(bias).shl_u32(place)).mul_f32(rest.add_u32(bias).shl_u32(place))
+fn divide_by<S: Lanes>(x: S, divisor: u32) -> S {
+    const WHOLE: f64 = (3u64 << 51) as f64;
+    let reciprocal = f64::from(divisor).recip();
+    if x.shr_u32(word(x, 21)).eq_u32(word(x, 0)).all() {
+        return x
+            .i32_to_f32()
+            .add_f32(float(x, 0.5))
+            .mul_f32(float(x, reciprocal as f32))
+            .f32_to_i32();
+    }
+    let shift = 0.5 * reciprocal - 0.5;
+    S::map([x], |[x]| [(f64::from(x) * reciprocal + shift + WHOLE).to_bits() as u32])[0]
 }

@@ -33,6 +33,17 @@ pub fn table(words: &[u32]) -> Memory<'_, ReadOnly, 4> {
     unsafe { Memory::new(Some(bytes)) }
 }
 
+/// LLVM would merge an empty block into others, and so put its work on the usual path.
+#[inline(always)]
+fn rare_path() {
+    std::hint::cold_path();
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+    // SAFETY: there is no instruction.
+    unsafe {
+        std::arch::asm!("", options(nomem, nostack, preserves_flags));
+    }
+}
+
 impl<'a, K: Sharing, const SIZE: usize> Memory<'a, K, SIZE> {
     /// The widest single access: 1, 2 or 4 bytes.
     const UNIT: usize = 1 << (SIZE | 4).trailing_zeros();
@@ -75,7 +86,7 @@ impl<'a, K: Sharing, const SIZE: usize> Memory<'a, K, SIZE> {
     ) -> [u32; N] {
         let mut words = [0; N];
         if index >= self.len {
-            std::hint::cold_path();
+            rare_path();
             return words;
         }
         let first = self.element(index).wrapping_add(Self::inside::<BYTES, N>(offset));
@@ -88,15 +99,19 @@ impl<'a, K: Sharing, const SIZE: usize> Memory<'a, K, SIZE> {
 
     /// The same for a 64-bit number, in one access.
     #[inline]
-    pub fn load_wide(self, index: u32, offset: u32) -> [u32; 2] {
+    pub fn load_wide<S: Lanes>(self, simd: S::Simd, index: u32, offset: u32) -> [u32; 2] {
         if index >= self.len {
-            std::hint::cold_path();
+            rare_path();
             return [0; 2];
         }
         let place = self.element(index).wrapping_add(Self::inside::<8, 2>(offset));
-        // SAFETY: `inside` keeps both words aligned and within the element.
-        let bits = unsafe { racy::read_wide::<K>(place) };
-        [bits as u32, (bits >> 32) as u32]
+        let mut words = [0; 2];
+        Run::<K>::new(place, 8, 4).source().read::<S>(
+            simd,
+            0,
+            bytemuck::cast_slice_mut(&mut words),
+        );
+        words
     }
 
     /// Asks for an element to be brought into the cache.
@@ -147,6 +162,27 @@ impl<'a, K: Sharing, const SIZE: usize> Memory<'a, K, SIZE> {
     pub(super) fn run_across(self, first: u32, count: u32) -> Option<Run<'a, K>> {
         let is_inside = u64::from(first) + u64::from(count) <= u64::from(self.len);
         is_inside.then(|| Run::new(self.element(first), count as usize * SIZE, Self::UNIT))
+    }
+
+    /// Calls `usual` with those elements if they are also `wanted`, and otherwise `rare`. Through an
+    /// `Option`, LLVM would forget which is rare, and make each usual access a jump.
+    #[inline(always)]
+    pub(super) fn with_run<R>(
+        self,
+        (first, count): (u32, u32),
+        wanted: bool,
+        usual: impl FnOnce(Run<'a, K>) -> R,
+        rare: impl FnOnce() -> R,
+    ) -> R {
+        // In a loop, one comparison remains.
+        let end =
+            self.len.saturating_sub(count.saturating_sub(1)) & u32::from(wanted).wrapping_neg();
+        if first < end {
+            usual(Run::new(self.element(first), count as usize * SIZE, Self::UNIT))
+        } else {
+            std::hint::cold_path();
+            rare()
+        }
     }
 
     /// `bytes` from `offset` on in one element, if all are in it.
@@ -218,11 +254,10 @@ impl<K: Writable, const SIZE: usize> Memory<'_, K, SIZE> {
     }
 
     #[inline]
-    pub fn store_wide(self, index: u32, offset: u32, [low, high]: [u32; 2]) {
+    pub fn store_wide<S: Lanes>(self, simd: S::Simd, index: u32, offset: u32, words: [u32; 2]) {
         if index < self.len {
             let place = self.element(index).wrapping_add(Self::inside::<8, 2>(offset));
-            // SAFETY: `inside` keeps both words aligned and within the element.
-            unsafe { racy::write_wide::<K>(place, u64::from(high) << 32 | u64::from(low)) };
+            Run::<K>::new(place, 8, 4).write::<S>(simd, 0, bytemuck::cast_slice(&words));
         }
     }
 

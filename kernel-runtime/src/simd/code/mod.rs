@@ -35,6 +35,7 @@ mod ramp;
 mod sharing;
 mod subgroup;
 mod transpose;
+pub mod wide;
 mod word;
 
 pub use std::hint::black_box;

@@ -8,14 +8,18 @@ const SIGNS: u32 = 0x8080_8080;
 pub trait Packed: Lanes {
     #[inline]
     fn dot_i8(self, other: Self) -> Self {
-        let (signs, zero) = (word(self, SIGNS), word(self, 0));
-        self.xor(signs).dot_u8i8(other, zero).sub_u32(signs.dot_u8i8(other, zero))
+        vectorized!(Self, self.simd(), {
+            let (signs, zero) = (word(self, SIGNS), word(self, 0));
+            self.xor(signs).dot_u8i8(other, zero).sub_u32(signs.dot_u8i8(other, zero))
+        })
     }
 
     #[inline]
     fn dot_u8(self, other: Self) -> Self {
-        let (signs, zero) = (word(self, SIGNS), word(self, 0));
-        self.dot_u8i8(other.xor(signs), zero).sub_u32(self.dot_u8i8(signs, zero))
+        vectorized!(Self, self.simd(), {
+            let (signs, zero) = (word(self, SIGNS), word(self, 0));
+            self.dot_u8i8(other.xor(signs), zero).sub_u32(self.dot_u8i8(signs, zero))
+        })
     }
 
     /// [`Lanes::look_up`], in a table that all lanes share.

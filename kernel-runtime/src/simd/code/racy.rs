@@ -5,7 +5,7 @@
 //! vector, so those are single instructions in assembly, which the optimiser cannot look into.
 
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
+use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32};
 
 use super::Lanes;
 use super::sharing::Sharing;
@@ -42,35 +42,6 @@ pub unsafe fn read_in_place<K: Sharing>(place: *mut u8, unit: usize) -> u32 {
             (false, 4) => place.cast::<u32>().read_volatile(),
             _ => read::<K>(place, unit),
         }
-    }
-}
-
-/// # Safety
-///
-/// As for [`read`], for two words.
-#[inline(always)]
-pub unsafe fn read_wide<K: Sharing>(place: *mut u8) -> u64 {
-    // SAFETY: by this function's contract. The atomic is aligned.
-    unsafe {
-        if K::IS_CONTENDED && place.cast::<AtomicU64>().is_aligned() {
-            return AtomicU64::from_ptr(place.cast()).load(Relaxed).to_le();
-        }
-        u64::from(read::<K>(place.add(4), 4)) << 32 | u64::from(read::<K>(place, 4))
-    }
-}
-
-/// # Safety
-///
-/// As for [`write`], for two words.
-#[inline(always)]
-pub unsafe fn write_wide<K: Sharing>(place: *mut u8, bits: u64) {
-    // SAFETY: by this function's contract. The atomic is aligned.
-    unsafe {
-        if K::IS_CONTENDED && place.cast::<AtomicU64>().is_aligned() {
-            return AtomicU64::from_ptr(place.cast()).store(bits.to_le(), Relaxed);
-        }
-        write::<K>(place, 4, bits as u32);
-        write::<K>(place.add(4), 4, (bits >> 32) as u32);
     }
 }
 
@@ -162,7 +133,7 @@ mod vector {
 
     macro_rules! moves {
         ($(
-            #[$cfg:meta] $ty:ty, $class:ident, $feature:literal $(if $count:literal)?,
+            #[$cfg:meta] $ty:ty, $class:ident, $feature:literal $(if $count:pat)?,
             $load:literal, $store:literal;
         )*) => {
             /// # Safety
@@ -171,7 +142,7 @@ mod vector {
             #[inline(always)]
             pub unsafe fn read<S: Lanes>(simd: S::Simd, place: *const u8, into: &mut [u8]) -> bool {
                 $(#[$cfg]
-                if into.len() == size_of::<$ty>() $(&& S::COUNT >= $count)? {
+                if into.len() == size_of::<$ty>() $(&& matches!(S::COUNT, $count))? {
                     #[inline]
                     #[target_feature(enable = $feature)]
                     unsafe fn load(place: *const u8, into: *mut $ty) {
@@ -198,7 +169,7 @@ mod vector {
             #[inline(always)]
             pub unsafe fn write<S: Lanes>(simd: S::Simd, place: *mut u8, from: &[u8]) -> bool {
                 $(#[$cfg]
-                if from.len() == size_of::<$ty>() $(&& S::COUNT >= $count)? {
+                if from.len() == size_of::<$ty>() $(&& matches!(S::COUNT, $count))? {
                     #[inline]
                     #[target_feature(enable = $feature)]
                     unsafe fn store(place: *mut u8, from: *const $ty) {
@@ -222,17 +193,23 @@ mod vector {
 
     moves! {
         #[cfg(target_arch = "x86_64")]
-        std::arch::x86_64::__m512i, zmm_reg, "avx512f" if 16,
+        std::arch::x86_64::__m512i, zmm_reg, "avx512f" if 16..,
             "vmovups {vector}, [{place}]", "vmovups [{place}], {vector}";
         #[cfg(target_arch = "x86_64")]
-        std::arch::x86_64::__m256i, ymm_reg, "avx" if 8,
+        std::arch::x86_64::__m256i, ymm_reg, "avx" if 8..,
             "vmovups {vector}, [{place}]", "vmovups [{place}], {vector}";
         #[cfg(target_arch = "x86_64")]
-        std::arch::x86_64::__m128i, xmm_reg, "avx" if 8,
+        std::arch::x86_64::__m128i, xmm_reg, "avx" if 8..,
             "vmovups {vector}, [{place}]", "vmovups [{place}], {vector}";
         #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
         std::arch::x86_64::__m128i, xmm_reg, "sse2",
             "movups {vector}, [{place}]", "movups [{place}], {vector}";
+        #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+        u64, reg, "sse2" if 1,
+            "mov {vector}, [{place}]", "mov [{place}], {vector}";
+        #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
+        u64, reg, "neon" if 1,
+            "ldr {vector}, [{place}]", "str {vector}, [{place}]";
         #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
         std::arch::aarch64::uint32x4_t, vreg, "neon",
             "ldr {vector:q}, [{place}]", "str {vector:q}, [{place}]";

@@ -55,10 +55,10 @@ impl Ramp {
         Self { holds: rest.holds & (rest.last::<S>() < divisor.into()), ..rest }
     }
 
-    /// Lane 0's index, if the others follow it.
+    /// Lane 0's index and the number of lanes, and whether the others follow it.
     #[inline(always)]
-    pub(super) fn adjacent(self) -> Option<u32> {
-        (self.holds & (self.step == 1)).then_some(self.first)
+    pub(super) fn adjacent<S: Lanes>(self) -> ((u32, u32), bool) {
+        ((self.first, lane_count::<S>()), self.holds & (self.step == 1))
     }
 
     /// Where the claim always holds, this lets the optimiser drop the work on `lanes`.

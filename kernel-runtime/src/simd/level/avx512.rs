@@ -72,7 +72,6 @@ level! {
             _mm512_mask_blend_epi32(_mm512_movepi32_mask(mask), hidden(b), a)
         };
         mul_add(a, b, c) = _mm512_fmadd_ps(a, b, c);
-        scale(a, twos) = _mm512_scalef_ps(a, twos);
         widen_f16(a) = _mm512_cvtph_ps(_mm512_cvtepi32_epi16(a));
         shuffle(a, lanes) = _mm512_permutexvar_epi32(lanes, a);
         dot_u8i8(unsigned, signed, sum) = if DOTS {

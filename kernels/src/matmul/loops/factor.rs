@@ -100,6 +100,11 @@ mod reader {
             self.data[self.line_start(line) + index].map(T::to_f32)
         }
 
+        /// Asks for that to be brought into a processor's cache.
+        pub(crate) fn prefetch(&self, line: usize, index: usize) {
+            native::prefetch(self.data, self.line_start(line) + index);
+        }
+
         fn step(&self, line: usize, depth: usize, step: usize) -> f32 {
             let start = self.line_start(line);
             if W == 4 {

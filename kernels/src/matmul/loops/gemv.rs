@@ -20,7 +20,7 @@ mod on_device {
     use crate::tile::{Matrix, Spread};
 
     /// The values of K in a round that sweeps.
-    pub const SWEEP: usize = 16;
+    pub const SWEEP: usize = 8;
 
     /// A, in the form that a device reads fastest.
     pub trait Rows<const W: usize> {

@@ -11,7 +11,7 @@ mod on_device {
     use kernel_runtime::prelude::*;
 
     use crate::group::lanes_in;
-    use crate::matmul::loops::factor::{Factor, FactorLayout};
+    use crate::matmul::loops::factor::FactorLayout;
     use crate::matmul::loops::gemv::{SWEEP, Team, Weights};
     use crate::quantized::block::{BLOCK, Blocks, PANEL, position};
     use crate::tile::Spread;
@@ -96,7 +96,7 @@ mod on_device {
 
     /// A B whose columns are neighbours. The sums stay in the first-level cache.
     pub struct AlongN<'a, T> {
-        pub(crate) data: &'a [[T; 1]],
+        pub(crate) data: &'a [T],
         pub(crate) layout: FactorLayout,
     }
 
@@ -110,14 +110,26 @@ mod on_device {
             mut sums: [[f32; 1]; R],
             a: impl Fn(usize, usize) -> [f32; 1],
             columns: Spread,
-            [k, _]: [usize; 2],
+            [k, depth]: [usize; 2],
         ) -> [[f32; 1]; R] {
-            let b = Factor::<T, 1, false>::new(self.data, self.layout, group_id().z);
-            #[unroll]
-            for first in (0..Self::ROUND).step_by(4) {
+            let FactorLayout { lines, batch_stride, depth_stride, .. } = self.layout;
+            let first =
+                group_id().z * batch_stride + k * depth_stride + columns.first.min(lines - 1);
+            let mut add = |step: usize| {
+                let value = self.data[first + step * depth_stride].to_f32();
+                sums = from_fn(|i| [a(i, step)[0].mul_add(value, sums[i][0])]);
+            };
+            if k + SWEEP <= depth {
                 #[unroll]
-                for (step, value) in b.run(columns.first, k + first).into_iter().enumerate() {
-                    sums = from_fn(|i| [a(i, first + step)[0].mul_add(value, sums[i][0])]);
+                for step in 0..SWEEP {
+                    add(step);
+                }
+            } else {
+                #[unroll]
+                for step in 0..SWEEP - 1 {
+                    if k + step < depth {
+                        add(step);
+                    }
                 }
             }
             sums

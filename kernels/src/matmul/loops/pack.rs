@@ -52,7 +52,11 @@ pub fn turn_to_panels<T: Float>(
     for depth in (start..layout.depth.min(start + LONG_RUN)).step_by(STEPS) {
         let depth = depth + subgroup::id() * lanes;
         let step = (depth + lane).min(layout.depth - 1);
-        let columns = from_fn(|j| b.element(group_id().x * STEPS + j, step)[0]);
+        let columns = from_fn(|j| {
+            // Each column is too short a run for a processor to foresee.
+            b.prefetch((group_id().x + 1) * STEPS + j, depth);
+            b.element(group_id().x * STEPS + j, step)[0]
+        });
         #[unroll]
         for (i, value) in transpose_squares(columns).into_iter().enumerate() {
             panels[first + (depth + i % lanes) * width + i / lanes * lanes] = value;

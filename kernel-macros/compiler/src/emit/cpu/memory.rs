@@ -89,7 +89,7 @@ impl Writer<'_> {
     }
 
     pub fn declare_variable(&mut self, id: VariableId) {
-        self.declared_depths[id.0] = self.scopes.depth();
+        self.declared_depths[id.0] = self.scopes.masks();
         self.declared_loops[id.0] = self.scopes.loops.len();
         let (is_parked, zero) = (self.parking.has_variable(id), Term::constant(0));
         if !self.arrays.contains(&id) {
@@ -242,7 +242,7 @@ impl Writer<'_> {
 
     /// What a private variable holds after a store, which leaves the inactive lanes as they are.
     fn blend(&self, id: VariableId, word: &Term, old: &str) -> String {
-        if self.scopes.depth() > self.declared_depths[id.0] {
+        if self.scopes.masks() > self.declared_depths[id.0] {
             format!("{}.select({}, {old})", self.scopes.mask().text, word.lanes())
         } else {
             word.as_shape(self.shapes.of_variable(id))
@@ -285,7 +285,7 @@ impl Writer<'_> {
             Op::Atomic(op, _) => return vec![self.atomic(op, place, scalar, words)],
             Op::Load(_) if is_wide => {
                 return self.unpack(
-                    &format!("{}.load_wide({})", place.memory, place.at(UNIFORM)),
+                    &format!("{}.load_wide::<S>(simd, {})", place.memory, place.at(UNIFORM)),
                     2,
                     UNIFORM,
                 );
@@ -298,7 +298,7 @@ impl Writer<'_> {
             (words.len(), [UNIFORM, Shape::Varying].map(|shape| place.at(shape)));
         let lanes = format!("[{}], {}", list(words, Shape::Varying), self.scopes.mask().text);
         let call = match place.spread() {
-            _ if is_wide => format!("store_wide({one}, [{}])", list(words, UNIFORM)),
+            _ if is_wide => format!("store_wide::<S>(simd, {one}, [{}])", list(words, UNIFORM)),
             Spread::One if words.iter().all(|word| word.shape == UNIFORM) => {
                 format!("store::<{bytes}, {count}>({one}, [{}])", list(words, UNIFORM))
             }

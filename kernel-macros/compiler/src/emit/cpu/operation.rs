@@ -10,6 +10,9 @@ const SIGN: u32 = 1 << 31;
 impl Writer<'_> {
     pub fn instruction(&mut self, instruction: &Instruction) {
         let Instruction { result, op, operands, .. } = instruction;
+        if self.changes_nothing(instruction) {
+            return;
+        }
         let terms = match (op.location(), *result) {
             (Some(_), _) if let Some(words) = self.load_field(instruction) => words,
             (Some(location), _) => self.access(op.without_uniformity(), location, operands),
@@ -187,7 +190,15 @@ impl Writer<'_> {
         result: Scalar,
         shape: Shape,
     ) -> Vec<Term> {
-        let call = format!("{}s::{name}([{}])", suffix(of), list(words, shape));
+        let module = match (name, of) {
+            ("add" | "sub" | "mul" | "shl", Scalar::U64 | Scalar::I64) | ("shr", Scalar::U64)
+                if shape == Shape::Varying =>
+            {
+                "wide".into()
+            }
+            _ => format!("{}s", suffix(of)),
+        };
+        let call = format!("{module}::{name}([{}])", list(words, shape));
         self.unpack(&call, word_count(result.into()), shape)
     }
 

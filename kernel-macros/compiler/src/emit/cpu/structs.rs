@@ -1,8 +1,9 @@
 //! Moves the structs of neighbouring invocations whole. One access to each field would go lane by lane.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
-use super::shape::Shape;
+use super::shape::{Form, Shape};
 use super::term::{Term, list};
 use super::writer::Writer;
 use crate::ir::*;
@@ -19,6 +20,15 @@ pub struct Field {
 
 /// The words of the elements that have been loaded since the last branch, loop or store to them.
 pub type Loaded = HashMap<(usize, Operand), Vec<Term>>;
+
+/// A value that some bytes of an element are known to have.
+#[derive(PartialEq)]
+pub struct Held {
+    slot: usize,
+    index: Operand,
+    bytes: Range<i128>,
+    value: Operand,
+}
 
 impl Field {
     /// That of a load or a store, if its element is small enough to be transposed in registers.
@@ -92,6 +102,36 @@ impl Writer<'_> {
             self.loaded.insert((slot, index), all);
         }
         Some(self.loaded[&(slot, index)][first..][..len].to_vec())
+    }
+
+    /// Whether it stores a field that was loaded from there, as the update of a whole struct does.
+    /// It must see each instruction.
+    pub fn changes_nothing(
+        &mut self,
+        Instruction { op, operands, result, .. }: &Instruction,
+    ) -> bool {
+        let Some(Location::Buffer(slot, access, _)) =
+            op.location().filter(|_| self.shapes.form == Form::Loop)
+        else {
+            return false;
+        };
+        let bytes = operands[1].integer().map(|first| first..first + i128::from(access.bytes()));
+        let field = |value| Some(Held { slot, index: operands[0], bytes: bytes.clone()?, value });
+        match (op, result) {
+            (Op::Load(_), Some(result)) => self.held.extend(field(Operand::Value(*result))),
+            (Op::Store(_), _)
+                if field(operands[2]).is_some_and(|field| self.held.contains(&field)) =>
+            {
+                return true;
+            }
+            _ => {
+                let is_apart = |own: &Range<i128>| {
+                    bytes.as_ref().is_some_and(|it| it.end <= own.start || own.end <= it.start)
+                };
+                self.held.retain(|held| held.slot != slot || is_apart(&held.bytes));
+            }
+        }
+        false
     }
 
     /// Writes the statements that [`whole_store`] has counted.

@@ -2,10 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::regions::Parking;
+use super::parking::Parking;
 use super::scopes::Scopes;
 use super::shape::{Form, Shape, Shapes, UNIFORM};
-use super::structs::Loaded;
+use super::structs::{Held, Loaded};
 use super::survey::{Ramps, private_arrays};
 use super::term::{Term, word_count, words_of};
 use super::text::Text;
@@ -33,6 +33,7 @@ pub struct Writer<'m> {
     /// keeps the blending of inactive lanes out of a chain of updates.
     pub stored: HashMap<String, Term>,
     pub loaded: Loaded,
+    pub held: Vec<Held>,
     /// How often each value is an operand.
     pub uses: Vec<usize>,
     values: Vec<Vec<Term>>,
@@ -59,6 +60,7 @@ impl<'m> Writer<'m> {
             declared_loops: vec![0; module.variables.len()],
             stored: HashMap::new(),
             loaded: Loaded::new(),
+            held: Vec::new(),
             values: vec![Vec::new(); module.values.len()],
             uses: module.use_counts(),
             text: Text::default(),
@@ -75,6 +77,7 @@ impl<'m> Writer<'m> {
     pub fn forget(&mut self) {
         self.stored.clear();
         self.loaded.clear();
+        self.held.clear();
     }
 
     pub fn function_name(&self, specialization: usize) -> String {
