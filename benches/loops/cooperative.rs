@@ -1,4 +1,4 @@
-//! Kernels with barriers. Their loops do less work: one addition for each element.
+//! Kernels with barriers. Their loops do less work: one addition for each element, with no atomic.
 
 use kernel_benches::Result;
 use kernels::runtime::prelude::*;
@@ -24,6 +24,17 @@ fn scan(x: &[u32], y: &mut [u32]) {
     y[global_id().x] = sum;
 }
 
+/// Lesson 4's histogram, for each workgroup's values.
+#[kernel(workgroup_size = SIZE)]
+fn histogram(x: &[u32], y: &mut [u32]) {
+    let counts: &mut [AtomicU32; SIZE] = shared();
+    counts[local_index()].store(0, Ordering::Relaxed);
+    barrier();
+    counts[x[global_id().x] as usize].fetch_add(1, Ordering::Relaxed);
+    barrier();
+    y[global_id().x] = counts[local_index()].load(Ordering::Relaxed);
+}
+
 pub fn run(bench: &Bench) -> Result<()> {
     let x = Vec::from_iter((0..LEN as u32).map(|i| i % 100));
     let on_device = bench.device.upload(&x)?;
@@ -37,5 +48,15 @@ pub fn run(bench: &Bench) -> Result<()> {
     };
     let kernel =
         |y: &mut Buffer<u32>| scan::launch(&bench.device, Grid::threads(LEN), &on_device, y);
-    bench.race("scan with 16 barriers", vec![0; LEN], kernel, plain)
+    bench.race("scan with 16 barriers", vec![0; LEN], kernel, plain)?;
+
+    let plain = |y: &mut [u32]| {
+        for (x, y) in x.chunks(SIZE).zip(y.chunks_mut(SIZE)) {
+            y.fill(0);
+            x.iter().for_each(|&x| y[x as usize] += 1);
+        }
+    };
+    let kernel =
+        |y: &mut Buffer<u32>| histogram::launch(&bench.device, Grid::threads(LEN), &on_device, y);
+    bench.race("histogram with 2 barriers", vec![0; LEN], kernel, plain)
 }

@@ -1,5 +1,6 @@
 //! The ratios as an SVG: a panel for each device, with bars that start at 1 on a logarithmic scale.
 
+use crate::options::Side;
 use crate::table::Table;
 
 const NAMES: f64 = 240.0;
@@ -26,7 +27,11 @@ pub fn draw(tables: &[&Table]) -> String {
     for (index, table) in tables.iter().enumerate() {
         let origin = NAMES + PANEL * index as f64 + 20.0 - OCTAVE * f64::from(OCTAVES[0]);
         let peers = Vec::from_iter(table.implementations[1..].iter().map(|entry| entry.name));
-        let device = table.implementations[0].description.split(" (").next().unwrap_or_default();
+        let description = &table.implementations[0].description;
+        let device = match table.side {
+            Side::Cpu => description.replace(" (native code,", ",").replace(')', ""),
+            Side::Gpu => description.split(" (").next().unwrap_or_default().into(),
+        };
         let title = format!("{device}: times as fast as {}", peers.join(" or "));
         shapes.push(text(origin + OCTAVE, 22.0, "middle", &title));
         for octave in OCTAVES[0]..=OCTAVES[1] {

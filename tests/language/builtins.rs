@@ -29,7 +29,15 @@ fn packing(a: u32, b: u32) -> [u32; 10] {
 #[device]
 fn integer_products(a: u32, b: u32) -> [u32; 6] {
     // The extremes of each type are where an instruction might saturate.
-    let words = [0, u32::MAX, 0x8080_8080, 0x7f7f_7f7f, 0x8000_8000, a.wrapping_mul(0x1f3b_2d97), b.wrapping_mul(0x2545_f491)];
+    let words = [
+        0,
+        u32::MAX,
+        0x8080_8080,
+        0x7f7f_7f7f,
+        0x8000_8000,
+        a.wrapping_mul(0x1f3b_2d97),
+        b.wrapping_mul(0x2545_f491),
+    ];
     let ([x, y], sum) = ([a, b].map(|n| words[n.min(5 + n % 2) as usize]), i32::MAX - a as i32);
     [
         packed::dot_add_u8i8x4(x, y, sum) as u32,
@@ -56,7 +64,12 @@ fn copy_with_prefetches(x: &[u32], y: &mut [u32]) {
 #[test]
 fn a_prefetch_may_have_any_index() -> Result<(), Error> {
     let x = Vec::from_iter((0..32).map(|i| i << 27));
-    assert_eq!(map(&device_or_skip!(), &x, |device, grid, x, y| copy_with_prefetches::launch(device, grid, x, y))?, x);
+    assert_eq!(
+        map(&device_or_skip!(), &x, |device, grid, x, y| copy_with_prefetches::launch(
+            device, grid, x, y
+        ))?,
+        x
+    );
     Ok(())
 }
 

@@ -25,7 +25,9 @@ fn update<const N: usize>(x: &[[u32; N]], y: &mut [[u32; N]]) {
 fn structs_of_any_size_are_updated_whole_or_in_part() -> Result<(), Error> {
     fn check<const N: usize>() -> Result<(), Error> {
         let device = device_or_skip!();
-        let [x, mut expected] = [0, 5000].map(|first| Vec::from_iter((0..75).map(|i| std::array::from_fn(|n| (first + i * N + n) as u32))));
+        let [x, mut expected] = [0, 5000].map(|first| {
+            Vec::from_iter((0..75).map(|i| std::array::from_fn(|n| (first + i * N + n) as u32)))
+        });
         let mut y = device.upload(&expected)?;
         update::launch::<N>(&device, Grid::threads(75), &device.upload(&x)?, &mut y)?;
         for i in (0..75).filter(|&i| i != 40) {
@@ -37,13 +39,31 @@ fn structs_of_any_size_are_updated_whole_or_in_part() -> Result<(), Error> {
         assert_eq!(y.to_vec()?, expected, "{N} words");
         Ok(())
     }
-    [check::<3>, check::<5>, check::<6>, check::<7>, check::<8>, check::<9>, check::<12>, check::<16>].iter().try_for_each(|check| check())
+    [
+        check::<3>,
+        check::<5>,
+        check::<6>,
+        check::<7>,
+        check::<8>,
+        check::<9>,
+        check::<12>,
+        check::<16>,
+    ]
+    .iter()
+    .try_for_each(|check| check())
 }
 
 #[kernel(workgroup_size = 16)]
-fn pick(indices: &[u32], halves: &[u16], pairs: &[[u32; 2]], triples: &[[u32; 3]], y: &mut [[u32; 4]]) {
+fn pick(
+    indices: &[u32],
+    halves: &[u16],
+    pairs: &[[u32; 2]],
+    triples: &[[u32; 3]],
+    y: &mut [[u32; 4]],
+) {
     let at = indices[global_id().x] as usize;
-    y[global_id().x] = [halves[at].into(), pairs[at][0] ^ pairs[at][1], triples[at][2], triples[at][at % 3]];
+    y[global_id().x] =
+        [halves[at].into(), pairs[at][0] ^ pairs[at][1], triples[at][2], triples[at][at % 3]];
 }
 
 #[test]
@@ -51,12 +71,19 @@ fn lanes_that_read_near_one_another_get_their_own_elements() -> Result<(), Error
     let device = device_or_skip!();
     let mut random = fastrand::Rng::with_seed(1);
     let ranges = [0..8, 0..16, 0..17, 7..23, 24..40, 35..40, 39..40, 0..40];
-    let indices = Vec::from_iter(ranges.iter().flat_map(|range| [range; 16]).map(|range| random.u32(range.clone())));
+    let indices = Vec::from_iter(
+        ranges.iter().flat_map(|range| [range; 16]).map(|range| random.u32(range.clone())),
+    );
     let halves = device.upload(&Vec::from_iter(100..140))?;
     let pairs = device.upload(&Vec::from_iter((0..40).map(|i| [i, i << 8])))?;
     let triples = device.upload(&Vec::from_iter((0..40).map(|i| [3 * i, 3 * i + 1, 3 * i + 2])))?;
-    let found = crate::support::map(&device, &indices, |device, grid, x, y| pick::launch(device, grid, x, &halves, &pairs, &triples, y))?;
-    assert_eq!(found, Vec::from_iter(indices.iter().map(|i| [100 + i, i * 257, 3 * i + 2, 3 * i + i % 3])));
+    let found = crate::support::map(&device, &indices, |device, grid, x, y| {
+        pick::launch(device, grid, x, &halves, &pairs, &triples, y)
+    })?;
+    assert_eq!(
+        found,
+        Vec::from_iter(indices.iter().map(|i| [100 + i, i * 257, 3 * i + 2, 3 * i + i % 3]))
+    );
     Ok(())
 }
 
@@ -70,13 +97,24 @@ fn divide(divisor: u32, x: &[u32], y: &mut [[u32; 2]]) {
 fn one_divisor_for_all_is_exact_beside_each_multiple() -> Result<(), Error> {
     let device = device_or_skip!();
     let mut random = fastrand::Rng::with_seed(2);
-    let divisors = [1, 2, 3, 7, 41, 47, 255, 65_537, (1 << 21) - 1, (1 << 24) + 1, 1 << 31, u32::MAX];
+    let divisors =
+        [1, 2, 3, 7, 41, 47, 255, 65_537, (1 << 21) - 1, (1 << 24) + 1, 1 << 31, u32::MAX];
     for divisor in divisors.into_iter().chain((0..20).map(|bits| random.u32(1..2 << bits))) {
         // A subgroup's numbers are all small, or not.
-        let near = |most: u32| (0..32).map(move |n| (most / divisor * divisor).saturating_sub(n / 2 * divisor.min(1 << 20) + n % 2));
+        let near = |most: u32| {
+            (0..32).map(move |n| {
+                (most / divisor * divisor).saturating_sub(n / 2 * divisor.min(1 << 20) + n % 2)
+            })
+        };
         let x = Vec::from_iter([100, (1 << 21) - 1, 1 << 24, u32::MAX].into_iter().flat_map(near));
-        let found = crate::support::map(&device, &x, |device, grid, x, y| divide::launch(device, grid, divisor, x, y))?;
-        assert_eq!(found, Vec::from_iter(x.iter().map(|x| [x / divisor, x % divisor])), "by {divisor}");
+        let found = crate::support::map(&device, &x, |device, grid, x, y| {
+            divide::launch(device, grid, divisor, x, y)
+        })?;
+        assert_eq!(
+            found,
+            Vec::from_iter(x.iter().map(|x| [x / divisor, x % divisor])),
+            "by {divisor}"
+        );
     }
     Ok(())
 }
@@ -84,7 +122,8 @@ fn one_divisor_for_all_is_exact_beside_each_multiple() -> Result<(), Error> {
 /// It follows links of its own length, so the CPU device times it both as lanes and as a loop.
 #[kernel(workgroup_size = [8, 5])]
 fn follow(links: &[u32], y: &mut [f32]) {
-    let own = (group_id().y * group_count().x + group_id().x) * 40 + local_id().y * 8 + local_id().x;
+    let own =
+        (group_id().y * group_count().x + group_id().x) * 40 + local_id().y * 8 + local_id().x;
     let (mut at, mut sum) = (own % links.len(), 0.5f32);
     while at > 0 {
         sum = native::exp(sum.mul_add(-0.3, at as f32 / 100.0));
@@ -141,7 +180,10 @@ fn those_that_stay_after_the_last_barrier_go_on() -> Result<(), Error> {
     for uniform in 0..3 {
         let mut y = device.zeros(48)?;
         leave::launch(&device, Grid::groups(1), uniform, &mut y)?;
-        let expected = |i: usize| leave_early(uniform, [i % 16, i / 16]) as u32 + if uniform == 1 && i < 16 { 0 } else { 1000 };
+        let expected = |i: usize| {
+            leave_early(uniform, [i % 16, i / 16]) as u32
+                + if uniform == 1 && i < 16 { 0 } else { 1000 }
+        };
         assert_eq!(y.to_vec()?, Vec::from_iter((0..48).map(expected)), "{uniform}");
     }
     Ok(())

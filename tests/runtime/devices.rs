@@ -70,7 +70,10 @@ fn the_instruction_set_can_be_lowered() {
     assert_opening_prints(&with("scalar"), "scalar), because KERNEL_DEVICE is `cpu`");
     assert_opening_prints(&with("mmx"), "KERNEL_SIMD is \"mmx\", but must be `auto`, or one");
     let form = [("KERNEL_DEVICE", "cpu"), ("KERNEL_CPU_FORM", "both")];
-    assert_opening_prints(&form, "KERNEL_CPU_FORM is \"both\", but must be `auto`, `lanes` or `loop`");
+    assert_opening_prints(
+        &form,
+        "KERNEL_CPU_FORM is \"both\", but must be `auto`, `lanes` or `loop`",
+    );
 }
 
 #[test]

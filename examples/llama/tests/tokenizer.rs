@@ -130,13 +130,18 @@ fn a_text_is_the_same_however_it_was_saved() {
 
 /// That of a GGUF file with no tensors.
 fn from_gguf(metadata: &Value) -> llama::Result<Tokenizer> {
-    Tokenizer::load(&Folder::new().with("model.gguf", common::gguf::write(metadata, &[])).file("model.gguf")?)
+    Tokenizer::load(
+        &Folder::new().with("model.gguf", common::gguf::write(metadata, &[])).file("model.gguf")?,
+    )
 }
 
 #[test]
 fn a_gguf_header_gives_the_ids_of_the_tokenizer_that_it_was_made_from() {
-    let text = read_text(&Source::find(llama::DEFAULT_MODEL).unwrap().file("tokenizer.json").unwrap()).unwrap();
-    let (file, original) = (serde_json::from_str::<Value>(&text).unwrap(), Folder::new().with("tokenizer.json", text));
+    let text =
+        read_text(&Source::find(llama::DEFAULT_MODEL).unwrap().file("tokenizer.json").unwrap())
+            .unwrap();
+    let (file, original) =
+        (serde_json::from_str::<Value>(&text).unwrap(), Folder::new().with("tokenizer.json", text));
     let mut tokens = Vec::from_iter(file["model"]["vocab"].as_object().unwrap());
     tokens.sort_by_key(|(_, id)| id.as_u64());
     let special = file["added_tokens"].as_array().unwrap().len();
@@ -147,7 +152,8 @@ fn a_gguf_header_gives_the_ids_of_the_tokenizer_that_it_was_made_from() {
     }));
     let (tokenizer, original) = (tokenizer.unwrap(), Tokenizer::load(&original.source()).unwrap());
     for case in cases("tokens.json") {
-        let [found, expected] = [&tokenizer, &original].map(|it| it.encode(case["text"].as_str().unwrap()).unwrap());
+        let [found, expected] =
+            [&tokenizer, &original].map(|it| it.encode(case["text"].as_str().unwrap()).unwrap());
         assert_eq!(found, expected, "{case}");
         assert_eq!(tokenizer.decode(&found).unwrap(), original.decode(&found).unwrap());
     }

@@ -116,7 +116,7 @@ impl<T: Real> Stored for Tensor<T> {
         if main == Loop::GemvAlongN {
             let vectors = layout.lines.div_ceil(LANES);
             let groups = vectors.div_ceil(vectors.div_ceil(256));
-            let b = Host::<AlongN<T>> { data: b.cast()?, layout };
+            let b = Host::<AlongN<T>> { data: b, layout, groups };
             return piece.gemv(instances, PhantomData::<main::Sweep<T>>, b, [LANES, groups]);
         }
         let teams = subgroups_in(LANES, b.device());

@@ -86,7 +86,7 @@ fn decode(quantization: Quantization, bytes: &[u8], part: usize) -> Block {
         |at: usize| -> [u8; BLOCK] { from_fn(|k| bytes[at + k % 16] >> (k / 16 * 4) & 15) };
     let with_fifth = |at: usize| {
         let (fifth, low) = (u32::from_le_bytes(from_fn(|n| bytes[at + n])), nibbles(at + 4));
-        from_fn(|k| low[k] | (fifth >> k & 1) as u8 * 16)
+        from_fn(|k| low[k] | ((fifth >> k & 1) as u8) << 4)
     };
     // Eight scales and eight minima of 6 bits share 12 bytes.
     let small = |is_minimum: bool| {

@@ -12,8 +12,8 @@ use kernel_runtime::prelude::*;
 
 use crate::call::Call;
 use crate::{Real, Tensor};
-use row::Strides;
 pub(crate) use row::{Column, Input, Pass, Row, rank, scaled};
+use row::{RUN, Strides};
 pub(crate) use team::{Team, launch_team, row_kernel};
 
 /// One launch of a kernel on rows. The kernel's first parameter is `pass`.
@@ -33,6 +33,8 @@ pub(crate) struct Rows<'a> {
     is_last_axis: bool,
     /// Whether every tensor so far has its rows in whole, aligned quads.
     has_quads: bool,
+    /// The same for runs.
+    has_runs: bool,
     /// Whether a tensor's neighbouring rows lie closer than a row's neighbouring elements.
     is_interleaved: bool,
 }
@@ -68,6 +70,7 @@ impl<'a> Rows<'a> {
             inner,
             is_last_axis,
             has_quads: is_last_axis,
+            has_runs: is_last_axis && len.is_multiple_of(RUN),
             is_interleaved: false,
         }
     }
@@ -84,6 +87,7 @@ impl<'a> Rows<'a> {
             false => x.reshape(&[outer, len, inner])?.transpose(1, 2)?,
         };
         self.has_quads &= tensor.layout().has_quads();
+        self.has_runs &= self.has_quads && (inner == 1 || tensor.strides()[1].is_multiple_of(RUN));
         self.is_interleaved |= tensor.strides()[1] == 1 && tensor.strides()[2] > 1;
         Ok(ByRows(tensor))
     }
@@ -96,8 +100,12 @@ impl<'a> Rows<'a> {
         mut launch: impl FnMut(Step) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let is_tiny = self.len <= 8 || self.is_interleaved && self.inner >= 16;
-        let (usual, others) =
-            Team::choose(self.call.device, [self.inner, self.len], is_tiny, self.has_quads);
+        let (usual, others) = Team::choose(
+            self.call.device,
+            [self.inner, self.len],
+            is_tiny,
+            [self.has_quads, self.has_runs],
+        );
         let sizes = [self.count(), self.len, 1 + usize::from(self.is_interleaved)];
         let teams =
             Vec::from_iter([usual].into_iter().chain(others.filter(|&other| other != usual)));
@@ -118,7 +126,7 @@ impl<'a> Rows<'a> {
         // There may be billions of empty rows.
         let inner = if len == 0 && writes == Writes::EachElement { 0 } else { inner };
         // Each part reads every part's result, so there must not be more parts than a part is long.
-        let part_len = team.longest_part(self.call.device).max(len.isqrt().next_multiple_of(4));
+        let part_len = team.longest_part(self.call.device).max(len.isqrt().next_multiple_of(RUN));
         let parts = len.div_ceil(part_len).max(1);
         let output = match self.is_last_axis {
             true => Strides { outer: 0, inner: len, step: 1 },

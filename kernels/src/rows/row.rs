@@ -8,13 +8,18 @@ pub use on_device::{Column, Input, Pass, Row, Strides, rank, scaled};
 #[device]
 pub const SHARED_GROUP: usize = 64;
 
+/// With elements of so many values, a subgroup's lanes go through each together. The CPU device then
+/// checks bounds and options once for all of them.
+#[device]
+pub const RUN: usize = 64;
+
 #[device]
 mod on_device {
     use std::array::from_fn;
 
     use kernel_runtime::prelude::*;
 
-    use super::SHARED_GROUP;
+    use super::{RUN, SHARED_GROUP};
     use crate::group::{group_max, group_sum, lanes_in};
 
     #[derive(Clone, Copy)]
@@ -69,16 +74,25 @@ mod on_device {
     impl<T: Float, const W: usize> Line<'_, T, W> {
         pub fn at(self, column: Column) -> f32 {
             let index = self.start + column.element * self.step;
-            if column.prefetches
-                && let Some(next) = self.next
-            {
-                native::prefetch(self.data, index + next);
+            if W == RUN {
+                if column.prefetches
+                    && let Some(next) = self.next
+                {
+                    native::prefetch(
+                        &self.data[(index + next / W).min(self.data.len() - 1)],
+                        column.lane,
+                    );
+                }
+                return self.data[index][column.lane].to_f32();
             }
             let values = self.data[index];
             values[column.lane].to_f32()
         }
 
         pub fn at_index(self, index: usize) -> f32 {
+            if W == RUN {
+                return self.data[self.start + index / W][index % W].to_f32();
+            }
             // A whole element, so that the buffer is one of vectors.
             let values = self.data[self.start + index / W * self.step].map(T::to_f32);
             (1..W)
@@ -158,6 +172,11 @@ mod on_device {
         pub fn write<T: Float>(&self, y: &mut [[T; W]], value: impl Fn(Column) -> f32) {
             if self.is_done() {
                 let (start, step) = (self.start(self.pass.output), self.pass.output.step);
+                if W == RUN {
+                    return self.for_each_in_runs(|column| {
+                        y[start + column.element][column.lane] = T::from_f32(value(column))
+                    });
+                }
                 self.for_each(|columns| {
                     let values = columns.map(|column| T::from_f32(value(column)));
                     if self.exists() {
@@ -248,11 +267,15 @@ mod on_device {
             if parts == 1 || self.stage == current {
                 // Two results take turns, so that a round need not wait for the last.
                 let mut other = 0;
-                self.for_each(|columns| {
-                    let words = columns.map(&word);
-                    let next = (1..W).fold(words[0], |all, lane| combine(all, words[lane]));
-                    (own, other) = (other, combine(own, next));
-                });
+                let mut add = |next: u32| (own, other) = (other, combine(own, next));
+                if W == RUN {
+                    self.for_each_in_runs(|column| add(word(column)));
+                } else {
+                    self.for_each(|columns| {
+                        let words = columns.map(&word);
+                        add((1..W).fold(words[0], |all, lane| combine(all, words[lane])));
+                    });
+                }
                 own = combine(own, other);
             } else if self.stage < current {
                 for part in (self.member()..parts).step_by(Self::members()) {
@@ -285,13 +308,15 @@ mod on_device {
 
         /// Visits this invocation's share of its team's part.
         fn for_each(&self, mut visit: impl FnMut([Column; W])) {
-            let prefetches = SIZE == 1 && SUBGROUPS && W == 1 && self.stage == 1;
             let columns = |element| {
-                from_fn(|lane| Column { index: element * W + lane, element, lane, prefetches })
+                from_fn(|lane| Column {
+                    index: element * W + lane,
+                    element,
+                    lane,
+                    prefetches: false,
+                })
             };
-            let start = group_id().z * self.pass.part_len;
-            let len = if SUBGROUPS && !self.exists() { 0 } else { self.pass.len - start };
-            let (mut first, end) = (start / W, (start + len.min(self.pass.part_len)) / W);
+            let [mut first, end] = self.elements();
             // On a CPU, the rounds that all members take need no masks.
             if SIZE == 1 && SUBGROUPS && W == 1 {
                 for _ in 0..(end - first) / Self::members() {
@@ -302,6 +327,23 @@ mod on_device {
             for element in (first + self.member()..end).step_by(Self::members()) {
                 visit(columns(element));
             }
+        }
+
+        fn for_each_in_runs(&self, mut visit: impl FnMut(Column)) {
+            let ([first, end], prefetches) = (self.elements(), self.stage == 1);
+            for element in first..end {
+                for step in 0..RUN / Self::members() {
+                    let lane = step * Self::members() + self.member();
+                    visit(Column { index: element * W + lane, element, lane, prefetches });
+                }
+            }
+        }
+
+        /// The start and the end of its team's part.
+        fn elements(&self) -> [usize; 2] {
+            let start = group_id().z * self.pass.part_len;
+            let len = if SUBGROUPS && !self.exists() { 0 } else { self.pass.len - start };
+            [start / W, (start + len.min(self.pass.part_len)) / W]
         }
 
         fn is_done(&self) -> bool {

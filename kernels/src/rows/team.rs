@@ -15,6 +15,8 @@ pub enum Team {
     /// It needs no barrier, which on a CPU or a software driver costs more than the rest.
     Subgroup,
     QuadsOfSubgroup,
+    /// For the CPU, and rows of whole runs.
+    RunsOfSubgroup,
     Of128,
     QuadsOf256,
     /// With no subgroups.
@@ -27,7 +29,7 @@ impl Team {
         device: &Device,
         [rows, row_len]: [usize; 2],
         is_tiny: bool,
-        has_quads: bool,
+        [has_quads, has_runs]: [bool; 2],
     ) -> (Self, impl Iterator<Item = Self> + use<>) {
         use Team::*;
         let info = device.info();
@@ -40,6 +42,7 @@ impl Team {
             _ if !info.features.contains(Features::SUBGROUPS) || widest < 256 => {
                 (TreeOf64, &[][..])
             }
+            (DeviceKind::Cpu, _) if has_runs => (RunsOfSubgroup, &[Subgroup][..]),
             (DeviceKind::Cpu, _) => (Subgroup, &[][..]),
             // Alone, an invocation could pass the cap that some of these drivers put on its loops.
             (DeviceKind::Software, 0x100_0000..) if !has_quads => (Subgroup, &[][..]),
@@ -63,7 +66,9 @@ impl Team {
     pub(super) fn rows_in_group(self, device: &Device) -> usize {
         match self {
             Self::Alone | Self::QuadsAlone => SHARED_GROUP,
-            Self::Subgroup | Self::QuadsOfSubgroup => subgroups_in(SHARED_GROUP, device),
+            Self::Subgroup | Self::QuadsOfSubgroup | Self::RunsOfSubgroup => {
+                subgroups_in(SHARED_GROUP, device)
+            }
             _ => 1,
         }
     }
@@ -74,7 +79,7 @@ impl Team {
             Self::Alone => 256,
             Self::QuadsAlone => 1024,
             // With few lanes, each one's running sum would grow long and lose accuracy.
-            Self::Subgroup if subgroups_in(16, device) > 2 => 2048,
+            Self::Subgroup | Self::RunsOfSubgroup if subgroups_in(16, device) > 2 => 2048,
             _ => 8192,
         }
     }
@@ -85,11 +90,11 @@ macro_rules! row_kernel {
     ($($function:tt)*) => {
         #[kernel(
             workgroup_size = if SIZE == 1 { 64 } else { SIZE },
-            cpu = SIZE == 1 && W == 1,
+            cpu = SIZE == 1 && W != 4,
             instances(
                 T = [f32, f16, bf16],
                 (SIZE, SUBGROUPS, W) = [
-                    (1, false, 1), (1, false, 4), (1, true, 1), (1, true, 4),
+                    (1, false, 1), (1, false, 4), (1, true, 1), (1, true, 4), (1, true, 64),
                     (128, true, 1), (256, true, 4), (64, false, 1),
                 ],
             )
@@ -112,6 +117,7 @@ macro_rules! launch_team {
             Team::QuadsAlone => $kernel::launch::<$t, 1, false, 4> $arguments,
             Team::Subgroup => $kernel::launch::<$t, 1, true, 1> $arguments,
             Team::QuadsOfSubgroup => $kernel::launch::<$t, 1, true, 4> $arguments,
+            Team::RunsOfSubgroup => $kernel::launch::<$t, 1, true, 64> $arguments,
             Team::Of128 => $kernel::launch::<$t, 128, true, 1> $arguments,
             Team::QuadsOf256 => $kernel::launch::<$t, 256, true, 4> $arguments,
             Team::TreeOf64 => $kernel::launch::<$t, 64, false, 1> $arguments,

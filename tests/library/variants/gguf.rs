@@ -13,11 +13,18 @@ fn recorded(quantization: Quantization) -> (Vec<u8>, Vec<f64>) {
     let all: serde_json::Value = serde_json::from_str(include_str!("../gguf_blocks.json")).unwrap();
     let case = &all[format!("{quantization:?}").replace('K', "_K")];
     let numbers = |key: &str| case[key].as_array().unwrap().iter().map(|it| it.as_f64().unwrap());
-    (numbers("bytes").map(|byte| byte as u8).collect(), numbers("values_times_4096").map(|x| x / 4096.0).collect())
+    (
+        numbers("bytes").map(|byte| byte as u8).collect(),
+        numbers("values_times_4096").map(|x| x / 4096.0).collect(),
+    )
 }
 
 /// Random integers with the recorded scales, in so many rows of at least so many values.
-pub fn random_weight(device: &Device, quantization: Quantization, [rows, depth]: [usize; 2]) -> Outcome<Quantized> {
+pub fn random_weight(
+    device: &Device,
+    quantization: Quantization,
+    [rows, depth]: [usize; 2],
+) -> Outcome<Quantized> {
     let ([values, size], recorded) = (quantization.gguf_block().unwrap(), recorded(quantization).0);
     let (depth, mut random) = (depth.next_multiple_of(values), fastrand::Rng::with_seed(1));
     let mut bytes = Vec::new();
@@ -35,11 +42,18 @@ fn each_type_has_the_values_that_its_makers_give_it() -> Outcome {
     for quantization in TYPES {
         // Only some rows are the recorded one. With no scale, the others are zeros.
         let ((bytes, row), is_set) = (recorded(quantization), |row: usize| row % 4 == 1);
-        let all = Vec::from_iter((0..19).flat_map(|row| bytes.iter().map(move |&byte| if is_set(row) { byte } else { 0 })));
+        let all = Vec::from_iter(
+            (0..19)
+                .flat_map(|row| bytes.iter().map(move |&byte| if is_set(row) { byte } else { 0 })),
+        );
         let weight = Quantized::from_gguf(&device, &all, quantization, [19, row.len()])?;
         let zeros = vec![0.0; row.len()];
         for (index, found) in values(&weight.dequantize::<f32>()?).chunks(row.len()).enumerate() {
-            assert_eq!(found, if is_set(index) { &row } else { &zeros }, "row {index} in {quantization:?}");
+            assert_eq!(
+                found,
+                if is_set(index) { &row } else { &zeros },
+                "row {index} in {quantization:?}"
+            );
         }
         let looked_up = values(&weight.embedding::<f32>(&ids)?);
         let (inside, past) = looked_up.split_at(2 * row.len());
@@ -53,7 +67,8 @@ fn each_type_has_the_values_that_its_makers_give_it() -> Outcome {
 fn an_embedding_has_rows_of_any_width() -> Outcome {
     let Some(device) = device() else { return Ok(()) };
     for width in [0, 1, 37] {
-        let table = Quantized::new(&super::support::sample::<f32>(&device, 1, &[20, width], 1.0).0, Int4)?;
+        let table =
+            Quantized::new(&super::support::sample::<f32>(&device, 1, &[20, width], 1.0).0, Int4)?;
         let rows = table.embedding::<f32>(&Tensor::from_slice(&device, &[19, 2], &[1, 2])?)?;
         let all = values(&table.dequantize::<f32>()?);
         assert_eq!(rows.shape(), [1, 2, width]);
@@ -75,10 +90,12 @@ fn blocks_that_do_not_fit_are_refused() -> Outcome {
         (&infinite, Q4_0, [2, 64], "at [1, 32] is not finite"),
     ];
     for (bytes, quantization, shape, cause) in cases {
-        let error = Quantized::from_gguf(&device, bytes, quantization, shape).unwrap_err().to_string();
+        let error =
+            Quantized::from_gguf(&device, bytes, quantization, shape).unwrap_err().to_string();
         assert!(error.contains(cause), "{error}");
     }
-    let error = Quantized::new(&Tensor::<f32>::zeros(&device, &[1, 32])?, Q4_0).unwrap_err().to_string();
+    let error =
+        Quantized::new(&Tensor::<f32>::zeros(&device, &[1, 32])?, Q4_0).unwrap_err().to_string();
     assert!(error.contains("from_gguf"), "{error}");
     assert_eq!(Quantized::from_gguf(&device, &[], Q6K, [3, 0])?.shape(), [3, 0]);
     Ok(())

@@ -3,9 +3,9 @@
 use kernel_runtime::DeviceKind;
 use kernel_runtime::prelude::*;
 
-use super::{device, gguf};
 use super::support::{Outcome, check, for_types, sample, scrambled, values};
 use super::tables::{Chosen, HAS_CHECKED_DEVICE, for_variants, played};
+use super::{device, gguf};
 use kernels::{Activation, Gemm, Precision, Quantization, Quantized, Real, Tensor, lora};
 
 /// How a factor lies in memory, which decides the instance that reads it.
@@ -185,18 +185,25 @@ fn check_variant(chosen: &Chosen) -> Outcome {
         })?;
     }
     for quantization in [Quantization::Int8, Quantization::Int4] {
-        let weight = |[n, k]: [usize; 2]| Quantized::new(&sample::<f32>(device, 1, &[n, k], 1.0).0, quantization);
+        let weight = |[n, k]: [usize; 2]| {
+            Quantized::new(&sample::<f32>(device, 1, &[n, k], 1.0).0, quantization)
+        };
         check_quantized(chosen, weight, &[[1, 1, 1], [1, 1120, 19], [7, 45, 33], [35, 70, 41]])?;
     }
     // A driver takes long over each shader, so there each variant gets two of the types.
-    let is_taken = |index: &usize| device.as_wgpu().is_none() || (index + chosen.name.len()).is_multiple_of(4);
+    let is_taken =
+        |index: &usize| device.as_wgpu().is_none() || (index + chosen.name.len()).is_multiple_of(4);
     (0..gguf::TYPES.len()).filter(is_taken).try_for_each(|index| {
         let weight = |shape| gguf::random_weight(device, gguf::TYPES[index], shape);
         check_quantized(chosen, weight, &[[1, 64, 19], [6, 64, 33]])
     })
 }
 
-fn check_quantized(chosen: &Chosen, weight: impl Fn([usize; 2]) -> Outcome<Quantized>, sizes: &[[usize; 3]]) -> Outcome {
+fn check_quantized(
+    chosen: &Chosen,
+    weight: impl Fn([usize; 2]) -> Outcome<Quantized>,
+    sizes: &[[usize; 3]],
+) -> Outcome {
     let (device, rounds_rows) = (&chosen.device, ["GemvInt8", "Integers"].contains(&chosen.name));
     let precision = if rounds_rows { Precision::Medium } else { chosen.precision() };
     for &[m, k, n] in sizes {

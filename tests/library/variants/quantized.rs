@@ -109,18 +109,24 @@ fn it_multiplies_as_the_unpacked_weight_does() -> Outcome {
 
 #[test]
 fn rows_are_rounded_to_8_bits_only_on_request_and_by_blocks() -> Outcome {
-    let Some(device) = device().filter(|it| it.info().kind == runtime::DeviceKind::Cpu) else { return Ok(()) };
+    let Some(device) = device().filter(|it| it.info().kind == runtime::DeviceKind::Cpu) else {
+        return Ok(());
+    };
     let ([m, k], mut identity) = ([6, 70], vec![0.0; 70 * 70]);
     identity.iter_mut().step_by(k + 1).for_each(|one| *one = 1.0);
-    let weight = Quantized::new(&Tensor::from_slice(&device, &identity, &[k, k])?, Quantization::Int8)?;
+    let weight =
+        Quantized::new(&Tensor::from_slice(&device, &identity, &[k, k])?, Quantization::Int8)?;
     let one = values(&weight.dequantize::<f32>()?)[0];
     let (mut xs, sizes) = (kernel_tests::random::<f32>(1, m * k), [1e-20, 1.0, 1e20]);
     xs.iter_mut().enumerate().for_each(|(at, x)| *x *= sizes[at % k / 32]);
     xs[5 * k] = f32::NAN;
     let x = scrambled(&Tensor::from_slice(&device, &xs, &[2, m / 2, k])?);
-    for (precision, [least, most]) in [(Precision::Highest, [0.0, 1e-6]), (Precision::Medium, [1e-3, 1.0 / 253.0])] {
+    for (precision, [least, most]) in
+        [(Precision::Highest, [0.0, 1e-6]), (Precision::Medium, [1e-3, 1.0 / 253.0])]
+    {
         let y = values(&Gemm::new().precision(precision).linear(&x, &weight)?);
-        let error = |at: usize| (y[at] / one - f64::from(xs[at])).abs() / f64::from(sizes[at % k / 32]);
+        let error =
+            |at: usize| (y[at] / one - f64::from(xs[at])).abs() / f64::from(sizes[at % k / 32]);
         let worst = (0..5 * k).map(error).fold(0.0, f64::max);
         assert!((least..most).contains(&worst), "{worst} with {precision:?}");
         assert!(y[..5 * k].iter().all(|y| y.is_finite()) && y[5 * k..].iter().all(|y| y.is_nan()));

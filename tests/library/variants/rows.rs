@@ -14,9 +14,17 @@ type Team = &'static str;
 
 /// Runs `test` with each team that the device may get.
 fn for_teams(device: &Device, test: impl Fn(Team) -> Outcome) -> Outcome {
-    let teams =
-        ["Alone", "QuadsAlone", "Subgroup", "QuadsOfSubgroup", "Of128", "QuadsOf256", "TreeOf64"];
-    let x = Tensor::<f32>::zeros(device, &[2, 100])?;
+    let teams = [
+        "Alone",
+        "QuadsAlone",
+        "Subgroup",
+        "QuadsOfSubgroup",
+        "RunsOfSubgroup",
+        "Of128",
+        "QuadsOf256",
+        "TreeOf64",
+    ];
+    let x = Tensor::<f32>::zeros(device, &[2, 128])?;
     let sums = || device.record(|| sum(&x, 1).and(sum(&x.narrow(1, 0, 99)?, 1)));
     let mut count = 0;
     for team in teams {
@@ -35,6 +43,7 @@ fn lengths<T: Real>(team: Team) -> &'static [usize] {
     let all: &[usize] = match team {
         "Alone" => &[7, 1, 301],
         "QuadsAlone" => &[12, 4, 1104],
+        "RunsOfSubgroup" => &[192, 64, 8256],
         _ if team.starts_with("Quads") => &[44, 4, 8204],
         _ => &[45, 7, 8201],
     };

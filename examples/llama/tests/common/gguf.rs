@@ -8,7 +8,8 @@ pub type Tensor = (String, u32, Vec<usize>, Vec<u8>);
 pub fn write(metadata: &Value, tensors: &[Tensor]) -> Vec<u8> {
     let metadata = metadata.as_object().unwrap();
     let counts = [tensors.len(), metadata.len()].map(|count| (count as u64).to_le_bytes());
-    let (mut file, mut data) = ([b"GGUF", &3u32.to_le_bytes()[..], counts.as_flattened()].concat(), Vec::new());
+    let (mut file, mut data) =
+        ([b"GGUF", &3u32.to_le_bytes()[..], counts.as_flattened()].concat(), Vec::new());
     for (key, value) in metadata {
         let (kind, bytes) = encode(value);
         file.extend([text(key), kind.to_le_bytes().into(), bytes].concat());

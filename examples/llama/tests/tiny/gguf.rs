@@ -49,8 +49,11 @@ fn tiny(kinds: &[u32], is_tied: bool) -> Result<Tiny> {
     });
     let (mut stored, mut exact) = (Vec::new(), Tensors::new());
     for (index, (name, shape)) in shapes(&config(sizes)?).into_iter().enumerate() {
-        let (kind, size) = if shape.len() == 1 { (0, 1.5) } else { (kinds[index % kinds.len()], 0.3) };
-        let values = Vec::from_iter(random::<f32>(index as u64, shape.iter().product()).iter().map(|x| x * size));
+        let (kind, size) =
+            if shape.len() == 1 { (0, 1.5) } else { (kinds[index % kinds.len()], 0.3) };
+        let values = Vec::from_iter(
+            random::<f32>(index as u64, shape.iter().product()).iter().map(|x| x * size),
+        );
         let (mut bytes, values) = match kind {
             0 => store::<f32>(&values),
             1 => store::<f16>(&values),
@@ -60,7 +63,10 @@ fn tiny(kinds: &[u32], is_tied: bool) -> Result<Tiny> {
         if name.contains("q_proj") || name.contains("k_proj") {
             // In each head of 8 rows, the two halves take turns.
             let rows = Vec::from_iter(bytes.chunks(bytes.len() / shape[0]));
-            bytes = Vec::from_iter((0..shape[0]).map(|row| rows[row / 8 * 8 + row % 2 * 4 + row % 8 / 2])).concat();
+            bytes = Vec::from_iter(
+                (0..shape[0]).map(|row| rows[row / 8 * 8 + row % 2 * 4 + row % 8 / 2]),
+            )
+            .concat();
         }
         let own = NAMES.iter().fold(name.clone(), |name, (from, to)| name.replace(from, to));
         stored.push((own, kind, shape, bytes));
@@ -77,7 +83,8 @@ fn in_blocks(kind: u32, values: &[f32]) -> (Vec<u8>, Vec<f64>) {
         bytes.extend(step.to_le_bytes());
         match kind {
             8 => bytes.extend(block.iter().map(|level| level.cast_unsigned())),
-            _ => bytes.extend((0..16).map(|k| (block[k] + 8) as u8 | ((block[k + 16] + 8) as u8) << 4)),
+            _ => bytes
+                .extend((0..16).map(|k| (block[k] + 8) as u8 | ((block[k + 16] + 8) as u8) << 4)),
         }
     }
     (bytes, levels.iter().map(|&level| f64::from(level) * step.to_f64()).collect())
@@ -94,7 +101,10 @@ fn each_mix_of_types_matches_the_reference() -> Result<()> {
     let Some(device) = device() else { return Ok(()) };
     for (kinds, is_tied) in [(&[0, 1, 30][..], false), (&[8], true), (&[2, 8, 1], false)] {
         let Tiny { metadata, stored, exact } = tiny(kinds, is_tied)?;
-        check((load(&device, &write(&metadata, &stored), Quantize::default())?, exact), &[5, 1, 1])?;
+        check(
+            (load(&device, &write(&metadata, &stored), Quantize::default())?, exact),
+            &[5, 1, 1],
+        )?;
     }
     Ok(())
 }
@@ -102,7 +112,11 @@ fn each_mix_of_types_matches_the_reference() -> Result<()> {
 #[test]
 fn rounded_activations_stay_near_the_reference() -> Result<()> {
     let (device, Tiny { metadata, stored, exact }) = (Device::cpu()?, tiny(&[2, 8], true)?);
-    let model = load(&device, &write(&metadata, &stored), Quantize { precision: Precision::Medium, ..Quantize::default() })?;
+    let model = load(
+        &device,
+        &write(&metadata, &stored),
+        Quantize { precision: Precision::Medium, ..Quantize::default() },
+    )?;
     let (ids, mut cache) = ([5, 6, 7, 8, 9, 10], model.new_cache()?);
     let expected = reference::logits(model.config(), &exact, &ids);
     for (ids, expected) in [&ids[..5], &ids[5..]].into_iter().zip(&expected[4..]) {
@@ -158,7 +172,10 @@ fn a_file_that_cannot_be_run_is_refused_with_the_cause() -> Result<()> {
         (|keys, _| keys["split.count"] = 3.into(), "one of 3 parts"),
         (|_, tensors| tensors[0].1 = 11, "`token_embd.weight` is Q3_K"),
         (|_, tensors| tensors[0].3[1] = 0x7e, "block at [0, 0] is not finite"),
-        (|_, tensors| tensors[1].3[..4].fill(0xff), "element 0 of `output_norm.weight` is not finite"),
+        (
+            |_, tensors| tensors[1].3[..4].fill(0xff),
+            "element 0 of `output_norm.weight` is not finite",
+        ),
         (|_, tensors| tensors[2].0 = "blk.0.attn_q.bias".into(), "a tensor `blk.0.attn_q.bias`"),
     ];
     let device = Device::cpu()?;
@@ -196,7 +213,9 @@ fn a_cut_file_is_refused_and_no_damage_to_its_header_panics() -> Result<()> {
             let source = folder.file("model.gguf")?;
             Chat::new(&source)?.prompt().ok();
             let ids = Tokenizer::load(&source)?.encode("a b")?;
-            Model::load(&device, Config::load(&source)?, &Weights::open(&source)?)?.generate(&ids, 1)?.collect::<Result<Vec<_>>>()
+            Model::load(&device, Config::load(&source)?, &Weights::open(&source)?)?
+                .generate(&ids, 1)?
+                .collect::<Result<Vec<_>>>()
         };
         run().is_err()
     });

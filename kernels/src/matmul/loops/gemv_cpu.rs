@@ -35,6 +35,23 @@ mod on_device {
         }
     }
 
+    /// The same, where a subgroup's groups are neighbours. It then reads each line of memory only once.
+    pub struct Stripe;
+
+    impl Team for Stripe {
+        const THREADS: usize = LANES;
+        const STAGED: usize = 4096;
+
+        fn columns<const C: usize>(group: usize, groups: usize, _: usize) -> Spread {
+            let vector = (group_id().y * subgroup::count() + subgroup::id()) * groups + group;
+            Spread::every(vector * lanes_in(LANES) + subgroup::lane(), 1)
+        }
+
+        fn sum<const R: usize, const C: usize>(own: [[f32; C]; R]) -> ([[f32; C]; R], bool) {
+            (own, true)
+        }
+    }
+
     /// Each subgroup is a team.
     pub struct Subgroup;
 
@@ -94,14 +111,19 @@ mod on_device {
         }
     }
 
+    /// How many columns ahead a sweep asks for its rows.
+    const AHEAD: usize = 384;
+
     /// A B whose columns are neighbours. The sums stay in the first-level cache.
     pub struct AlongN<'a, T> {
         pub(crate) data: &'a [T],
         pub(crate) layout: FactorLayout,
+        /// Those of a subgroup.
+        pub(crate) groups: usize,
     }
 
     impl<T: Float> Weights<1, 1> for AlongN<'_, T> {
-        type Team = Lane;
+        type Team = Stripe;
         const ROUND: usize = SWEEP;
         const SWEEPS: bool = true;
 
@@ -115,7 +137,17 @@ mod on_device {
             let FactorLayout { lines, batch_stride, depth_stride, .. } = self.layout;
             let first =
                 group_id().z * batch_stride + k * depth_stride + columns.first.min(lines - 1);
+            // A processor's own prefetcher would have to find each short stripe anew.
+            let (stripe, column) =
+                (self.groups * lanes_in(LANES), columns.first - subgroup::lane());
+            let ahead = AHEAD.min(stripe);
+            let wraps =
+                column + ahead >= (group_id().y * subgroup::count() + subgroup::id() + 1) * stripe;
+            let later = group_id().z * batch_stride
+                + (k + if wraps { SWEEP } else { 0 }) * depth_stride
+                + (column + ahead - if wraps { stripe } else { 0 });
             let mut add = |step: usize| {
+                native::prefetch(self.data, later + step * depth_stride);
                 let value = self.data[first + step * depth_stride].to_f32();
                 sums = from_fn(|i| [a(i, step)[0].mul_add(value, sums[i][0])]);
             };

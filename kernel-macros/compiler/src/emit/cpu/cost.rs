@@ -30,10 +30,11 @@ struct Cost {
 /// `None` if only lanes need code. Otherwise, whether the loop seems faster.
 pub fn loop_is_faster(module: &Module, shapes: &mut Shapes) -> Option<bool> {
     use Input::{SubgroupCount, SubgroupId, SubgroupLane, SubgroupSize};
-    let mut cooperates =
+    let mut has_subgroups =
         module.reads(|it| matches!(it, SubgroupLane | SubgroupSize | SubgroupId | SubgroupCount));
-    module.each_instruction(|instruction| cooperates |= instruction.op.is_collective());
-    if cooperates || module.invocations() == 1 {
+    module
+        .each_instruction(|instruction| has_subgroups |= matches!(instruction.op, Op::Subgroup(_)));
+    if has_subgroups || module.invocations() == 1 {
         return None;
     }
     shapes.analyse(&module.body);
@@ -97,7 +98,14 @@ impl Estimate<'_, '_> {
                 }
                 _ => true,
             },
-            (_, Some(_)) => !is_uniform(indices),
+            (_, Some(Location::Variable(id))) => match indices {
+                [outer @ .., Shape::Linear(1)]
+                    if self.module.variables[id.0].space != Space::Private =>
+                {
+                    !is_uniform(outer)
+                }
+                _ => !is_uniform(indices),
+            },
             _ if is_uniform(&shapes) => false,
             (Op::Binary(op @ (BinaryOp::Div | BinaryOp::Rem)), _) => {
                 let scalar = self.module.type_of(operands[0]).scalar();

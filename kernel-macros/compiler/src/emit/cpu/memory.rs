@@ -121,6 +121,7 @@ impl Writer<'_> {
     /// Whether its Rust variables are `f32`s. LLVM would move a loop's `u32` between two kinds of register.
     fn is_float(&self, id: VariableId) -> bool {
         self.shapes.form == Form::Loop
+            && !self.parking.has_variable(id)
             && self.module.variables[id.0].element.scalar() == Scalar::F32
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::shape::{MOST_LANES, Shape};
+use super::shape::{Form, MOST_LANES, Shape};
 use super::term::Term;
 use super::writer::Writer;
 use crate::ir::*;
@@ -178,6 +178,7 @@ impl Writer<'_> {
         let size = self.module.invocations();
         let (words, around) = match shape {
             Shape::Varying => (size.next_multiple_of(MOST_LANES), "Parked"),
+            _ if self.shapes.form == Form::Loop => (size, ""),
             _ => (size.div_ceil(FEWEST_LANES), ""),
         };
         self.array_bytes += 4 * words as usize;
