@@ -255,7 +255,7 @@ impl<'a, T: Real> Problem<'a, T> {
 
     fn backward(&self, grad: View<f32>, grad_x: Destination<T>) -> Result<(), Error> {
         let ((rows, x), targets, mut grad_x) = (self.rows()?, self.targets.view()?, grad_x.open()?);
-        rows.run(2, Writes::EachElement, |step| {
+        rows.run(2, Writes::elements([&grad_x]), |step| {
             let (ignored, y) = (self.ignore_index, grad_x.reborrow());
             launch_team!(
                 step,

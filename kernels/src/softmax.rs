@@ -108,7 +108,7 @@ fn forward<T: Real>(
     let y = call.output(y, x.shape())?;
     let _operation = call.profile(|| ([5, x.len()], [x.bytes(), y.bytes()]));
     let (x, mut y) = (rows.input(x)?, y.open()?);
-    rows.run(2, Writes::EachElement, |step| {
+    rows.run(2, Writes::elements([&y]), |step| {
         launch_team!(step, softmax_rows::<T>(is_log, x.view()?, y.reborrow().cast()?))
     })
 }
@@ -126,7 +126,7 @@ fn backward<T: Real>(
     let grad_x = call.output(grad_x, y.shape())?;
     let _operation = call.profile(|| ([4, y.len()], [grad.bytes(), y.bytes(), grad_x.bytes()]));
     let (grad, y, mut grad_x) = (rows.input(grad)?, rows.input(y)?, grad_x.open()?);
-    rows.run(1, Writes::EachElement, |step| {
+    rows.run(1, Writes::elements([&grad_x]), |step| {
         let grad_x = grad_x.reborrow();
         launch_team!(
             step,

@@ -173,6 +173,12 @@ fn a_gguf_header_names_how_a_text_is_split() {
     assert_fails(from_gguf(&metadata), "the merge `1 2`");
     metadata["tokenizer.ggml.pre"] = "tekken".into();
     assert_fails(from_gguf(&metadata), "`tokenizer.ggml.pre` is `tekken`");
+    metadata["tokenizer.ggml.add_eos_token"] = true.into();
+    assert_fails(from_gguf(&metadata), "`tokenizer.ggml.add_eos_token` is set");
+    metadata["tokenizer.ggml.tokens"][4] = "1".into();
+    assert_fails(from_gguf(&metadata), "tokens 1 and 4 are both");
+    metadata["tokenizer.ggml.tokens"][4] = "1".repeat(1025).into();
+    assert_fails(from_gguf(&metadata), "token 4 has 1025 bytes");
 }
 
 #[test]

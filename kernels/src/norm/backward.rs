@@ -139,7 +139,7 @@ fn backward<T: Real>(
         return Ok(());
     }
     let mut moments = call.device.empty(rows.count())?;
-    rows.run(2 * norm.stages(), Writes::EachElement, |step| {
+    rows.run(2 * norm.stages(), Writes::elements([&grad_x]), |step| {
         let [grad, x, weight] = &inputs;
         launch_team!(
             step,

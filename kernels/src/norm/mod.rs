@@ -174,7 +174,7 @@ fn forward<T: Real>(
     if y.is_empty() {
         return Ok(());
     }
-    rows.run(norm.stages(), Writes::EachElement, |step| {
+    rows.run(norm.stages(), Writes::elements(sum.iter().chain([&y])), |step| {
         launch_team!(
             step,
             norm_rows::<T>(

@@ -45,8 +45,19 @@ pub(crate) struct ByRows<T: Element>(Tensor<T>);
 /// What a kernel writes when its reductions are done.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Writes {
-    EachElement,
+    EachElement { in_runs: bool },
     EachRow,
+}
+
+impl Writes {
+    /// Each element of these outputs.
+    pub fn elements<'a, T: Element>(outputs: impl IntoIterator<Item = &'a ViewMut<'a, T>>) -> Self {
+        Self::EachElement { in_runs: outputs.into_iter().all(|y| has_runs(y.view())) }
+    }
+}
+
+fn has_runs<T: Element>(view: View<T>) -> bool {
+    view.len().is_multiple_of(RUN) && view.cast::<[T; RUN]>().is_ok()
 }
 
 impl<T: Element> ByRows<T> {
@@ -87,7 +98,9 @@ impl<'a> Rows<'a> {
             false => x.reshape(&[outer, len, inner])?.transpose(1, 2)?,
         };
         self.has_quads &= tensor.layout().has_quads();
-        self.has_runs &= self.has_quads && (inner == 1 || tensor.strides()[1].is_multiple_of(RUN));
+        self.has_runs &= self.has_quads
+            && (inner == 1 || tensor.strides()[1].is_multiple_of(RUN))
+            && has_runs(tensor.storage());
         self.is_interleaved |= tensor.strides()[1] == 1 && tensor.strides()[2] > 1;
         Ok(ByRows(tensor))
     }
@@ -100,11 +113,12 @@ impl<'a> Rows<'a> {
         mut launch: impl FnMut(Step) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let is_tiny = self.len <= 8 || self.is_interleaved && self.inner >= 16;
+        let has_runs = self.has_runs && writes != Writes::EachElement { in_runs: false };
         let (usual, others) = Team::choose(
             self.call.device,
             [self.inner, self.len],
             is_tiny,
-            [self.has_quads, self.has_runs],
+            [self.has_quads, has_runs],
         );
         let sizes = [self.count(), self.len, 1 + usize::from(self.is_interleaved)];
         let teams =
@@ -124,7 +138,7 @@ impl<'a> Rows<'a> {
     ) -> Result<(), Error> {
         let Self { outer, len, inner, .. } = *self;
         // There may be billions of empty rows.
-        let inner = if len == 0 && writes == Writes::EachElement { 0 } else { inner };
+        let inner = if len == 0 && writes != Writes::EachRow { 0 } else { inner };
         // Each part reads every part's result, so there must not be more parts than a part is long.
         let part_len = team.longest_part(self.call.device).max(len.isqrt().next_multiple_of(RUN));
         let parts = len.div_ceil(part_len).max(1);

@@ -297,3 +297,22 @@ fn means_and_norms_hold_where_a_sum_or_a_square_is_out_of_range() -> Outcome {
     check(&mean(&infinite, None)?, &[f64::NEG_INFINITY], 0.0);
     Ok(())
 }
+
+#[test]
+fn rows_of_whole_runs_may_start_anywhere() -> Outcome {
+    let Some(device) = device() else { return Ok(()) };
+    let (all, weight) =
+        (sample::<f32>(&device, 1, &[2, 192], 1.0).0, sample::<f32>(&device, 2, &[128], 1.0).0);
+    for first in [0, 1, 4, 64] {
+        let (x, weight) = (all.narrow(1, first, 64)?, weight.narrow(0, first, 64)?);
+        let whole = (x.copy()?, weight.copy()?);
+        check(&softmax(&x, 1)?, &values(&softmax(&whole.0, 1)?), 1e-6);
+        check(&rms_norm(&whole.0, &weight, 1e-5)?, &values(&rms_norm(&x, &whole.1, 1e-5)?), 1e-6);
+
+        let (mut y, row) =
+            (Tensor::<f32>::zeros(&device, &[128])?, whole.0.narrow(0, 0, 1)?.reshape(&[64])?);
+        softmax_into(&row, 0, &mut y.narrow_mut(0, first, 64)?)?;
+        check(&y.narrow(0, first, 64)?, &values(&softmax(&row, 0)?), 1e-6);
+    }
+    Ok(())
+}

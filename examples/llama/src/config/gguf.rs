@@ -61,7 +61,10 @@ fn check(fields: &Fields) -> Result<(), String> {
             return Err(format!("`{key}` is {value}; {feature} are not supported"));
         }
     }
-    Ok(())
+    match fields.positive("llama.rope.scaling.attn_factor", Some(1.0))? {
+        1.0 => Ok(()),
+        factor => Err(format!("`llama.rope.scaling.attn_factor` is {factor}; only 1 is supported")),
+    }
 }
 
 /// Llama 3's scaling is no setting here, but a tensor.

@@ -6,9 +6,9 @@ use serde_json::{Map, Value};
 
 pub const MAGIC: &[u8; 4] = b"GGUF";
 
-/// The largest vocabularies take a tenth of these.
-const MAX_BYTES: u64 = 128 << 20;
-const MAX_VALUES: u64 = 1 << 24;
+/// Llama 3 takes 8 MiB, and half a million values.
+const MAX_BYTES: u64 = 64 << 20;
+const MAX_VALUES: u64 = 1 << 21;
 
 const MAX_AXES: u32 = 4;
 

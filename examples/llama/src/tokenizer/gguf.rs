@@ -11,6 +11,9 @@ const UNKNOWN: i32 = 2;
 const CONTROL: i32 = 3;
 const USER_DEFINED: i32 = 4;
 
+/// In bytes. The time to find a token's merges grows with the square of its length.
+const LONGEST_TOKEN: usize = 1024;
+
 /// Where Llama 3 splits a text.
 const LLAMA_3_WORDS: &str = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+";
 
@@ -36,10 +39,23 @@ impl<'a> Vocabulary<'a> {
 
     /// What its `tokenizer.json` would hold.
     pub(super) fn description(&self) -> Result<Value, String> {
-        // Of two equal tokens, the first counts.
-        let ids = HashMap::from_iter(
-            self.tokens.iter().enumerate().rev().map(|(id, text)| (&text[..], id)),
-        );
+        let mut ids = HashMap::new();
+        for (id, text) in self.tokens.iter().enumerate() {
+            if text.len() > LONGEST_TOKEN {
+                return Err(format!(
+                    "token {id} has {} bytes, and the limit is {LONGEST_TOKEN}",
+                    text.len()
+                ));
+            }
+            if let Some(first) = ids.insert(&text[..], id) {
+                return Err(format!("tokens {first} and {id} are both {text:?}"));
+            }
+        }
+        if self.fields.is_set("tokenizer.ggml.add_eos_token") {
+            return Err(
+                "`tokenizer.ggml.add_eos_token` is set, so each prompt would end the text".into()
+            );
+        }
         let (mut all, adds_bos) = match &*self.fields.required::<String>("tokenizer.ggml.model")? {
             "gpt2" => self.byte_level(&ids)?,
             "llama" => (self.sentencepiece(&ids)?, true),

@@ -162,7 +162,8 @@ fn the_header_has_the_tokenizer_and_the_chat_template() -> Result<()> {
 #[test]
 fn a_file_that_cannot_be_run_is_refused_with_the_cause() -> Result<()> {
     type Change = fn(&mut Value, &mut Vec<Tensor>);
-    let changes: [(Change, &str); 11] = [
+    let changes: [(Change, &str); 12] = [
+        (|keys, _| keys["llama.rope.scaling.attn_factor"] = 1.5.into(), "is 1.5; only 1"),
         (|keys, _| keys["general.architecture"] = "qwen2".into(), "is `qwen2`; only `llama`"),
         (|keys, _| keys["llama.expert_count"] = 8.into(), "experts are not supported"),
         (|keys, _| keys["llama.rope.scaling.type"] = "yarn".into(), "RoPE scaling is `yarn`"),

@@ -33,17 +33,6 @@ pub fn table(words: &[u32]) -> Memory<'_, ReadOnly, 4> {
     unsafe { Memory::new(Some(bytes)) }
 }
 
-/// LLVM would merge an empty block into others, and so put its work on the usual path.
-#[inline(always)]
-fn rare_path() {
-    std::hint::cold_path();
-    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
-    // SAFETY: there is no instruction.
-    unsafe {
-        std::arch::asm!("", options(nomem, nostack, preserves_flags));
-    }
-}
-
 impl<'a, K: Sharing, const SIZE: usize> Memory<'a, K, SIZE> {
     /// The widest single access: 1, 2 or 4 bytes.
     const UNIT: usize = 1 << (SIZE | 4).trailing_zeros();
@@ -86,7 +75,7 @@ impl<'a, K: Sharing, const SIZE: usize> Memory<'a, K, SIZE> {
     ) -> [u32; N] {
         let mut words = [0; N];
         if index >= self.len {
-            rare_path();
+            std::hint::cold_path();
             return words;
         }
         let first = self.element(index).wrapping_add(Self::inside::<BYTES, N>(offset));
@@ -101,7 +90,7 @@ impl<'a, K: Sharing, const SIZE: usize> Memory<'a, K, SIZE> {
     #[inline]
     pub fn load_wide<S: Lanes>(self, simd: S::Simd, index: u32, offset: u32) -> [u32; 2] {
         if index >= self.len {
-            rare_path();
+            std::hint::cold_path();
             return [0; 2];
         }
         let place = self.element(index).wrapping_add(Self::inside::<8, 2>(offset));
@@ -212,7 +201,7 @@ impl<'a, K: Sharing, const SIZE: usize> Memory<'a, K, SIZE> {
 
     #[inline(always)]
     fn element(self, index: u32) -> *mut u8 {
-        self.start.wrapping_add(index as usize * SIZE)
+        self.start.wrapping_add((index as usize).wrapping_mul(SIZE))
     }
 
     #[inline(always)]

@@ -42,8 +42,9 @@ level! {
         eq_f32(a, b) = vceqq_f32(a, b);
         lt_f32(a, b) = vcltq_f32(a, b);
         le_f32(a, b) = vcleq_f32(a, b);
-        min_f32(a, b) = vminq_f32(a, b);
-        max_f32(a, b) = vmaxq_f32(a, b);
+        // As for a single word. The instructions of these names differ on zeros and NaN.
+        min_f32(a, b) = vbslq_f32(vcltq_f32(a, b), a, b);
+        max_f32(a, b) = vbslq_f32(vcgtq_f32(a, b), a, b);
         abs_f32(a) = vabsq_f32(a);
         sqrt_f32(a) = vsqrtq_f32(a);
         floor_f32(a) = vrndmq_f32(a);

@@ -19,6 +19,9 @@ mod on_device {
     /// The size of a workgroup.
     pub const LANES: usize = 16;
 
+    /// How many values ahead each stream of floats is asked for.
+    const AHEAD: usize = 384;
+
     /// Each invocation is a team of its own.
     pub struct Lane;
 
@@ -91,6 +94,13 @@ mod on_device {
             let start = group_id().z * batch_stride + k / W;
             let starts: [usize; 4] =
                 from_fn(|j| start + columns.at(j).min(lines - 1) * line_stride);
+            if W > 1 {
+                #[unroll]
+                for n in 0..4 * (W / 16) {
+                    let later = (starts[n % 4] + AHEAD / W).min(self.data.len() - 1);
+                    native::prefetch(&self.data[later], n / 4 * 16);
+                }
+            }
             let mut add = |at: usize| {
                 let read = |start: usize| {
                     if W > 1 { self.data[start][at] } else { self.data[start + at][0] }
@@ -110,9 +120,6 @@ mod on_device {
             sums
         }
     }
-
-    /// How many columns ahead a sweep asks for its rows.
-    const AHEAD: usize = 384;
 
     /// A B whose columns are neighbours. The sums stay in the first-level cache.
     pub struct AlongN<'a, T> {

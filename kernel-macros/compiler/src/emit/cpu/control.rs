@@ -56,15 +56,11 @@ impl Writer<'_> {
                         self.text.line(format!("exit = {};", 1 + is_continue));
                         self.leave(0);
                     }
-                    Some(Exits::Masked) => {
-                        self.retire(1);
-                        self.leave(0);
-                    }
                     None => {}
                 }
             }
             Statement::Return => {
-                self.retire(usize::MAX);
+                self.retire();
                 self.leave(0);
             }
         }

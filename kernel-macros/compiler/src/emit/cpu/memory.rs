@@ -89,7 +89,7 @@ impl Writer<'_> {
     }
 
     pub fn declare_variable(&mut self, id: VariableId) {
-        self.declared_depths[id.0] = self.scopes.masks();
+        self.declared_depths[id.0] = self.scopes.depth();
         self.declared_loops[id.0] = self.scopes.loops.len();
         let (is_parked, zero) = (self.parking.has_variable(id), Term::constant(0));
         if !self.arrays.contains(&id) {
@@ -243,7 +243,7 @@ impl Writer<'_> {
 
     /// What a private variable holds after a store, which leaves the inactive lanes as they are.
     fn blend(&self, id: VariableId, word: &Term, old: &str) -> String {
-        if self.scopes.masks() > self.declared_depths[id.0] {
+        if self.scopes.depth() > self.declared_depths[id.0] {
             format!("{}.select({}, {old})", self.scopes.mask().text, word.lanes())
         } else {
             word.as_shape(self.shapes.of_variable(id))

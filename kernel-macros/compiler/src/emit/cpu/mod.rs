@@ -132,7 +132,7 @@ fn run(writer: &mut Writer) -> String {
     writer.workgroup();
     let workgroup = writer.text.take();
     let room = &writer.parking.room;
-    format!("{setup}{room}for [group0, group1, group2] in groups {{\n{workgroup}}}\n")
+    format!("{setup}{room}'groups: for [group0, group1, group2] in groups {{\n{workgroup}}}\n")
 }
 
 /// A helper is written once for each list of shapes that its arguments have.

@@ -54,8 +54,8 @@ pub struct Parking {
     crossing: HashSet<Name>,
     /// Those of them that the regions so far have defined.
     parked: HashSet<Name>,
-    /// The open masks, from the outermost. Each is also the label of its block.
-    pub masks: Vec<String>,
+    /// Whether a region may follow one that has a `return`.
+    pub tracks_returns: bool,
     /// The statements that make the arrays.
     pub room: String,
 }

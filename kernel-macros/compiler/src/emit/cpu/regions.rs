@@ -2,9 +2,6 @@
 //!
 //! All invocations take the same way to a barrier, so the branches and loops around one are the
 //! workgroup's, and stand outside those loops. What outlives its region is *parked* in arrays.
-//!
-//! After the last barrier of the kernel, or of a loop that never repeats, some may leave before
-//! others. Those two get a parked mask of the lanes that are still in them.
 
 use super::parking::{Name, has_barrier, parked, parts};
 use super::scopes::Exits;
@@ -12,6 +9,9 @@ use super::shape::{Shape, UNIFORM};
 use super::term::{Term, word_count};
 use super::writer::Writer;
 use crate::ir::*;
+
+/// The parked mask of the lanes that have not returned.
+const ALIVE: &str = "alive";
 
 fn returns(statements: &[Statement]) -> bool {
     statements.iter().any(|any| any.any(&|inner| matches!(inner, Statement::Return)))
@@ -21,24 +21,15 @@ impl Writer<'_> {
     /// What one workgroup does.
     pub fn workgroup(&mut self) {
         let body = &self.module.body;
-        match body.iter().rposition(has_barrier) {
-            Some(last) if returns(&body[..=last]) => self.masked(body),
-            _ => self.regions(body),
+        let last = body.iter().rposition(has_barrier);
+        if last.is_some_and(|last| returns(&body[..=last])) {
+            self.reserve(ALIVE, Shape::Varying);
+            self.open_subgroups();
+            self.text.line(format!("{ALIVE}.put(subgroup, {});", self.present().text));
+            self.text.close();
+            self.parking.tracks_returns = true;
         }
-    }
-
-    /// A block that some lanes may leave before others.
-    fn masked(&mut self, block: &Block) {
-        let mask = self.fresh("km");
-        self.reserve(&mask, Shape::Varying);
-        self.open_subgroups();
-        self.text.line(format!("{mask}.put(subgroup, {});", self.present().text));
-        self.text.close();
-        self.text.open(format!("'{mask}:"));
-        self.parking.masks.push(mask);
-        self.regions(block);
-        self.parking.masks.pop();
-        self.text.close();
+        self.regions(body);
     }
 
     fn regions(&mut self, block: &Block) {
@@ -54,24 +45,14 @@ impl Writer<'_> {
                     self.regions(otherwise);
                     self.text.close();
                 }
-                Statement::Loop { label, counter, body, .. } => {
-                    self.workgroup_loop(*label, *counter, body)
-                }
+                Statement::Loop { counter, body, .. } => self.workgroup_loop(*counter, body),
                 Statement::Block { body, .. } => self.regions(body),
                 _ => {}
-            }
-            let may_have_left =
-                returns(statements) || matches!(self.scopes.loops.last(), Some(Exits::Masked));
-            if let Some(mask) = self.parking.masks.last().filter(|_| may_have_left) {
-                let lanes = parked(mask, Shape::Varying).text;
-                self.text.line(format!(
-                    "if !(0..subgroups).any(|subgroup| {lanes}.any()) {{ break '{mask}; }}"
-                ));
             }
         }
     }
 
-    fn workgroup_loop(&mut self, label: Label, counter: Option<Counter>, body: &Block) {
+    fn workgroup_loop(&mut self, counter: Option<Counter>, body: &Block) {
         let labels = [self.fresh("l"), self.fresh("l")];
         let count = counter.map(|Counter { value, start, end, .. }| {
             let start = self.of_workgroup(start);
@@ -84,19 +65,10 @@ impl Writer<'_> {
             let goes_on = self.is_below(value, end, UNIFORM);
             self.text.line(format!("if {} == 0 {{ break '{}; }}", goes_on.text, labels[0]));
         }
-        if repeats(body, label) {
-            self.text.open(format!("'{}:", labels[1]));
-            self.scopes.loops.push(Exits::Workgroup(labels));
-            self.regions(body);
-            self.text.close();
-        } else {
-            let blends = usize::from(self.shapes.is_divergent(label));
-            self.scopes.loops.push(Exits::Masked);
-            self.scopes.parked += blends;
-            self.masked(body);
-            self.scopes.parked -= blends;
-            self.text.line(format!("break '{};", labels[0]));
-        }
+        self.text.open(format!("'{}:", labels[1]));
+        self.scopes.loops.push(Exits::Workgroup(labels));
+        self.regions(body);
+        self.text.close();
         self.close_loop(counter);
     }
 
@@ -129,7 +101,7 @@ impl Writer<'_> {
         let written = self.unpark_all(statements);
         let mask = Term::new(self.fresh("m"), Shape::Varying);
         self.declare(&mask, &self.present());
-        if !self.parking.masks.is_empty() {
+        if self.parking.tracks_returns {
             self.text.line(format!("if !{}.any() {{ continue; }}", mask.text));
         }
         self.scope(&mask.text, statements);
@@ -138,6 +110,12 @@ impl Writer<'_> {
         }
         self.text.close();
 
+        if self.parking.tracks_returns && returns(statements) {
+            let lanes = self.present().text;
+            self.text.line(format!(
+                "if !(0..subgroups).any(|subgroup| {lanes}.any()) {{ continue 'groups; }}"
+            ));
+        }
         if let Some(Exits::Workgroup([whole, pass])) = exits {
             self.text.line(format!(
                 "if exit == 1 {{ break '{whole}; }} else if exit == 2 {{ break '{pass}; }}"
@@ -145,15 +123,11 @@ impl Writer<'_> {
         }
     }
 
-    /// Takes the active lanes out of so many of the innermost parked masks.
-    pub fn retire(&mut self, masks: usize) {
-        for mask in self.parking.masks.iter().rev().take(masks) {
-            let rest = parked(mask, Shape::Varying).call(
-                "and_not",
-                &[&self.scopes.mask()],
-                Shape::Varying,
-            );
-            self.text.line(format!("{mask}.put(subgroup, {});", rest.text));
+    /// For a `return`, before the active lanes leave.
+    pub fn retire(&mut self) {
+        if self.parking.tracks_returns {
+            let rest = self.present().call("and_not", &[&self.scopes.mask()], Shape::Varying);
+            self.text.line(format!("{ALIVE}.put(subgroup, {});", rest.text));
         }
     }
 
@@ -164,12 +138,9 @@ impl Writer<'_> {
 
     /// The lanes that enter a region.
     fn present(&self) -> Term {
-        match self.parking.masks.last() {
-            Some(mask) => parked(mask, Shape::Varying),
-            None => Term::new(
-                format!("S::present(simd, first, {})", self.module.invocations()),
-                Shape::Varying,
-            ),
+        if self.parking.tracks_returns {
+            return parked(ALIVE, Shape::Varying);
         }
+        Term::new(format!("S::present(simd, first, {})", self.module.invocations()), Shape::Varying)
     }
 }
