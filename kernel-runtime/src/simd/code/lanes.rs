@@ -91,6 +91,10 @@ pub trait Lanes: Vector {
         self
     }
 
+    /// Has the value computed here, and no later.
+    #[inline]
+    fn pin(self) {}
+
     #[inline]
     fn any(self) -> bool {
         self.bits() != 0

@@ -81,6 +81,11 @@ level! {
         bits(a) -> u32 = _mm256_movemask_ps(a).cast_unsigned();
         opaque(a) = hidden(a);
         select(mask, a, b) = _mm256_blendv_ps(b, a, mask);
+        pin(a) -> () = {
+            let vector: __m256i = a;
+            // SAFETY: there is no instruction.
+            unsafe { asm!("/* {} */", in(ymm_reg) vector, options(nomem, nostack, preserves_flags)) }
+        };
         mul_add(a, b, c) = _mm256_fmadd_ps(a, b, c);
         widen_f16(a) = {
             let low = _mm256_and_si256(a, _mm256_set1_epi32(0xffff));

@@ -71,6 +71,11 @@ level! {
             // makes one only if it sees that one side of a choice is an operand of the other.
             _mm512_mask_blend_epi32(_mm512_movepi32_mask(mask), hidden(b), a)
         };
+        pin(a) -> () = {
+            let vector: __m512i = a;
+            // SAFETY: there is no instruction.
+            unsafe { asm!("/* {} */", in(zmm_reg) vector, options(nomem, nostack, preserves_flags)) }
+        };
         mul_add(a, b, c) = _mm512_fmadd_ps(a, b, c);
         widen_f16(a) = _mm512_cvtph_ps(_mm512_cvtepi32_epi16(a));
         shuffle(a, lanes) = _mm512_permutexvar_epi32(lanes, a);

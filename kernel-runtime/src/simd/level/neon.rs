@@ -59,6 +59,11 @@ level! {
         any(a) -> bool = vmaxvq_u32(a) != 0;
         all(a) -> bool = vminvq_u32(a) != 0;
         select(mask, a, b) = vbslq_u32(mask, a, b);
+        pin(a) -> () = {
+            let vector: uint32x4_t = a;
+            // SAFETY: there is no instruction.
+            unsafe { asm!("/* {:v} */", in(vreg) vector, options(nomem, nostack, preserves_flags)) }
+        };
         mul_add(a, b, c) = vfmaq_f32(c, a, b);
         // Both operands of the instructions are signed, so the unsigned one is taken 128 lower.
         dot_u8i8(unsigned, signed, sum) = {

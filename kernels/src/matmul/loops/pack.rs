@@ -33,6 +33,7 @@ pub fn to_panels<T: Float>(layout: FactorLayout, width: usize, b: &[[T; 1]], pan
     for depth in (start..layout.depth.min(start + STEPS)).step_by(4) {
         #[unroll]
         for (step, value) in b.run(global_id().x, depth).into_iter().enumerate() {
+            b.prefetch((group_id().x + 8) * STEPS, (depth + step) * layout.depth_stride);
             panels[first + (depth + step) * width] = value;
         }
     }

@@ -3,6 +3,7 @@
 //! Where all lanes go one way they are Rust's own. Elsewhere they open a *scope*: a labelled block
 //! with a mask of the lanes that are in it. No statement runs unless some lane is.
 
+use super::register_tile::needs_pins;
 use super::scopes::Exits;
 use super::shape::{Shape, UNIFORM};
 use super::term::{Term, words_of};
@@ -40,7 +41,9 @@ impl Writer<'_> {
                     self.divergent_loop(*label, *counter, body);
                     self.leave_if_empty();
                 } else {
+                    let outer = std::mem::replace(&mut self.pins, needs_pins(body));
                     self.uniform_loop(*counter, body);
+                    self.pins = outer;
                     self.release_register_tile(body);
                 }
             }

@@ -1,5 +1,6 @@
 //! Instructions that compute.
 
+use super::register_tile::is_multiply_add;
 use super::shape::{Shape, UNIFORM};
 use super::term::{Term, list, word_count, words_of};
 use super::writer::Writer;
@@ -24,6 +25,12 @@ impl Writer<'_> {
         };
         if let Some(result) = *result {
             self.define(result, terms);
+            if self.pins && is_multiply_add(*op) {
+                let words = self.terms(Operand::Value(result)).into_iter();
+                for word in words.filter(|word| word.shape == Shape::Varying) {
+                    self.text.line(format!("{}.pin();", word.text));
+                }
+            }
             if op.location().is_none() {
                 self.define_ramp(result, *op, operands);
             }

@@ -2,6 +2,9 @@
 //!
 //! LLVM gives a value one place for as long as it can. Sums that go on into long code with calls then
 //! look cheap to spill, and it spills them in their loop too. So they leave the loop through memory.
+//!
+//! It also moves arithmetic past each bounds check, as far down as it can. All the loads of an unrolled
+//! body then come first, and their values do not fit. So there each multiply-add is *pinned* in its place.
 
 use std::collections::BTreeSet;
 
@@ -12,6 +15,21 @@ use crate::ir::*;
 
 /// With fewer accumulators, every instruction set has registers to spare.
 const FEWEST: usize = 12;
+
+/// With fewer multiply-adds, the values that they load fit in any case.
+const FEWEST_PINNED: usize = 16;
+
+pub fn is_multiply_add(op: Op) -> bool {
+    use Native::{DotI16, DotU4I8, DotU8I8};
+    matches!(op, Op::Math(Math::MulAdd) | Op::Native(DotU8I8 | DotU4I8 | DotI16))
+}
+
+/// Whether a loop with this body needs its pins.
+pub fn needs_pins(body: &Block) -> bool {
+    let is_counted =
+        |statement: &&Statement| matches!(statement, Statement::Do(it) if is_multiply_add(it.op));
+    body.iter().filter(is_counted).count() >= FEWEST_PINNED
+}
 
 impl Writer<'_> {
     /// For after a loop. It acts on the sums that no enclosing loop carries.

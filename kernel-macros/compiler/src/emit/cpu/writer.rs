@@ -32,6 +32,8 @@ pub struct Writer<'m> {
     /// What variables got since the last branch or loop. To read that and not the variable
     /// keeps the blending of inactive lanes out of a chain of updates.
     pub stored: HashMap<String, Term>,
+    /// Whether the innermost loop is a register tile whose multiply-adds are pinned.
+    pub pins: bool,
     pub loaded: Loaded,
     pub held: Vec<Held>,
     /// How often each value is an operand.
@@ -59,6 +61,7 @@ impl<'m> Writer<'m> {
             declared_depths: vec![0; module.variables.len()],
             declared_loops: vec![0; module.variables.len()],
             stored: HashMap::new(),
+            pins: false,
             loaded: Loaded::new(),
             held: Vec::new(),
             values: vec![Vec::new(); module.values.len()],
