@@ -16,7 +16,14 @@ const CANDIDATES: [u32; 2] = [20_000, 1];
 #[kernel(workgroup_size = 8)]
 fn count(rounds: u32, counts: &mut [u32], notes: &mut [[u32; 2]]) {
     let i = global_id().x;
-    let noise = (0..rounds).fold(counts[i], |x, round| (x ^ round).wrapping_mul(x | 3));
+    let mut noise = counts[i];
+    for round in 0..rounds {
+        // On a busy machine, a wait for a software driver takes a millisecond by itself.
+        #[unroll]
+        for _ in 0..12 {
+            noise = (noise ^ round).wrapping_mul(noise | 3);
+        }
+    }
     counts[i] += 1;
     notes[i] = [rounds, noise];
 }

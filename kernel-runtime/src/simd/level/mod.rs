@@ -27,6 +27,7 @@ pub(crate) trait WithSimd {
     type Output;
 
     /// If not, it is compiled only once for a level and its extension for dot products.
+    #[cfg_attr(target_arch = "wasm32", expect(dead_code, reason = "its level has none"))]
     const USES_DOTS: bool = false;
 
     fn with<S: Lanes>(self, simd: S::Simd) -> Self::Output;
