@@ -190,9 +190,10 @@ fn check_variant(chosen: &Chosen) -> Outcome {
         };
         check_quantized(chosen, weight, &[[1, 1, 1], [1, 1120, 19], [7, 45, 33], [35, 70, 41]])?;
     }
-    // A driver takes long over each shader, so there each variant gets two of the types.
-    let is_taken =
-        |index: &usize| device.as_wgpu().is_none() || (index + chosen.name.len()).is_multiple_of(4);
+    // A GPU's variants share one loader, and are slow to test. So each gets two of the types.
+    let is_taken = |index: &usize| {
+        device.info().kind == DeviceKind::Cpu || (index + chosen.name.len()).is_multiple_of(4)
+    };
     (0..gguf::TYPES.len()).filter(is_taken).try_for_each(|index| {
         let weight = |shape| gguf::random_weight(device, gguf::TYPES[index], shape);
         check_quantized(chosen, weight, &[[1, 64, 19], [6, 64, 33]])
