@@ -84,6 +84,8 @@ impl Trial {
                 }
             }
         }
-        Ok(times.into_iter().map(|(index, time)| (index, time.saturating_sub(restoring))).collect())
+        // Each time includes that. If it seems longer it was interrupted, and would make them all equal.
+        let restoring = times.iter().fold(restoring, |least, (_, time)| least.min(*time));
+        Ok(times.into_iter().map(|(index, time)| (index, time - restoring)).collect())
     }
 }
