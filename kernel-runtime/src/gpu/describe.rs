@@ -50,6 +50,7 @@ fn describe(
         false => features.without(Features::SUBGROUPS),
     };
     let subgroup_size = subgroup_sizes(&adapter);
+    let has_timestamps = offered.contains(wgpu::Features::TIMESTAMP_QUERY) && is_punctual(&adapter);
     let driver = format!("{} {}", adapter.driver, adapter.driver_info);
     DeviceInfo {
         name: adapter.name,
@@ -65,9 +66,14 @@ fn describe(
         subgroup_size: features.contains(Features::SUBGROUPS).then_some(subgroup_size),
         limits: limits(their_limits, adapter.device_type),
         loop_cap: None,
-        has_timestamps: offered.contains(wgpu::Features::TIMESTAMP_QUERY),
+        has_timestamps,
         reason: reason.to_owned(),
     }
+}
+
+/// On GL, llvmpipe may take a timestamp late, even after the one that follows it.
+fn is_punctual(adapter: &wgpu::AdapterInfo) -> bool {
+    (adapter.backend, adapter.device_type) != (wgpu::Backend::Gl, wgpu::DeviceType::Cpu)
 }
 
 fn subgroup_sizes(adapter: &wgpu::AdapterInfo) -> RangeInclusive<u32> {
@@ -137,7 +143,19 @@ pub(super) fn matrix_features(adapter: &wgpu::Adapter) -> Features {
 
 #[cfg(test)]
 mod tests {
-    use wgpu::Backend::{Metal, Vulkan};
+    use wgpu::Backend::{Gl, Metal, Vulkan};
+    use wgpu::DeviceType::{Cpu, DiscreteGpu};
+
+    #[test]
+    fn a_software_driver_on_gl_is_timed_by_the_host() {
+        let has_timestamps =
+            [(Cpu, Gl), (Cpu, Vulkan), (DiscreteGpu, Gl)].map(|(kind, backend)| {
+                let (adapter, limits) = (wgpu::AdapterInfo::new(kind, backend), Default::default());
+                super::describe(adapter, wgpu::Features::TIMESTAMP_QUERY, &limits, "")
+                    .has_timestamps
+            });
+        assert_eq!(has_timestamps, [false, true, true]);
+    }
 
     #[test]
     fn only_apple_silicon_on_metal_has_subgroups_of_exactly_32() {
