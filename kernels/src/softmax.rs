@@ -3,7 +3,7 @@
 use kernel_runtime::prelude::*;
 
 use crate::call::{Call, operation};
-use crate::rows::{Input, Pass, Row, Rows, Writes, launch_team, row_kernel};
+use crate::rows::{Input, Pass, RUN, Row, Rows, Writes, launch_team, row_kernel};
 use crate::{Real, Tensor};
 
 row_kernel!(
@@ -21,15 +21,21 @@ row_kernel!(
         let mut row = Row::<SIZE, SUBGROUPS, W>::new(pass);
         let x = row.line(x);
         let max = row.max(|i| x.at(i));
-        let sum = row.sum(|i| native::exp(x.at(i) - max));
+        let term = |i| native::exp(x.at(i) - max);
+        // On the CPU, reading a term again costs less than computing it.
+        let keeps =
+            W == RUN && T::MANTISSA_DIGITS == f32::MANTISSA_DIGITS && !is_log && row.is_whole();
+        let sum = if keeps { row.write_and_sum(y, term) } else { row.sum(term) };
         // Not every driver makes a NaN of ∞ - ∞.
         let sum = if max.is_finite() { sum } else { f32::NAN };
         if is_log {
             let log_sum = sum.ln();
             row.write(y, |i| x.at(i) - max - log_sum);
+        } else if keeps {
+            row.scale(y, sum.recip());
         } else {
             let scale = sum.recip();
-            row.write(y, |i| native::exp(x.at(i) - max) * scale);
+            row.write(y, |i| term(i) * scale);
         }
     }
 );

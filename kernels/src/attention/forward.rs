@@ -3,14 +3,13 @@
 use kernel_runtime::prelude::*;
 
 use super::inputs::{Inputs, heads, in_fours, typed};
-use super::kernel::cpu_decode::{GROUP, cpu_decode};
+use super::kernel::cpu_decode::cpu_decode;
 use super::kernel::cpu_prefill::cpu_prefill;
 use super::kernel::merge::merge_splits;
 use super::kernel::scores::{Problem, Results};
 use super::plan::{Pass, Plan};
 use super::table::{FORWARD, Forward, Launch, Shape};
 use crate::erased::{Erased, ErasedMut};
-use crate::group::subgroups_in;
 use crate::{Real, Tensor};
 
 /// Writes the results of inputs that are not empty, and perhaps each row's log-sum-exp.
@@ -89,31 +88,26 @@ fn launch<'a, K: Real>(
     let (device, scores, sequences) =
         (inputs.call.device, inputs.scores(problem)?, inputs.sequences()?);
     let [q, k, v] = [heads(q, problem.group)?, heads(k, 1)?, heads(v, 1)?];
-    let grid = |rows: usize| Grid::groups([problem.lines.len.div_ceil(rows), y, z]);
+    let grid = Grid::groups([problem.lines.len.div_ceil(shape.tile[0]), y, z]);
     match shape.launch {
-        Launch::Tiles(launch) => {
-            launch(device, grid(shape.tile[0]), scores, sequences, [q, k, v], results)
-        }
-        Launch::CpuDecode => {
-            let grid = grid(subgroups_in(GROUP, device));
-            cpu_decode::launch::<K>(
-                device,
-                grid,
-                scores,
-                sequences,
-                typed(q)?,
-                typed(k)?,
-                typed(v)?,
-                results,
-            )
-        }
+        Launch::Tiles(launch) => launch(device, grid, scores, sequences, [q, k, v], results),
+        Launch::CpuDecode => cpu_decode::launch::<K>(
+            device,
+            grid,
+            scores,
+            sequences,
+            typed(q)?,
+            typed(k)?,
+            typed(v)?,
+            results,
+        ),
         Launch::CpuPrefill => {
             let launch = if k.dim.max(v.dim) <= 256 {
                 cpu_prefill::launch::<K, 64>
             } else {
                 cpu_prefill::launch::<K, 256>
             };
-            launch(device, grid(shape.tile[0]), scores, sequences, q, typed(k)?, typed(v)?, results)
+            launch(device, grid, scores, sequences, q, typed(k)?, typed(v)?, results)
         }
     }
 }

@@ -134,8 +134,7 @@ pub static FORWARD: Table<Sizes, Shape<Forward>> = Table { operation: "attention
         kernel: cpu_decode::cpu_decode::Bindings::<f32>::KERNEL,
         suits: |s| s.rows <= 128 && !s.is_repeated && s.dims.iter().all(|&dim| dim > 0 && dim % cpu_decode::GROUP == 0),
         is_default: |s| s.rows <= 4,
-        // A workgroup has a row for each subgroup, and so at most four.
-        how: Shape { tile: [4, cpu_decode::WIDTH], groups: 16, speed: 1, launch: Launch::CpuDecode },
+        how: Shape { tile: [1, cpu_decode::WIDTH], groups: 16, speed: 1, launch: Launch::CpuDecode },
     },
     Row {
         name: "CpuPrefill",

@@ -12,8 +12,8 @@ use kernel_runtime::prelude::*;
 
 use crate::call::Call;
 use crate::{Real, Tensor};
-pub(crate) use row::{Column, Input, Pass, Row, rank, scaled};
-use row::{RUN, Strides};
+use row::Strides;
+pub(crate) use row::{Column, Input, Pass, RUN, Row, rank, scaled};
 pub(crate) use team::{Team, launch_team, row_kernel};
 
 /// One launch of a kernel on rows. The kernel's first parameter is `pass`.

@@ -186,6 +186,33 @@ mod on_device {
             }
         }
 
+        /// Whether its team has all of it.
+        pub fn is_whole(&self) -> bool {
+            self.pass.parts == 1
+        }
+
+        /// [`Self::write`] and [`Self::sum`] in one pass, for a whole row in runs.
+        pub fn write_and_sum<T: Float>(
+            &self,
+            y: &mut [[T; W]],
+            term: impl Fn(Column) -> f32,
+        ) -> f32 {
+            let (start, mut sum) = (self.start(self.pass.output), 0.0);
+            self.for_each_in_runs(|column| {
+                let value = term(column);
+                (y[start + column.element][column.lane], sum) = (T::from_f32(value), sum + value);
+            });
+            subgroup::sum(sum)
+        }
+
+        /// Multiplies what that wrote.
+        pub fn scale<T: Float>(&self, y: &mut [[T; W]], factor: f32) {
+            let start = self.start(self.pass.output);
+            self.for_each_in_runs(|column| {
+                y[start + column.element][column.lane] *= T::from_f32(factor)
+            });
+        }
+
         /// Writes one value for the row.
         pub fn give<R: Copy>(&self, results: &mut [R], value: R) {
             if self.is_done() && self.leads() && group_id().z == 0 {
