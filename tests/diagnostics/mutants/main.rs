@@ -1,6 +1,6 @@
 //! Whatever is done to a kernel, the macros give an error or valid WGSL, and never panic.
 //!
-//! `MUTANTS=N` tries more than the usual number.
+//! `MUTANTS=N` tries another number of them, and expands a fifth as many kernels twice.
 
 mod corpus;
 #[path = "../expander.rs"]
@@ -13,6 +13,10 @@ use expander::Outcome;
 use mutate::mutate;
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 
+fn count() -> u64 {
+    std::env::var("MUTANTS").map_or(1_500, |count| count.parse().unwrap())
+}
+
 fn is_valid(wgsl: &str) -> bool {
     naga::front::wgsl::parse_str(&wgsl.replace("enable subgroups;", "")).is_ok_and(|shader| {
         Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&shader).is_ok()
@@ -23,8 +27,7 @@ fn is_valid(wgsl: &str) -> bool {
 fn a_mutant_gives_an_error_or_valid_wgsl() {
     let originals = corpus::originals();
     assert!(originals.len() >= 60, "only {} kernels to start from", originals.len());
-    let count = std::env::var("MUTANTS").map_or(1_500, |count| count.parse().unwrap());
-    let (mut compiled, mut failures) = (0, Vec::new());
+    let (count, mut compiled, mut failures) = (count(), 0, Vec::new());
     for seed in 0..count {
         let rng = &mut fastrand::Rng::with_seed(seed);
         let original = rng.choice(&originals).unwrap();
@@ -48,7 +51,10 @@ fn a_mutant_gives_an_error_or_valid_wgsl() {
 
 #[test]
 fn the_same_kernel_always_gives_the_same_wgsl() {
-    for original in corpus::originals() {
+    let originals = corpus::originals();
+    for original in
+        fastrand::Rng::with_seed(0).choose_multiple(&originals, count().div_ceil(5) as usize)
+    {
         assert_eq!(original.expand(original.item.clone()), original.expand(original.item.clone()));
     }
 }
