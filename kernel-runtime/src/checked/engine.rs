@@ -9,7 +9,7 @@ use crate::backend::{Backend, Launch, lock};
 use crate::bytes::Argument;
 use crate::host::{Engine, Host, MAX_BINDING_BYTES, MAX_BUFFER_BYTES};
 use crate::pool::FastMap;
-use crate::{DeviceInfo, Error, Features, Kernel, Limits};
+use crate::{DeviceInfo, DeviceKind, Error, Features, Kernel, Limits};
 
 /// No less than a common GPU's, so that what runs there runs here.
 const LIMITS: Limits = Limits {
@@ -53,6 +53,10 @@ pub(crate) fn open(options: &Options, reason: String) -> Result<Host<Interpreter
     }
     let mut limits = if options.has_default_limits { WEBGPU_LIMITS } else { LIMITS };
     limits.max_binding_bytes = limits.max_binding_bytes.min(options.binding_limit / 16 * 16);
+    if options.kind == DeviceKind::Cpu && !options.has_default_limits {
+        // As on the CPU device.
+        limits.max_shared_bytes = 1 << 20;
+    }
     limits.max_launch_work = options.work_limit.unwrap_or(limits.max_launch_work);
     let info = DeviceInfo {
         name: "checked device".into(),

@@ -36,8 +36,16 @@ impl<K: Sharing, const SIZE: usize> Memory<'_, K, SIZE> {
                     #[inline(always)]
                     || {
                         let places = [ramp.or(indices), S::splat(simd, 0)];
-                        match self.gather::<S, SIZE>(places) {
-                            Some(words) => [words; N],
+                        match self.stepping::<S, N>(simd, ramp) {
+                            Some(words) => words,
+                            // A claim also fails where rows follow one another with no gap.
+                            None if SIZE == 4
+                                && ramp.steps().is_none()
+                                && let Some(run) = self.adjacent::<S, SIZE>(indices) =>
+                            {
+                                read::<K, S, SIZE, N>(simd, run.source())
+                            }
+                            None if let Some(words) = self.gather::<S, SIZE>(places) => [words; N],
                             None => self.rarely_load::<S, SIZE, N>(places),
                         }
                     },
@@ -128,6 +136,32 @@ impl<K: Sharing, const SIZE: usize> Memory<'_, K, SIZE> {
 }
 
 impl<'a, K: Sharing, const SIZE: usize> Memory<'a, K, SIZE> {
+    /// The whole elements, if the lanes have one, go backwards, or take every other. Two loads and
+    /// their shuffles cost far less than a gather.
+    #[inline(always)]
+    fn stepping<S: Lanes, const N: usize>(self, simd: S::Simd, ramp: Ramp) -> Option<[S; N]> {
+        let ((first, step), count) =
+            (ramp.steps().filter(|_| SIZE == 4 * N && N <= 2 && S::COUNT >= 8)?, lane_count::<S>());
+        let starts = match step {
+            -1 => [first.wrapping_sub(count - 1); 2],
+            0 => [first.min(self.length().saturating_sub(count)); 2],
+            2 => [first, first.wrapping_add(count - 1)],
+            _ => return None,
+        };
+        let low = self.run_across(starts[0], count).filter(|_| first < self.length())?;
+        let high = read::<K, S, SIZE, N>(simd, self.run_across(starts[1], count)?.source());
+        let (mut words, lanes) = (
+            read::<K, S, SIZE, N>(simd, low.source()),
+            S::ramp(simd, first - starts[0], step.cast_unsigned()),
+        );
+        let (is_low, beyond) =
+            (lanes.lt_u32(S::splat(simd, count)), lanes.add_u32(S::splat(simd, 1)));
+        for (word, high) in words.iter_mut().zip(high) {
+            *word = is_low.select(word.shuffle(lanes), high.shuffle(beyond));
+        }
+        Some(words)
+    }
+
     /// The whole elements, if they all lie in one vector's worth, as those of a broadcast often do.
     #[inline(always)]
     fn nearby<S: Lanes, const BYTES: usize, const N: usize>(self, indices: S) -> Option<[S; N]> {

@@ -184,6 +184,18 @@ pub trait Lanes: Vector {
         Self::map([lanes], |[lane]| [self.lane(lane)])[0]
     }
 
+    /// The low byte of each lane, side by side from the first. The rest is unspecified.
+    #[inline]
+    fn low_bytes(self) -> Self {
+        let mut packed = self;
+        for (byte, word) in
+            bytemuck::cast_slice_mut::<u32, u8>(packed.words_mut()).iter_mut().zip(self.words())
+        {
+            *byte = *word as u8;
+        }
+        packed
+    }
+
     /// The even words of the two, and then the odd ones.
     #[inline]
     fn deinterleave(self, next: Self) -> [Self; 2] {

@@ -61,6 +61,12 @@ impl Ramp {
         ((self.first, lane_count::<S>()), self.holds & (self.step == 1))
     }
 
+    /// Lane 0's index, and the step to each next one, if the claim holds.
+    #[inline(always)]
+    pub(super) fn steps(self) -> Option<(u32, i32)> {
+        self.holds.then_some((self.first, self.step.cast_signed()))
+    }
+
     /// Where the claim always holds, this lets the optimiser drop the work on `lanes`.
     #[inline(always)]
     pub(super) fn or<S: Lanes>(self, lanes: S) -> S {

@@ -101,8 +101,12 @@ pub fn write<K: Writable, S: Lanes, const BYTES: usize, const N: usize>(
     words: [S; N],
 ) {
     match BYTES {
-        1 => narrow(run, words[0], |word| word as u8),
-        2 => narrow(run, words[0], |word| word as u16),
+        1 => run.write::<S>(
+            words[0].simd(),
+            0,
+            &cast_slice(words[0].low_bytes().words())[..S::COUNT],
+        ),
+        2 => narrow(run, words[0]),
         _ => {
             for (index, piece) in in_memory_order(words).iter().enumerate() {
                 run.write::<S>(piece.simd(), index, cast_slice(piece.words()));
@@ -126,14 +130,10 @@ fn widen<K: Sharing, S: Lanes, T: bytemuck::Pod + Into<u32>>(
 }
 
 #[inline(always)]
-fn narrow<K: Writable, S: Lanes, T: bytemuck::Pod>(
-    run: Run<'_, K>,
-    words: S,
-    truncate: impl Fn(u32) -> T,
-) {
-    let mut values = [T::zeroed(); MOST_LANES];
+fn narrow<K: Writable, S: Lanes>(run: Run<'_, K>, words: S) {
+    let mut values = [0; MOST_LANES];
     for (lane, &word) in words.words().iter().enumerate() {
-        values[lane] = truncate(word);
+        values[lane] = word as u16;
     }
     run.write::<S>(words.simd(), 0, cast_slice(&values[..S::COUNT]));
 }

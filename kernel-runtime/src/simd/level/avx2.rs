@@ -92,6 +92,10 @@ level! {
             let second = _mm256_extracti128_si256::<1>(low);
             _mm256_cvtph_ps(_mm_packus_epi32(_mm256_castsi256_si128(low), second))
         };
+        low_bytes(a) = {
+            let in_halves = _mm256_shuffle_epi8(a, _mm256_set1_epi32(0x0c08_0400));
+            _mm256_permutevar8x32_epi32(in_halves, _mm256_set1_epi64x(4 << 32))
+        };
         shuffle(a, lanes) = _mm256_permutevar8x32_epi32(a, lanes);
         dot_u8i8(unsigned, signed, sum) = if DOTS {
             // SAFETY: such a register proves the extension.

@@ -78,6 +78,7 @@ level! {
         };
         mul_add(a, b, c) = _mm512_fmadd_ps(a, b, c);
         widen_f16(a) = _mm512_cvtph_ps(_mm512_cvtepi32_epi16(a));
+        low_bytes(a) = _mm512_zextsi128_si512(_mm512_cvtepi32_epi8(a));
         shuffle(a, lanes) = _mm512_permutexvar_epi32(lanes, a);
         dot_u8i8(unsigned, signed, sum) = if DOTS {
             // SAFETY: such a register proves the extension.

@@ -326,6 +326,14 @@ impl Writer<'_> {
             Spread::AcrossElements => format!("load_across::<S, {count}>(simd, {})", index.text),
             Spread::WithinElement => format!("load_within::<S, {bytes}, {count}>(simd, {one})"),
             Spread::Along(ramp) => format!("load_along::<S, {count}>({ramp}, {})", index.text),
+            // Backwards, or every other element.
+            Spread::Scattered
+                if let (Shape::Linear(2 | u32::MAX), Some(ramp)) = (index.shape, &place.ramp)
+                    && *bytes == place.element_bytes
+                    && matches!(bytes, 4 | 8) =>
+            {
+                format!("load_along::<S, {count}>({ramp}, {})", index.lanes())
+            }
             Spread::Scattered => format!("load_each::<S, {bytes}, {count}>({each})"),
         };
         let shape = if let Spread::One = place.spread() { UNIFORM } else { Shape::Varying };

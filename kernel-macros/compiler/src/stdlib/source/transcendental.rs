@@ -171,10 +171,13 @@ impl<T> T {
     fn sine(self, quarters: u32) -> Self {
         let bits = self.only_f32().magnitude_bits() as u32;
         let (mantissa, place) = (bits & 0x7f_ffff | 0x80_0000, (bits >> 23).clamp(118, 254) - 118);
-        let digits = |word: usize| {
-            let at = place as usize / 32 + word;
-            Self::TURNS_PER_RADIAN[at] << place | Self::TURNS_PER_RADIAN[at + 1] >> 1 >> !place
+        // With an index, each word would be a gather on a processor.
+        let word = |n: usize| {
+            let pair = |at: usize| if place & 32 == 0 { Self::TURNS_PER_RADIAN[at] } else { Self::TURNS_PER_RADIAN[at + 1] };
+            if place >= 128 { Self::TURNS_PER_RADIAN[n + 4] } else if place >= 64 { pair(n + 2) } else { pair(n) }
         };
+        let words = [word(0), word(1), word(2), word(3)];
+        let digits = |n: usize| words[n] << place | words[n + 1] >> 1 >> !place;
         let (first, second, third) = (digits(0), digits(1), digits(2));
         let (low, carry) = (mantissa * second).overflowing_add(mantissa.high_product(third));
         let turns = mantissa * first + mantissa.high_product(second) + carry as u32;
