@@ -1,8 +1,9 @@
 //! Writes each shader of the library to a folder, as a `.wgsl` file. A kernel that has another form
 //! for devices with `f16` gets a second file, whose name ends in `-native-f16`.
 //!
-//! Matmuls and attention are specialised for their operands' types and layouts. So each of their
-//! variants is written as a driver would get it, for a few usual calls.
+//! Matmuls, convolutions and attention are specialised for their operands' types and layouts. So each of their
+//! variants is written as a driver would get it, for a few usual calls. So is `add`, as one of
+//! the functions that share the kernel `pointwise`.
 
 use std::collections::BTreeMap;
 use std::error::Error;
@@ -12,7 +13,8 @@ use std::{env, fs};
 
 use kernel_runtime::Features;
 use kernels::{
-    Attention, Device, Gemm, Precision, Quantization, Quantized, Real, Tensor, Weight, bf16, f16,
+    Attention, Conv, Device, Gemm, Precision, Quantization, Quantized, Real, Tensor, Weight, bf16,
+    f16,
 };
 
 const USAGE: &str = "usage: cargo run --release --example shaders -- DIR";
@@ -64,6 +66,9 @@ fn write_all(folder: &Path) -> Result<usize, Box<dyn Error>> {
         files.extend((native != portable).then(|| (format!("{name}-native-f16"), native.into())));
         files.insert(name, String::from(portable));
     }
+    let x = Tensor::<f32>::zeros(&Device::checked_with(&HARDWARE[0].parse()?)?, &[4])?;
+    let (recording, _sum) = x.device().record(|| kernels::add(&x, &x))?;
+    files.extend(recording.shaders().into_iter().map(|(_, wgsl)| ("add-f32".into(), wgsl)));
     for hardware in HARDWARE {
         add_variants(&Device::checked_with(&hardware.parse()?)?, &mut files)?;
     }
@@ -114,6 +119,7 @@ fn calls(device: &Device) -> Result<Vec<Call>, kernels::Error> {
     for (name, bits) in [("int8-1-row", Quantization::Int8), ("int4-1-row", Quantization::Int4)] {
         all.push(linear(name, &single.narrow(0, 0, 1)?, Quantized::new(&single, bits)?));
     }
+    all.extend([conv("f32", &single)?, conv("f16", &half)?]);
     for dim in [64, 128] {
         all.extend(attention("f32", single.narrow(1, 0, dim)?.reshape(&[1, 1, 128, dim])?));
         all.extend(attention("f16", half.narrow(1, 0, dim)?.reshape(&[1, 1, 128, dim])?));
@@ -125,6 +131,14 @@ fn linear<T: Real>(name: &str, x: &Tensor<T>, weight: impl Weight + 'static) -> 
     let x = x.clone();
     let run = move || Gemm::new().precision(Precision::Medium).linear(&x, &weight).map(drop);
     Call { operation: "matmul", name: name.into(), run: Box::new(run) }
+}
+
+fn conv<T: Real>(name: &str, values: &Tensor<T>) -> Result<Call, kernels::Error> {
+    let (x, weight) = (values.reshape(&[1, 16, 32, 32])?, values.reshape(&[256, 16, 2, 2])?);
+    let run = move || {
+        kernels::conv2d(&x, &weight, None, Conv::new().precision(Precision::High)).map(drop)
+    };
+    Ok(Call { operation: "conv", name: name.into(), run: Box::new(run) })
 }
 
 fn attention<T: Real>(ty: &str, x: Tensor<T>) -> [Call; 2] {

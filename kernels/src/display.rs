@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Debug, Display, Formatter};
 
-use kernel_runtime::{Element, Error};
+use kernel_runtime::{Error, Storable};
 
 use crate::{Tensor, concat};
 
@@ -16,7 +16,7 @@ const EDGE: usize = 3;
 ///
 /// A precision, as in `{:.2}`, applies to each element. Of over 1,000 elements, it shows the first
 /// and last three along each axis.
-impl<T: Element + Debug> Display for Tensor<T> {
+impl<T: Storable + Debug> Display for Tensor<T> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let (shape, values) = match self.edges() {
             Ok(edges) => edges,
@@ -33,7 +33,7 @@ impl<T: Element + Debug> Display for Tensor<T> {
     }
 }
 
-impl<T: Element> Tensor<T> {
+impl<T: Storable> Tensor<T> {
     /// The shape and the elements of the part to show.
     fn edges(&self) -> Result<(Vec<usize>, Vec<T>), Error> {
         let mut shown = self.clone();

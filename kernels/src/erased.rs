@@ -1,6 +1,6 @@
 //! Tensors with their element types as values, for the kernels that take a [`Format`].
 
-use std::ops::Range;
+use std::ops::{Deref, Range};
 
 use kernel_runtime::prelude::*;
 
@@ -9,14 +9,19 @@ use crate::tensor::Layout;
 use crate::{Real, Tensor};
 
 /// A tensor to read, in a buffer of whole [`Vector`]s.
-pub struct Erased<'a> {
+pub struct Bytes<'a> {
     bytes: View<'a, u8>,
     /// A tensor from a user's buffer may end inside a vector. This is then read in its place.
     padded: Option<Buffer<u8>>,
-    pub(crate) format: Format,
     /// The bytes of an element.
     size: usize,
     pub(crate) layout: Layout,
+}
+
+/// The same, of floats or of quantised weights.
+pub struct Erased<'a> {
+    elements: Bytes<'a>,
+    pub(crate) format: Format,
 }
 
 impl<T: Real> Tensor<T> {
@@ -27,17 +32,40 @@ impl<T: Real> Tensor<T> {
 
 impl<'a> Erased<'a> {
     pub(crate) fn new<T: Element>(x: &'a Tensor<T>, format: Format) -> Result<Self, Error> {
+        Ok(Self { elements: Bytes::new(x)?, format })
+    }
+
+    /// The same bytes as floats of another type, from the buffer's start.
+    pub(crate) fn with_format(self, format: Format) -> Self {
+        Self { elements: Bytes { size: format.size(), ..self.elements }, format }
+    }
+
+    pub(crate) fn values(
+        &self,
+        span: Range<usize>,
+        strides: [usize; 3],
+    ) -> Result<Host<'_, Values<'static>>, Error> {
+        let (vectors, first) = self.vectors(span)?;
+        Ok(Host::<Values> { words: vectors.cast()?, format: self.format, first, strides })
+    }
+}
+
+impl<'a> Deref for Erased<'a> {
+    type Target = Bytes<'a>;
+
+    fn deref(&self) -> &Bytes<'a> {
+        &self.elements
+    }
+}
+
+impl<'a> Bytes<'a> {
+    pub(crate) fn new<T: Storable>(x: &'a Tensor<T>) -> Result<Self, Error> {
         let (bytes, layout, size) = (x.buffer().cast::<u8>()?, *x.layout(), size_of::<T>());
         let (end, mut padded) = ((layout.span().end * size).next_multiple_of(16), None);
         if end > bytes.len() {
             padded.insert(x.device().empty(end)?).slice_mut(..bytes.len())?.copy_from(bytes)?;
         }
-        Ok(Self { bytes, padded, format, size, layout })
-    }
-
-    /// The same bytes as floats of another type, from the buffer's start.
-    pub(crate) fn with_format(self, format: Format) -> Self {
-        Self { format, size: format.size(), ..self }
+        Ok(Self { bytes, padded, size, layout })
     }
 
     /// The whole vectors around `span`, which counts from the tensor's first element, and the index
@@ -51,15 +79,6 @@ impl<'a> Erased<'a> {
     /// As [`Self::vectors`], for all of the tensor.
     pub(crate) fn all(&self) -> Result<(View<'_, Vector>, usize), Error> {
         self.vectors(0..self.layout.span().len())
-    }
-
-    pub(crate) fn values(
-        &self,
-        span: Range<usize>,
-        strides: [usize; 3],
-    ) -> Result<Host<'_, Values<'static>>, Error> {
-        let (vectors, first) = self.vectors(span)?;
-        Ok(Host::<Values> { words: vectors.cast()?, format: self.format, first, strides })
     }
 
     /// The elements of `span`, in groups of `T`'s size.

@@ -145,6 +145,18 @@ mod on_device {
         pub(crate) fn at(&self, offset: usize) -> f32 {
             self.format.read(self.words, self.first + offset)
         }
+
+        /// With one test of the format for all.
+        pub(crate) fn at_each<const N: usize>(&self, offsets: [usize; N]) -> [f32; N] {
+            match self.format {
+                Format::F32 => {
+                    offsets.map(|offset| Format::F32.read(self.words, self.first + offset))
+                }
+                format => offsets.map(|offset| {
+                    format.widen(self.words[(self.first + offset) / 2], self.first + offset)
+                }),
+            }
+        }
     }
 
     /// Where results of any float type go. The buffer of the other size is empty.

@@ -22,23 +22,23 @@ pub(crate) fn lanes_in(size: usize) -> usize {
 /// same in every run.
 #[device]
 pub fn group_sum<T: Number + Element, const GROUP: usize, const SUBGROUPS: bool>(value: T) -> T {
-    reduce::<T, GROUP, SUBGROUPS>(value, subgroup::sum, |a, b| a + b)
+    group_reduce::<T, GROUP, SUBGROUPS>(value, subgroup::sum, |a, b| a + b)
 }
 
 /// As [`group_sum`](fn@group_sum), for the greatest value. It is unspecified if one is NaN.
 #[device]
 pub fn group_max<T: Number + Element, const GROUP: usize, const SUBGROUPS: bool>(value: T) -> T {
-    reduce::<T, GROUP, SUBGROUPS>(value, subgroup::max, |a, b| if a > b { a } else { b })
+    group_reduce::<T, GROUP, SUBGROUPS>(value, subgroup::max, |a, b| if a > b { a } else { b })
 }
 
 /// As [`group_sum`](fn@group_sum), for the least value. It is unspecified if one is NaN.
 #[device]
 pub fn group_min<T: Number + Element, const GROUP: usize, const SUBGROUPS: bool>(value: T) -> T {
-    reduce::<T, GROUP, SUBGROUPS>(value, subgroup::min, |a, b| if a < b { a } else { b })
+    group_reduce::<T, GROUP, SUBGROUPS>(value, subgroup::min, |a, b| if a < b { a } else { b })
 }
 
 #[device]
-fn reduce<T: Number + Element, const GROUP: usize, const SUBGROUPS: bool>(
+pub(crate) fn group_reduce<T: Number + Element, const GROUP: usize, const SUBGROUPS: bool>(
     value: T,
     within_subgroup: impl Fn(T) -> T,
     combine: impl Fn(T, T) -> T,

@@ -2,7 +2,7 @@
 
 use std::borrow::Borrow;
 
-use kernel_runtime::{DeviceKind, Element, Error};
+use kernel_runtime::{DeviceKind, Error, Storable};
 
 use crate::Writable;
 use crate::call::{Call, pooled, write};
@@ -15,7 +15,7 @@ const NAME: &str = "concat";
 /// # Errors
 ///
 /// If there are none, or they differ in size on another axis.
-pub fn concat<T: Element>(
+pub fn concat<T: Storable>(
     tensors: &[impl Borrow<Tensor<T>>],
     axis: isize,
 ) -> Result<Tensor<T>, Error> {
@@ -23,7 +23,7 @@ pub fn concat<T: Element>(
 }
 
 /// [`concat`](fn@concat), into your [output](crate#outputs).
-pub fn concat_into<T: Element>(
+pub fn concat_into<T: Storable>(
     tensors: &[impl Borrow<Tensor<T>>],
     axis: isize,
     y: &mut impl Writable<T>,
@@ -61,12 +61,12 @@ pub fn concat_into<T: Element>(
     })
 }
 
-fn first_of<T: Element>(tensors: &[impl Borrow<Tensor<T>>]) -> Result<&Tensor<T>, Error> {
+fn first_of<T: Storable>(tensors: &[impl Borrow<Tensor<T>>]) -> Result<&Tensor<T>, Error> {
     let first = tensors.first().map(Borrow::borrow);
     first.ok_or_else(|| Error::invalid_argument(NAME, "the list of tensors is empty"))
 }
 
-impl<T: Element> Tensor<T> {
+impl<T: Storable> Tensor<T> {
     /// A contiguous copy, with zeros after each line of the last axis to make it `len` long.
     pub(crate) fn padded(&self, len: usize) -> Result<Self, Error> {
         let outer = &self.shape()[..self.shape().len() - 1];

@@ -14,9 +14,9 @@ pub fn shaders() -> impl Iterator<Item = &'static Kernel> {
     include!(concat!(env!("OUT_DIR"), "/kernels.rs")).into_iter().flatten().copied()
 }
 
-/// The variants of matmuls, of attention and of its backward pass. Their names may change in any release.
+/// The variants of matmuls, of convolutions, of attention and of its backward pass. Their names may change in any release.
 pub fn variants() -> impl Iterator<Item = Variant> {
     let attention =
         attention::table::FORWARD.variants().chain(attention::table::BACKWARD.variants());
-    matmul::table::TABLE.variants().chain(attention)
+    matmul::table::TABLE.variants().chain(matmul::table::CONVOLUTIONS.variants()).chain(attention)
 }

@@ -84,6 +84,23 @@ fn sweep<const N: usize>(
 }
 
 #[test]
+fn an_operation_of_several_launches_that_runs_out_of_memory_changes_nothing() -> Outcome {
+    let Some(device) = &fresh_device() else { return Ok(()) };
+    let (all, row): (&[usize], &[usize]) = (&[3, 22, 2], &[22]);
+    let (x, weight) =
+        (&random::<f32>(device, &[22, 3, 2])?.transpose(0, 1)?, &random(device, &[3, 3, 2, 2])?);
+    let (ids, w) = (&Tensor::from_slice(device, &[2, 0, 2], &[3])?, &random(device, row)?);
+    sweep(device, [all], |[y]| index_add_into(x, 0, ids, x, y))?;
+    sweep(device, [all], |[y]| cumsum_into(x, 1, y))?;
+    sweep(device, [all], |[y]| fft_into(x, y))?;
+    sweep(device, [all], |[y]| group_norm_into(x, 2, w, w, 0.1, y))?;
+    sweep(device, [&[3, 23, 3]], |[y]| conv2d_into(x, weight, None, Conv::new().padding(1), y))?;
+    sweep(device, [&[3, 44, 4]], |[y]| {
+        conv_transpose2d_into(x, weight, None, Conv::new().stride(2), y)
+    })
+}
+
+#[test]
 fn an_operation_on_elements_or_rows_that_runs_out_of_memory_changes_nothing() -> Outcome {
     let Some(device) = &fresh_device() else { return Ok(()) };
     // Strided inputs and long columns need temporaries.

@@ -6,6 +6,7 @@ extern crate browser_test;
 
 mod extending;
 mod failures;
+mod families;
 mod matmul;
 mod operations;
 mod outputs;

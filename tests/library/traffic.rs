@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 
 use kernels::runtime::checked::{Access, Space, Traffic};
 use kernels::{
-    Adam, Attention, CrossEntropy, Device, Error, Gemm, Precision, Quantization, Quantized, Real,
-    Rope, Sgd, Tensor, bf16, f16,
+    Adam, Attention, Conv, CrossEntropy, Device, Error, Gemm, Generator, Interpolation, Precision,
+    Quantization, Quantized, Real, Rope, Sgd, Tensor, bf16, f16,
 };
 
 use crate::support::random;
@@ -23,8 +23,7 @@ fn check(options: &str, calls: impl FnOnce(&Device) -> Result<(), Error>) -> Res
     for launch in &launches {
         assert!(kernels::shaders().any(|kernel| kernel.name() == launch.kernel), "{launch}");
         let [read, written] = [Access::Read, Access::Write].map(|access| used(launch, access));
-        let shared = launch.lines.iter().filter(|line| line.space == Space::Shared);
-        let ways = shared.map(|line| line.excess()).fold(1.0, f64::max);
+        let ways = ways(launch);
         if read < LEAST_USED || ways > MOST_WAYS {
             failures += &format!("{launch}\n");
         }
@@ -44,6 +43,12 @@ fn used(launch: &Traffic, access: Access) -> f64 {
         launch.lines.iter().filter(|line| (line.space, line.access) == (Space::Global, access));
     let [least, cost] = lines.fold([0, 0], |[a, b], line| [a + line.least_cost, b + line.cost]);
     if cost == 0 { 1.0 } else { least as f64 / cost as f64 }
+}
+
+/// The worst bank conflict.
+fn ways(launch: &Traffic) -> f64 {
+    let shared = launch.lines.iter().filter(|line| line.space == Space::Shared);
+    shared.map(|line| line.excess()).fold(1.0, f64::max)
 }
 
 /// Runs `calls` with a variant that suits them.
@@ -169,4 +174,57 @@ fn elements<T: Real>(device: &Device) -> Result<(), Error> {
 #[test]
 fn elementwise() -> Result<(), Error> {
     check("", |device| elements::<f32>(device).and_then(|()| elements::<bf16>(device)))
+}
+
+#[test]
+fn tensor_maths_and_moving_data() -> Result<(), Error> {
+    check("", |device| {
+        let (x, ids) = (random::<f32>(device, &[32, 128])?, Tensor::arange(device, 0, 32, 1)?);
+        let mask = kernels::gt(&x, 0.0)?;
+        kernels::where_cond(&mask, kernels::exp(&x)?, 1.0).and(kernels::var(&x, -1))?;
+        kernels::index_select(&x, 0, &ids).and(kernels::flip(&x, None))?;
+        kernels::dropout(&x, 0.5, &mut Generator::new(device, 0)?).map(drop)
+    })
+}
+
+#[test]
+fn scans() -> Result<(), Error> {
+    ["", "subgroup=none"].into_iter().try_for_each(|options| {
+        check(options, |device| {
+            let x = random::<f32>(device, &[16, 4096])?;
+            kernels::cumsum(&x, 0).and(kernels::cumsum(&x.narrow(0, 0, 2)?, 1)).map(drop)
+        })
+    })
+}
+
+/// These go where their data says, look up small tables, or read windows that overlap. So some have bounds of their own.
+#[test]
+fn sorts_transforms_and_windows() -> Result<(), Error> {
+    let device = Device::checked_with(&"".parse()?)?;
+    let (x, weight) = (random::<f32>(&device, &[1, 4, 16, 32])?, random(&device, &[64, 4, 3, 3])?);
+    let (ids, rows, same) =
+        (Tensor::arange(&device, 0, 64, 1)?, x.reshape(&[64, 32])?, Conv::new().padding(1));
+    let (launches, ()) = device.traffic(|| {
+        with(&device, "RadixTiles", || kernels::sort(&x.reshape(&[2048])?, 0))?;
+        kernels::histc(&x, 64, -0.5, 0.5).and(kernels::index_add(&rows, 0, &ids, &rows))?;
+        kernels::fft(&x.reshape(&[1024, 2])?).and(kernels::conv2d(&x, &weight, None, same))?;
+        kernels::conv2d(&x, &weight.narrow(0, 0, 4)?.narrow(1, 0, 1)?, None, same.groups(4))?;
+        kernels::interpolate(&x, [32, 64], Interpolation::Bilinear).map(drop)
+    })?;
+    for launch in &launches {
+        let (least_used, most_ways) = match launch.kernel.split('<').next().unwrap() {
+            "move_tile" => (LEAST_USED, 4.0),
+            "transform_lines" | "resize" => (0.8, MOST_WAYS),
+            "find_segments" | "matmul" => (0.35, MOST_WAYS),
+            _ => (LEAST_USED, MOST_WAYS),
+        };
+        println!(
+            "{:50} reads {:.2}, {:.1}-way",
+            launch.kernel,
+            used(launch, Access::Read),
+            ways(launch)
+        );
+        assert!(used(launch, Access::Read) >= least_used && ways(launch) <= most_ways, "{launch}");
+    }
+    Ok(())
 }

@@ -102,6 +102,9 @@ pub enum Error {
     UnknownToken { id: u32, vocab_size: usize },
 
     #[error(transparent)]
+    File(#[from] kernels::FileError),
+
+    #[error(transparent)]
     Device(#[from] kernels::Error),
 }
 

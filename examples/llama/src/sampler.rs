@@ -1,6 +1,6 @@
 //! Choosing the next token from the logits.
 
-use kernels::Tensor;
+use kernels::{Generator, INFER, Tensor};
 
 use crate::{Error, Result};
 
@@ -10,13 +10,15 @@ pub struct Sampler {
     temperature: f32,
     top_k: usize,
     top_p: f32,
-    random: fastrand::Rng,
+    seed: u64,
+    /// It is made on the device of the first logits.
+    generator: Option<Generator>,
 }
 
 impl Sampler {
     /// Always takes the likeliest token.
     pub fn greedy() -> Self {
-        Self { temperature: 0.0, top_k: 1, top_p: 1.0, random: fastrand::Rng::with_seed(0) }
+        Self { temperature: 0.0, top_k: 1, top_p: 1.0, seed: 0, generator: None }
     }
 
     /// Draws among the `top_k` likeliest tokens, and of those among the fewest whose probabilities
@@ -26,37 +28,39 @@ impl Sampler {
         Error::require(is_sound, "the temperature", temperature, "finite and not negative")?;
         Error::require(top_k > 0, "top-k", top_k, "at least 1")?;
         Error::require(top_p > 0.0 && top_p <= 1.0, "top-p", top_p, "over 0 and at most 1")?;
-        Ok(Self { temperature, top_k, top_p, random: fastrand::Rng::with_seed(seed) })
+        Ok(Self { temperature, top_k, top_p, seed, generator: None })
     }
 
-    /// `logits` has one for each token, and is not empty.
+    /// `logits` has one for each token, and is not empty. The choice is made on their device.
     pub fn choose(&mut self, logits: &Tensor) -> Result<u32> {
-        let (likeliest, top) = (kernels::argmax(logits, None)?, kernels::max(logits, None)?);
-        if let [top] = top.to_vec()?[..]
-            && !top.is_finite()
-        {
-            return Err(Error::Overflow(top));
+        let (logits, top) = (logits.reshape(&[INFER])?, kernels::max(logits, None)?);
+        let chosen = if self.temperature == 0.0 {
+            kernels::argmax(&logits, 0)?
+        } else {
+            self.draw(&logits, &top)?
+        };
+        match top.item()? {
+            top if top.is_finite() => Ok(chosen.item()?),
+            top => Err(Error::Overflow(top)),
         }
-        if self.temperature == 0.0 {
-            return Ok(likeliest.item()?);
-        }
-        let mut ranked = Vec::from_iter((0..).zip(logits.to_vec()?));
-        let likelier = |a: &(u32, f32), b: &(u32, f32)| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0));
-        if self.top_k < ranked.len() {
-            ranked.select_nth_unstable_by(self.top_k, likelier);
-            ranked.truncate(self.top_k);
-        }
-        ranked.sort_unstable_by(likelier);
+    }
 
-        let weight =
-            |logit: f32| (f64::from(logit - ranked[0].1) / f64::from(self.temperature)).exp();
-        let running = Vec::from_iter(ranked.iter().scan(0.0, |total, &(_, logit)| {
-            *total += weight(logit);
-            Some(*total)
-        }));
-        let reaching =
-            |total: f64| running.partition_point(|&sum| sum < total).min(running.len() - 1);
-        let last = reaching(f64::from(self.top_p) * running[running.len() - 1]);
-        Ok(ranked[reaching(self.random.f64() * running[last])].0)
+    fn draw(&mut self, logits: &Tensor, top: &Tensor) -> Result<Tensor<u32>> {
+        let (logits, ids) = kernels::topk(logits, self.top_k.min(logits.len()), 0)?;
+        // A GPU would flush a smaller divisor to zero.
+        let mut shares =
+            kernels::softmax(&((logits - top)? / self.temperature.max(f32::MIN_POSITIVE))?, 0)?;
+        if self.top_p < 1.0 {
+            let likelier = (kernels::cumsum(&shares, 0)? - &shares)?;
+            shares
+                .masked_fill_(&kernels::ge(&likelier, self.top_p.max(f32::MIN_POSITIVE))?, 0.0)?;
+        }
+        let generator =
+            match self.generator.take().filter(|generator| generator.device() == ids.device()) {
+                Some(generator) => generator,
+                None => Generator::new(ids.device(), self.seed)?,
+            };
+        let place = kernels::multinomial(&shares, 1, true, self.generator.insert(generator))?;
+        Ok(kernels::gather(&ids, 0, &place)?)
     }
 }

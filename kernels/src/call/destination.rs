@@ -1,16 +1,16 @@
 //! Where an operation's result goes.
 
-use kernel_runtime::{Device, Element, Error, ViewMut};
+use kernel_runtime::{Device, Error, Storable, ViewMut};
 
 use crate::tensor::{Layout, Tensor};
 
 /// A tensor that has been checked against a result's shape, and not yet touched.
-pub struct Destination<'a, T: Element> {
+pub struct Destination<'a, T: Storable> {
     tensor: &'a mut Tensor<T>,
     layout: Layout,
 }
 
-impl<'a, T: Element> Destination<'a, T> {
+impl<'a, T: Storable> Destination<'a, T> {
     pub fn new(tensor: &'a mut Tensor<T>, layout: Layout) -> Self {
         Self { tensor, layout }
     }

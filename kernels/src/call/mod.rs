@@ -5,7 +5,7 @@ mod destination;
 
 use std::ops::RangeBounds;
 
-use kernel_runtime::{Device, Element, Error, Operation, Work};
+use kernel_runtime::{Device, Error, Operation, Storable, Work};
 
 use crate::Tensor;
 use crate::tensor::Layout;
@@ -40,7 +40,7 @@ impl Extent {
 
 impl<'a> Call<'a> {
     /// A call on the device of its `first` argument.
-    pub fn new<T: Element>(name: &'static str, first: &'a Tensor<T>) -> Self {
+    pub fn new<T: Storable>(name: &'static str, first: &'a Tensor<T>) -> Self {
         Self { first: Extent::of::<T>(first.layout()), ..Self::on(name, first.device()) }
     }
 
@@ -80,7 +80,7 @@ impl<'a> Call<'a> {
     }
 
     /// Checks its size too, and that the first argument is not an expanded tensor too long to use.
-    pub(crate) fn check_device<T: Element>(self, x: &Tensor<T>) -> Result<(), Error> {
+    pub(crate) fn check_device<T: Storable>(self, x: &Tensor<T>) -> Result<(), Error> {
         self.require(x.device() == self.device, || {
             format!("{x:?} and the other tensors are on different devices")
         })?;
@@ -89,7 +89,7 @@ impl<'a> Call<'a> {
     }
 
     /// Checks the device too.
-    pub(crate) fn check_shape<T: Element>(
+    pub(crate) fn check_shape<T: Storable>(
         self,
         what: &str,
         x: &Tensor<T>,
@@ -99,6 +99,24 @@ impl<'a> Call<'a> {
         self.require(x.shape() == shape, || {
             format!("{what} is {:?}, but must be {shape:?}", x.shape())
         })
+    }
+
+    /// The shape that all broadcast to: aligned at their ends, with a size of 1 stretching to any.
+    pub(crate) fn broadcast(self, shapes: &[&[usize]]) -> Result<Vec<usize>, Error> {
+        let mut common = vec![1; shapes.iter().map(|shape| shape.len()).max().unwrap_or(0)];
+        for shape in shapes {
+            for (size, &own) in common.iter_mut().rev().zip(shape.iter().rev()) {
+                if *size == 1 {
+                    *size = own;
+                } else if own != 1 && own != *size {
+                    let shapes = Vec::from_iter(shapes.iter().map(|shape| format!("{shape:?}")));
+                    return Err(
+                        self.refuse(format!("shapes {} do not broadcast", shapes.join(" and ")))
+                    );
+                }
+            }
+        }
+        Ok(common)
     }
 
     /// Checks that a setting is finite and in `range`, which `rule` puts into words.
@@ -122,7 +140,7 @@ impl<'a> Call<'a> {
     }
 
     /// Checks that `y` can take a result of `shape`. It must be new, or come from [`write`].
-    pub(crate) fn output<'y, T: Element>(
+    pub(crate) fn output<'y, T: Storable>(
         self,
         y: &'y mut Tensor<T>,
         shape: &[usize],
@@ -154,7 +172,7 @@ pub(crate) const NOT_NEGATIVE: (std::ops::RangeFrom<f32>, &str) =
 pub(crate) const BELOW_ONE: (std::ops::Range<f32>, &str) = (0.0..1.0, "at least 0 and under 1");
 
 /// The result of an `_into` form, in a buffer from the pool.
-pub fn pooled<T: Element>(
+pub fn pooled<T: Storable>(
     device: &Device,
     write: impl FnOnce(&mut Tensor<T>) -> Result<(), Error>,
 ) -> Result<Tensor<T>, Error> {
@@ -163,8 +181,17 @@ pub fn pooled<T: Element>(
     Ok(y)
 }
 
+/// A new tensor of `shape`, which `write` must fill.
+pub(crate) fn filled<T: Storable>(
+    call: Call,
+    shape: &[usize],
+    write: impl FnOnce(Destination<T>) -> Result<(), Error>,
+) -> Result<Tensor<T>, Error> {
+    pooled(call.device, |y| write(call.output(y, shape)?))
+}
+
 /// As [`pooled`], for several results.
-pub(crate) fn pooled_all<T: Element, const N: usize>(
+pub(crate) fn pooled_all<T: Storable, const N: usize>(
     device: &Device,
     write: impl FnOnce([&mut Tensor<T>; N]) -> Result<(), Error>,
 ) -> Result<[Tensor<T>; N], Error> {
@@ -174,34 +201,42 @@ pub(crate) fn pooled_all<T: Element, const N: usize>(
     Ok(all)
 }
 
-/// Defines an operation and its `_into` form, from the body of the latter.
+/// Defines an operation and its `_into` form, from the body of the latter. In the short form, all
+/// tensors are of one `Real` type.
 macro_rules! operation {
     (
         $(#[$doc:meta])*
-        $name:ident, $into:ident($first:ident $(, $tensor:ident)* $(; $($option:ident: $ty:ty),*)?)
+        fn $name:ident, $into:ident<T: $bound:path>($first:ident: $first_ty:ty $(, $other:ident: $ty:ty)* $(,)?)
         -> $y:ident: $element:ty = $body:expr
     ) => {
         $(#[$doc])*
-        pub fn $name<T: $crate::Real>(
-            $first: &$crate::Tensor<T>,
-            $($tensor: &$crate::Tensor<T>,)*
-            $($($option: $ty),*)?
+        pub fn $name<T: $bound>(
+            $first: $first_ty,
+            $($other: $ty),*
         ) -> Result<$crate::Tensor<$element>, $crate::Error> {
-            $crate::call::pooled($first.device(), |y| {
-                $into($first, $($tensor,)* $($($option,)*)? y)
-            })
+            $crate::call::pooled($first.device(), |y| $into::<T>($first, $($other,)* y))
         }
 
         #[doc = concat!("[`", stringify!($name), "`](fn@", stringify!($name), "),")]
         /// into your [output](crate#outputs).
-        pub fn $into<T: $crate::Real>(
-            $first: &$crate::Tensor<T>,
-            $($tensor: &$crate::Tensor<T>,)*
-            $($($option: $ty,)*)?
+        pub fn $into<T: $bound>(
+            $first: $first_ty,
+            $($other: $ty,)*
             $y: &mut impl $crate::Writable<$element>,
         ) -> Result<(), $crate::Error> {
             let call = $crate::call::Call::new(stringify!($name), $first);
             $crate::call::write(call.name, $y, |$y| $body(call))
+        }
+    };
+    (
+        $(#[$doc:meta])*
+        $name:ident, $into:ident($($tensor:ident),+ $(; $($option:ident: $ty:ty),*)?)
+        -> $y:ident: $element:ty = $body:expr
+    ) => {
+        $crate::call::operation! {
+            $(#[$doc])*
+            fn $name, $into<T: $crate::Real>($($tensor: &$crate::Tensor<T>),+ $($(, $option: $ty)*)?)
+            -> $y: $element = $body
         }
     };
 }

@@ -25,13 +25,13 @@ pub fn map<T: Float, P: Copy, const W: usize, const N: usize>(
 }
 
 /// Launches a kernel that takes `W` elements at a time.
-pub trait LaunchMap<'a, T: Real, U: Real, const W: usize, const N: usize>:
-    FnOnce(Grid, [FlatView<'a, T, W>; N], ViewMut<[U; W]>) -> Result<(), Error>
+pub trait LaunchMap<'a, T: Real, const W: usize, const N: usize>:
+    FnOnce(Grid, [FlatView<'a, T, W>; N], ViewMut<[T; W]>) -> Result<(), Error>
 {
 }
 
-impl<'a, T: Real, U: Real, const W: usize, const N: usize, F> LaunchMap<'a, T, U, W, N> for F where
-    F: FnOnce(Grid, [FlatView<'a, T, W>; N], ViewMut<[U; W]>) -> Result<(), Error>
+impl<'a, T: Real, const W: usize, const N: usize, F> LaunchMap<'a, T, W, N> for F where
+    F: FnOnce(Grid, [FlatView<'a, T, W>; N], ViewMut<[T; W]>) -> Result<(), Error>
 {
 }
 
@@ -40,27 +40,27 @@ pub fn broadcast<'a, T: Real, const N: usize>(
     call: Call,
     inputs: [&'a Tensor<T>; N],
     y: &mut Tensor<T>,
-    in_quads: impl LaunchMap<'a, T, T, 4, N>,
-    singly: impl LaunchMap<'a, T, T, 1, N>,
+    in_quads: impl LaunchMap<'a, T, 4, N>,
+    singly: impl LaunchMap<'a, T, 1, N>,
 ) -> Result<(), Error> {
     inputs.iter().try_for_each(|x| call.check_device(x))?;
-    let y = call.output(y, &common_shape(call, &inputs.map(Tensor::shape))?)?;
+    let y = call.output(y, &call.broadcast(&inputs.map(Tensor::shape))?)?;
     let _operation =
         call.profile(|| ([y.len()], [inputs.map(Tensor::bytes).iter().sum(), y.bytes()]));
     launch_map(inputs, (*y.layout(), y.open()?), in_quads, singly)
 }
 
 /// Maps `inputs`, which must broadcast to `y`, four elements at a time if their layouts allow it.
-pub(crate) fn launch_map<'a, T: Real, U: Real, const N: usize>(
+fn launch_map<'a, T: Real, const N: usize>(
     inputs: [&'a Tensor<T>; N],
-    (layout, y): (Layout, ViewMut<U>),
-    in_quads: impl LaunchMap<'a, T, U, 4, N>,
-    singly: impl LaunchMap<'a, T, U, 1, N>,
+    (layout, y): (Layout, ViewMut<T>),
+    in_quads: impl LaunchMap<'a, T, 4, N>,
+    singly: impl LaunchMap<'a, T, 1, N>,
 ) -> Result<(), Error> {
     let walks = inputs.map(|x| x.layout().broadcast(layout).walk());
-    if let Some(walks) = all(walks.map(Walk::in_quads))
+    if let Some(walks) = all(walks.map(|walk| walk.in_runs(4)))
         && let Ok(inputs) = flatten(inputs, walks)
-        && y.view().cast::<[U; 4]>().is_ok()
+        && y.view().cast::<[T; 4]>().is_ok()
     {
         return in_quads(Grid::threads(y.len() / 4), inputs, y.cast()?);
     }
@@ -78,25 +78,7 @@ fn flatten<T: Real, const W: usize, const N: usize>(
     Ok(from_fn(|n| walks[n].over(views[n])))
 }
 
-fn all<T: Copy, const N: usize>(options: [Option<T>; N]) -> Option<[T; N]> {
+pub(crate) fn all<T: Copy, const N: usize>(options: [Option<T>; N]) -> Option<[T; N]> {
     let first = options.first().copied()??;
     options.iter().all(Option::is_some).then(|| options.map(|option| option.unwrap_or(first)))
-}
-
-/// The shape that all broadcast to: aligned at their ends, with a size of 1 stretching to any.
-fn common_shape(call: Call, shapes: &[&[usize]]) -> Result<Vec<usize>, Error> {
-    let mut common = vec![1; shapes.iter().map(|shape| shape.len()).max().unwrap_or(0)];
-    for shape in shapes {
-        for (size, &own) in common.iter_mut().rev().zip(shape.iter().rev()) {
-            if *size == 1 {
-                *size = own;
-            } else if own != 1 && own != *size {
-                let shapes = Vec::from_iter(shapes.iter().map(|shape| format!("{shape:?}")));
-                return Err(
-                    call.refuse(format!("shapes {} do not broadcast", shapes.join(" and ")))
-                );
-            }
-        }
-    }
-    Ok(common)
 }

@@ -1,7 +1,6 @@
-//! Operations on each element, with broadcasting and any strides.
+//! The activations, and the kernel that users instantiate for their own functions of each element.
 
 pub mod activation;
-pub mod arithmetic;
 mod macros;
 pub mod map;
 pub mod nonlinear;

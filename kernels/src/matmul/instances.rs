@@ -20,19 +20,26 @@ pub mod main {
     use crate::matmul::loops::gemv_cpu::{AlongK, AlongN, Packed};
     use crate::matmul::loops::gemv_gpu::{Floats, Int8Dots};
     use crate::matmul::loops::integers::Integers;
-    use crate::matmul::loops::panels::Panels;
+    use crate::matmul::loops::panels::{PackedPanels, Panels};
+    use crate::matmul::loops::patches::Patches;
+    use crate::matmul::loops::shifted::Shifted;
     use crate::matmul::loops::small::Small;
     use crate::matmul::loops::split_k::SplitK;
     use crate::tile::{Direct, Matrix, Registers, TensorCores};
 
-    pub type TensorCores16 = Gemm<'static, TensorCores<f16, 16, 16, 16, 32>, 8, 8>;
-    pub type TensorCores16Small = Gemm<'static, TensorCores<f16, 16, 8, 16, 32>, 8, 4>;
-    pub type TensorCores8 = Gemm<'static, TensorCores<f16, 8, 16, 8, 32>, 4, 8>;
-    pub type TensorCores8F32 = Gemm<'static, TensorCores<f32, 8, 16, 8, 32>, 4, 8>;
-    pub type RegistersLarge = Gemm<'static, Registers<16, 16, 32>, 8, 8>;
-    pub type RegistersSmall = Gemm<'static, Registers<16, 16, 32>, 4, 4>;
-    pub type DirectLarge = Gemm<'static, Direct<8>, 16, 8>;
-    pub type DirectSmall = Gemm<'static, Direct<8>, 4, 4>;
+    pub type TensorCores16 = Gemm<'static, Matrix<'static>, TensorCores<f16, 16, 16, 16, 32>, 8, 8>;
+    pub type TensorCores16Small =
+        Gemm<'static, Matrix<'static>, TensorCores<f16, 16, 8, 16, 32>, 8, 4>;
+    pub type TensorCores8 = Gemm<'static, Matrix<'static>, TensorCores<f16, 8, 16, 8, 32>, 4, 8>;
+    pub type TensorCores8F32 = Gemm<'static, Matrix<'static>, TensorCores<f32, 8, 16, 8, 32>, 4, 8>;
+    pub type RegistersLarge = Gemm<'static, Matrix<'static>, Registers<16, 16, 32>, 8, 8>;
+    pub type RegistersSmall = Gemm<'static, Matrix<'static>, Registers<16, 16, 32>, 4, 4>;
+    pub type DirectLarge = Gemm<'static, Matrix<'static>, Direct<8>, 16, 8>;
+    pub type DirectSmall = Gemm<'static, Matrix<'static>, Direct<8>, 4, 4>;
+    pub type PatchesOnTensorCores =
+        Gemm<'static, Patches<'static>, TensorCores<f16, 16, 8, 16, 32>, 8, 4>;
+    pub type PatchesLarge = Gemm<'static, Patches<'static>, Registers<16, 16, 32>, 8, 8>;
+    pub type PatchesSmall = Gemm<'static, Patches<'static>, Registers<16, 16, 32>, 4, 4>;
     pub type Rows<const R: usize, const SIZE: usize> =
         Gemv<Matrix<'static>, Floats<'static, SIZE, 4>, R, 4, 1, 4>;
     pub type LaneRow = Gemv<Matrix<'static>, Floats<'static, 8, 8>, 1, 4, 1, 4>;
@@ -44,8 +51,10 @@ pub mod main {
     pub type IntegerRow = Integers<'static, 1, 1>;
     pub type IntegerTile = Integers<'static, 4, 2>;
     pub type InPlace = Small<'static>;
-    pub type WidePanels = Panels<'static, 16, 4>;
-    pub type NarrowPanels = Panels<'static, 8, 2>;
+    pub type WidePanels = Panels<'static, PackedPanels<'static, 16, 4>, 16, 4>;
+    pub type WideShifted = Panels<'static, Shifted<'static>, 16, 4>;
+    pub type NarrowPanels = Panels<'static, PackedPanels<'static, 8, 2>, 8, 2>;
+    pub type NarrowShifted = Panels<'static, Shifted<'static>, 8, 2>;
     pub type Splits = SplitK<'static>;
 }
 
@@ -129,5 +138,6 @@ fn standard(
 
 __matmul_kernel!(
     pub fn matmul, Standard((f32, f32, Activation)), 4, true, (standard),
-    main::Int8Row, main::PackedRows<1>, main::PackedRows<4>, main::IntegerRow, main::IntegerTile
+    main::Int8Row, main::PackedRows<1>, main::PackedRows<4>, main::IntegerRow, main::IntegerTile,
+    main::PatchesOnTensorCores, main::PatchesLarge, main::PatchesSmall, main::WideShifted, main::NarrowShifted
 );

@@ -9,12 +9,13 @@ use kernel_runtime::{DeviceInfo, Parameter};
 use super::instances::{Instances, main};
 use super::loops::epilogue::MainLoop;
 use super::loops::factor::FactorLayout;
-use super::loops::gemm::Gemm;
+use super::loops::gemm::{Batch, Gemm};
 use super::loops::gemv::Gemv;
 use super::loops::gemv_cpu::{AlongK, AlongN, LANES, Packed};
 use super::loops::gemv_gpu::{Floats, Int8Dots};
 use super::loops::integers::{Integers, Norm, Rounded, round_rows};
 use super::loops::pack::{STEPS, pack_panels, pack_rows};
+use super::loops::panels::PackedPanels;
 use super::loops::{panels, small, split_k};
 use super::problem::{A, B, Problem};
 use super::results::Results;
@@ -31,7 +32,7 @@ use crate::{Quantized, Real, Tensor};
 const BAND: usize = 16;
 
 /// The most values that are packed at a time, unless one panel has more.
-const MOST_PACKED: usize = 1 << 20;
+pub const MOST_PACKED: usize = 1 << 20;
 
 /// One launch, or a few for a B that is packed in parts.
 pub struct Piece<'a, 'b> {
@@ -63,35 +64,32 @@ pub fn launch<I: Instances, W: Stored>(
     let main = match step {
         Step::Multiply(main) => main,
         Step::AddSplits(splits, partial_sums) => {
-            let Problem { batch, rows, columns, .. } = piece.problem;
-            let grid = Grid::threads([columns.len, rows.len.div_ceil(split_k::ROWS), batch.len]);
-            let main = Host::<main::Splits> { partial_sums, splits, batch: batch.len };
-            return instances.launch::<main::Splits>(
-                grid,
-                main,
-                piece.results.target(&piece.problem)?,
-            );
+            return piece.add_splits(instances, splits, partial_sums);
         }
     };
+    let (operand, problem) = (piece.operands[B], piece.problem);
+    let b = || matrix(operand, &problem, B);
     match main {
-        Loop::TensorCores16 => piece.gemm(instances, PhantomData::<main::TensorCores16>),
-        Loop::TensorCores16Small => piece.gemm(instances, PhantomData::<main::TensorCores16Small>),
-        Loop::TensorCores8 => piece.gemm(instances, PhantomData::<main::TensorCores8>),
-        Loop::TensorCores8F32 => piece.gemm(instances, PhantomData::<main::TensorCores8F32>),
-        Loop::RegistersLarge => piece.gemm(instances, PhantomData::<main::RegistersLarge>),
-        Loop::RegistersSmall => piece.gemm(instances, PhantomData::<main::RegistersSmall>),
-        Loop::DirectLarge => piece.gemm(instances, PhantomData::<main::DirectLarge>),
-        Loop::DirectSmall => piece.gemm(instances, PhantomData::<main::DirectSmall>),
+        Loop::TensorCores16 => piece.gemm(instances, PhantomData::<main::TensorCores16>, b()?),
+        Loop::TensorCores16Small => {
+            piece.gemm(instances, PhantomData::<main::TensorCores16Small>, b()?)
+        }
+        Loop::TensorCores8 => piece.gemm(instances, PhantomData::<main::TensorCores8>, b()?),
+        Loop::TensorCores8F32 => piece.gemm(instances, PhantomData::<main::TensorCores8F32>, b()?),
+        Loop::RegistersLarge => piece.gemm(instances, PhantomData::<main::RegistersLarge>, b()?),
+        Loop::RegistersSmall => piece.gemm(instances, PhantomData::<main::RegistersSmall>, b()?),
+        Loop::DirectLarge => piece.gemm(instances, PhantomData::<main::DirectLarge>, b()?),
+        Loop::DirectSmall => piece.gemm(instances, PhantomData::<main::DirectSmall>, b()?),
         Loop::Gemv if piece.problem.rows.len == 1 => {
-            let b = Host::<Floats<256, 4>> { weight: piece.matrix(B)? };
+            let b = Host::<Floats<256, 4>> { weight: b()? };
             piece.gemv(instances, PhantomData::<main::Rows<1, 256>>, b, [16, 1])
         }
         Loop::Gemv => {
-            let b = Host::<Floats<128, 4>> { weight: piece.matrix(B)? };
+            let b = Host::<Floats<128, 4>> { weight: b()? };
             piece.gemv(instances, PhantomData::<main::Rows<4, 128>>, b, [16, 1])
         }
         Loop::GemvLanes => {
-            let b = Host::<Floats<8, 8>> { weight: piece.matrix(B)? };
+            let b = Host::<Floats<8, 8>> { weight: b()? };
             piece.gemv(instances, PhantomData::<main::LaneRow>, b, [32, 1])
         }
         Loop::Small => {
@@ -104,7 +102,7 @@ pub fn launch<I: Instances, W: Stored>(
             };
             instances.launch::<main::InPlace>(grid, main, piece.results.target(&piece.problem)?)
         }
-        Loop::Panels => piece.panels(instances, W::pack),
+        Loop::Panels => piece.panels(instances, |part, width| W::pack(operand, part, width)),
         _ => W::gemv(instances, main, piece),
     }
 }
@@ -190,15 +188,23 @@ pub fn panel_width(device: &DeviceInfo) -> usize {
     if device.subgroup_size == Some(16..=16) { 64 } else { 16 }
 }
 
+/// An operand, with K along its rows.
+fn matrix<'a>(
+    operand: &'a Erased,
+    problem: &Problem,
+    index: usize,
+) -> Result<Host<'a, Matrix<'static>>, Error> {
+    let layout = problem.layouts()[index];
+    let start = match operand.format.is_quantized() {
+        true => (operand.all()?.0, problem.offsets[index]),
+        false => operand.vectors(problem.span(index))?,
+    };
+    Ok(describe(start, operand.format, [layout.lines, layout.depth], layout.strides()))
+}
+
 impl<'a> Piece<'a, '_> {
-    /// An operand, with K along its rows.
     fn matrix(&self, index: usize) -> Result<Host<'a, Matrix<'static>>, Error> {
-        let (operand, layout) = (self.operands[index], self.problem.layouts()[index]);
-        let start = match operand.format.is_quantized() {
-            true => (operand.all()?.0, self.problem.offsets[index]),
-            false => operand.vectors(self.problem.span(index))?,
-        };
-        Ok(describe(start, operand.format, [layout.lines, layout.depth], layout.strides()))
+        matrix(self.operands[index], &self.problem, index)
     }
 
     fn values(&self, index: usize) -> Result<Host<'a, Values<'static>>, Error> {
@@ -206,19 +212,37 @@ impl<'a> Piece<'a, '_> {
             .values(self.problem.span(index), self.problem.layouts()[index].strides())
     }
 
-    fn gemm<S: Schedule + Parameter + 'static, const R: usize, const C: usize>(
+    pub fn add_splits(
         self,
         instances: &impl Instances,
-        _: PhantomData<Gemm<'static, S, R, C>>,
+        splits: usize,
+        partial_sums: View<f32>,
     ) -> Result<(), Error> {
-        let (a, b, problem) = (self.matrix(A)?, self.matrix(B)?, self.problem);
+        let Problem { batch, rows, columns, .. } = self.problem;
+        let grid = Grid::threads([columns.len, rows.len.div_ceil(split_k::ROWS), batch.len]);
+        let main = Host::<main::Splits> { partial_sums, splits, batch: batch.len };
+        instances.launch::<main::Splits>(grid, main, self.results.target(&self.problem)?)
+    }
+
+    pub fn gemm<
+        L: Batch + Parameter + 'static,
+        S: Schedule + Parameter + 'static,
+        const R: usize,
+        const C: usize,
+    >(
+        self,
+        instances: &impl Instances,
+        _: PhantomData<Gemm<'static, L, S, R, C>>,
+        b: Host<'a, L>,
+    ) -> Result<(), Error> {
+        let (a, problem) = (self.matrix(A)?, self.problem);
         let (down, across) =
             (problem.rows.len.div_ceil(R * S::Y), problem.columns.len.div_ceil(C * S::X));
         let (bands, split_len) = (down.div_ceil(BAND), problem.split_len);
         let band = down.div_ceil(bands);
         let grid = Grid::groups([band, bands * across, problem.matrices()]);
-        let main = Host::<Gemm<S, R, C>> { a, b, split_len, band, schedule: PhantomData };
-        instances.launch::<Gemm<S, R, C>>(grid, main, self.results.target(&problem)?)
+        let main = Host::<Gemm<L, S, R, C>> { a, b, split_len, band, schedule: PhantomData };
+        instances.launch::<Gemm<L, S, R, C>>(grid, main, self.results.target(&problem)?)
     }
 
     /// A workgroup takes `groups` of `width` columns.
@@ -300,12 +324,13 @@ impl<'a> Piece<'a, '_> {
         instances.launch::<Integers<R, V>>(grid, Host::<Integers<R, V>> { a, b, blocks }, target)
     }
 
-    fn panels(
+    /// `pack` gives B of a part of the problem, as panels of so many columns.
+    pub fn panels(
         self,
         instances: &impl Instances,
-        pack: fn(&Erased, &Problem, usize) -> Result<Buffer<f32>, Error>,
+        pack: impl Fn(&Problem, usize) -> Result<Buffer<f32>, Error>,
     ) -> Result<(), Error> {
-        let Self { operands: [a, b], problem, results } = self;
+        let Self { operands: [a, _], problem, results } = self;
         let width = panel_width(results.device.info());
         // Processors with wide vectors also have a larger cache.
         let cached = if width == 64 { 1 << 17 } else { 1 << 15 };
@@ -313,18 +338,12 @@ impl<'a> Piece<'a, '_> {
         let most_panels = (MOST_PACKED / panel_len).max(1);
         let matrices = (most_panels / 4 / problem.columns.len.div_ceil(width)).max(1);
 
-        let (left, packed) = (problem.layouts()[A], &mut None);
-        let (layout, a) = match (a.format, left.in_runs(STEPS), a.typed(problem.span(A))) {
-            (Format::F32, Some(layout), Ok(a)) => (layout, a),
-            _ => {
-                let (layout, rows) = pack_rows(left, problem.batch.len, (a, problem.span(A)))?;
-                (layout, packed.insert(rows).view())
-            }
-        };
+        let mut packed = None;
+        let (layout, a) = rows_in_steps(a, &problem, &mut packed)?;
         let parts = Vec::from_iter(problem.parts(matrices, most_panels * width));
         results.in_several(parts.len() > 1, |results| {
             parts.iter().try_for_each(|(first, part)| {
-                let (a, panels) = (a.slice(first * layout.batch_stride..)?, pack(b, part, width)?);
+                let (a, panels) = (a.slice(first * layout.batch_stride..)?, pack(part, width)?);
                 let count = part.columns.len.div_ceil(width);
                 let bundles = count.div_ceil((cached / panel_len).max(1));
                 let (counts, tiles) =
@@ -332,13 +351,37 @@ impl<'a> Piece<'a, '_> {
                 let grid = Grid::groups([counts[1], bundles * tiles, part.batch.len]);
                 let (panels, target) = (panels.view(), results.target(part)?);
                 if width == 64 {
-                    let main =
-                        Host::<main::WidePanels> { layout, a, panels: panels.cast()?, counts };
-                    return instances.launch::<main::WidePanels>(grid, main, target);
+                    let b = Host::<PackedPanels<16, 4>> { panels: panels.cast()? };
+                    return instances.launch::<main::WidePanels>(
+                        grid,
+                        Host::<main::WidePanels> { layout, a, b, counts },
+                        target,
+                    );
                 }
-                let main = Host::<main::NarrowPanels> { layout, a, panels: panels.cast()?, counts };
-                instances.launch::<main::NarrowPanels>(grid, main, target)
+                let b = Host::<PackedPanels<8, 2>> { panels: panels.cast()? };
+                instances.launch::<main::NarrowPanels>(
+                    grid,
+                    Host::<main::NarrowPanels> { layout, a, b, counts },
+                    target,
+                )
             })
         })
+    }
+}
+
+/// A, as the CPU's micro-kernel reads it. If it does not lie so, `packed` gets a copy.
+#[inline]
+pub fn rows_in_steps<'a>(
+    a: &'a Erased,
+    problem: &Problem,
+    packed: &'a mut Option<Buffer<[f32; STEPS]>>,
+) -> Result<(FactorLayout, View<'a, [f32; STEPS]>), Error> {
+    let layout = problem.layouts()[A];
+    match (a.format, layout.in_runs(STEPS), a.typed(problem.span(A))) {
+        (Format::F32, Some(layout), Ok(a)) => Ok((layout, a)),
+        _ => {
+            let (layout, rows) = pack_rows(layout, problem.batch.len, (a, problem.span(A)))?;
+            Ok((layout, packed.insert(rows).view()))
+        }
     }
 }

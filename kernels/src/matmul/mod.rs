@@ -3,6 +3,7 @@
 //! Each module uses only those after it: `options` and `custom` are the calls, `multiply` checks the
 //! operands and `shape` matches their axes, `plan` cuts the `problem` into pieces for a variant from
 //! the `table`, and `launch` gives its arguments to one of the `instances` of the kernel in `loops`.
+//! Convolutions enter at `patches`, which also makes problems for `plan`.
 
 pub mod custom;
 pub(crate) mod instances;
@@ -10,15 +11,18 @@ mod launch;
 pub(crate) mod loops;
 pub(crate) mod multiply;
 mod options;
+pub(crate) mod patches;
 mod plan;
 mod problem;
 pub(crate) mod results;
 mod shape;
+mod shifted;
 pub(crate) mod table;
 pub(crate) mod weight;
 
 use kernel_runtime::Error;
 
+use crate::call::Call;
 use crate::{Real, Tensor, Writable};
 pub use options::Gemm;
 pub use weight::Weight;
@@ -61,6 +65,31 @@ pub fn matmul_into<T: Real>(
 /// If the weight is not a matrix, or as for [`matmul`](fn@matmul).
 pub fn linear<T: Real>(x: &Tensor<T>, weight: &impl Weight) -> Result<Tensor<T>, Error> {
     Gemm::new().linear(x, weight)
+}
+
+/// The gradients of `x`, of `weight` and of a bias, from that of the result of [`linear`].
+///
+/// # Errors
+///
+/// Unless `x` is `[.., K]`, `weight` is `[N, K]` and `grad` is `[.., N]`.
+pub fn linear_backward<T: Real>(
+    grad: &Tensor<T>,
+    x: &Tensor<T>,
+    weight: &Tensor<T>,
+) -> Result<[Tensor<T>; 3], Error> {
+    let call = Call::new("linear_backward", grad).cutting();
+    let (Some((&k, outer)), &[n, _]) = (x.shape().split_last(), weight.shape()) else {
+        return Err(call.refuse(format!(
+            "{:?} and {:?} must be [.., K] and [N, K]",
+            x.shape(),
+            weight.shape()
+        )));
+    };
+    call.check_shape("the weight", weight, &[n, k])?;
+    call.check_shape("the gradient", grad, &[outer, &[n]].concat()).and(call.check_device(x))?;
+    let rows = outer.iter().product();
+    let (flat, x) = (grad.reshape(&[rows, n])?, x.reshape(&[rows, k])?);
+    Ok([matmul(grad, weight)?, matmul(&flat.transpose(0, 1)?, &x)?, crate::sum(&flat, 0)?])
 }
 
 /// [`linear`], into your [output](crate#outputs).

@@ -8,7 +8,7 @@ use super::plan::{Launch, Plan};
 use super::problem::INPUTS;
 use super::results::{Inputs, Results};
 use super::shape::Shapes;
-use super::table::SMALL;
+use super::table::{SMALL, TABLE};
 use super::weight::{Operand, Sealed, Weight};
 use crate::call::{Call, Destination};
 use crate::erased::ErasedMut;
@@ -149,6 +149,7 @@ impl Job<'_> {
             self.shapes.swap_inputs(2, 3);
         }
         let plan = Plan {
+            table: &TABLE,
             operands,
             precision: self.precision,
             launch: self.launches[usize::from(is_swapped)],

@@ -5,9 +5,10 @@ use kernel_runtime::prelude::*;
 use super::launch::{Piece, Step};
 use super::problem::{Budget, Problem};
 use super::results::Results;
-use super::table::{Loop, Shape, Sizes, TABLE};
+use super::table::{Loop, Shape, Sizes};
 use crate::Precision;
 use crate::erased::{Erased, ErasedMut};
+use crate::variant::Table;
 
 /// The rounding error of a running sum grows with its length. Up to this many terms it stays whole,
 /// so that a model's usual layers take one launch.
@@ -19,6 +20,7 @@ const CUT_SUM: usize = 2048;
 pub type Launch<'a> = &'a dyn Fn(Step, Piece) -> Result<(), Error>;
 
 pub struct Plan<'a> {
+    pub table: &'static Table<Sizes, Shape>,
     pub operands: [&'a Erased<'a>; 2],
     pub precision: Precision,
     pub launch: Launch<'a>,
@@ -44,7 +46,7 @@ impl Plan<'_> {
         let [left, right] = [left, right].map(|layout| 1 + usize::from(layout.depth_stride == 1));
         let class = [sizes.batch, sizes.m, sizes.k, sizes.n, a, b, left, right];
         let device = results.device;
-        TABLE.launch(device, (&sizes, &class), &mut |&shape| {
+        self.table.launch(device, (&sizes, &class), &mut |&shape| {
             // These are at least eight times as fast as the rest of their GPU.
             let is_fast = matches!(shape.main, Loop::TensorCores16 | Loop::TensorCores16Small);
             let mut budget = Budget::new(device, formats);

@@ -68,6 +68,8 @@ pub struct Problem {
     pub rows: Axis,
     pub columns: Axis,
     pub depth: Axis,
+    /// Its first column and its first step of K, for a B that strides cannot describe.
+    pub origin: [usize; 2],
     /// If it is not 0, each so many steps of K make a matrix of the output, in place of the batch.
     pub split_len: usize,
 }
@@ -242,6 +244,7 @@ impl Problem {
         axes[axis] = Axis::new(range.len(), &strides);
         let offsets = from_fn(|i| self.offsets[i] + range.start * strides[i]);
         let [batch, rows, columns, depth] = axes;
-        Self { offsets, batch, rows, columns, depth, ..self }
+        let origin = from_fn(|i| self.origin[i] + if axis == 2 + i { range.start } else { 0 });
+        Self { offsets, batch, rows, columns, depth, origin, ..self }
     }
 }

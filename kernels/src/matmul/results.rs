@@ -109,7 +109,7 @@ impl Results<'_> {
             }
         }
         let is_plain = |format, strides: [usize; 3]| {
-            format == Format::F32 && (strides[2] == 1 || problem.columns.len == 1)
+            format == Format::F32 && (strides[2] <= 1 || problem.columns.len == 1)
         };
         let mut added = inputs[..2].iter().flatten();
         built_in.plain_scale = built_in.plain_scale.filter(|_| {

@@ -109,7 +109,7 @@ impl Shapes {
                 offsets = std::array::from_fn(|i| offsets[i] + index % axis.len * axis.strides[i]);
                 index /= axis.len;
             }
-            Problem { offsets, batch, rows, columns, depth, split_len: 0 }
+            Problem { offsets, batch, rows, columns, depth, origin: [0; 2], split_len: 0 }
         })
     }
 

@@ -150,3 +150,14 @@ pub static TABLE: Table<Sizes, Shape> = Table { operation: "matmul", rows: table
     DirectSmall: Software, main::DirectSmall, [4, 32], 1, NEVER, Sizes::suits_tiles, |_| true;
     Gemv: Drivers, main::Rows<4, 128>, [4, 16], 32, ROWS, |s| s.m <= 32, |_| true;
 } };
+
+/// The same for a B of patches.
+#[rustfmt::skip]
+pub static CONVOLUTIONS: Table<Sizes, Shape> = Table { operation: "conv", rows: table! {
+    TensorCores16Small: Gpus, main::PatchesOnTensorCores, [64, 64], 1, TILES,
+        Sizes::may_narrow, Sizes::fills_tensor_cores;
+    RegistersLarge: Gpus, main::PatchesLarge, [128, 128], 1, NEVER, |s| s.m > 32, Sizes::fills_large_tiles;
+    RegistersSmall: Gpus, main::PatchesSmall, [64, 64], 1, TILES, |_| true, |_| true;
+    Panels: Cpu, main::NarrowPanels, [6, 16], 1, NEVER, |_| true, |_| true;
+    DirectLarge: Software, main::DirectLarge, [16, 64], 1, NEVER, |_| true, |_| true;
+} };

@@ -1,6 +1,7 @@
 //! Layer norm and RMSNorm, along the last axis.
 
 pub(crate) mod backward;
+pub(crate) mod channels;
 mod moments;
 
 use kernel_runtime::prelude::*;

@@ -56,11 +56,11 @@ fn clip<T: Real>(grads: Vec<&mut Tensor<T>>, max_norm: f32) -> Result<Tensor<f32
 
     let mut norms = Tensor::<f32>::empty(&device, &[grads.len()])?;
     for (index, grad) in grads.iter().enumerate() {
-        let reducer = Reducer::new(call, Statistic::Norm, grad, None)?;
+        let reducer = Reducer::new(call, Statistic::Norm, grad, None.into())?;
         reducer.run(norms.view_mut()?.slice_mut(index..=index)?.cast()?)?;
     }
     let mut norm = Tensor::<f32>::empty(&device, &[])?;
-    Reducer::new(call, Statistic::Norm, &norms, None)?.run(norm.view_mut()?.cast()?)?;
+    Reducer::new(call, Statistic::Norm, &norms, None.into())?.run(norm.view_mut()?.cast()?)?;
     for grad in grads {
         let grid = Grid::threads(grad.len());
         shrink::launch::<T>(&device, grid, max_norm, norm.view()?, grad.view_mut()?)?;

@@ -5,9 +5,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use kernel_runtime::Error;
 
-use super::turn::STEPS_PER_TURN;
 use crate::Tensor;
 use crate::call::Call;
+use crate::turns::rate;
 
 /// The options of [`rope`](crate::rope).
 ///
@@ -86,10 +86,7 @@ impl Rope {
         }
         call.check_copy::<f32>("the table of frequencies", &[2 * pairs])?;
         let radians = self.frequencies.source.radians(pairs).map_err(|why| call.refuse(why))?;
-        let steps = Vec::from_iter(radians.iter().map(|radians| {
-            let steps = (radians / TAU).rem_euclid(1.0) * f64::from(STEPS_PER_TURN);
-            [steps as u64 as u32, (steps.fract() as f32).to_bits()]
-        }));
+        let steps = Vec::from_iter(radians.iter().map(|radians| rate(radians / TAU)));
         let table = Tensor::from_buffer(device.upload_constant(&steps)?, &[pairs])?;
         Ok(last.insert(table).clone())
     }

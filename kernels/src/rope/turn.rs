@@ -1,14 +1,8 @@
 //! The kernel that turns the pairs.
-//!
-//! An `f32` angle is off by 0.01 radians at position 131,071. So angles are counted in integer
-//! steps, of which a turn has 2³²: whole turns wrap away, and lose nothing.
 
 use std::array::from_fn;
 
 use kernel_runtime::prelude::*;
-
-#[device]
-pub const STEPS_PER_TURN: f32 = 4_294_967_296.0;
 
 /// How many heads share one sine and cosine.
 #[device]
@@ -40,7 +34,8 @@ pub use on_device::Turn;
 
 #[device]
 mod on_device {
-    use super::{Axes, angle, sin_cos};
+    use super::Axes;
+    use crate::turns::{angle, sin_cos};
 
     #[derive(Clone, Copy)]
     pub struct Turn {
@@ -70,26 +65,6 @@ mod on_device {
             (places, if pair < pairs { Some(turn) } else { None })
         }
     }
-}
-
-#[device]
-fn angle(position: u32, [whole, fraction]: [u32; 2]) -> u32 {
-    let carried = (position as f32 * f32::from_bits(fraction)) as u32;
-    position.wrapping_mul(whole).wrapping_add(carried)
-}
-
-/// In steps, the nearest quarter turn comes off exactly. That is most of the work of `f32::sin`.
-#[device]
-fn sin_cos(angle: u32) -> (f32, f32) {
-    let quarters = angle.wrapping_add(1 << 29) >> 30;
-    let x =
-        angle.wrapping_sub(quarters << 30) as i32 as f32 * (std::f32::consts::TAU / STEPS_PER_TURN);
-    let series = |divisors: [f32; 4]| {
-        divisors.into_iter().fold(1.0, |sum: f32, divisor| 1.0 - sum * (x * x) * divisor.recip())
-    };
-    let (sin, cos) = (x * series([72.0, 42.0, 20.0, 6.0]), series([56.0, 30.0, 12.0, 2.0]));
-    let (sin, cos) = if quarters & 1 == 0 { (sin, cos) } else { (cos, -sin) };
-    if quarters & 2 == 0 { (sin, cos) } else { (-sin, -cos) }
 }
 
 #[device]

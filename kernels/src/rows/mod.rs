@@ -10,8 +10,8 @@ pub(crate) mod team;
 
 use kernel_runtime::prelude::*;
 
+use crate::Tensor;
 use crate::call::Call;
-use crate::{Real, Tensor};
 use row::Strides;
 pub(crate) use row::{Column, Input, Pass, RUN, Row, rank, scaled};
 pub(crate) use team::{Team, launch_team, row_kernel};
@@ -40,7 +40,7 @@ pub(crate) struct Rows<'a> {
 }
 
 /// A tensor as `[outer, inner, len]`, for a kernel's [`Input`].
-pub(crate) struct ByRows<T: Element>(Tensor<T>);
+pub(crate) struct ByRows<T: Storable>(Tensor<T>);
 
 /// What a kernel writes when its reductions are done.
 #[derive(Clone, Copy, PartialEq)]
@@ -56,15 +56,24 @@ impl Writes {
     }
 }
 
-fn has_runs<T: Element>(view: View<T>) -> bool {
+fn has_runs<T: Storable>(view: View<T>) -> bool {
     view.len().is_multiple_of(RUN) && view.cast::<[T; RUN]>().is_ok()
 }
 
 impl<T: Element> ByRows<T> {
     pub fn view<const W: usize>(&self) -> Result<Host<'_, Input<'static, T, W>>, Error> {
+        self.view_as()
+    }
+}
+
+impl<T: Storable> ByRows<T> {
+    /// For a kernel that takes the elements as another type of their size.
+    pub fn view_as<U: Element, const W: usize>(
+        &self,
+    ) -> Result<Host<'_, Input<'static, U, W>>, Error> {
         let [outer, inner, step] = [0, 1, 2].map(|axis| self.0.strides()[axis]);
         let strides = Strides { outer, inner, step };
-        Ok(Host::<Input<T, W>> { data: self.0.storage().cast()?, strides })
+        Ok(Host::<Input<U, W>> { data: self.0.storage().cast()?, strides })
     }
 }
 
@@ -91,7 +100,7 @@ impl<'a> Rows<'a> {
     }
 
     /// Reads `x` where it lies, unless the axes on one side of the rows cannot be seen as one.
-    pub fn input<T: Real>(&mut self, x: &Tensor<T>) -> Result<ByRows<T>, Error> {
+    pub fn input<T: Storable>(&mut self, x: &Tensor<T>) -> Result<ByRows<T>, Error> {
         let Self { outer, len, inner, .. } = *self;
         let tensor = match self.is_last_axis {
             true => x.reshape(&[outer, inner, len])?,

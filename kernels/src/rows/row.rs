@@ -20,7 +20,7 @@ mod on_device {
     use kernel_runtime::prelude::*;
 
     use super::{RUN, SHARED_GROUP};
-    use crate::group::{group_max, group_sum, lanes_in};
+    use crate::group::{group_reduce, lanes_in};
 
     #[derive(Clone, Copy)]
     pub struct Strides {
@@ -71,8 +71,8 @@ mod on_device {
         next: Option<usize>,
     }
 
-    impl<T: Float, const W: usize> Line<'_, T, W> {
-        pub fn at(self, column: Column) -> f32 {
+    impl<T: Element, const W: usize> Line<'_, T, W> {
+        pub fn get(self, column: Column) -> T {
             let index = self.start + column.element * self.step;
             if W == RUN {
                 if column.prefetches
@@ -83,10 +83,16 @@ mod on_device {
                         column.lane,
                     );
                 }
-                return self.data[index][column.lane].to_f32();
+                return self.data[index][column.lane];
             }
             let values = self.data[index];
-            values[column.lane].to_f32()
+            values[column.lane]
+        }
+    }
+
+    impl<T: Float, const W: usize> Line<'_, T, W> {
+        pub fn at(self, column: Column) -> f32 {
+            self.get(column).to_f32()
         }
 
         pub fn at_index(self, index: usize) -> f32 {
@@ -122,7 +128,7 @@ mod on_device {
             group_id().y * self.pass.inner + self.inner()
         }
 
-        pub fn line<'b, T: Float>(&self, x: Input<'b, T, W>) -> Line<'b, T, W> {
+        pub fn line<'b, T: Element>(&self, x: Input<'b, T, W>) -> Line<'b, T, W> {
             Line {
                 data: x.data,
                 start: self.start(x.strides),
@@ -137,7 +143,7 @@ mod on_device {
         }
 
         pub fn sum(&mut self, term: impl Fn(Column) -> f32) -> f32 {
-            f32::from_bits(self.reduce(|column| term(column).to_bits(), add, Self::add_across))
+            f32::from_bits(self.reduce(|column| term(column).to_bits(), add, add_in_subgroup))
         }
 
         /// It is finite if the values are, even if their sum is not.
@@ -162,10 +168,7 @@ mod on_device {
         }
 
         pub fn max_integer(&mut self, value: impl Fn(Column) -> u32) -> u32 {
-            self.reduce(value, u32::max, |own| match SIZE == 1 && SUBGROUPS {
-                true => subgroup::max(own),
-                false => group_max::<u32, SIZE, SUBGROUPS>(own),
-            })
+            self.reduce(value, u32::max, subgroup::max)
         }
 
         /// Writes a value for each column.
@@ -220,14 +223,18 @@ mod on_device {
             }
         }
 
-        /// Reduces words, of which 0 changes nothing. `across` combines the team's.
-        fn reduce(
+        /// Reduces words, of which 0 changes nothing. `in_subgroup` does the same to a subgroup's.
+        pub fn reduce(
             &mut self,
             word: impl Fn(Column) -> u32,
             combine: impl Fn(u32, u32) -> u32,
-            across: impl Fn(u32) -> u32,
+            in_subgroup: impl Fn(u32) -> u32,
         ) -> u32 {
-            let all = across(self.own_share(word, |_, stored| stored, combine));
+            let all = Self::across(
+                self.own_share(word, |_, stored| stored, &combine),
+                &combine,
+                in_subgroup,
+            );
             self.end_stage(all);
             all
         }
@@ -248,7 +255,7 @@ mod on_device {
             let count = if reads_values || !AVERAGES { weight(group_id().z) } else { len as f32 };
             let eps = if reads_values { eps } else { 0.0 };
             let power = |x: f32| if SQUARES { x * x } else { x };
-            let total = |own: u32| f32::from_bits(Self::add_across(own));
+            let total = |own: u32| f32::from_bits(Self::across(own, add, add_in_subgroup));
 
             let plain = total(self.own_share(
                 |column| power(value(column)).to_bits(),
@@ -326,10 +333,15 @@ mod on_device {
             (self.stage * self.pass.parts + part) * rows + self.index()
         }
 
-        fn add_across(own: u32) -> u32 {
+        /// Combines the team's words.
+        fn across(
+            own: u32,
+            combine: impl Fn(u32, u32) -> u32,
+            in_subgroup: impl Fn(u32) -> u32,
+        ) -> u32 {
             match SIZE == 1 && SUBGROUPS {
-                true => subgroup::sum(f32::from_bits(own)).to_bits(),
-                false => group_sum::<f32, SIZE, SUBGROUPS>(f32::from_bits(own)).to_bits(),
+                true => in_subgroup(own),
+                false => group_reduce::<u32, SIZE, SUBGROUPS>(own, in_subgroup, combine),
             }
         }
 
@@ -424,6 +436,10 @@ mod on_device {
 
     fn add(a: u32, b: u32) -> u32 {
         (f32::from_bits(a) + f32::from_bits(b)).to_bits()
+    }
+
+    fn add_in_subgroup(own: u32) -> u32 {
+        subgroup::sum(f32::from_bits(own)).to_bits()
     }
 
     /// `x · factor`, but finite if `x` is. The test also keeps a driver from moving the factor out

@@ -87,12 +87,12 @@ impl Team {
 
 /// Makes a kernel of `<T, SIZE, SUBGROUPS, W>`, with an instance for each element type and [`Team`].
 macro_rules! row_kernel {
-    ($($function:tt)*) => {
+    (for $types:tt $($function:tt)*) => {
         #[kernel(
             workgroup_size = if SIZE == 1 { 64 } else { SIZE },
             cpu = SIZE == 1 && W != 4,
             instances(
-                T = [f32, f16, bf16],
+                T = $types,
                 (SIZE, SUBGROUPS, W) = [
                     (1, false, 1), (1, false, 4), (1, true, 1), (1, true, 4), (1, true, 64),
                     (128, true, 1), (256, true, 4), (64, false, 1),
@@ -100,6 +100,9 @@ macro_rules! row_kernel {
             )
         )]
         $($function)*
+    };
+    ($($function:tt)*) => {
+        row_kernel!(for [f32, f16, bf16] $($function)*);
     };
 }
 

@@ -3,11 +3,11 @@
 //! An operation's kernels see only a contiguous tensor that is alone on its buffer. That is the
 //! caller's own where its layout allows, and otherwise a stand-in, which is committed at the end.
 
-use kernel_runtime::{Device, Element, Error};
+use kernel_runtime::{Device, Error, Storable};
 
 use super::{Layout, Tensor, TensorMut, Writable};
 
-pub struct Claim<'a, T: Element> {
+pub struct Claim<'a, T: Storable> {
     operation: &'static str,
     target: TensorMut<'a, T>,
     /// The target's own layout, while it has that of a window.
@@ -15,7 +15,7 @@ pub struct Claim<'a, T: Element> {
     stand_in: Option<Tensor<T>>,
 }
 
-impl<'a, T: Element> Claim<'a, T> {
+impl<'a, T: Storable> Claim<'a, T> {
     /// For a tensor that the operation reads and writes.
     pub fn update(operation: &'static str, y: &'a mut impl Writable<T>) -> Result<Self, Error> {
         let mut claim = Self::new(operation, y.__target())?;
@@ -100,7 +100,7 @@ impl<'a, T: Element> Claim<'a, T> {
     }
 }
 
-impl<T: Element> Drop for Claim<'_, T> {
+impl<T: Storable> Drop for Claim<'_, T> {
     fn drop(&mut self) {
         if let Some(whole) = self.whole {
             self.target.tensor.layout = whole;
@@ -109,7 +109,7 @@ impl<T: Element> Drop for Claim<'_, T> {
 }
 
 /// Lets `kernels` write an output. Once they have begun to, they must need no more memory.
-pub fn write<T: Element>(
+pub fn write<T: Storable>(
     operation: &'static str,
     y: &mut impl Writable<T>,
     kernels: impl FnOnce(&mut Tensor<T>) -> Result<(), Error>,
@@ -120,7 +120,7 @@ pub fn write<T: Element>(
 }
 
 /// As [`write`], for several outputs. None of the work runs unless all of it can.
-pub fn write_all<T: Element, const N: usize>(
+pub fn write_all<T: Storable, const N: usize>(
     operation: &'static str,
     outputs: [&mut impl Writable<T>; N],
     kernels: impl FnOnce([&mut Tensor<T>; N]) -> Result<(), Error>,
@@ -129,7 +129,7 @@ pub fn write_all<T: Element, const N: usize>(
 }
 
 /// As [`write_all`] but cheaper, for `kernels` that write all outputs in their last launch.
-pub fn write_fused<T: Element, const N: usize>(
+pub fn write_fused<T: Storable, const N: usize>(
     operation: &'static str,
     outputs: [&mut impl Writable<T>; N],
     kernels: impl FnOnce([&mut Tensor<T>; N]) -> Result<(), Error>,
@@ -137,7 +137,7 @@ pub fn write_fused<T: Element, const N: usize>(
     write_several(operation, outputs, true, kernels)
 }
 
-fn write_several<T: Element, const N: usize>(
+fn write_several<T: Storable, const N: usize>(
     operation: &'static str,
     outputs: [&mut impl Writable<T>; N],
     is_fused: bool,

@@ -5,9 +5,10 @@ use std::any::type_name;
 use kernel_runtime::Work;
 use kernel_runtime::prelude::*;
 
+use super::runs::{LANES, Rows, column_at, in_rows, run_of};
 use super::{Flat, FlatMut, Tensor, Walk};
 
-#[kernel(workgroup_size = 64, instances((T, W) = [(u8, 1), (u16, 1), (u32, 1), (u32, 2)]))]
+#[kernel(workgroup_size = 64, instances((T, W) = [(u8, 1), (u16, 1), (u32, 1), (u32, 2), (u32, 4)]))]
 pub(crate) fn copy<T: Element, const W: usize>(
     len: usize,
     source: Flat<[T; W]>,
@@ -19,7 +20,25 @@ pub(crate) fn copy<T: Element, const W: usize>(
     }
 }
 
-impl<T: Element> Tensor<T> {
+#[kernel(workgroup_size = LANES, instances(T = [u16, u32]))]
+pub(crate) fn copy_rows<T: Element>(
+    width: usize,
+    from: Rows,
+    to: Rows,
+    source: &[T],
+    target: &mut [T],
+) {
+    let ([first, end], starts) = (run_of(width), [from.start(), to.start()]);
+    for round in (first..end).step_by(LANES) {
+        let (column, is_new) = column_at(round, end);
+        let value = source[from.place(starts[0], column)];
+        if is_new {
+            target[to.place(starts[1], column)] = value;
+        }
+    }
+}
+
+impl<T: Storable> Tensor<T> {
     /// The tensor in row-major order with no gaps. It is copied only if it is not so already.
     ///
     /// # Errors
@@ -91,6 +110,17 @@ impl<T: Element> Tensor<T> {
         let (launch, walks) = (Self::copier()?, [self.layout.walk(), to]);
         let written = self.len() as u64 * size_of::<T>() as u64;
         let _operation = self.device().operation("copy", || Work::new(0, self.bytes() + written));
+        let (source, run) = (self.storage(), 16 / size_of::<T>());
+        if let (Some(rows), size @ (2 | 4)) =
+            (in_rows(self.device(), self.len(), walks), size_of::<T>())
+        {
+            return ROW_LAUNCHES[size / 4](rows, walks, source.cast()?, target.cast()?);
+        }
+        if let [Some(from), Some(to)] = walks.map(|walk| walk.in_runs(run))
+            && source.cast::<[u32; 4]>().and(target.view().cast::<[u32; 4]>()).is_ok()
+        {
+            return LAUNCHES[4](self.len() / run, [from, to], source.cast()?, target.cast()?);
+        }
         launch(self.len(), walks, self.storage().cast()?, target.cast()?)
     }
 
@@ -107,9 +137,9 @@ impl<T: Element> Tensor<T> {
 
 type Launch = fn(usize, [Walk; 2], View<u8>, ViewMut<u8>) -> Result<(), Error>;
 
-/// For elements of 1, 2, 4 and 8 bytes. As a `static`, it has them compiled in this crate alone.
-static LAUNCHES: [Launch; 4] =
-    [copy_as::<u8, 1>, copy_as::<u16, 1>, copy_as::<u32, 1>, copy_as::<u32, 2>];
+/// For elements of 1, 2, 4, 8 and 16 bytes. As a `static`, it has them compiled in this crate alone.
+static LAUNCHES: [Launch; 5] =
+    [copy_as::<u8, 1>, copy_as::<u16, 1>, copy_as::<u32, 1>, copy_as::<u32, 2>, copy_as::<u32, 4>];
 
 /// Moves the elements as integers, which keeps every bit and needs no optional feature.
 fn copy_as<T: Element, const W: usize>(
@@ -120,4 +150,19 @@ fn copy_as<T: Element, const W: usize>(
 ) -> Result<(), Error> {
     let (device, grid) = (source.device(), Grid::threads(len));
     copy::launch::<T, W>(device, grid, len, from.over(source.cast()?), to.over_mut(target.cast()?))
+}
+
+type RowLaunch = fn((usize, Grid), [Walk; 2], View<u8>, ViewMut<u8>) -> Result<(), Error>;
+
+/// For elements of 2 and 4 bytes.
+static ROW_LAUNCHES: [RowLaunch; 2] = [copy_rows_as::<u16>, copy_rows_as::<u32>];
+
+fn copy_rows_as<T: Element>(
+    (width, grid): (usize, Grid),
+    walks: [Walk; 2],
+    source: View<u8>,
+    target: ViewMut<u8>,
+) -> Result<(), Error> {
+    let [from, to] = walks.map(|walk| walk.rows(0, width));
+    copy_rows::launch::<T>(source.device(), grid, width, from, to, source.cast()?, target.cast()?)
 }

@@ -6,6 +6,10 @@ use kernel_runtime::prelude::*;
 #[device]
 pub const MAX_RANK: usize = 8;
 
+/// In a shape for [`Tensor::reshape`](crate::Tensor::reshape), the size that makes the elements fit:
+/// PyTorch's -1.
+pub const INFER: usize = usize::MAX;
+
 /// Where a tensor's elements lie in its buffer.
 ///
 /// The product of the sizes that are not zero fits in a `usize`, so no product of sizes overflows.
@@ -78,6 +82,12 @@ impl Layout {
         })
     }
 
+    /// The shape as `[outer, len, inner]`, with `axis` in the middle.
+    pub fn around(&self, axis: usize) -> [usize; 3] {
+        let shape = self.shape();
+        [shape[..axis].iter().product(), shape[axis], shape[axis + 1..].iter().product()]
+    }
+
     pub fn shape_without(&self, axis: usize) -> Vec<usize> {
         [&self.shape()[..axis], &self.shape()[axis + 1..]].concat()
     }
@@ -125,6 +135,30 @@ impl Layout {
         Ok(self)
     }
 
+    pub fn unfold(&self, axis: usize, len: usize, step: usize) -> Result<Self, Error> {
+        let Some(rest) = self.shape[axis].checked_sub(len).filter(|_| step > 0) else {
+            let message = format!(
+                "axis {axis} of {:?} has no windows of {len} in steps of {step}",
+                self.shape()
+            );
+            return Err(Error::invalid_argument("unfold", message));
+        };
+        let mut shape = [self.shape(), &[len]].concat();
+        shape[axis] = (rest / step).saturating_add(1);
+        let mut windows =
+            Self { offset: self.offset, strides: self.strides, ..Self::new("unfold", &shape)? };
+        windows.strides[self.rank] = self.strides[axis];
+        windows.strides[axis] *= step.min(rest);
+        Ok(windows)
+    }
+
+    /// Every `step`th element along `axis`, from the first.
+    pub fn step_by(mut self, axis: usize, step: usize) -> Self {
+        self.shape[axis] = self.shape[axis].div_ceil(step);
+        self.strides[axis] *= if self.shape[axis] > 1 { step } else { 1 };
+        self
+    }
+
     /// Repeats the elements to fill the shape of `packed`, to which this one must broadcast.
     pub fn broadcast(&self, mut packed: Self) -> Self {
         let added = packed.rank - self.rank;
@@ -147,14 +181,37 @@ impl Layout {
         Ok(self.broadcast(Self::new(operation, shape)?))
     }
 
-    /// The row-major layout of `shape`, which must have as many elements.
+    /// The row-major layout of `shape`, which must have as many elements. It may have one [`INFER`].
     pub fn packed_as(&self, shape: &[usize]) -> Result<Self, Error> {
+        if let Some(axis) = shape.iter().position(|&size| size == INFER) {
+            return self.packed_as(&self.inferring(shape, axis)?);
+        }
         let packed = Self::new("reshape", shape)?;
         if packed.len() != self.len() {
             let message = format!("{:?} and {shape:?} differ in number of elements", self.shape());
             return Err(Error::invalid_argument("reshape", message));
         }
         Ok(packed)
+    }
+
+    fn inferring(&self, shape: &[usize], axis: usize) -> Result<Vec<usize>, Error> {
+        let mut whole = shape.to_vec();
+        whole[axis] = 1;
+        let known = whole.iter().try_fold(1usize, |len, &size| len.checked_mul(size));
+        let size = known.filter(|&known| {
+            known > 0 && self.len().is_multiple_of(known) && !whole.contains(&INFER)
+        });
+        whole[axis] = self.len()
+            / size.ok_or_else(|| {
+                let shape = format!("{shape:?}").replace(&INFER.to_string(), "INFER");
+                let message = format!(
+                    "no one size makes {shape} hold the {} elements of {:?}",
+                    self.len(),
+                    self.shape()
+                );
+                Error::invalid_argument("reshape", message)
+            })?;
+        Ok(whole)
     }
 
     /// The same elements in the shape of `packed`, which has as many, if strides can express that.

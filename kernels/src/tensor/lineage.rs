@@ -34,13 +34,6 @@ impl Lineage {
     }
 }
 
-/// A clone is a value of its own.
-impl Clone for Lineage {
-    fn clone(&self) -> Self {
-        Self::default()
-    }
-}
-
 impl Drop for Lineage {
     fn drop(&mut self) {
         self.own.get().inspect(|own| own.is_alive.store(false, Ordering::Relaxed));

@@ -4,6 +4,7 @@ mod claim;
 pub(crate) mod copy;
 mod layout;
 mod lineage;
+pub(crate) mod runs;
 mod strided;
 mod views;
 mod walk;
@@ -12,13 +13,14 @@ mod window;
 use std::any::type_name;
 use std::fmt;
 
-use kernel_runtime::{Buffer, Device, Element, Error, SharedBuffer, View, ViewMut};
+use kernel_runtime::{Buffer, Device, Error, SharedBuffer, Storable, View, ViewMut};
 
 pub use claim::write;
 pub(crate) use claim::{Claim, all_or_nothing_if, write_all, write_fused};
+pub use layout::INFER;
 pub(crate) use layout::Layout;
 use lineage::Lineage;
-pub use walk::{Flat, FlatMut, FlatView, Walk};
+pub use walk::{Flat, FlatMut, FlatView, Indexer, Walk};
 pub use window::{TensorMut, Writable};
 
 /// An array of up to 8 dimensions on a device.
@@ -28,14 +30,20 @@ pub use window::{TensorMut, Writable};
 ///
 /// So a write to a view could not reach the tensor that it was taken from, and is refused while that
 /// tensor lives. [`Tensor::narrow_mut`] and [`Tensor::reshape_mut`] give views that write through.
-#[derive(Clone)]
-pub struct Tensor<T: Element = f32> {
+pub struct Tensor<T: Storable = f32> {
     buffer: SharedBuffer<T>,
     layout: Layout,
     lineage: Lineage,
 }
 
-impl<T: Element> Tensor<T> {
+/// A clone is a value of its own, and no view.
+impl<T: Storable> Clone for Tensor<T> {
+    fn clone(&self) -> Self {
+        Self { buffer: self.buffer.clone(), layout: self.layout, lineage: Lineage::default() }
+    }
+}
+
+impl<T: Storable> Tensor<T> {
     /// Uploads `data`, which is in row-major order.
     ///
     /// # Errors
@@ -180,7 +188,7 @@ impl<T: Element> Tensor<T> {
     /// Unless there is exactly one, or as for [`Tensor::to_vec`].
     #[cfg(not(target_arch = "wasm32"))]
     pub fn item(&self) -> Result<T, Error> {
-        Ok(self.only_element()?.to_vec()?[0])
+        Ok(self.only_element()?.to_vec()?.remove(0))
     }
 
     /// The async form of [`Tensor::item`].
@@ -189,7 +197,7 @@ impl<T: Element> Tensor<T> {
     ///
     /// As for [`Tensor::item`].
     pub async fn item_async(&self) -> Result<T, Error> {
-        Ok(self.only_element()?.to_vec_async().await?[0])
+        Ok(self.only_element()?.to_vec_async().await?.remove(0))
     }
 
     fn only_element(&self) -> Result<View<'_, T>, Error> {
@@ -264,6 +272,11 @@ impl<T: Element> Tensor<T> {
         Ok(())
     }
 
+    /// All of a new tensor's buffer, which ends with a whole vector.
+    pub(crate) fn buffer_mut(&mut self) -> Result<ViewMut<'_, T>, Error> {
+        self.buffer.slice_mut(..)
+    }
+
     pub(crate) fn layout(&self) -> &Layout {
         &self.layout
     }
@@ -301,7 +314,7 @@ fn element_name<T>() -> &'static str {
     path.strip_prefix("half::").and_then(|path| path.rsplit("::").next()).unwrap_or(path)
 }
 
-impl<T: Element> fmt::Debug for Tensor<T> {
+impl<T: Storable> fmt::Debug for Tensor<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Tensor<{}>{:?}", element_name::<T>(), self.shape())
     }

@@ -1,10 +1,10 @@
 //! Tensors as a kernel's strided parameters.
 
-use kernel_runtime::{Element, Error, Host, Strided, StridedMut};
+use kernel_runtime::{Error, Host, Storable, Strided, StridedMut};
 
 use super::{Layout, Tensor, TensorMut};
 
-impl<T: Element> Tensor<T> {
+impl<T: Storable> Tensor<T> {
     /// The tensor with its shape and strides, for a kernel's [`Strided`]. It never copies.
     ///
     /// # Errors
@@ -30,7 +30,7 @@ impl<T: Element> Tensor<T> {
     }
 }
 
-impl<T: Element> TensorMut<'_, T> {
+impl<T: Storable> TensorMut<'_, T> {
     /// The elements with their shape and strides, for a kernel's [`StridedMut`]. It never copies.
     ///
     /// # Errors

@@ -1,10 +1,10 @@
 //! Tensors that share another's buffer.
 
-use kernel_runtime::{Element, Error};
+use kernel_runtime::{Error, Storable};
 
 use super::{Layout, Tensor};
 
-impl<T: Element> Tensor<T> {
+impl<T: Storable> Tensor<T> {
     /// A view with two axes swapped. A negative axis counts from the end.
     ///
     /// # Errors
@@ -81,6 +81,7 @@ impl<T: Element> Tensor<T> {
     }
 
     /// The same elements in another shape: a view where strides can express it, else a copy.
+    /// One size may be [`INFER`](crate::INFER).
     ///
     /// # Errors
     ///
@@ -93,7 +94,68 @@ impl<T: Element> Tensor<T> {
         })
     }
 
-    pub(super) fn with_layout(&self, layout: Layout) -> Self {
+    /// Views of `len` elements each along `axis`. The last may have fewer.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such axis, or `len` is 0 and the axis is not empty.
+    pub fn split(&self, len: usize, axis: isize) -> Result<Vec<Self>, Error> {
+        let size = self.shape()[self.layout.axis("split", axis)?];
+        if len == 0 && size > 0 {
+            return Err(Error::invalid_argument(
+                "split",
+                format!("parts of size 0 cannot make up a size of {size}"),
+            ));
+        }
+        (0..size.max(1))
+            .step_by(len.max(1))
+            .map(|start| self.narrow(axis, start, len.min(size - start)))
+            .collect()
+    }
+
+    /// Views of these sizes along `axis`, one after another.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such axis, or the sizes do not add up to its own.
+    pub fn split_with_sizes<const N: usize>(
+        &self,
+        sizes: [usize; N],
+        axis: isize,
+    ) -> Result<[Self; N], Error> {
+        const NAME: &str = "split_with_sizes";
+        let (axis, mut layouts, mut start) = (self.layout.axis(NAME, axis)?, [self.layout; N], 0);
+        if sizes.into_iter().try_fold(0, usize::checked_add) != Some(self.shape()[axis]) {
+            let message = format!("{sizes:?} do not add up to axis {axis} of {:?}", self.shape());
+            return Err(Error::invalid_argument(NAME, message));
+        }
+        for (layout, len) in layouts.iter_mut().zip(sizes) {
+            (*layout, start) = (layout.narrow(NAME, axis, start, len)?, start + len);
+        }
+        Ok(layouts.map(|layout| self.with_layout(layout)))
+    }
+
+    /// A view of the elements at `index` along `axis`, without that axis.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such axis, or the index is past its end.
+    pub fn select(&self, axis: isize, index: usize) -> Result<Self, Error> {
+        let own = self.layout.axis("select", axis)?;
+        self.with_layout(self.layout.narrow("select", own, index, 1)?).squeeze(axis)
+    }
+
+    /// A view of each window of `len` elements along `axis`, from every `step`th. That axis counts
+    /// the windows, and a new last one runs through each.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such axis, it is shorter than `len`, or `step` is 0.
+    pub fn unfold(&self, axis: isize, len: usize, step: usize) -> Result<Self, Error> {
+        Ok(self.with_layout(self.layout.unfold(self.layout.axis("unfold", axis)?, len, step)?))
+    }
+
+    pub(crate) fn with_layout(&self, layout: Layout) -> Self {
         Self { buffer: self.buffer.clone(), layout, lineage: self.lineage.descend() }
     }
 }

@@ -6,8 +6,7 @@ use kernel_runtime::prelude::*;
 
 use super::layout::{Layout, MAX_RANK};
 
-use on_device::Indexer;
-pub use on_device::{Flat, FlatMut};
+pub use on_device::{Flat, FlatMut, Indexer};
 
 #[device]
 mod on_device {
@@ -57,7 +56,7 @@ mod on_device {
 
     impl Indexer {
         /// The place in the tensor's storage of its `index`th element in row-major order.
-        fn place(self, index: usize) -> usize {
+        pub(crate) fn place(self, index: usize) -> usize {
             let (mut wraps, mut place) = (index, self.stride.wrapping_mul(index as u32));
             // As a loop, it is a quarter slower on the CPU.
             #[unroll]
@@ -85,6 +84,9 @@ pub struct Walk {
 pub type FlatView<'a, T, const W: usize> = Host<'a, Flat<'static, [T; W]>>;
 
 impl Walk {
+    /// That of one element.
+    pub const POINT: Self = Self { last: 0, sizes: [1; MAX_RANK], strides: [0; MAX_RANK] };
+
     /// The tensor that lies so in `data`, for a kernel to read.
     pub fn over<T: Element>(self, data: View<'_, T>) -> Host<'_, Flat<'static, T>> {
         Host::<Flat<T>> { data, indexer: self.indexer() }
@@ -95,18 +97,44 @@ impl Walk {
         Host::<FlatMut<T>> { data, indexer: self.indexer() }
     }
 
-    /// The same walk in steps of four elements, if they always lie together and aligned.
-    pub fn in_quads(mut self) -> Option<Self> {
-        let whole = |count: &usize| count.is_multiple_of(4);
+    /// The same walk in runs of `len` elements, if those always lie together and aligned.
+    pub fn in_runs(mut self, len: usize) -> Option<Self> {
+        let whole = |count: &usize| count.is_multiple_of(len);
         if self.strides[0] != 1 || !whole(&self.sizes[0]) || !self.strides[1..].iter().all(whole) {
             return None;
         }
-        self.sizes[0] /= 4;
-        self.strides[1..].iter_mut().for_each(|stride| *stride /= 4);
+        self.sizes[0] /= len;
+        for stride in &mut self.strides[1..] {
+            *stride = (stride.cast_signed() / len.cast_signed()).cast_unsigned();
+        }
         Some(self)
     }
 
-    fn indexer(self) -> Indexer {
+    /// The same walk with one step for each `len` elements, if those are always one element repeated.
+    pub fn in_repeats(mut self, len: usize) -> Option<Self> {
+        let repeats = self.strides[0] == 0 && self.sizes[0].is_multiple_of(len);
+        self.sizes[0] /= len;
+        repeats.then_some(self)
+    }
+
+    /// The elements that lie evenly spaced from the first.
+    pub fn width(self) -> usize {
+        self.sizes[0]
+    }
+
+    /// Their spacing, and the walk through every `width`th, which must divide their number.
+    pub fn split(mut self, width: usize) -> (usize, Self) {
+        let step = self.strides[0];
+        (self.sizes[0], self.strides[0]) = (self.sizes[0] / width, step.wrapping_mul(width));
+        if self.sizes[0] <= 1 && self.last > 0 {
+            self.sizes.rotate_left(1);
+            self.strides.rotate_left(1);
+            self.last -= 1;
+        }
+        (step, self)
+    }
+
+    pub fn indexer(self) -> Indexer {
         let Self { last, sizes, strides } = self;
         let reach = |axis: usize| sizes[axis].wrapping_mul(strides[axis]);
         Indexer {
@@ -120,17 +148,24 @@ impl Walk {
 
 impl Layout {
     pub fn walk(&self) -> Walk {
-        let mut walk = Walk { last: 0, sizes: [1; MAX_RANK], strides: [0; MAX_RANK] };
-        let mut steps = self.steps();
-        (walk.sizes[0], walk.strides[0]) = steps.next().unwrap_or((1, 0));
-        for (size, stride) in steps {
-            if Some(stride) == walk.sizes[walk.last].checked_mul(walk.strides[walk.last]) {
+        self.walk_flipping(0).1
+    }
+
+    /// The walk that goes backwards along each axis whose bit is set, after its first place. Its
+    /// strides wrap.
+    pub fn walk_flipping(&self, axes: u32) -> (usize, Walk) {
+        let (mut first, mut walk) = (0, Walk::POINT);
+        for (axis, (&size, &stride)) in self.shape().iter().zip(self.strides()).enumerate().rev() {
+            let is_flipped = axes >> axis & 1 == 1;
+            first += if is_flipped { size.saturating_sub(1) * stride } else { 0 };
+            let stride = if is_flipped { stride.wrapping_neg() } else { stride };
+            if size == 1 || stride == walk.sizes[walk.last].wrapping_mul(walk.strides[walk.last]) {
                 walk.sizes[walk.last] *= size;
             } else {
-                walk.last += 1;
+                walk.last += usize::from(walk.sizes[walk.last] != 1);
                 (walk.sizes[walk.last], walk.strides[walk.last]) = (size, stride);
             }
         }
-        walk
+        (first, walk)
     }
 }

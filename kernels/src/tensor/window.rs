@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::DerefMut;
 
-use kernel_runtime::{Element, Error, ViewMut};
+use kernel_runtime::{Error, Storable, ViewMut};
 
 use super::{Layout, Tensor};
 
@@ -21,7 +21,7 @@ use super::{Layout, Tensor};
 /// assert_eq!(w.to_vec()?, [-0.5, 0.0, -0.5, 0.0]);
 /// # Ok::<(), kernels::Error>(())
 /// ```
-pub struct TensorMut<'a, T: Element = f32> {
+pub struct TensorMut<'a, T: Storable = f32> {
     pub(super) tensor: &'a mut Tensor<T>,
     /// With one, the tensor is contiguous and alone on its buffer. Users never see one without.
     pub(super) window: Option<Layout>,
@@ -31,31 +31,31 @@ pub struct TensorMut<'a, T: Element = f32> {
 #[diagnostic::on_unimplemented(
     message = "expected a `Tensor<{T}>` or a `TensorMut<{T}>`, found `{Self}`"
 )]
-pub trait Writable<T: Element> {
+pub trait Writable<T: Storable> {
     #[doc(hidden)]
     fn __target(&mut self) -> TensorMut<'_, T>;
 }
 
-impl<T: Element> Writable<T> for Tensor<T> {
+impl<T: Storable> Writable<T> for Tensor<T> {
     fn __target(&mut self) -> TensorMut<'_, T> {
         TensorMut { tensor: self, window: None }
     }
 }
 
-impl<T: Element> Writable<T> for TensorMut<'_, T> {
+impl<T: Storable> Writable<T> for TensorMut<'_, T> {
     fn __target(&mut self) -> TensorMut<'_, T> {
         TensorMut { tensor: self.tensor, window: self.window }
     }
 }
 
 #[diagnostic::do_not_recommend]
-impl<T: Element, P: DerefMut<Target: Writable<T>>> Writable<T> for P {
+impl<T: Storable, P: DerefMut<Target: Writable<T>>> Writable<T> for P {
     fn __target(&mut self) -> TensorMut<'_, T> {
         (**self).__target()
     }
 }
 
-impl<T: Element> Tensor<T> {
+impl<T: Storable> Tensor<T> {
     /// Borrows `len` elements from `start` along `axis`, to be written in place.
     ///
     /// # Errors
@@ -103,7 +103,7 @@ impl<T: Element> Tensor<T> {
     }
 }
 
-impl<T: Element> TensorMut<'_, T> {
+impl<T: Storable> TensorMut<'_, T> {
     /// The size of each axis.
     pub fn shape(&self) -> &[usize] {
         self.layout().shape()
@@ -241,7 +241,7 @@ impl<T: Element> TensorMut<'_, T> {
     }
 }
 
-impl<T: Element> fmt::Debug for TensorMut<'_, T> {
+impl<T: Storable> fmt::Debug for TensorMut<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "TensorMut<{}>{:?}", super::element_name::<T>(), self.shape())
     }

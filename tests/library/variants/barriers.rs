@@ -1,4 +1,6 @@
 //! Each barrier of the library is needed: without it, the checked device faults one of the tests.
+//!
+//! Atomics never race, so it cannot judge a barrier between them. A comment on the line leaves that out.
 
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
@@ -26,6 +28,9 @@ fn is_missed(file: &Path, line: usize) -> bool {
         "tile/staging" | "tile/schedule" => "tiles::",
         "tile/tensor_cores" => "tiles:: bf16_keeps",
         "matmul/loops/gemv" | "matmul/loops/gemv_gpu" => "decoding::",
+        "parallel/radix" => "each_sort_is",
+        "parallel/histogram" => "a_histogram_counts",
+        "fft/pass" => "any_length_has",
         "quantized/block" => "it_multiplies",
         other => other.rsplit('/').next().unwrap(),
     };

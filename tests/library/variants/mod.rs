@@ -16,8 +16,8 @@ mod rope;
 mod rows;
 #[cfg(not(target_arch = "wasm32"))]
 mod shaders;
-mod support;
-mod tables;
+pub mod support;
+pub mod tables;
 mod tiles;
 
 use kernel_tests::device;

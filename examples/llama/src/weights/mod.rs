@@ -73,7 +73,7 @@ impl Weights {
     pub fn names(&self) -> impl Iterator<Item = String> {
         self.shards
             .iter()
-            .flat_map(Shard::names)
+            .flat_map(|shard| shard.file.names())
             .chain(self.gguf.iter().flat_map(|file| file.names.keys().cloned()))
     }
 
@@ -81,7 +81,7 @@ impl Weights {
     pub fn shape(&self, name: &str) -> Option<&[usize]> {
         self.shards
             .iter()
-            .find_map(|shard| shard.shape(name))
+            .find_map(|shard| shard.file.shape(name))
             .or_else(|| self.gguf.as_ref()?.shape(name))
     }
 

@@ -50,7 +50,7 @@ mod on_device {
         /// Their strides along the rank, or along K.
         pub(crate) steps: [usize; 2],
         /// With this, a result is only the sum times it, plus one of the first two inputs or neither.
-        /// Those and the output are then `f32`, with their columns adjacent.
+        /// Those and the output are then `f32`, with their columns adjacent or, in an input, all the same.
         pub(crate) plain_scale: Option<f32>,
     }
 
@@ -102,22 +102,23 @@ mod on_device {
             };
             if C > 1 || column + local_index() < columns {
                 for i in 0..R.min(rows - row) {
-                    let start = |strides: [usize; 3]| {
-                        group_id().z * strides[0] + (row + i) * strides[1] + places[1].first
-                    };
+                    let start =
+                        |strides: [usize; 3]| group_id().z * strides[0] + (row + i) * strides[1];
                     let mut values = sums[i].map(|sum| sum * scale);
                     #[unroll]
                     for n in 0..N.min(2) {
                         if let Some(input) = self.inputs[n] {
                             let first = input.first + start(input.strides);
-                            values = from_fn(|j| {
-                                values[j] + f32::from_bits(input.words[first + j * lanes])
-                            });
+                            let at = |place: usize| f32::from_bits(input.words[first + place]);
+                            values = match input.strides[2] {
+                                0 => values.map(|value| value + at(0)),
+                                _ => from_fn(|j| values[j] + at(places[1].at(j))),
+                            };
                         }
                     }
                     #[unroll]
                     for (j, value) in values.into_iter().enumerate() {
-                        output.sink.singles[start(output.strides) + j * lanes] = value;
+                        output.sink.singles[start(output.strides) + places[1].at(j)] = value;
                     }
                 }
             }

@@ -9,6 +9,8 @@ pub(crate) mod gemv_gpu;
 pub(crate) mod integers;
 pub(crate) mod pack;
 pub(crate) mod panels;
+pub(crate) mod patches;
+pub(crate) mod shifted;
 pub(crate) mod small;
 pub(crate) mod split_k;
 

@@ -67,28 +67,37 @@ pub fn turn_to_panels<T: Float>(
 
 /// Each run of as many values as there are lanes is a square. Its rows become its columns.
 #[device]
-fn transpose_squares(mut values: [f32; STEPS]) -> [f32; STEPS] {
+pub fn transpose_squares(mut values: [f32; STEPS]) -> [f32; STEPS] {
     #[unroll]
     for bit in [1, 2, 4, 8] {
         if bit < lanes_in(STEPS) {
             values = from_fn(|i| {
-                let opposite = subgroup::shuffle_xor(values[i ^ bit], bit);
-                if subgroup::lane() & bit == i & bit { values[i] } else { opposite }
+                let (own, opposite) = (values[i], subgroup::shuffle_xor(values[i ^ bit], bit));
+                if subgroup::lane() & bit == i & bit { own } else { opposite }
             });
         }
     }
     values
 }
 
-/// A workgroup copies one element of a few rows of A.
+/// A workgroup copies a few elements of A: along a row if that is how A lies, and else of a few rows.
 #[kernel(workgroup_size = STEPS, instances(T = [f32, f16, bf16]))]
-pub fn to_rows<T: Float>(layout: FactorLayout, a: &[T], rows: &mut [f32]) {
-    let (step, len) = (global_id().x, group_count().x * STEPS);
-    let first =
-        group_id().z * layout.batch_stride + step.min(layout.depth - 1) * layout.depth_stride;
-    for row in group_id().y * STEPS..layout.lines.min((group_id().y + 1) * STEPS) {
-        rows[(group_id().z * layout.lines + row) * len + step] =
-            a[first + row * layout.line_stride].to_f32();
+pub fn to_rows<T: Float>(
+    layout: FactorLayout,
+    down: usize,
+    along: usize,
+    a: &[T],
+    rows: &mut [f32],
+) {
+    let (elements, first) = (layout.depth.div_ceil(STEPS), group_id().z * layout.batch_stride);
+    for row in group_id().y * down..layout.lines.min((group_id().y + 1) * down) {
+        for element in group_id().x * along..elements.min((group_id().x + 1) * along) {
+            let step = element * STEPS + local_id().x;
+            rows[(group_id().z * layout.lines + row) * elements * STEPS + step] = a[first
+                + row * layout.line_stride
+                + step.min(layout.depth - 1) * layout.depth_stride]
+                .to_f32();
+        }
     }
 }
 
@@ -128,12 +137,13 @@ pub fn pack_rows(
         if is_shared { (1, 0) } else { (matrices, layout.lines * line_stride) };
     let (format, a) = (a.format, a.typed::<u16>(span)?);
     let mut rows = a.device().empty(matrices * layout.lines * line_stride)?;
-    let grid = Grid::groups([line_stride, layout.lines.div_ceil(STEPS), matrices]);
+    let (down, along) = if layout.depth_stride == 1 { (4, 256) } else { (STEPS, 1) };
+    let grid = Grid::groups([line_stride.div_ceil(along), layout.lines.div_ceil(down), matrices]);
     let (device, packed) = (a.device(), rows.view_mut().cast()?);
     match format {
-        Format::F32 => to_rows::launch::<f32>(device, grid, layout, a.cast()?, packed),
-        Format::F16 => to_rows::launch::<f16>(device, grid, layout, a.cast()?, packed),
-        _ => to_rows::launch::<bf16>(device, grid, layout, a.cast()?, packed),
+        Format::F32 => to_rows::launch::<f32>(device, grid, layout, down, along, a.cast()?, packed),
+        Format::F16 => to_rows::launch::<f16>(device, grid, layout, down, along, a.cast()?, packed),
+        _ => to_rows::launch::<bf16>(device, grid, layout, down, along, a.cast()?, packed),
     }?;
     Ok((FactorLayout { batch_stride, line_stride, ..layout }, rows))
 }

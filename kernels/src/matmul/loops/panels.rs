@@ -5,7 +5,7 @@
 
 use kernel_runtime::device;
 
-pub use on_device::{Panels, ROWS};
+pub use on_device::{Columns, PackedPanels, Panels, ROWS};
 
 #[device]
 mod on_device {
@@ -19,17 +19,42 @@ mod on_device {
 
     pub const ROWS: usize = 6;
 
+    /// Where B's values come from.
+    pub trait Columns<const LANES: usize, const V: usize> {
+        /// What stands for a panel of this workgroup's matrix, which has so many panels of so many rounds.
+        fn start(&self, panel: usize, sizes: [usize; 2]) -> usize;
+
+        /// This lane's values at one step of K.
+        fn get(&self, start: usize, round: usize, step: usize) -> [f32; V];
+    }
+
+    pub struct PackedPanels<'a, const LANES: usize, const V: usize> {
+        pub(crate) panels: &'a [[[[f32; LANES]; V]; STEPS]],
+    }
+
+    impl<const LANES: usize, const V: usize> Columns<LANES, V> for PackedPanels<'_, LANES, V> {
+        fn start(&self, panel: usize, [count, rounds]: [usize; 2]) -> usize {
+            (group_id().z * count + panel) * rounds
+        }
+
+        fn get(&self, start: usize, round: usize, step: usize) -> [f32; V] {
+            from_fn(|v| self.panels[start + round][step][v][local_id().x])
+        }
+    }
+
     /// A workgroup computes six rows by `V` vectors of columns, which fills the registers. The grid
     /// has a bundle's panels along x, and for each bundle the rows along y.
-    pub struct Panels<'a, const LANES: usize, const V: usize> {
+    pub struct Panels<'a, B, const LANES: usize, const V: usize> {
         pub(crate) layout: FactorLayout,
         pub(crate) a: &'a [[f32; STEPS]],
-        pub(crate) panels: &'a [[[[f32; LANES]; V]; STEPS]],
+        pub(crate) b: B,
         /// The panels of a matrix, and of a bundle.
         pub(crate) counts: [usize; 2],
     }
 
-    impl<const LANES: usize, const V: usize> MainLoop for Panels<'_, LANES, V> {
+    impl<B: Columns<LANES, V>, const LANES: usize, const V: usize> MainLoop
+        for Panels<'_, B, LANES, V>
+    {
         const THREADS: usize = LANES;
         const IS_FOR_CPU: bool = true;
 
@@ -38,11 +63,11 @@ mod on_device {
             epilogue: &Epilogue<F, N>,
             output: &mut Output,
         ) {
-            let Self { layout, a, panels, counts: [count, bundle] } = self;
+            let Self { layout, a, b, counts: [count, bundle] } = self;
             let (rounds, tiles) = (layout.depth.div_ceil(STEPS), layout.lines.div_ceil(ROWS));
-            let (row, lane) = (group_id().y % tiles * ROWS, local_id().x);
+            let row = group_id().y % tiles * ROWS;
             let panel = group_id().y / tiles * bundle + group_id().x;
-            let first = (group_id().z * count + panel) * rounds;
+            let first = b.start(panel, [count, rounds]);
             let starts: [usize; ROWS] = from_fn(|i| {
                 group_id().z * layout.batch_stride
                     + (row + i).min(layout.lines - 1) * layout.line_stride
@@ -53,7 +78,7 @@ mod on_device {
             for round in 0..if panel < count { rounds } else { 0 } {
                 // Not unrolled, which keeps the optimiser from loading for later steps and spilling the sums.
                 for step in 0..STEPS.min(layout.depth - STEPS * round) {
-                    let b: [f32; V] = from_fn(|v| panels[first + round][step][v][lane]);
+                    let b = b.get(first, round, step);
                     sums = from_fn(|i| {
                         let a = a[starts[i] + round][step];
                         from_fn(|v| a.mul_add(b[v], sums[i][v]))

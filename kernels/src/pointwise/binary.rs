@@ -1,0 +1,91 @@
+//! The functions of two numbers.
+
+use kernel_runtime::Error;
+
+use super::{Binary, Input, Operand, Pointwise, Unary};
+use crate::call::{Call, operation};
+use crate::{Bitwise, Numeric, Real, Scalar, Tensor, Writable};
+
+impl Binary {
+    pub(crate) fn write_for<T: Scalar, U: Scalar>(
+        self,
+        call: Call,
+        (a, b): (impl Operand<T>, impl Operand<T>),
+        y: &mut impl Writable<U>,
+    ) -> Result<(), Error> {
+        let (a, b) = (a.__input(call)?, b.__input(call)?);
+        // PyTorch has these short cuts too.
+        let powers = [
+            (2.0, Unary::Square),
+            (3.0, Unary::Cube),
+            (0.5, Unary::Sqrt),
+            (-0.5, Unary::Rsqrt),
+            (-1.0, Unary::Reciprocal),
+        ];
+        if let Some((_, function)) =
+            powers.into_iter().find(|(power, _)| self == Self::Pow && b.number() == Some(*power))
+        {
+            return function.write(call, [a], y);
+        }
+        // As in PyTorch, a half that was made from a number is equal to that number.
+        self.write(call, [a, if self.is_comparison() { b.rounded_to(T::DTYPE) } else { b }], y)
+    }
+}
+
+macro_rules! functions {
+    ($bound:ident, $second:ty => $result:ty: $($name:ident, $into:ident = $function:ident, $doc:literal;)*) => {$(
+        operation! {
+            #[doc = $doc]
+            ///
+            /// # Errors
+            ///
+            /// If the shapes do not broadcast.
+            fn $name, $into<T: $bound>(a: &Tensor<T>, b: $second) -> y: $result =
+                |call| Binary::$function.write_for(call, (a, b), y)
+        }
+    )*};
+}
+
+functions! { Numeric, &Tensor<T> => T:
+    add, add_into = Add, "`a + b`, with broadcasting. The operator also takes a number.";
+    sub, sub_into = Sub, "`a - b`, with broadcasting. The operator also takes a number.";
+    mul, mul_into = Mul, "`a · b` for each element, with broadcasting. The operator also takes a number.";
+    div, div_into = Div, "`a / b`, with broadcasting. Integers are rounded towards zero, and give 0 if `b` is 0.";
+}
+
+functions! { Numeric, impl Operand<T> => T:
+    floor_divide, floor_divide_into = FloorDivide, "`a / b`, rounded down. Integers give 0 if `b` is 0.";
+    remainder, remainder_into = Remainder, "What [`floor_divide`] leaves over, which has the sign of `b`.";
+    fmod, fmod_into = Fmod, "Rust's `a % b`, which has the sign of `a`. Integers give 0 if `b` is 0.";
+    pow, pow_into = Pow, "`a` to the power of `b`. For integers, a fraction is rounded towards zero.";
+    maximum, maximum_into = Maximum, "The greater of each pair. It is NaN if either is.";
+    minimum, minimum_into = Minimum, "The lesser of each pair. It is NaN if either is.";
+}
+
+functions! { Real, impl Operand<T> => T:
+    atan2, atan2_into = Atan2, "The angle of the point whose y is `a` and whose x is `b`.";
+    hypot, hypot_into = Hypot, "`√(a² + b²)`, with no overflow on the way.";
+}
+
+functions! { Scalar, impl Operand<T> => bool:
+    eq, eq_into = Eq, "`a == b` for each element.";
+    ne, ne_into = Ne, "`a != b` for each element.";
+    lt, lt_into = Lt, "`a < b` for each element.";
+    le, le_into = Le, "`a <= b` for each element.";
+    gt, gt_into = Gt, "`a > b` for each element.";
+    ge, ge_into = Ge, "`a >= b` for each element.";
+}
+
+functions! { Bitwise, impl Operand<T> => T:
+    bitwise_and, bitwise_and_into = And, "`a & b` for each element. For `bool`s, it is the logical and.";
+    bitwise_or, bitwise_or_into = Or, "`a | b` for each element. For `bool`s, it is the logical or.";
+    bitwise_xor, bitwise_xor_into = Xor, "`a ^ b` for each element.";
+}
+
+operation! {
+    /// `!x` for each element. For `bool`s, it is the logical not.
+    fn bitwise_not, bitwise_not_into<T: Bitwise>(x: &Tensor<T>) -> y: T = |call: Call| {
+        let ones = if T::DTYPE == crate::dtype::DType::Bool { 1 } else { u32::MAX };
+        Binary::Xor.write(call, [x.__input(call)?, Input::constant(ones)], y)
+    }
+}
