@@ -28,6 +28,8 @@ pub enum Operation {
     Prefill,
     Decode,
     TrainingStep,
+    /// One of `tensors.rs`, which its name tells.
+    Tensor,
     Copy,
     MultiplyAdd,
 }
@@ -71,6 +73,10 @@ impl Benchmark {
         matches!(self.operation, Operation::Prefill | Operation::Decode | Operation::TrainingStep)
     }
 
+    pub fn has_reference(&self) -> bool {
+        !self.uses_model() && self.operation != Operation::Tensor
+    }
+
     pub fn is_f16(&self) -> bool {
         matches!(self.operation, Operation::MatmulF16 | Operation::AttentionF16)
     }
@@ -109,7 +115,7 @@ impl Benchmark {
             Attention | AttentionF16 => (outputs * (2 * self.shapes[1][2] - first[2] + 1), bytes),
             Adam => (0, 4 * 7 * outputs),
             MultiplyAdd => (outputs * crate::peaks::MULTIPLY_ADDS, 0),
-            Launches | Prefill | Decode | TrainingStep => (0, 0),
+            Launches | Prefill | Decode | TrainingStep | Tensor => (0, 0),
             Softmax | LayerNorm | Rope | Add | SumRows | Sum | Copy => (0, bytes),
         };
         [2.0 * products as f64, bytes as f64]

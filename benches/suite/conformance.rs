@@ -14,9 +14,10 @@ pub fn check(
     clock: &Clock,
     mut report: impl FnMut(Case) -> Result<()>,
 ) -> Result<()> {
-    let mut small = options.choose(benchmark::small());
-    // The CPU device's results are the model's reference.
-    small.retain(|benchmark| !(benchmark.uses_model() && ours.side == Side::Cpu));
+    let mut small =
+        options.choose(if options.tensors { crate::tensors::all(1) } else { benchmark::small() });
+    // The CPU device's results stand in for a missing reference.
+    small.retain(|benchmark| benchmark.has_reference() || ours.side != Side::Cpu);
     println!("checking {} small benchmarks on the {}", small.len(), ours.side);
     for benchmark in &small {
         let outcome = ours.check(clock, benchmark).map(|()| None);

@@ -2,26 +2,25 @@
 
 use kernel_benches::Result;
 use kernels::runtime::{DeviceKind, Grid};
-use kernels::{Adam, Attention, Device, Quantization, Quantized, Rope, Tensor, f16};
+use kernels::{Adam, Attention, Device, Quantization, Quantized, Rope, Scalar, Tensor, f16};
 use llama::{Adapter, Config, Model, Source, Trainer, Weights};
 
 use crate::benchmark::{Benchmark, EPS, LAUNCHES, LEARNING_RATE, LORA_SCALE, Operation, ROPE_BASE};
-use crate::peaks;
+use crate::{peaks, tensors};
 
 /// Queues one run, and gives its result.
 pub type Job = Box<dyn FnMut() -> Result<Output>>;
 
-pub enum Output {
-    F32(Tensor),
-    F16(Tensor<f16>),
-}
+/// A tensor of any type.
+pub struct Output(Box<dyn Fn() -> Result<Vec<f32>>>);
 
 impl Output {
+    pub fn new<T: Scalar>(values: Tensor<T>) -> Self {
+        Self(Box::new(move || Ok(values.to_dtype()?.to_vec()?)))
+    }
+
     pub fn to_vec(&self) -> Result<Vec<f32>> {
-        Ok(match self {
-            Self::F32(values) => values.to_vec()?,
-            Self::F16(values) => values.to_vec()?.into_iter().map(f16::to_f32).collect(),
-        })
+        self.0()
     }
 }
 
@@ -42,7 +41,7 @@ pub fn prepare(
         inputs.iter().zip(&benchmark.shapes).map(upload).collect::<std::result::Result<_, _>>()?;
     macro_rules! job {
         ($call:expr) => {
-            Box::new(move || Ok(Output::F32($call?)))
+            Box::new(move || Ok(Output::new($call?)))
         };
     }
     let in_f16 = |x: &[Tensor]| -> Result<Vec<Tensor<f16>>> {
@@ -52,11 +51,11 @@ pub fn prepare(
         Operation::Matmul => job!(kernels::matmul(&x[0], &x[1])),
         Operation::MatmulF16 => {
             let x = in_f16(&x)?;
-            Box::new(move || Ok(Output::F16(kernels::matmul(&x[0], &x[1])?)))
+            Box::new(move || Ok(Output::new(kernels::matmul(&x[0], &x[1])?)))
         }
         Operation::AttentionF16 => {
             let (x, causal) = (in_f16(&x)?, || Attention::new().causal());
-            Box::new(move || Ok(Output::F16(kernels::attention(&x[0], &x[1], &x[2], causal())?)))
+            Box::new(move || Ok(Output::new(kernels::attention(&x[0], &x[1], &x[2], causal())?)))
         }
         Operation::Linear => job!(kernels::linear(&x[0], &x[1])),
         Operation::LinearInt8 | Operation::LinearInt4 => {
@@ -92,9 +91,10 @@ pub fn prepare(
                     Adam::new(LEARNING_RATE),
                     step,
                 )?;
-                Ok(Output::F32(param.clone()))
+                Ok(Output::new(param.clone()))
             })
         }
+        Operation::Tensor => tensors::prepare(&benchmark.name, x)?,
         operation => job!(peak(operation, &x[0])),
     })
 }
@@ -123,7 +123,7 @@ fn model(device: &Device, source: &Source, operation: Operation, ids: Vec<u32>) 
         let (mut trainer, device) = (Trainer::new(LEARNING_RATE)?, device.clone());
         return Ok(Box::new(move || {
             let loss = trainer.step(&mut model, &ids)?;
-            Ok(Output::F32(Tensor::from_slice(&device, &[loss], &[1])?))
+            Ok(Output::new(Tensor::from_slice(&device, &[loss], &[1])?))
         }));
     }
     let at_once = if operation == Operation::Decode { 1 } else { ids.len() };
@@ -133,6 +133,6 @@ fn model(device: &Device, source: &Source, operation: Operation, ids: Vec<u32>) 
             let logits = last.insert(model.forward(ids, &mut cache)?);
             kernels::argmax(logits, -1)?.to_vec()?;
         }
-        Ok(Output::F32(last.ok_or("there are no tokens")?))
+        Ok(Output::new(last.ok_or("there are no tokens")?))
     }))
 }

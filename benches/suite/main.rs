@@ -14,6 +14,7 @@ mod reference;
 mod report;
 mod serve;
 mod table;
+mod tensors;
 
 use std::env;
 use std::process::ExitCode;
@@ -54,7 +55,7 @@ fn run(options: &Options) -> Result<()> {
     let checking = Clock::new(whole.map(|whole| whole.mul_f64(share)), timeout);
     let timing = Clock::new(whole, timeout);
 
-    let chosen = options.choose(benchmark::all(1.0));
+    let chosen = options.timed(1.0);
     if chosen.is_empty() {
         return Err(format!("no benchmark's name contains any of {:?}", options.only).into());
     }

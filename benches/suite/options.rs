@@ -30,6 +30,10 @@ pub struct Options {
     /// Leave out the model, whose random weights take 269 MB of temporary files
     #[arg(long)]
     pub no_model: bool,
+
+    /// Times the general tensor operations, such as sorts and convolutions, and not those of a transformer
+    #[arg(long)]
+    pub tensors: bool,
     /// Let the library time its variants first, and use the fastest
     #[arg(long)]
     pub tune: bool,
@@ -70,6 +74,15 @@ pub struct Options {
 
 impl Options {
     /// Those of `all` that were asked for.
+    /// The benchmarks to time, with `scale` times their usual work.
+    pub fn timed(&self, scale: f64) -> Vec<Benchmark> {
+        self.choose(if self.tensors {
+            crate::tensors::all(8 * scale as usize)
+        } else {
+            crate::benchmark::all(scale)
+        })
+    }
+
     pub fn choose(&self, mut all: Vec<Benchmark>) -> Vec<Benchmark> {
         let is_named = |name: &str| self.only.iter().any(|part| name.contains(part));
         all.retain(|benchmark| self.only.is_empty() || is_named(&benchmark.name));

@@ -97,6 +97,73 @@ def torch_job(operation, *inputs):
             return model_job(operation, x[0].long()[None])
 
 
+def tensor_job(name, *inputs):
+    x = [torch.from_numpy(values).to(device) for values in inputs]
+    a, b, ids, mask = x[0], x[-1], ((x[-1] + 1) * 512).long(), x[-1] > 0
+    fft, back = torch.fft, torch.ops.aten.convolution_backward
+    z = torch.view_as_complex(a) if a.shape[-1] == 2 else None
+    return {
+        "multiply by a number": lambda: a * 0.5,
+        "add a row": lambda: a + b,
+        "exp": a.exp,
+        "sin": a.sin,
+        "erf": a.erf,
+        "pow": lambda: a.pow(3.0),
+        "clamp": lambda: a.clamp(-0.5, 0.5),
+        "compare": lambda: a < b,
+        "where": lambda: torch.where(mask, a, b),
+        "cast": a.bfloat16,
+        "arange": lambda: torch.arange(a.numel(), dtype=torch.int32, device=device),
+        "var": lambda: a.var(-1),
+        "prod": lambda: a.prod(-1),
+        "argmin": lambda: a.argmin(-1),
+        "logsumexp": lambda: a.logsumexp(-1),
+        "norm": lambda: torch.linalg.vector_norm(a, dim=-1),
+        "mean of several axes": lambda: a.mean((0, 2, 3)),
+        "MSE loss": lambda: F.mse_loss(a, b),
+        "BCE loss": lambda: F.binary_cross_entropy_with_logits(a, b),
+        "linear backward": lambda: (a @ b, a.T @ x[1], a.sum(0))[1],
+        "index_select": lambda: a.index_select(0, ids),
+        "gather": lambda: a.gather(1, ids),
+        "scatter": lambda: a.scatter(1, ids, b),
+        "scatter_add": lambda: a.scatter_add(1, ids, b),
+        "index_add": lambda: a.index_add(0, ids, x[1]),
+        "masked_fill": lambda: a.masked_fill(mask, 2.0),
+        "pad": lambda: F.pad(a, [1] * 4),
+        "stack": lambda: torch.stack(x, 1),
+        "flip": lambda: a.flip(-1),
+        "tril": a.tril,
+        "cumsum of rows": lambda: a.cumsum(-1),
+        "cumsum": lambda: a.cumsum(0),
+        "masked_select": lambda: a.masked_select(mask),
+        "sort of rows": lambda: a.sort(stable=True).values,
+        "sort": lambda: a.sort(stable=True).values,
+        "topk": lambda: a.topk(50).values,
+        "histogram": lambda: a.histc(256, -1, 1),
+        "random, uniform": lambda: torch.rand_like(a),
+        "random, normal": lambda: torch.randn_like(a),
+        "random, dropout": lambda: F.dropout(a, 0.1),
+        "random, multinomial": lambda: a.abs().multinomial(1),
+        "conv2d": lambda: F.conv2d(a, b, padding=1),
+        "conv2d, strided": lambda: F.conv2d(a, b, stride=2, padding=1),
+        "conv2d, depthwise": lambda: F.conv2d(a, b, padding=1, groups=len(b)),
+        "conv2d, backward": lambda: back(*x, [len(b)], [1, 1], [1, 1], [1, 1], False, [0, 0], 1, [True] * 3)[1],
+        "conv2d, transposed": lambda: F.conv_transpose2d(a, b, stride=2, padding=1),
+        "conv1d": lambda: F.conv1d(a, b, padding=1),
+        "max pool": lambda: F.max_pool2d(a, 3, 2, 1),
+        "average pool": lambda: F.avg_pool2d(a, 3, 2, 1),
+        "batch norm": lambda: F.batch_norm(a, b, b.abs(), b, b, eps=EPS),
+        "group norm": lambda: F.group_norm(a, 8, b, b, EPS),
+        "resize, nearest": lambda: F.interpolate(a, 112),
+        "resize, bilinear": lambda: F.interpolate(a, 112, mode="bilinear"),
+        "FFT of rows": lambda: torch.view_as_real(fft.fft(z)),
+        "FFT": lambda: torch.view_as_real(fft.fft(z)),
+        "FFT, prime": lambda: torch.view_as_real(fft.fft(z)),
+        "FFT, real": lambda: torch.view_as_real(fft.rfft(a)),
+        "FFT, real inverse": lambda: fft.irfft(z, 400),
+    }[name]
+
+
 def model_job(operation, ids):
     import transformers
 
@@ -153,7 +220,10 @@ while request := requests.readline().decode():
         benchmark = json.loads(argument)
         inputs = [read_input(shape) for shape in benchmark["shapes"]]
         try:
-            job = (numpy_job if device == "numpy" else torch_job)(benchmark["operation"], *inputs)
+            if benchmark["operation"] == "tensor" and device != "numpy":
+                job = tensor_job(benchmark["name"], *inputs)
+            else:
+                job = (numpy_job if device == "numpy" else torch_job)(benchmark["operation"], *inputs)
             result = job and numpy.asarray(job() if device == "numpy" else job().float().cpu())
             reply(f"ok {result.size}", result.tobytes()) if job else reply("no")
         except Exception as error:

@@ -15,8 +15,9 @@ use crate::reference;
 use crate::report::{Case, Report};
 use crate::table::{Entry, Row, Timing};
 
-/// Thread pools spin for a while after their work, which would slow the next implementation.
-const REST: Duration = Duration::from_millis(150);
+/// Thread pools spin for a while after their work, which would slow the next implementation. LLVM's OpenMP,
+/// which some builds of PyTorch use, spins for 200 ms.
+const REST: Duration = Duration::from_millis(250);
 /// A shorter run is repeated for this many seconds.
 const SHORTEST: f64 = 0.1;
 const CHECKED_OUTPUTS: usize = 256;
@@ -57,7 +58,7 @@ pub fn run(
 
     let usual_scale = if hardware.is_discrete { DISCRETE_SCALE } else { 1 };
     let scale = options.scale.unwrap_or(usual_scale).into();
-    let chosen = options.choose(benchmark::all(scale));
+    let chosen = options.timed(scale);
     for mut benchmark in benchmark::peaks(scale).into_iter().chain(chosen.iter().cloned()) {
         if !uses_cpu && !benchmark.uses_model() && benchmark.operation != Operation::Launches {
             benchmark.queued = QUEUED_ON_A_GPU;
@@ -78,7 +79,9 @@ pub fn run(
             }
         }
     }
-    for (index, each) in race.all.iter_mut().enumerate().filter(|_| options.only.is_empty()) {
+    for (index, each) in
+        race.all.iter_mut().enumerate().filter(|_| options.only.is_empty() && !options.tensors)
+    {
         let seconds = first_result(each, clock, &chosen[0]).ok();
         report.table(table).implementations[index].first_product_seconds = seconds;
     }
@@ -114,9 +117,9 @@ impl Race<'_> {
         // For each implementation, the seconds of each round, unless it has no way to run.
         let mut seconds = Vec::from_iter(self.all.iter_mut().map(|each| {
             let Some(result) = each.prepare(clock, benchmark, &inputs)? else { return Ok(None) };
-            match benchmark.uses_model() {
-                true => reference::check_against(first.as_ref().unwrap_or(&result), &result),
-                false => reference::check(benchmark, &inputs, &result, CHECKED_OUTPUTS),
+            match benchmark.has_reference() {
+                true => reference::check(benchmark, &inputs, &result, CHECKED_OUTPUTS),
+                false => reference::compare(benchmark, first.as_ref().unwrap_or(&result), &result),
             }?;
             first.get_or_insert(result);
             // A peer may tune itself in its first runs.

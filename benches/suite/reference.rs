@@ -30,12 +30,30 @@ pub fn check(
     Ok(())
 }
 
-/// The model has no reference in `f64`. Its implementations must agree with one another.
-pub fn check_against(first: &[f32], result: &[f32]) -> Result<()> {
+/// For what has no reference in `f64`, whose implementations must agree with one another.
+pub fn compare(benchmark: &Benchmark, first: &[f32], result: &[f32]) -> Result<()> {
+    let moment = |values: &[f32], power| {
+        values.iter().map(|&x| f64::from(x).powi(power)).sum::<f64>() / values.len() as f64
+    };
+    let scale = 1.0 + moment(first, 2).sqrt();
+    if !benchmark.name.starts_with("random") {
+        return check_against(
+            first,
+            result,
+            if benchmark.uses_model() { 5e-3 } else { 1e-4 * scale },
+        );
+    }
+    // Random numbers need only have the same mean and mean square.
+    let moments = |values| [moment(values, 1) as f32, moment(values, 2).sqrt() as f32];
+    check_against(&moments(first), &moments(result), 6.0 * scale / (first.len() as f64).sqrt())
+}
+
+fn check_against(first: &[f32], result: &[f32], tolerance: f64) -> Result<()> {
     if result.len() != first.len() {
         return Err(format!("it gave {} values, not {}", result.len(), first.len()).into());
     }
-    (0..first.len()).try_for_each(|place| agree(place, result[place], first[place].into(), 5e-3))
+    (0..first.len())
+        .try_for_each(|place| agree(place, result[place], first[place].into(), tolerance))
 }
 
 fn agree(place: usize, actual: f32, expected: f64, tolerance: f64) -> Result<()> {
@@ -128,6 +146,6 @@ fn output(benchmark: &Benchmark, inputs: &[Vec<f32>], place: usize) -> (f64, f64
         SumRows | Launches => (line(0, place).sum(), rounding(width)),
         Sum => (inputs[0].iter().copied().map(f64::from).sum(), rounding(benchmark.len(0))),
         MultiplyAdd => (crate::peaks::multiply_and_add(x as f32).into(), 1e-3),
-        Copy | Prefill | Decode | TrainingStep => (x, 0.0),
+        Copy | Prefill | Decode | TrainingStep | Tensor => (x, 0.0),
     }
 }

@@ -83,8 +83,8 @@ impl Server<'_> {
     fn check(&self, benchmark: &Benchmark) -> Result<()> {
         let (inputs, mut checked) = (benchmark.inputs(), Vec::new());
         let run = |device| library::prepare(device, benchmark, &inputs, self.model)?()?.to_vec();
-        if benchmark.uses_model() {
-            return reference::check_against(&run(&Device::cpu()?)?, &run(self.device)?);
+        if !benchmark.has_reference() {
+            return reference::compare(benchmark, &run(&Device::cpu()?)?, &run(self.device)?);
         }
         let mut job = library::prepare(self.device, benchmark, &inputs, self.model)?;
         let (tuned, usual) = self.device.tune(|| Ok(job()))?;

@@ -1,6 +1,8 @@
 //! Burn's part in the benchmark, on wgpu with autotuning and fusion. `suite/implementation.rs` has the
 //! protocol.
 
+mod tensors;
+
 use std::error::Error;
 use std::io::{self, BufRead, Read, Write};
 use std::time::Instant;
@@ -153,7 +155,11 @@ fn main() -> Result<(), Box<dyn Error>> {
                     requests.read_exact(bytemuck::cast_slice_mut(&mut values))?;
                     inputs.push(TensorData::new(values, shape));
                 }
-                job = prepare(&device, work["operation"].as_str().unwrap_or_default(), inputs);
+                job = match ["operation", "name"].map(|key| work[key].as_str().unwrap_or_default())
+                {
+                    ["tensor", name] => tensors::prepare(&device, name, inputs),
+                    [operation, _] => prepare(&device, operation, inputs),
+                };
                 match job.as_mut().map(|job| job()()) {
                     Some(result) => {
                         writeln!(replies, "ok {}", result.num_elements())?;
