@@ -14,19 +14,6 @@ impl Binary {
         y: &mut impl Writable<U>,
     ) -> Result<(), Error> {
         let (a, b) = (a.__input(call)?, b.__input(call)?);
-        // PyTorch has these short cuts too.
-        let powers = [
-            (2.0, Unary::Square),
-            (3.0, Unary::Cube),
-            (0.5, Unary::Sqrt),
-            (-0.5, Unary::Rsqrt),
-            (-1.0, Unary::Reciprocal),
-        ];
-        if let Some((_, function)) =
-            powers.into_iter().find(|(power, _)| self == Self::Pow && b.number() == Some(*power))
-        {
-            return function.write(call, [a], y);
-        }
         // As in PyTorch, a half that was made from a number is equal to that number.
         self.write(call, [a, if self.is_comparison() { b.rounded_to(T::DTYPE) } else { b }], y)
     }
@@ -57,7 +44,6 @@ functions! { Numeric, impl Operand<T> => T:
     floor_divide, floor_divide_into = FloorDivide, "`a / b`, rounded down. Integers give 0 if `b` is 0.";
     remainder, remainder_into = Remainder, "What [`floor_divide`] leaves over, which has the sign of `b`.";
     fmod, fmod_into = Fmod, "Rust's `a % b`, which has the sign of `a`. Integers give 0 if `b` is 0.";
-    pow, pow_into = Pow, "`a` to the power of `b`. For integers, a fraction is rounded towards zero.";
     maximum, maximum_into = Maximum, "The greater of each pair. It is NaN if either is.";
     minimum, minimum_into = Minimum, "The lesser of each pair. It is NaN if either is.";
 }
@@ -87,5 +73,22 @@ operation! {
     fn bitwise_not, bitwise_not_into<T: Bitwise>(x: &Tensor<T>) -> y: T = |call: Call| {
         let ones = if T::DTYPE == crate::dtype::DType::Bool { 1 } else { u32::MAX };
         Binary::Xor.write(call, [x.__input(call)?, Input::constant(ones)], y)
+    }
+}
+
+operation! {
+    /// `a` to the power of `b`. For integers, a fraction is rounded towards zero.
+    ///
+    /// # Errors
+    ///
+    /// If the shapes do not broadcast.
+    fn pow, pow_into<T: Numeric>(a: &Tensor<T>, b: impl Operand<T>) -> y: T = |call: Call| {
+        use Unary::*;
+        // PyTorch has these short cuts too.
+        let (powers, number) = ([(2.0, Square), (3.0, Cube), (0.5, Sqrt), (-0.5, Rsqrt), (-1.0, Reciprocal)], b.__input(call)?.number());
+        match powers.into_iter().find(|(power, _)| number == Some(*power)) {
+            Some((_, function)) => function.write(call, [a.__input(call)?], y),
+            None => Binary::Pow.write_for(call, (a, b), y),
+        }
     }
 }

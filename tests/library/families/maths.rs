@@ -1,7 +1,5 @@
 //! What no fixture of floats shows: integers, special values, updates in place, and empty tensors.
 
-#[cfg(target_arch = "wasm32")]
-use kernel_tests::blocking::*;
 use kernel_tests::device;
 use kernels::*;
 
@@ -110,6 +108,7 @@ fn nan_spreads_and_equals_nothing() -> Outcome {
     assert_eq!(ge(x, 0.0)?.to_vec()?, [false, true, false, true]);
     assert_eq!(isnan(&clamp(x, 0.0, 1.0)?)?.to_vec()?, [true, false, false, false]);
     assert_eq!(isfinite(&sqrt(&minimum(x, 4.0)?)?)?.to_vec()?, [false, true, false, true]);
+    assert_eq!(pow(x, 3.0)?.narrow(0, 1, 3)?.to_vec()?, [f32::INFINITY, -1.0, 0.0]);
     assert_eq!(isinf(x)?.to_vec()?, [false, true, false, false]);
     let far =
         Tensor::from_slice(&device, &[1000.0, 0.0, f32::NEG_INFINITY, f32::NEG_INFINITY], &[2, 2])?;
