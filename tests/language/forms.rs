@@ -1,8 +1,6 @@
 //! The ways in which the CPU device moves and divides: whole structs, nearby elements, plain loops.
 
 use kernel_runtime::prelude::*;
-#[cfg(target_arch = "wasm32")]
-use kernel_tests::blocking::*;
 
 #[device]
 fn mix<const N: usize>(own: [u32; N], other: [u32; N]) -> [u32; N] {

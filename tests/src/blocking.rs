@@ -2,7 +2,7 @@
 
 #![allow(missing_docs)]
 
-use kernels::runtime::{Buffer, Element, Kernel, Profile, Profiler, Shader, Tuned, View, ViewMut};
+use kernels::runtime::{Buffer, Kernel, Profile, Profiler, Shader, Storable, Tuned, View, ViewMut};
 use kernels::{Device, Error, Tensor};
 
 use crate::host::{block_on, variable};
@@ -49,7 +49,7 @@ pub trait BlockingRead<T> {
 
 macro_rules! blocking_read {
     ($($memory:ty),*) => {$(
-        impl<T: kernels::runtime::Storable> BlockingRead<T> for $memory {
+        impl<T: Storable> BlockingRead<T> for $memory {
             fn to_vec(&self) -> Result<Vec<T>, Error> {
                 block_on(self.to_vec_async())
             }
@@ -71,7 +71,7 @@ pub trait BlockingTensor<T>: Sized {
     fn to_device(&self, device: &Device) -> Result<Self, Error>;
 }
 
-impl<T: Element> BlockingTensor<T> for Tensor<T> {
+impl<T: Storable> BlockingTensor<T> for Tensor<T> {
     fn to_vec(&self) -> Result<Vec<T>, Error> {
         block_on(self.to_vec_async())
     }

@@ -1,16 +1,19 @@
 // The Rust tests of the language, the library and the runtime, compiled to WebAssembly.
 // `ONLY` is a pattern for their paths, and `NOT_ON_WEBGPU` one for those that run only without it.
+// `SUITES` lists the programs to build, with spaces between.
 
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { bindgen, compile } from "../tools/cargo.js";
 import { BROWSERS, useBrowser } from "./support.js";
 
-const SUITES = ["language", "batch", "library", "runtime"];
+const SUITES = (process.env.SUITES ?? "language batch library runtime").split(" ");
 const only = new RegExp(process.env.ONLY ?? "");
 const notOnWebGpu = new RegExp(process.env.NOT_ON_WEBGPU ?? "^$");
 
 const packages = ["-p", "kernel-tests", "-p", "kernel-differential"];
+// The tests themselves are not optimised.
+if (SUITES.includes("library")) packages.push("--features", "kernels/prebuilt");
 const modules = compile(["build", ...packages, ...SUITES.flatMap((suite) => ["--test", suite])]);
 for (const suite of SUITES) bindgen(modules[suite], "tests/wasm", suite);
 

@@ -95,7 +95,7 @@ describe("with an adapter", () => {
       const { createShaderModule } = raw;
       raw.createShaderModule = ({ code }) => createShaderModule.call(raw, { code: `${code} oops` });
     });
-    assert.match(failure, /^Compilation: the driver refused kernel `add<f32/);
+    assert.match(failure, /^Compilation: the driver refused kernel `pointwise</);
   });
 
   test("a dispatch that the browser refuses is an error", async () => {

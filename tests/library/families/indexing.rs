@@ -1,5 +1,3 @@
-#[cfg(target_arch = "wasm32")]
-use kernel_tests::blocking::*;
 use kernel_tests::device;
 use kernels::*;
 

@@ -2,8 +2,6 @@
 
 use std::cmp::Ordering;
 
-#[cfg(target_arch = "wasm32")]
-use kernel_tests::blocking::*;
 use kernel_tests::{assert_close, device};
 use kernels::*;
 

@@ -1,5 +1,3 @@
-#[cfg(target_arch = "wasm32")]
-use kernel_tests::blocking::*;
 use kernel_tests::{assert_close, device};
 use kernels::runtime::prelude::*;
 use kernels::{Generator, Rng, Tensor, dropout, dropout_backward, multinomial, rand, randn};
