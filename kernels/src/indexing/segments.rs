@@ -1,6 +1,6 @@
 //! The kernels that combine words into the places that their indices name, in the same order in every run.
 //!
-//! A processor takes each line's indices in turn. A GPU sorts them, so that each place finds its own
+//! A processor takes each line's indices in turn, also through a software driver. A GPU sorts them, so that each place finds its own
 //! words in one *segment* of the sorted line.
 
 use kernel_runtime::DeviceKind;
@@ -98,6 +98,21 @@ pub fn scatter_in_turn<const LANES: usize>(
     }
 }
 
+/// An invocation for each line. A software driver has few lanes, so a few lines keep it busy.
+#[kernel(workgroup_size = 64, cpu = false)]
+pub fn scatter_lines(scatter: Scatter, ids: Strided<u32, 3>, source: &[u32], y: &mut [u32]) {
+    let Scatter { fold, count, len, inner } = scatter;
+    let [outer, i] = [global_id().x / inner, global_id().x % inner];
+    for k in 0..if outer < ids.shape()[0] { count } else { 0 } {
+        let id = ids[[outer, k, i]] as usize;
+        if id < len {
+            let (place, word) =
+                ((outer * len + id) * inner + i, source[(outer * count + k) * inner + i]);
+            y[place] = fold.map_or(word, |fold| fold.apply(y[place], word));
+        }
+    }
+}
+
 /// For each line and each index, where its segment ends.
 #[kernel(workgroup_size = 64, cpu = false)]
 pub fn find_segments(scatter: Scatter, sorted_ids: &[u32], ends: &mut [u32]) {
@@ -182,7 +197,19 @@ impl Scatter {
         if source.is_empty() || y.is_empty() {
             return Ok(());
         }
-        if device.info().kind != DeviceKind::Cpu {
+        let (kind, lines) = (device.info().kind, outer * self.inner);
+        // Some of those drivers end loops after 65,535 rounds.
+        if kind == DeviceKind::Software && lines >= 8 && self.count < 1 << 15 {
+            return scatter_lines::launch(
+                device,
+                Grid::threads(lines),
+                self,
+                ids.strided()?,
+                source,
+                y,
+            );
+        }
+        if kind != DeviceKind::Cpu {
             return self.by_sorting(ids, source, y);
         }
         let grid = Grid::groups([self.inner.div_ceil(RUN), outer]);
