@@ -150,6 +150,7 @@ impl fmt::Display for DeviceKind {
             Self::Discrete => "discrete GPU",
             Self::Integrated => "integrated GPU",
             Self::Software => "software",
+            Self::Cpu if cfg!(target_arch = "wasm32") => "WebAssembly",
             Self::Cpu => "native code",
             Self::Other => "GPU",
         })

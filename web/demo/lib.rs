@@ -9,20 +9,31 @@ use wasm_bindgen::prelude::*;
 
 /// Draws frames on a device.
 #[wasm_bindgen]
-pub struct Painter(Device);
+pub struct Painter {
+    device: Device,
+    reason: String,
+}
 
 #[wasm_bindgen]
 impl Painter {
-    /// Opens the best device or, if asked to, any WebGPU adapter.
-    pub async fn open(needs_webgpu: bool) -> Result<Self, JsError> {
-        let device =
-            if needs_webgpu { Device::gpu_async().await } else { Device::new_async().await };
-        Ok(Self(device?))
+    /// Opens the best device. With `takes_software`, a software WebGPU adapter comes before the CPU.
+    pub async fn open(takes_software: bool) -> Result<Self, JsError> {
+        let any = if takes_software { Device::gpu_async().await.ok() } else { None };
+        let device = match any {
+            Some(device) => device,
+            None => Device::new_async().await?,
+        };
+        Ok(Self { reason: device.info().reason.clone(), device })
+    }
+
+    /// Opens the CPU device.
+    pub fn fallback(reason: String) -> Result<Self, JsError> {
+        Ok(Self { device: Device::cpu()?, reason })
     }
 
     /// Which device draws, and why.
     pub fn device(&self) -> String {
-        format!("{}, because {}", self.0.info(), self.0.info().reason)
+        format!("{}, because {}", self.device.info(), self.reason)
     }
 
     /// The pixels of the set for `c = re + im·i`.
@@ -34,8 +45,8 @@ impl Painter {
         height: u16,
     ) -> Result<Vec<u32>, JsError> {
         let size @ [width, height] = [width, height].map(usize::from);
-        let mut pixels = self.0.empty(width * height)?;
-        julia::julia::launch(&self.0, Grid::threads(size), [re, im], width, &mut pixels)?;
+        let mut pixels = self.device.empty(width * height)?;
+        julia::julia::launch(&self.device, Grid::threads(size), [re, im], width, &mut pixels)?;
         Ok(pixels.to_vec_async().await?)
     }
 }

@@ -27,7 +27,7 @@ const OBSTACLES = [
     () => (GPU.prototype.requestAdapter = () => Promise.reject(new Error("no"))),
   ],
   [
-    /opening the device.*out of devices/s,
+    /opening the device[^\n]*\): Error: out of devices$/,
     playHardware,
     () => (GPUAdapter.prototype.requestDevice = () => Promise.reject(new Error("out of devices"))),
   ],

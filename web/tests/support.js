@@ -33,7 +33,10 @@ export const check = (page, ...call) =>
 /** A browser and a server for the enclosing suite. Gives a function that opens a page. */
 export function useBrowser(flags, root = WEB) {
   let browser, server;
-  before(async () => ([browser, server] = await Promise.all([launch(flags), serve(root)])));
+  const options = root === WEB ? { home: "/demo/" } : {};
+  before(
+    async () => ([browser, server] = await Promise.all([launch(flags), serve(root, options)])),
+  );
   after(async () => {
     await browser?.close();
     server?.close();

@@ -1,9 +1,9 @@
 // Serves a folder to this machine alone.
 
 import { once } from "node:events";
-import { readFile } from "node:fs/promises";
+import { readFile, stat } from "node:fs/promises";
 import { createServer } from "node:http";
-import { extname, join, normalize } from "node:path";
+import { basename, extname, join, normalize } from "node:path";
 
 /** @type {Record<string, string>} */
 const TYPES = {
@@ -16,19 +16,24 @@ const TYPES = {
 
 /**
  * @param {string} root
- * @param {{ port?: number, headers?: Record<string, string> }} [options] Port 0 is any free one.
+ * @param {{ port?: number, headers?: Record<string, string>, home?: string }} [options] Port 0 is
+ *   any free one. `/` leads to `home`.
  */
-export async function serve(root, { port = 0, headers = {} } = {}) {
+export async function serve(root, { port = 0, headers = {}, home } = {}) {
   const server = createServer(async (request, response) => {
     try {
-      const { pathname } = new URL(request.url ?? "/", "http://localhost");
+      const { pathname, search } = new URL(request.url ?? "/", "http://localhost");
       // An absolute path keeps no `..` once it is normalised.
       const path = normalize(decodeURIComponent(pathname).replace(/\/$/, "/index.html"));
+      const redirect = (/** @type {string} */ to) =>
+        response.writeHead(302, { Location: to + search }).end();
+      if (home && pathname === "/") return redirect(home);
+      if ((await stat(join(root, path))).isDirectory()) return redirect(`${basename(pathname)}/`);
       const body = await readFile(join(root, path));
       const type = TYPES[extname(path)] ?? "application/octet-stream";
       response.writeHead(200, { "Content-Type": type, ...headers }).end(body);
     } catch {
-      response.writeHead(404).end();
+      response.writeHead(404, { "Content-Type": "text/plain" }).end("There is no such file.\n");
     }
   });
   await once(server.listen(port, "127.0.0.1"), "listening");

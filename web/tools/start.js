@@ -5,7 +5,7 @@ import { serve } from "./serve.js";
 
 const port = process.env.PORT ?? "8080";
 try {
-  const { origin } = await serve(WEB, { port: Number(port) });
+  const { origin } = await serve(WEB, { port: Number(port), home: "/demo/" });
   console.log(`The demo is at ${origin}/demo/`);
 } catch (error) {
   console.error(`error: cannot serve on port ${port} (PORT names another): ${error}`);

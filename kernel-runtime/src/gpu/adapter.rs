@@ -177,7 +177,7 @@ impl Gpu {
         let info = describe_adapter(adapter, reason);
         let (device, queue) = request_device(adapter).await.map_err(|error| Error::Driver {
             activity: "opening the device",
-            message: format!("{info}: {error}"),
+            message: format!("{info}: {}", refusal(&error)),
         })?;
         let info = DeviceInfo { name: describe_device(&device, reason).name, ..info };
         #[cfg(not(target_arch = "wasm32"))]
@@ -186,6 +186,14 @@ impl Gpu {
         context.faults.listen_to(&context.device);
         Self::new(context)
     }
+}
+
+/// wgpu shows a browser's exception as `JsValue(..)`, with its stack trace.
+fn refusal(error: &wgpu::RequestDeviceError) -> String {
+    let text = error.to_string();
+    let thrown =
+        text.strip_prefix("JsValue(").and_then(|rest| rest.strip_suffix(')')?.lines().next());
+    thrown.unwrap_or(&text).into()
 }
 
 async fn request_device(

@@ -1,23 +1,27 @@
 // Wires the page up. With `?webgpu` in its address, it takes a software adapter too.
 
-import { openDevice } from "kernels-web";
+import { type Device, openDevice } from "kernels-web";
 import start, { Painter, rust, wgsl } from "../wasm/demo.js";
 import { highlight } from "./highlight.js";
 import { measure } from "./measure.js";
 import { animate } from "./picture.js";
 import { WORKLOADS } from "./workloads.js";
 
-const needsWebgpu = new URLSearchParams(location.search).has("webgpu");
+const takesSoftware = new URLSearchParams(location.search).has("webgpu");
 const element = <T extends HTMLElement>(selector: string) => document.querySelector<T>(selector)!;
 const show = (selector: string, text: string) => (element(selector).textContent = text);
 const button = element<HTMLButtonElement>("#benchmark");
+const pause = element<HTMLInputElement>("#pause");
 
-async function benchmark(): Promise<void> {
+function open(): Promise<Device> {
+  return takesSoftware ? openDevice({ backend: "webgpu" }).catch(() => openDevice()) : openDevice();
+}
+
+async function benchmark(device: Device): Promise<void> {
   const table = element<HTMLTableSectionElement>("#results");
   table.replaceChildren();
-  using device = await openDevice({ backend: needsWebgpu ? "webgpu" : "auto" });
   const { backend, workers } = device.status;
-  const where = backend === "cpu" ? `the CPU, with ${workers} workers` : device.adapter.name;
+  const where = backend === "cpu" ? `WebAssembly, with ${workers} workers` : device.adapter.name;
   show("#measured", `Measuring on ${where}…`);
   for (const workload of WORKLOADS) {
     const milliseconds = await measure(device, workload);
@@ -33,16 +37,29 @@ async function benchmark(): Promise<void> {
 async function draw(): Promise<never> {
   await start();
   element("#rust").append(...highlight(rust()));
-  element("#wgsl").append(...highlight(wgsl()));
-  const painter = await Painter.open(needsWebgpu);
-  show("#device", `Drawn on ${painter.device()}.`);
+  const shader = element("#wgsl");
+  shader.append(...highlight(wgsl()));
+  const entry = [...shader.children].find((token) => token.textContent === "@compute");
+  shader.scrollTop = (entry as HTMLElement).offsetTop;
+
   const showTime = (milliseconds: number) => show("#rate", `${milliseconds.toFixed(1)} ms a frame`);
-  return animate(painter, element("canvas"), () => button.disabled, showTime);
+  const drawWith = (painter: Painter) => {
+    show("#device", `Drawn on ${painter.device()}.`);
+    return animate(painter, element("canvas"), () => pause.checked || button.disabled, showTime);
+  };
+  return drawWith(await Painter.open(takesSoftware)).catch((error: Error) =>
+    drawWith(Painter.fallback(error.message)),
+  );
 }
+
+pause.checked = matchMedia("(prefers-reduced-motion: reduce)").matches;
 
 button.onclick = async () => {
   button.disabled = true;
-  await benchmark().catch((error: Error) => show("#measured", `It failed: ${error.message}`));
+  // Not with `using`, which some browsers lack.
+  await open()
+    .then((device) => benchmark(device).finally(() => device.destroy()))
+    .catch((error: Error) => show("#measured", `It failed: ${error.message}`));
   button.disabled = false;
 };
 

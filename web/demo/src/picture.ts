@@ -4,7 +4,7 @@ import type { Painter } from "../wasm/demo.js";
 
 const nextFrame = () => new Promise<number>(requestAnimationFrame);
 
-/** Draws until something fails, except while `isPaused`. */
+/** Draws until something fails, except while `isPaused`. The first frame is always drawn. */
 export async function animate(
   painter: Painter,
   canvas: HTMLCanvasElement,
@@ -16,7 +16,7 @@ export async function animate(
   let average: number | undefined;
   for (;;) {
     const now = await nextFrame();
-    if (isPaused()) continue;
+    if (average !== undefined && isPaused()) continue;
     // Just outside the Mandelbrot set's cardioid, where the sets are most intricate.
     const angle = 2.2 + 0.7 * Math.sin(now / 9000);
     const re = 0.515 * Math.cos(angle) - 0.2575 * Math.cos(2 * angle);
