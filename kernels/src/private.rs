@@ -1,6 +1,7 @@
 //! What the macros' expansions call. It is no part of the public API, and may change in any release.
 
 pub use crate::call::{Call, pooled, write};
+pub use crate::elementwise::gradient::{check_gradient, sum_to};
 pub use crate::elementwise::map::{broadcast, map};
 pub use crate::matmul::custom::multiply_with;
 pub use crate::matmul::instances::{Instances, Target, main};

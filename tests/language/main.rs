@@ -8,6 +8,7 @@ extern crate browser_test;
 mod support;
 
 mod atomics;
+mod autodiff;
 mod bounds;
 mod builtins;
 mod casts;

@@ -18,7 +18,7 @@ type R = u32;
 #[allow(dead_code)]
 type W = u32;
 
-kernels::elementwise!(#[cfg(any())] fn absent(x) = missing, into = absent_into;);
+kernels::elementwise!(#[cfg(any())] fn absent(x) = missing, into = absent_into, backward = absent_backward;);
 
 // `y` and `call` are also names inside the macro.
 kernels::elementwise!(fn choose(x, y, call; activation: Activation, scale: f32) = blend, into = choose_into;);
@@ -41,18 +41,55 @@ fn an_elementwise_operation_broadcasts_and_names_itself() -> Result<(), Error> {
     Ok(())
 }
 
+#[device]
+fn weighted(x: f32, grad: f32, y: f32, power: i32) -> f32 {
+    if y > 0.0 { x.powi(power) * grad } else { y }
+}
+
+// `grad` is also a name inside the macro.
+kernels::elementwise!(#[allow(dead_code)] fn weigh(x, grad, y; power: i32) = weighted, backward = weigh_backward;);
+
+#[test]
+fn a_derived_backward_pass_sums_over_the_broadcast_axes() -> Result<(), Error> {
+    let Some(device) = device() else { return Ok(()) };
+    for (rows, width) in [(2, 3), (5, 8), (0, 4)] {
+        let [grad, x, scale, mask] = [&[rows, width][..], &[rows, width], &[width], &[rows, 1]]
+            .map(|shape| random::<f32>(&device, shape).unwrap());
+        let [grads, xs, scales, masks] =
+            [&grad, &x, &scale, &mask].map(|it| widen(&it.to_vec().unwrap()));
+        let mut expected = [vec![0.0; rows * width], vec![0.0; width], vec![0.0; rows]];
+        for (i, (grad, x)) in grads.iter().zip(&xs).enumerate() {
+            if masks[i / width] > 0.0 {
+                expected[0][i] = grad * 3.0 * x * x * scales[i % width];
+                expected[1][i % width] += grad * x.powi(3);
+            } else {
+                expected[2][i / width] += grad;
+            }
+        }
+        let found = weigh_backward(&grad, &x, &scale, &mask, 3)?;
+        for ((found, expected), input) in found.iter().zip(&expected).zip([&x, &scale, &mask]) {
+            assert_eq!(found.shape(), input.shape());
+            assert_close(&found.to_vec()?, expected, 1e-5);
+        }
+        let refused = weigh_backward(&scale, &x, &scale, &mask, 3);
+        assert_refused(refused, &["weigh_backward", "the gradient"]);
+    }
+    Ok(())
+}
+
 #[test]
 fn the_macros_work_inside_a_function_with_the_fewest_arguments() -> Result<(), Error> {
     #[device]
     fn square(x: f32) -> f32 {
         x * x
     }
-    kernels::elementwise!(fn squares(x) = square;);
+    kernels::elementwise!(fn squares(x) = square, backward = squares_backward;);
     kernels::epilogue!(fn squared_product() = square;);
 
     let Some(device) = device() else { return Ok(()) };
     let x = Tensor::from_slice(&device, &[1.0, -2.0].map(bf16::from_f32), &[2])?;
     assert_eq!(widen(&squares(&x)?.to_vec()?), [1.0, 4.0]);
+    assert_eq!(widen(&squares_backward(&x, &x)?.to_vec()?), [2.0, 8.0]);
     assert_eq!(widen(&squared_product(&x, &x)?.to_vec()?), [25.0]);
     assert_refused(squared_product(&x, &x.narrow(0, 0, 1)?), &["squared_product", "2 and 1"]);
     Ok(())

@@ -3,13 +3,14 @@
 //! Programs use it through `kernel-runtime`. Its interface here serves the macros and their tests,
 //! and may change in any release.
 //!
-//! The stages, one folder each: `syntax` → `link` → `infer` → `lower` (to `ir`) → `check` →
+//! The stages, one folder each: `syntax` → `link` → `infer` → `lower` (to `ir`), with `autodiff` → `check` →
 //! `optimize`, with `analysis` → `emulate` → `emit`. `stdlib` holds Rust's own methods, written in the
 //! kernel language.
 
 extern crate proc_macro;
 
 mod analysis;
+mod autodiff;
 mod check;
 mod compile;
 mod diagnostic;

@@ -4,6 +4,7 @@
 //! of the only workgroup.
 
 mod atomic;
+pub mod autodiff;
 pub mod cooperative;
 mod element;
 pub(crate) mod field;

@@ -78,6 +78,10 @@ mod rotation {
         /// The rotation about `axis`, by its length.
         #[must_use]
         pub fn from_scaled_axis(axis: Vec3<f32>) -> Self {
+            // The series has the right derivative at zero, where there is no direction.
+            if axis.length_squared() < 1e-12 {
+                return Self::from_vec4((axis * 0.5).extend(1.0 - 0.125 * axis.length_squared()));
+            }
             Self::from_axis_angle(axis.normalize_or_zero(), axis.length())
         }
 

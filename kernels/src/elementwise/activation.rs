@@ -1,4 +1,4 @@
-//! The activation functions of one number, and their slopes.
+//! The activation functions of one number.
 
 use kernel_runtime::prelude::*;
 
@@ -7,6 +7,8 @@ pub use scalar::Activation;
 #[device]
 pub mod scalar {
     use std::f32::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
+
+    use kernel_runtime::autodiff::custom_jvp;
 
     /// A function for [`Gemm::activation`](crate::Gemm::activation), or for your own kernel.
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,63 +47,43 @@ pub mod scalar {
     }
 
     pub fn relu(x: f32) -> f32 {
-        if x < 0.0 { 0.0 } else { x }
+        if x <= 0.0 { 0.0 } else { x }
     }
 
     pub fn gelu(x: f32) -> f32 {
-        x * normal_cdf(x)
+        x * custom_jvp(normal_cdf, |x, _, dx| dx * normal_density(x), x)
     }
 
-    pub fn gelu_slope(x: f32) -> f32 {
-        normal_cdf(x) + x * (-0.5 * x * x).exp() * (0.5 * SQRT_2_OVER_PI)
-    }
-
+    /// `(1 + tanh(u)) / 2` is the sigmoid of `2u`, which does not cancel far below zero.
     pub fn gelu_tanh(x: f32) -> f32 {
-        x * sigmoid(gelu_logit(x))
-    }
-
-    pub fn gelu_tanh_slope(x: f32) -> f32 {
-        // Further out the slope is 0 or 1, and the cube would overflow.
-        let x = x.clamp(-20.0, 20.0) + if x.is_nan() { x } else { 0.0 };
-        gated_slope(x, gelu_logit(x), 2.0 * SQRT_2_OVER_PI * (1.0 + 3.0 * CUBIC * x * x))
+        x * sigmoid(2.0 * SQRT_2_OVER_PI * x * (1.0 + 0.044_715 * x * x))
     }
 
     pub fn silu(x: f32) -> f32 {
         x * sigmoid(x)
     }
 
-    pub fn silu_slope(x: f32) -> f32 {
-        gated_slope(x, x, 1.0)
-    }
-
     const SQRT_2_OVER_PI: f32 = FRAC_2_SQRT_PI * FRAC_1_SQRT_2;
-    const CUBIC: f32 = 0.044_715;
 
-    /// In this form, the `exp` cannot overflow.
+    /// In this form, the `exp` cannot overflow. Its `abs` would hide the slope at zero.
     pub fn sigmoid(x: f32) -> f32 {
-        let small = (-x.abs()).exp();
-        (if x < 0.0 { small } else { 1.0 }) / (1.0 + small)
+        let value = |x: f32| {
+            let small = (-x.abs()).exp();
+            (if x < 0.0 { small } else { 1.0 }) / (1.0 + small)
+        };
+        let slope = |small: f32| small * (1.0 + small).recip().powi(2);
+        custom_jvp(value, |x, _, dx| dx * slope((-x.abs()).exp()), x)
     }
 
-    /// `(1 + tanh(u)) / 2` is the sigmoid of `2u`, which does not cancel far below zero.
-    fn gelu_logit(x: f32) -> f32 {
-        2.0 * SQRT_2_OVER_PI * x * (1.0 + CUBIC * x * x)
-    }
-
-    /// The slope of `x · sigmoid(logit)`.
-    fn gated_slope(x: f32, logit: f32, logit_slope: f32) -> f32 {
-        let small = (-logit.abs()).exp();
-        let large = (1.0 + small).recip();
-        let gate = if logit < 0.0 { small * large } else { large };
-        gate + small * large * large * x * logit_slope
+    fn normal_density(x: f32) -> f32 {
+        (-0.5 * x * x).exp() * (0.5 * SQRT_2_OVER_PI)
     }
 
     /// Within 10⁻⁷, by formula 26.2.17 of Abramowitz and Stegun's handbook.
     fn normal_cdf(x: f32) -> f32 {
         let t = (1.0 + 0.231_641_9 * x.abs()).recip();
         let terms = [1.330_274_5, -1.821_255_9, 1.781_477_9, -0.356_563_78, 0.319_381_53];
-        let series = terms.into_iter().fold(0.0f32, |sum, term| (sum + term) * t);
-        let tail = series * (-0.5 * x * x).exp() * (0.5 * SQRT_2_OVER_PI);
+        let tail = terms.into_iter().fold(0.0f32, |sum, term| (sum + term) * t) * normal_density(x);
         if x < 0.0 { tail } else { 1.0 - tail }
     }
 }

@@ -7,6 +7,10 @@
 /// broadcasting, and moves four elements at a time where it can. It has from 1 to 7 tensors, and up
 /// to 12 parameters.
 ///
+/// `backward` names a backward pass, which the compiler derives from the function. It takes the
+/// result's gradient and then the operation's arguments. It gives the gradient of the one tensor, or an
+/// array with that of each, summed over the axes along which it was broadcast. It allows 6 tensors.
+///
 /// ```
 /// use kernels::runtime::device;
 /// use kernels::{Device, Tensor};
@@ -17,8 +21,8 @@
 /// }
 ///
 /// kernels::elementwise! {
-///     /// Goes part of the way from `a` to `b`. The `into` form is optional.
-///     pub fn lerp(a, b; amount: f32) = mix, into = lerp_into;
+///     /// Goes part of the way from `a` to `b`. `into` and `backward` are optional.
+///     pub fn lerp(a, b; amount: f32) = mix, into = lerp_into, backward = lerp_backward;
 /// }
 ///
 /// # fn main() -> Result<(), kernels::Error> {
@@ -26,6 +30,9 @@
 /// let a = Tensor::<f32>::from_slice(&device, &[0.0, 4.0], &[2])?;
 /// let b = Tensor::full(&device, &[], 8.0)?;
 /// assert_eq!(lerp(&a, &b, 0.25)?.to_vec()?, [2.0, 5.0]);
+///
+/// let [grad_a, grad_b] = lerp_backward(&Tensor::full(&device, &[2], 1.0)?, &a, &b, 0.25)?;
+/// assert_eq!((grad_a.to_vec()?, grad_b.to_vec()?), (vec![0.75, 0.75], vec![0.5]));
 /// # Ok(())
 /// # }
 /// ```
@@ -34,8 +41,13 @@ macro_rules! elementwise {
     (
         $(#[$attribute:meta])*
         $visibility:vis fn $name:ident($($input:ident),+ $(; $($parameter:ident: $ty:ty),+)? $(,)?)
-            = $function:path $(, into = $into:ident)?;
+            = $function:path $(, into = $into:ident)? $(, backward = $backward:ident)?;
     ) => {
+        $crate::__backward! {
+            [$($backward)?] [$(#[$attribute])* $visibility] $name
+            [$($input)+] [$($($parameter: $ty),+)?] $function
+        }
+
         $crate::__both_forms! {
             [$(#[$attribute])* $visibility] $name $($into)? [T]
             [$($input: &$crate::Tensor<T>,)+ $($($parameter: $ty,)+)?] -> y {
@@ -48,6 +60,64 @@ macro_rules! elementwise {
             }
         }
     };
+}
+
+/// Defines the backward pass of a user's operation, if it has a name. Each gradient is one launch.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __backward {
+    ([] $($rest:tt)*) => {};
+    ($backward:tt $head:tt $name:ident [$a:tt $b:tt $c:tt $d:tt $e:tt $f:tt $($more:tt)+] $($rest:tt)*) => {
+        compile_error!("an elementwise operation with a backward pass takes at most 6 tensors");
+    };
+    ([$backward:ident] $head:tt $name:ident [$input:ident] $parameters:tt $function:path) => {
+        $crate::__backward! {
+            @define $backward $head $name call grad [$input] $parameters -> $crate::Tensor<T> {
+                $crate::__backward!(@by $input call grad [$input] $parameters $function)
+            }
+        }
+    };
+    ([$backward:ident] $head:tt $name:ident $inputs:tt $parameters:tt $function:path) => {
+        $crate::__backward!(@several $backward $head $name $inputs $inputs $parameters $function);
+    };
+    (@several $backward:ident $head:tt $name:ident [$($input:ident)+] $inputs:tt $parameters:tt $function:path) => {
+        $crate::__backward! {
+            @define $backward $head $name call grad $inputs $parameters
+                -> [$crate::Tensor<T>; [$(stringify!($input)),+].len()]
+            {
+                ::core::result::Result::Ok([
+                    $($crate::__backward!(@by $input call grad $inputs $parameters $function)?),+
+                ])
+            }
+        }
+    };
+    (
+        @define $backward:ident [$(#[$attribute:meta])* $visibility:vis] $name:ident $call:ident $grad:ident
+        [$($input:ident)+] [$($parameter:ident: $ty:ty),*] -> $result:ty $body:block
+    ) => {
+        #[doc = concat!("The backward pass of `", stringify!($name), "`.\n")]
+        $(#[$attribute])*
+        #[allow(clippy::too_many_arguments)]
+        $visibility fn $backward<T: $crate::Real>(
+            $grad: &$crate::Tensor<T>,
+            $($input: &$crate::Tensor<T>,)+
+            $($parameter: $ty,)*
+        ) -> ::core::result::Result<$result, $crate::Error> {
+            let $call = $crate::__private::Call::new(stringify!($backward), $grad);
+            $crate::__private::check_gradient($call, $grad, &[$($input),+])?;
+            $body
+        }
+    };
+    (@by $own:ident $call:ident $grad:ident [$($input:ident)+] [$($parameter:ident: $ty:ty),*] $function:path) => {{
+        $crate::__map_kernel!(
+            fn elementwise_backward($grad, $($input),+; $($parameter: $ty),*) =
+                $crate::runtime::autodiff::vjp(|$own| $function($($input,)+ $($parameter),*), $own, $grad).1
+        );
+        $crate::__private::pooled($grad.device(), |y| {
+            $crate::__launch_map!(elementwise_backward($call, $grad, $($input),+; $($parameter),*) -> y)
+        })
+        .and_then(|gradient| $crate::__private::sum_to(gradient, $own.shape()))
+    }};
 }
 
 /// Defines a user's operation and, if it has a name, its `_into` form, from the body of the latter.

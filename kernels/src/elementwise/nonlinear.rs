@@ -1,6 +1,7 @@
 //! The activations of tensors, and their backwards.
 
 use kernel_runtime::Error;
+use kernel_runtime::autodiff::{value_and_grad, vjp};
 
 use super::activation::scalar;
 use super::macros::map_operation;
@@ -29,8 +30,7 @@ map_operation! {
 map_operation! {
     #[doc = backward_doc!(relu, input)]
     fn relu_backward, relu_backward_into(grad of input, input) -> grad_x =
-        // An infinite gradient must not pass a closed ReLU as NaN.
-        if input <= 0.0 { 0.0 } else { grad }
+        vjp(scalar::relu, input, grad).1
 }
 
 map_operation! {
@@ -41,7 +41,7 @@ map_operation! {
 map_operation! {
     #[doc = backward_doc!(gelu, input)]
     fn gelu_backward, gelu_backward_into(grad of input, input) -> grad_x =
-        grad * scalar::gelu_slope(input)
+        grad * value_and_grad(scalar::gelu, input).1
 }
 
 map_operation! {
@@ -52,7 +52,8 @@ map_operation! {
 map_operation! {
     #[doc = backward_doc!(gelu_tanh, input)]
     fn gelu_tanh_backward, gelu_tanh_backward_into(grad of input, input) -> grad_x =
-        grad * scalar::gelu_tanh_slope(input)
+        // Further out the slope is 0 or 1, and the cube would overflow.
+        grad * value_and_grad(scalar::gelu_tanh, input.clamp(-20.0, 20.0)).1
 }
 
 map_operation! {
@@ -63,7 +64,7 @@ map_operation! {
 map_operation! {
     #[doc = backward_doc!(silu, input)]
     fn silu_backward, silu_backward_into(grad of input, input) -> grad_x =
-        grad * scalar::silu_slope(input)
+        grad * value_and_grad(scalar::silu, input).1
 }
 
 map_operation! {
@@ -97,7 +98,9 @@ map_operation! {
     fn swiglu, swiglu_into(gate, up) -> y = scalar::silu(gate) * up
 }
 
-__map_kernel!(pub(crate) fn gate_backward(grad, gate, up;) = grad * up * scalar::silu_slope(gate));
+__map_kernel!(pub(crate) fn gate_backward(grad, gate, up;) =
+    grad * up * value_and_grad(scalar::silu, gate).1
+);
 
 /// The gradients of `gate` and `up`, from that of the result of [`swiglu`](fn@swiglu).
 ///

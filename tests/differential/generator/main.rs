@@ -1,8 +1,10 @@
 //! Writes a batch of random, well-typed programs for `tests/batch.rs`.
 //!
-//! `DIFFERENTIAL_SEEDS=FIRST..END` picks the batch. A program depends on its seed alone.
+//! `DIFFERENTIAL_SEEDS=FIRST..END` picks the batch, and `DERIVATIVE_SEEDS` the programs that are
+//! differentiated. A program depends on its seed alone.
 
 mod code;
+mod derivatives;
 mod expression;
 mod filter;
 mod geometry;
@@ -17,27 +19,35 @@ mod traits;
 mod types;
 mod workgroup;
 
+use std::error::Error;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::{env, fs};
 
-const SEEDS: &str = "DIFFERENTIAL_SEEDS";
+fn seeds(variable: &str, usual: u64) -> Result<Range<u64>, Box<dyn Error>> {
+    println!("cargo::rerun-if-env-changed={variable}");
+    let Ok(seeds) = env::var(variable) else { return Ok(0..usual) };
+    let (first, end) = seeds.split_once("..").ok_or(format!("{variable} must be FIRST..END"))?;
+    Ok(first.parse()?..end.parse()?)
+}
 
-fn main() -> Result<(), Box<dyn std::error::Error>> {
+fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=generator");
-    println!("cargo::rerun-if-env-changed={SEEDS}");
     // Each takes rustc most of a second. A browser gets fewer.
     let is_for_browser = env::var("CARGO_CFG_TARGET_ARCH")? == "wasm32";
-    let usual = if is_for_browser { "0..15" } else { "0..40" };
-    let seeds = env::var(SEEDS).unwrap_or_else(|_| usual.into());
-    let (first, end) = seeds.split_once("..").ok_or(format!("{SEEDS} must be FIRST..END"))?;
-    let seeds = first.parse::<u64>()?..end.parse()?;
-    let mut batch: String = seeds.clone().map(program::generate).collect();
-    let mut list: String = seeds.clone().map(|seed| format!("({seed}, p{seed}::check),")).collect();
-    for seed in seeds.filter(|seed| seed % 15 == 0) {
+    let plain = seeds("DIFFERENTIAL_SEEDS", if is_for_browser { 10 } else { 30 })?;
+    let mut batch: String = plain.clone().map(program::generate).collect();
+    let mut list: String = plain.clone().map(|seed| format!("({seed}, p{seed}::check),")).collect();
+    for seed in plain.filter(|seed| seed % 15 == 0) {
         batch += &workgroup::generate(seed);
         list += &format!("({seed}, w{seed}::check),");
     }
     batch += &format!("pub const PROGRAMS: &[(u64, Check)] = &[{list}];\n");
+
+    let differentiated = seeds("DERIVATIVE_SEEDS", if is_for_browser { 2 } else { 6 })?;
+    batch.extend(differentiated.clone().map(derivatives::generate));
+    let list: String = differentiated.map(|seed| format!("({seed}, d{seed}::check),")).collect();
+    batch += &format!("pub const DIFFERENTIATED: &[(u64, derivatives::Check)] = &[{list}];\n");
     let folder = PathBuf::from(env::var("OUT_DIR")?);
     Ok(fs::write(folder.join("batch.rs"), batch)?)
 }

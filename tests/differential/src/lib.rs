@@ -1,5 +1,7 @@
 //! What random programs share: device helpers from another crate, and the comparison.
 
+pub mod derivatives;
+
 use kernel_runtime::prelude::*;
 use kernel_tests::block_on;
 

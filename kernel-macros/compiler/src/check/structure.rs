@@ -55,10 +55,7 @@ fn block(module: &Module, statements: &Block, depth: usize) -> Result<()> {
             Statement::Loop { label, counter: None, site, .. }
                 if !statement.any(&|inner| leaves(inner, *label)) =>
             {
-                Some((
-                    *site,
-                    "this loop never ends, which would hang the GPU: give it a `break`".into(),
-                ))
+                Some((*site, ENDLESS_LOOP.into()))
             }
             Statement::Declare(id) if is_matrix_array(&module.variables[id.0]) => {
                 let message = "an array of cooperative matrices can be indexed only by constants: \

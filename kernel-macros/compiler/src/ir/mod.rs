@@ -5,6 +5,7 @@
 //! 32 bits live in 32-bit registers. Control flow is a tree. A value is defined once, and is in
 //! scope from there to the end of its block; what changes lives in a [`Variable`].
 
+mod builder;
 mod check;
 mod constant;
 mod definition;
@@ -19,17 +20,21 @@ mod walk;
 
 use std::collections::BTreeSet;
 
+pub use builder::Builder;
 pub use check::{Check, Spelling, Subject, SubjectName};
 pub use constant::Constant;
 pub use definition::Definition;
 pub use fold::fold;
-pub use id::{Label, Site, ValueId, VariableId};
-pub use op::{Access, AtomicOp, Guard, Location, Math, Native, Op, Subgroup};
+pub use id::{Label, Level, Site, ValueId, VariableId};
+pub use op::{Access, AtomicOp, Guard, Location, Math, Native, Op, Rule, Subgroup};
+pub use strip::without_checks;
 pub use ty::{Matrix, Role, Scalar, Type};
 pub use walk::{completes, each_statement, each_statement_mut, repeats};
 
 use crate::diagnostic::Span;
 pub use crate::syntax::ast::{BinaryOp, Outlet};
+
+pub const ENDLESS_LOOP: &str = "this loop never ends, which would hang the GPU: give it a `break`";
 
 /// One instance of a kernel.
 #[derive(Clone, Debug, Default)]
@@ -216,6 +221,15 @@ impl Variable {
     /// Whether the compiler made it. Its name is then empty, but for the suffixes of its parts.
     pub fn is_anonymous(&self) -> bool {
         self.name.is_empty() || self.name.starts_with('_')
+    }
+
+    /// The type of what so many indices select.
+    pub fn type_at(&self, indices: usize) -> Type {
+        if indices > self.dimensions.len() { self.element.scalar().into() } else { self.element }
+    }
+
+    pub fn scalars(&self) -> u64 {
+        self.dimensions.iter().fold(self.element.lanes().into(), |all, &own| all * u64::from(own))
     }
 }
 

@@ -1,6 +1,6 @@
 //! The operations of an instruction. Each comment lists the operands.
 
-use super::{BinaryOp, Type, VariableId};
+use super::{BinaryOp, Level, Type, VariableId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
@@ -62,6 +62,19 @@ pub enum Op {
     Check(usize),
     /// None. It begins a branch whose code serves only its checks, and is dropped with them.
     ForChecks,
+    /// A scalar, which it gives, and then those of the rule. That differentiation takes the rule for the
+    /// scalar's derivative and removes this, so no later stage sees one.
+    Derivative(Level, Rule),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Rule {
+    /// Each value that it depends on, followed by the slope.
+    Slopes,
+    /// The same. Where a slope is zero, it does not depend on that value at all.
+    Gates,
+    /// The indices of the `AtomicF32` that its gradient is added to.
+    Parameter(Location),
 }
 
 /// Memory, and the indices that select in it. An index out of range never touches other memory:

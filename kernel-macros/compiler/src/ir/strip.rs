@@ -1,6 +1,6 @@
 //! Removing the checks, for the devices that make none, and the hints.
 
-use super::{Block, Instruction, Module, Op, Statement, each_statement_mut};
+use super::{Block, Instruction, Level, Module, Op, Statement, each_statement_mut};
 
 impl Statement {
     /// Whether it is a check, or a branch that serves nothing but checks.
@@ -22,6 +22,25 @@ impl Statement {
     }
 }
 
+pub fn without_checks(block: &mut Block) {
+    block.retain_mut(|statement| {
+        let stays = !statement.only_checks();
+        statement.blocks_mut().for_each(without_checks);
+        stays
+    });
+}
+
+impl Instruction {
+    /// A plain copy, if it only tells this differentiation a derivative.
+    pub fn without_derivative(mut self, level: Level) -> Self {
+        if matches!(self.op, Op::Derivative(own, _) if own == level) {
+            self.op = Op::Copy;
+            self.operands.truncate(1);
+        }
+        self
+    }
+}
+
 impl Module {
     /// Makes each such operation a copy of its first operand.
     pub fn drop_hints(&mut self, is_hint: fn(Op) -> bool) {
@@ -39,17 +58,9 @@ impl Module {
     }
 
     pub fn without_checks(mut self) -> Self {
-        fn strip(block: &mut Block) {
-            block.retain_mut(|statement| {
-                let stays = !statement.only_checks();
-                statement.blocks_mut().for_each(strip);
-                stays
-            });
-        }
-
         self.checks = Vec::new();
-        self.functions.iter_mut().for_each(|function| strip(&mut function.body));
-        strip(&mut self.body);
+        self.functions.iter_mut().for_each(|function| without_checks(&mut function.body));
+        without_checks(&mut self.body);
         self
     }
 }

@@ -213,6 +213,19 @@ impl Program {
         Ok(members)
     }
 
+    /// The function that gives the slopes of a standard method, and whether they are gates.
+    pub fn derivative(&self, method: &str) -> Result<Option<(ItemId, bool)>> {
+        for (unit, (source, _)) in self.units.iter().enumerate() {
+            if let Source::Std(Member { name: name @ (stdlib::SLOPES | stdlib::GATES), .. }) =
+                source
+                && let Some(item) = self.find(unit, method)?
+            {
+                return Ok(Some((item, *name == stdlib::GATES)));
+            }
+        }
+        Ok(None)
+    }
+
     fn find(&self, unit: usize, name: &str) -> Result<Option<ItemId>> {
         // A unit's top-level items come before the others.
         let index = self.unit(unit)?.items.iter().position(|item| item.name == name);

@@ -1,11 +1,9 @@
 //! Operations on atomics, in shared memory and in buffers.
 
-use std::mem;
-
 use super::lowerer::{Flow, Lowerer};
 use super::value::{At, Value};
 use crate::infer::Ty;
-use crate::ir::{self, Access, AtomicOp, BinaryOp, Location, Math, Op, Operand, Statement};
+use crate::ir::{self, Access, AtomicOp, Location, Math, Op, Operand};
 use crate::syntax::ast::Builtin;
 
 impl Lowerer<'_, '_> {
@@ -55,30 +53,12 @@ impl Lowerer<'_, '_> {
         Ok(self.builder.bitcast(old, held).into())
     }
 
-    /// A signed minimum or maximum in an unsigned word, by exchanges until nobody has come between.
+    /// A signed minimum or maximum in an unsigned word.
     fn keep_signed(&mut self, math: Math, word: Location, operands: &[Operand]) -> Flow<Operand> {
         let &[index, offset, value] = operands else { return self.ill_typed() };
-        let (builder, unsigned) = (&mut self.builder, ir::Scalar::U32);
-        let (site, label) = (builder.site, builder.module.new_label());
-        let seen = builder.module.new_local("", unsigned.into(), site);
-        builder.block.push(Statement::Declare(seen));
-        let first = builder.emit(Op::Atomic(AtomicOp::Load, word), &[index, offset], unsigned);
-        builder.store(seen, &[], first);
-
-        let outer = mem::take(&mut builder.block);
-        let old = builder.load(seen, &[]);
-        let signed = [old, value].map(|operand| builder.bitcast(operand, ir::Scalar::I32));
-        let kept = builder.math(math, &signed);
-        let new = builder.bitcast(kept, unsigned);
-        let exchange = Op::Atomic(AtomicOp::CompareExchange, word);
-        let found = builder.emit(exchange, &[index, offset, old, new], unsigned);
-        let condition = builder.binary(BinaryOp::Eq, found, old);
-        let (then, otherwise) = (vec![Statement::Break(label)], Vec::new());
-        builder.block.push(Statement::If { condition, then, otherwise, site });
-        builder.store(seen, &[], found);
-        let body = mem::replace(&mut builder.block, outer);
-
-        builder.block.push(Statement::Loop { label, counter: None, body, site });
-        Ok(builder.load(seen, &[]))
+        Ok(self.builder.update_atomic(word, &[index, offset], ir::Scalar::I32, |builder, old| {
+            let value = builder.bitcast(value, ir::Scalar::I32);
+            builder.math(math, &[old, value])
+        }))
     }
 }

@@ -46,7 +46,7 @@ impl Lowerer<'_, '_> {
             return Ok(value.clone());
         }
         let outer = mem::replace(&mut self.context, Context::Constant);
-        let value = self.call(&instance, Vec::new());
+        let value = self.at_depth(0, |lowerer| lowerer.call(&instance, Vec::new()));
         self.context = outer;
         let value = value?;
         if value.all_leaves(&mut |leaf| leaf.constant().is_some()) {
@@ -160,7 +160,13 @@ impl Lowerer<'_, '_> {
         if let Some(value) = self.call_in_f32(instance, &arguments)? {
             return Ok(value);
         }
+        if let Some(value) = self.call_with_slopes(instance, &arguments)? {
+            return Ok(value);
+        }
         let body = match &function.body {
+            Body::Intrinsic(name) if let Some(name) = name.strip_prefix("autodiff_") => {
+                return self.autodiff_intrinsic(name, &instance.generics, &arguments);
+            }
             Body::Intrinsic(name) if let Some(method) = name.strip_prefix("derived_") => {
                 return self.derived(method, &instance.generics[0], &arguments);
             }
@@ -194,12 +200,19 @@ impl Lowerer<'_, '_> {
     ) -> Flow<Value> {
         let function = self.types.function(instance.item)?;
         if !function.must_inline
+            && self.levels.is_empty()
             && let Some(operands) = self.run_time_operands(instance, &arguments)
             && let Some(index) = self.function(instance, &function.parameters, body)?
         {
             let ty = self.builder.type_of(self.builder.module.functions[index].result);
             return Ok(self.builder.emit(Op::Call(index), &operands, ty).into());
         }
+        self.call_inlined(instance, arguments)
+    }
+
+    pub fn call_inlined(&mut self, instance: &Instance, arguments: Vec<Value>) -> Flow<Value> {
+        let function = self.types.function(instance.item)?;
+        let Body::Code(body) = &function.body else { return self.ill_typed() };
         let frame = Frame::new(self.types, instance, Some(self.builder.site))?;
         self.inline(frame, &function.parameters, body, arguments)
     }

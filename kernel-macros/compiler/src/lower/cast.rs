@@ -61,7 +61,7 @@ impl Lowerer<'_, '_> {
 
     /// A half float as an `f32`.
     pub fn widen(&mut self, half: Scalar, value: Operand) -> Operand {
-        match (half, value.constant()) {
+        let wide = match (half, value.constant()) {
             (Scalar::Bf16, _) => {
                 let bits = self.builder.binary(BinaryOp::Shl, value, 16);
                 self.builder.bitcast(bits, ir::Scalar::F32)
@@ -72,7 +72,8 @@ impl Lowerer<'_, '_> {
             }
             _ if self.f16.is_native => self.builder.convert(value, ir::Scalar::F32),
             _ => self.unpack_f16(value),
-        }
+        };
+        self.proportional(wide, value, 1.0)
     }
 
     fn unpack_f16(&mut self, bits: Operand) -> Operand {
@@ -88,8 +89,10 @@ impl Lowerer<'_, '_> {
     /// driver may skip it if the value is widened again.
     pub fn round_to(&mut self, half: Scalar, value: Operand) -> Flow<Operand> {
         let rounding = if half == Scalar::F16 { "to_f16_bits" } else { "to_bf16_bits" };
-        let bits = self.call_std(rounding, &[Scalar::F32], &[value])?;
-        Ok(self.with_bits(half, bits))
+        let bits =
+            self.at_depth(0, |lowerer| lowerer.call_std(rounding, &[Scalar::F32], &[value]))?;
+        let rounded = self.with_bits(half, bits);
+        Ok(self.proportional(rounded, value, 1.0))
     }
 
     /// The scalar's bits, as the unsigned integer of its width.

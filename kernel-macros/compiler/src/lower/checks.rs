@@ -36,7 +36,7 @@ impl Lowerer<'_, '_> {
     pub fn check_index(&mut self, base: &Expr, sequence: &Place, index: Operand) -> Flow<()> {
         let length = self.length(sequence)?;
         if index.integer().zip(length.integer()).is_none_or(|(index, length)| index >= length) {
-            let subject = self.subject(base, &sequence.at)?;
+            let subject = self.subject(Some(base), &sequence.at)?;
             self.check(Check::Index(subject), &[index, length]);
         }
         Ok(())
@@ -44,7 +44,7 @@ impl Lowerer<'_, '_> {
 
     pub fn check_range(
         &mut self,
-        base: &Expr,
+        base: Option<&Expr>,
         sequence: &Place,
         [start, end]: [Operand; 2],
     ) -> Flow<()> {
@@ -56,9 +56,9 @@ impl Lowerer<'_, '_> {
         Ok(())
     }
 
-    fn subject(&self, base: &Expr, at: &At) -> Flow<Subject> {
+    fn subject(&self, base: Option<&Expr>, at: &At) -> Flow<Subject> {
         let (name, is_part) = match at {
-            At::Buffer(buffer) => (SubjectName::Buffer(*buffer), false),
+            At::Buffer(buffer, _) => (SubjectName::Buffer(*buffer), false),
             At::Element(element) => (SubjectName::Buffer(element.buffer), true),
             At::Variable { id, indices } => (SubjectName::Variable(*id), !indices.is_empty()),
             At::Slice { base: whole, start, length } => {
@@ -75,8 +75,8 @@ impl Lowerer<'_, '_> {
             At::Fields(fields) if let Some(first) = fields.first() => {
                 return self.subject(base, first);
             }
-            At::Fields(_) | At::Value(_) => match base.kind {
-                ExprKind::Local(local) if !self.frame.is_builtin => {
+            At::Fields(_) | At::Value(_) => match base.map(|base| &base.kind) {
+                Some(ExprKind::Local(local)) if !self.frame.is_builtin => {
                     let name = &self.types.function(self.frame.item)?.locals[local.0].name;
                     (SubjectName::Local(name.clone()), false)
                 }
@@ -221,7 +221,7 @@ impl Lowerer<'_, '_> {
         }
     }
 
-    fn quiet(&mut self, site: Site) -> Site {
+    pub fn quiet(&mut self, site: Site) -> Site {
         let sites = &mut self.builder.module.sites;
         sites.push(SiteInfo { is_quiet: true, ..sites[site.0] });
         Site(sites.len() - 1)

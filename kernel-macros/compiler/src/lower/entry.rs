@@ -75,7 +75,8 @@ impl Lowerer<'_, '_> {
             element_bytes,
         });
         self.elements.push(element);
-        let (base, length) = (Box::new(At::Buffer(index)), Operand::Input(Input::Length(index)));
+        let (base, length) =
+            (Box::new(At::Buffer(index, None)), Operand::Input(Input::Length(index)));
         Ok(Value::reference(Place { ty: slice, at: At::Slice { base, start: 0.into(), length } }))
     }
 

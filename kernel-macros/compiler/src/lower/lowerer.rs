@@ -3,12 +3,11 @@
 use std::collections::HashMap;
 use std::mem;
 
-use super::builder::Builder;
 use super::exit::Scope;
 use super::value::{At, Frame, Value};
 use crate::diagnostic::{Diagnostic, Errors, Span};
 use crate::infer::{Instance, Ty, Types};
-use crate::ir::{self, Block, Constant, Label, Operand, Site, SiteInfo, Statement};
+use crate::ir::{self, Block, Builder, Constant, Label, Level, Operand, Site, SiteInfo, Statement};
 use crate::limits;
 use crate::scalar::Scalar;
 use crate::syntax::ast::{Builtin, NodeId};
@@ -30,6 +29,10 @@ pub struct Lowerer<'t, 'p> {
     pub calls: Vec<Instance>,
     pub constants: HashMap<Instance, Value>,
     pub tables: HashMap<(Ty, Vec<Constant>), At>,
+    /// The differentiations that will look into this code, from the outermost.
+    pub levels: Vec<Level>,
+    /// How often `requires_grad` has been called.
+    pub parameter_buffers: usize,
     nesting: usize,
     steps: usize,
 }
@@ -124,6 +127,8 @@ impl<'t, 'p> Lowerer<'t, 'p> {
             calls: Vec::new(),
             constants: HashMap::new(),
             tables: HashMap::new(),
+            levels: Vec::new(),
+            parameter_buffers: 0,
             nesting: 0,
             steps: 0,
         })

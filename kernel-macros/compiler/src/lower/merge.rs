@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::value::{At, Element, Place, Value};
+use super::value::{At, Element, Gradient, Place, Value};
 use crate::ir::Operand;
 
 /// Gives the operand that stands for one operand from each path, or none where a path has none.
@@ -59,6 +59,19 @@ pub fn merge<'a>(values: &[Option<&'a Value>], choose: &mut Choose) -> Option<Va
     }
 }
 
+/// All the paths must lead to the same gradient's buffer, or all to none.
+fn merge_gradients(
+    paths: &[Option<Option<Gradient>>],
+    choose: &mut Choose,
+) -> Option<Option<Gradient>> {
+    let target = |path: &Option<Gradient>| path.map(|gradient| (gradient.level, gradient.location));
+    let first = paths.iter().flatten().next()?;
+    paths.iter().flatten().all(|path| target(path) == target(first)).then_some(())?;
+    let Some(first) = *first else { return Some(None) };
+    let shifts = Vec::from_iter(paths.iter().map(|path| path.flatten().map(|it| it.shift)));
+    Some(Some(Gradient { shift: choose(&shifts)?, ..first }))
+}
+
 fn merge_at(places: &[Option<&At>], choose: &mut Choose) -> Option<At> {
     Some(match *places.iter().flatten().next()? {
         At::Value(_) => {
@@ -66,9 +79,12 @@ fn merge_at(places: &[Option<&At>], choose: &mut Choose) -> Option<At> {
                 each(places, |at| if let At::Value(value) = at { Some(value) } else { None })?;
             At::Value(merge(&values, choose)?)
         }
-        At::Buffer(buffer) => {
-            each(places, |at| matches!(at, At::Buffer(other) if other == buffer).then_some(()))?;
-            At::Buffer(*buffer)
+        At::Buffer(buffer, _) => {
+            let gradients = each(places, |at| match at {
+                At::Buffer(other, gradient) if other == buffer => Some(*gradient),
+                _ => None,
+            })?;
+            At::Buffer(*buffer, merge_gradients(&gradients, choose)?)
         }
         At::Variable { id, indices } => {
             let all = each(places, |at| match at {
@@ -104,6 +120,7 @@ fn merge_at(places: &[Option<&At>], choose: &mut Choose) -> Option<At> {
                 index: choose(&each(&all, |element| Some(element.index))?)?,
                 offset: choose(&each(&all, |element| Some(element.offset))?)?,
                 alignment: all.iter().flatten().map(|element| element.alignment).min()?,
+                gradient: merge_gradients(&each(&all, |element| Some(element.gradient))?, choose)?,
             })
         }
         At::Slice { .. } => {

@@ -5,9 +5,9 @@
 //! feeds the others: an unrolled counter is a constant, and so is the index that it gives.
 
 mod atomic;
+mod autodiff;
 mod branch;
 mod buffer;
-mod builder;
 mod call;
 mod cast;
 mod checks;
@@ -15,6 +15,7 @@ mod derive;
 mod entry;
 mod exit;
 mod expr;
+mod gradients;
 mod half;
 mod intrinsic;
 mod iter;
@@ -29,6 +30,7 @@ mod pattern;
 mod place;
 mod scope;
 mod search;
+mod slopes;
 mod specialize;
 mod value;
 mod variable;

@@ -51,7 +51,8 @@ impl Lowerer<'_, '_> {
         let result = match (method, register) {
             ("not", _) if !scalar.is_float() => self.builder.not(value),
             ("neg", ir::Scalar::U32) if is_half(scalar) => {
-                self.builder.binary(BinaryOp::BitXor, value, 0x8000)
+                let negated = self.builder.binary(BinaryOp::BitXor, value, 0x8000);
+                self.proportional(negated, value, -1.0)
             }
             ("neg", _) if scalar.is_float() || scalar.is_signed_integer() => {
                 self.builder.emit(Op::Negate, &[value], register)

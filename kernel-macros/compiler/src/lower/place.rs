@@ -58,7 +58,7 @@ impl Lowerer<'_, '_> {
                         }
                         let bounds =
                             lowerer.bounds(&sequence, &bounds[0], &bounds[1], is_inclusive)?;
-                        lowerer.check_range(base, &sequence, bounds)?;
+                        lowerer.check_range(Some(base), &sequence, bounds)?;
                         Ok(lowerer.slice(&sequence, bounds))
                     }
                     _ => {
@@ -152,9 +152,9 @@ impl Lowerer<'_, '_> {
                 let index = self.builder.binary(BinaryOp::Add, *start, index);
                 self.index_at(base, element, index)?
             }
-            At::Buffer(buffer) => {
+            &At::Buffer(buffer, gradient) => {
                 let alignment = 1 << self.layout(element)?.size.trailing_zeros().min(4);
-                At::Element(Element { buffer: *buffer, index, offset: 0.into(), alignment })
+                At::Element(Element { buffer, index, offset: 0.into(), alignment, gradient })
             }
             At::Element(outer) => {
                 let stride = self.layout(element)?.size;
@@ -234,6 +234,9 @@ impl Lowerer<'_, '_> {
             }
             (At::Value(Value::Absent), _) => self.zero(&place.ty),
             (At::Value(value), _) => Ok(value.clone()),
+            (At::Element(element), _) if let Some(gradient) = element.gradient => {
+                self.load_parameter(*element, gradient, &place.ty)
+            }
             (At::Element(element), _) => self.load_element(*element, &place.ty),
             (At::Variable { id, indices }, Some(_)) => Ok(self.builder.load(*id, indices).into()),
             _ if place.ty.is(Builtin::Slice) => self.ill_typed(),

@@ -122,7 +122,7 @@ impl Lowerer<'_, '_> {
             }
             At::Fields(fields) => fields.iter().any(|field| self.is_newer(field, variables)),
             At::Slice { base, .. } => self.is_newer(base, variables),
-            At::Value(_) | At::Buffer(_) | At::Element(_) => false,
+            At::Value(_) | At::Buffer(..) | At::Element(_) => false,
         }
     }
 

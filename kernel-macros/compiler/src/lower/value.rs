@@ -6,7 +6,7 @@
 use std::rc::Rc;
 
 use crate::infer::{Inference, Meaning, Ty};
-use crate::ir::{Operand, Site, VariableId};
+use crate::ir::{Level, Location, Operand, Site, VariableId};
 use crate::link::ItemId;
 use crate::scalar::Scalar;
 use crate::syntax::ast::Closure;
@@ -43,7 +43,7 @@ pub enum At {
     /// Each field has its own variables, so an array of structs is a struct of arrays.
     Fields(Vec<At>),
     /// A whole buffer, as the base of a slice.
-    Buffer(usize),
+    Buffer(usize, Option<Gradient>),
     Element(Element),
     Slice {
         base: Box<At>,
@@ -61,6 +61,19 @@ pub struct Element {
     pub offset: Operand,
     /// A power of two that is sure to divide the address.
     pub alignment: u32,
+    pub gradient: Option<Gradient>,
+}
+
+/// Where a differentiation adds the gradients of what is read from a buffer.
+#[derive(Clone, Copy)]
+pub struct Gradient {
+    pub level: Level,
+    pub location: Location,
+    /// From a number's position in the buffer to the index of its gradient.
+    pub shift: Operand,
+    /// How many numbers an element has, and the bytes of each.
+    pub count: u32,
+    pub bytes: u32,
 }
 
 /// An iterator has a known number of positions, and can go to any directly. Each gives an item,
@@ -139,7 +152,7 @@ impl At {
             Self::Variable { id, .. } => visit(*id),
             Self::Fields(fields) => fields.iter().for_each(|field| field.each_variable(visit)),
             Self::Slice { base, .. } => base.each_variable(visit),
-            Self::Buffer(_) | Self::Element(_) => {}
+            Self::Buffer(..) | Self::Element(_) => {}
         }
     }
 }

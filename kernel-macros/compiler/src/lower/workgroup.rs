@@ -51,7 +51,7 @@ impl Lowerer<'_, '_> {
             At::Fields(fields) => fields.iter().all(|field| self.is_shared(field)),
             At::Slice { base, .. } => self.is_shared(base),
             At::Value(value) => matches!(value, Value::Absent),
-            At::Buffer(_) | At::Element(_) => false,
+            At::Buffer(..) | At::Element(_) => false,
         }
     }
 

@@ -12,10 +12,12 @@ const ALWAYS: Thing = 0;
 struct Things<'m> {
     module: &'m Module,
     branches: usize,
+    /// The loops with a counter that have been met.
+    loops: Vec<(Label, Thing)>,
 }
 
 pub fn remove(module: &Module, body: &mut Block, result: Option<Operand>) {
-    let mut things = Things { module, branches: 0 };
+    let mut things = Things { module, branches: 0, loops: Vec::new() };
     let mut needs = vec![Vec::new(); things.count()];
     needs[ALWAYS].extend(result.and_then(value));
     things.collect(body, ALWAYS, &mut needs);
@@ -24,7 +26,7 @@ pub fn remove(module: &Module, body: &mut Block, result: Option<Operand>) {
         live[thing] = true;
         waiting.append(&mut needs[thing]);
     }
-    Things { module, branches: 0 }.sweep(body, &live);
+    Things { module, branches: 0, loops: Vec::new() }.sweep(body, &live);
 }
 
 fn value(operand: Operand) -> Option<Thing> {
@@ -60,7 +62,14 @@ impl Things<'_> {
             }
             Statement::If { .. } | Statement::Loop { counter: Some(_), .. } => {
                 self.branches += 1;
+                if let Statement::Loop { label, .. } = statement {
+                    self.loops.push((*label, self.count() - 1));
+                }
                 self.count() - 1
+            }
+            // Such a loop ends in any case, so its jumps matter only if it does.
+            Statement::Break(target) | Statement::Continue(target) => {
+                self.loops.iter().rfind(|(label, _)| label == target).map_or(ALWAYS, |own| own.1)
             }
             _ => ALWAYS,
         }

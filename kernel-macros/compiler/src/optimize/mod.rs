@@ -15,6 +15,7 @@ mod vectorize;
 use std::mem;
 
 use crate::ir::{Block, Module, Operand};
+pub use registers::split_arrays;
 
 /// The least that a back end needs. It keeps each operation that the checked device reports on.
 pub fn tidy(module: &mut Module) {

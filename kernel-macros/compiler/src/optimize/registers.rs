@@ -157,6 +157,9 @@ impl Forwarder<'_> {
             (Op::Load(Location::Variable(id)), [], Some(result)) => {
                 self.replaced[result.0] = self.held[id.0];
             }
+            (Op::Copy, &[same @ (Operand::Value(_) | Operand::Constant(_))], Some(result)) => {
+                self.replaced[result.0] = Some(same);
+            }
             (op, operands, Some(result)) => {
                 let folded = fold(op, operands, self.module.values[result.0].ty);
                 // The checked device must see a NaN being made.

@@ -28,6 +28,12 @@ const SOURCES: [&str; 9] = [
 
 const TRAITS: &str = include_str!("source/traits.rs");
 
+const DERIVATIVES: &str = include_str!("source/derivatives.rs");
+
+/// The modules of [`DERIVATIVES`], each of which is one member.
+pub const SLOPES: &str = "mod slopes";
+pub const GATES: &str = "mod gates";
+
 /// A free item, one member of an `impl`, or a trait with its `impl`s.
 #[derive(Clone, Debug)]
 pub struct Member {
@@ -47,8 +53,12 @@ impl Member {
             let items = standard.operator_source().unwrap_or_else(|| format!("trait {declared}"));
             return format!("mod standard {{ {items} }}");
         }
+        let text = match self.name {
+            SLOPES | GATES => &DERIVATIVES[DERIVATIVES.find(self.name).unwrap_or_default()..],
+            _ => self.text,
+        };
         let (mut source, mut depth) = (self.header.to_owned(), 0);
-        for line in self.text.lines() {
+        for line in text.lines() {
             source.extend(["\n", line]);
             depth += line.matches(['{', '[', '(']).count();
             depth -= line.matches(['}', ']', ')']).count();
@@ -61,9 +71,9 @@ impl Member {
 }
 
 pub fn members() -> Vec<Member> {
-    let declared =
-        |standard: &StandardTrait| Member { owner: "", name: standard.name, header: "", text: "" };
-    let mut members = Vec::from_iter(standard::STANDARD_TRAITS.iter().map(declared));
+    let whole = standard::STANDARD_TRAITS.iter().map(|it| it.name).chain([SLOPES, GATES]);
+    let mut members =
+        Vec::from_iter(whole.map(|name| Member { owner: "", name, header: "", text: "" }));
     for source in SOURCES {
         let (mut header, mut text) = ("", source);
         while let Some((line, rest)) = text.split_once('\n') {

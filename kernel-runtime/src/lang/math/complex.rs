@@ -84,10 +84,12 @@ mod plane {
         /// The principal square root.
         #[must_use]
         pub fn sqrt(self) -> Self {
-            let large = self.norm().midpoint(self.re.abs()).sqrt();
-            let small = if large == T::ZERO { large } else { self.im.abs() / (large + large) };
-            let (re, im) = if self.re < T::ZERO { (small, large) } else { (large, small) };
-            Self::new(re, im.copysign(self.im))
+            // With `abs`, the derivative would be lost on the axes.
+            let is_left = self.re < T::ZERO;
+            let size = self.norm().midpoint(if is_left { -self.re } else { self.re }).sqrt();
+            let large = if is_left { size.copysign(self.im) } else { size };
+            let small = if large == T::ZERO { self.im } else { self.im / (large + large) };
+            if is_left { Self::new(small, large) } else { Self::new(large, small) }
         }
 
         /// The principal value of a real power.

@@ -45,7 +45,7 @@ impl Writer<'_> {
                 );
             }
             Op::Math(math) => compute(math.intrinsic(), types[0].scalar()),
-            Op::Copy | Op::Bounded { .. } | Op::Clamp | Op::Bitcast => {
+            Op::Copy | Op::Bounded { .. } | Op::Derivative(..) | Op::Clamp | Op::Bitcast => {
                 write_line!(self.code, "copy {to} {} {}", from[0], width(ty))
             }
             Op::Extract(lane) => write_line!(self.code, "copy {to} {} 1", from[0] + lane),

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::ir::*;
+use super::*;
 
 #[derive(Default)]
 pub struct Builder {
@@ -191,14 +191,65 @@ impl Builder {
         self.known_lanes(operand).unwrap_or(&[operand]).iter().map(|lane| lane.constant()).collect()
     }
 
+    /// `value`, with a rule for each of these differentiations.
+    pub fn with_slopes(
+        &mut self,
+        levels: &[Level],
+        rule: Rule,
+        value: Operand,
+        pairs: &[Operand],
+    ) -> Operand {
+        levels.iter().fold(value, |value, &level| {
+            let result = self.module.new_value(self.type_of(value));
+            self.push(Some(result), Op::Derivative(level, rule), &[&[value], pairs].concat());
+            Operand::Value(result)
+        })
+    }
+
+    /// The slope of a float by itself.
+    pub fn unit_slope(&self, float: Operand) -> Operand {
+        let is_double = self.type_of(float) == Scalar::F64.into();
+        Constant::from_float(if is_double { Scalar::F64 } else { Scalar::F32 }, 1.0).into()
+    }
+
+    /// Applies `update` to the `scalar` in an unsigned atomic, by exchanges until nobody has come between.
+    /// Gives the old word.
+    pub fn update_atomic(
+        &mut self,
+        word: Location,
+        indices: &[Operand],
+        scalar: Scalar,
+        update: impl FnOnce(&mut Self, Operand) -> Operand,
+    ) -> Operand {
+        let (site, label) = (self.site, self.module.new_label());
+        let seen = self.module.new_local("", Scalar::U32.into(), site);
+        self.block.push(Statement::Declare(seen));
+        let first = self.emit(Op::Atomic(AtomicOp::Load, word), indices, Scalar::U32);
+        self.store(seen, &[], first);
+
+        let outer = std::mem::take(&mut self.block);
+        let old = self.load(seen, &[]);
+        let held = self.bitcast(old, scalar);
+        let new = update(self, held);
+        let operands = [indices, &[old, self.bitcast(new, Scalar::U32)]].concat();
+        let found = self.emit(Op::Atomic(AtomicOp::CompareExchange, word), &operands, Scalar::U32);
+        let condition = self.binary(BinaryOp::Eq, found, old);
+        let (then, otherwise) = (vec![Statement::Break(label)], Vec::new());
+        self.block.push(Statement::If { condition, then, otherwise, site });
+        self.store(seen, &[], found);
+        let body = std::mem::replace(&mut self.block, outer);
+
+        self.block.push(Statement::Loop { label, counter: None, body, site });
+        self.load(seen, &[])
+    }
+
     pub fn load(&mut self, id: VariableId, indices: &[Operand]) -> Operand {
         if let Some(constant) =
             self.knowledge.constants.get(&id).and_then(|known| known.get(indices))
         {
             return (*constant).into();
         }
-        let Variable { element, dimensions, .. } = &self.module.variables[id.0];
-        let ty = if indices.len() > dimensions.len() { element.scalar().into() } else { *element };
+        let ty = self.module.variables[id.0].type_at(indices.len());
         self.emit(Op::Load(Location::Variable(id)), indices, ty)
     }
 
