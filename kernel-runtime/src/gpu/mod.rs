@@ -140,7 +140,7 @@ impl Backend for Gpu {
     }
 
     fn is_calling_back(&self) -> bool {
-        turn::is_in_callback() && self.lock().is_err()
+        turn::has_turn() || turn::is_in_callback() && self.lock().is_err()
     }
 
     fn destroy(&self) {

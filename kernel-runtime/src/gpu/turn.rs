@@ -34,6 +34,11 @@ pub(super) fn is_in_callback() -> bool {
     HOLDS_LOCK.get()
 }
 
+/// Whether a replay on another thread could be waiting for this one.
+pub(super) fn has_turn() -> bool {
+    HAS_TURN.get()
+}
+
 /// GL has one context, and wgpu panics if it has waited some seconds for it. So there, threads wait
 /// for their turn first.
 #[derive(Clone)]
