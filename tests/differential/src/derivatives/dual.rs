@@ -12,6 +12,8 @@ pub const INPUTS: usize = 13;
 thread_local! {
     /// Each operation is rounded at random by up to this share, to see what `f32` could make of it.
     pub static NOISE: Cell<f64> = const { Cell::new(0.0) };
+    /// Whether a run has used the sign of a zero, which is unspecified.
+    pub static IS_UNSURE: Cell<bool> = const { Cell::new(false) };
 }
 
 #[derive(Clone, Copy)]
@@ -38,7 +40,8 @@ impl Dual {
         for (part, slope) in parts.map(|(part, slope)| (part, rounded(slope))) {
             for at in (0..INPUTS).filter(|&at| part.sizes[at] != 0.0) {
                 result.slopes[at] += slope * part.slopes[at];
-                result.sizes[at] += slope.abs() * part.sizes[at];
+                // A slope of zero cuts no path, so an infinite one after it gives NaN, as in PyTorch.
+                result.sizes[at] += slope.abs() * part.sizes[at] + f64::MIN_POSITIVE;
             }
         }
         result
@@ -76,9 +79,9 @@ impl Dual {
         }
     }
 
-    /// The sign of a zero that arithmetic gives is unspecified.
     pub fn signum(self) -> Self {
-        Self::new(if self.value == 0.0 { f64::NAN } else { self.value.signum() }, None)
+        IS_UNSURE.set(IS_UNSURE.get() || self.value == 0.0);
+        Self::new(self.value.signum(), None)
     }
 
     pub fn copysign(self, sign: Self) -> Self {
@@ -148,10 +151,10 @@ binary! {
 }
 
 impl Dual {
-    /// On the negative axis, the result depends on the sign of a zero.
     pub fn atan2(self, run: Self) -> Self {
         let (a, b) = (self.value, run.value);
-        let angle = if a == 0.0 && b <= 0.0 { f64::NAN } else { rounded(a.atan2(b)) };
+        IS_UNSURE.set(IS_UNSURE.get() || a == 0.0 && b <= 0.0);
+        let angle = rounded(a.atan2(b));
         Self::chain(angle, [(self, b / (a * a + b * b)), (run, -a / (a * a + b * b))])
     }
 }

@@ -10,7 +10,7 @@ use std::array::from_fn;
 use kernel_runtime::prelude::*;
 use kernel_tests::block_on;
 
-use dual::{Dual, INPUTS, NOISE};
+use dual::{Dual, INPUTS, IS_UNSURE, NOISE};
 pub use helpers::{on_device, on_host};
 use on_device::Row;
 
@@ -62,11 +62,16 @@ pub fn compare(
             NOISE.set(noise);
             expected(run, row, data, w)
         };
-        let (exact, noisy) = (reference(0.0), [5e-7; 6].map(reference));
+        let (exact, noisy) = (reference(0.0), [5e-7; 16].map(reference));
+        if IS_UNSURE.take() {
+            return None;
+        }
+        // The bound of a sum's rounding grows with its terms, and each pass adds one.
+        let rounding = f64::from(32 + row.passes) * f64::from(f32::EPSILON);
         let mut verdict = Ok(());
         for (at, (&actual, &(value, size))) in actual.iter().zip(&exact).enumerate() {
             let moved = noisy.iter().map(|other| (other[at].0 - value).abs()).sum::<f64>();
-            let tolerance = 4.0 * moved + 4e-6 * size + 1e-12;
+            let tolerance = 1.5 * moved + rounding * size + 1e-12;
             if !(tolerance <= 1e-2 * size.max(1e-3) && size < 1e12) {
                 return None;
             }
