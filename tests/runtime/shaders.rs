@@ -1,4 +1,4 @@
-//! Hand-written kernels that follow the shader interface of docs/runtime.md.
+//! Hand-written kernels that follow the shader interface of docs/architecture.md.
 
 use kernel_runtime::__private::{BufferSlot, KernelParts, launch, writable};
 use kernel_runtime::{Features, Grid, IntoViewMut, Kernel};

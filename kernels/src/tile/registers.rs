@@ -17,7 +17,7 @@ mod on_device {
     /// Register tiles that are fed from shared memory, `STEP` values of K at a time. It computes in
     /// `f32`, and needs no feature.
     ///
-    /// `Y` and `X` are multiples of 4, and `STEP` is one of 16. Shared memory takes `4 * STEP` bytes
+    /// `Y` and `X` are multiples of 4, and `STEP` is a multiple of 16. Shared memory takes `4 * STEP` bytes
     /// for each row and each column of the tile.
     pub struct Registers<const Y: usize, const X: usize, const STEP: usize>;
 
