@@ -10,8 +10,8 @@ use std::ops::*;
 pub const INPUTS: usize = 13;
 
 thread_local! {
-    /// Each operation is rounded at random by up to this share, to see what `f32` could make of it.
-    pub static NOISE: Cell<f64> = const { Cell::new(0.0) };
+    /// If set, each result is moved at random by up to this share, and then rounded to an `f32`.
+    pub static NOISE: Cell<Option<f64>> = const { Cell::new(None) };
     /// Whether a run has used the sign of a zero, which is unspecified.
     pub static IS_UNSURE: Cell<bool> = const { Cell::new(false) };
 }
@@ -25,7 +25,8 @@ pub struct Dual {
 }
 
 fn rounded(exact: f64) -> f64 {
-    exact * (1.0 + NOISE.get() * (2.0 * fastrand::f64() - 1.0))
+    let moved = |noise| exact * (1.0 + noise * (2.0 * fastrand::f64() - 1.0));
+    NOISE.get().map_or(exact, |noise| (moved(noise) as f32).into())
 }
 
 impl Dual {

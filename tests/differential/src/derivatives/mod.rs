@@ -62,7 +62,9 @@ pub fn compare(
             NOISE.set(noise);
             expected(run, row, data, w)
         };
-        let (exact, noisy) = (reference(0.0), [5e-7; 16].map(reference));
+        // One run only rounds. In a long loop, that can drift one way for longer than noise does.
+        let noisy: [_; 16] = from_fn(|run| reference(Some(if run == 0 { 0.0 } else { 5e-7 })));
+        let exact = reference(None);
         if IS_UNSURE.take() {
             return None;
         }
