@@ -16,6 +16,7 @@ macro_rules! with_common_items {
 
             pub struct Bump(pub F);
 
+            #[allow(clippy::large_enum_variant)]
             pub enum Choice {
                 None,
                 One(F),
