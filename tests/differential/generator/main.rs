@@ -35,7 +35,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=generator");
     // Each takes rustc most of a second. A browser gets fewer.
     let is_for_browser = env::var("CARGO_CFG_TARGET_ARCH")? == "wasm32";
-    let plain = seeds("DIFFERENTIAL_SEEDS", if is_for_browser { 10 } else { 30 })?;
+    let plain = seeds("DIFFERENTIAL_SEEDS", if is_for_browser { 15 } else { 30 })?;
     let mut batch: String = plain.clone().map(program::generate).collect();
     let mut list: String = plain.clone().map(|seed| format!("({seed}, p{seed}::check),")).collect();
     for seed in plain.filter(|seed| seed % 15 == 0) {

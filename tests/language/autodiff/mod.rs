@@ -3,8 +3,6 @@
 use kernel_runtime::autodiff::*;
 use kernel_runtime::prelude::*;
 use kernel_tests::assert_close;
-#[cfg(target_arch = "wasm32")]
-use kernel_tests::blocking::*;
 
 /// Runs `$body` in a kernel for each of `$inputs`, and gives all the floats that it makes.
 macro_rules! run {
