@@ -51,7 +51,7 @@ impl Interface {
             // keep the other arguments borrowed.
             let mut lifetime: syn::Lifetime = parse_quote!('a);
             if form == Form::InOrder {
-                lifetime = syn::Lifetime::new(&format!("'twin{twin_count}"), Span::call_site());
+                lifetime = syn::Lifetime::new(&format!("'host{twin_count}"), Span::call_site());
                 generics.params.insert(twin_count, parse_quote!(#lifetime));
                 twin_count += 1;
             }
@@ -84,7 +84,8 @@ impl Interface {
                 hosts.of(ty, &mut named)
             };
             let pass = quote!(#private::Argument::<#whole>::pass_to_kernel);
-            let doc = "A value that every invocation gets, with any buffers that it holds.";
+            let doc = "An argument that is the same for all invocations, including any buffers \
+                that it holds.";
             parameters.push(Parameter { name: name.clone(), ty, conversion: None, pass, doc });
         }
         generics.make_where_clause().predicates.extend(hosts.into_bounds());

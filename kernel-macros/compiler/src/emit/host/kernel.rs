@@ -71,10 +71,11 @@ pub fn module(
     });
     let single = (!is_generic(&signature)).then(|| {
         quote! {
-            /// What a device needs to run this kernel.
+            /// The compiled kernel, with the features and limits that it needs from a device.
             pub const KERNEL: &#runtime::Kernel =
                 #runtime::__private::select(INSTANCES, Compiled::KEYS, &[]).unwrap();
-            /// The kernel as a WGSL shader.
+            /// The kernel's portable WGSL source. `KERNEL.wgsl_for(features)` gives the version with
+            /// native `f16`, or 16-bit or 64-bit integers.
             pub const WGSL: &str = KERNEL.wgsl();
         }
     });
@@ -94,7 +95,8 @@ pub fn module(
             pub enum Compiled {}
             impl #runtime::__private::NotCompiled for Compiled {}
 
-            /// Each instance of the kernel, in the order in which its attribute lists them.
+            /// The compiled kernel for each set of generic arguments, in the order of
+            /// `instances(..)`. A kernel that is not generic has one.
             pub const INSTANCES: &[&#runtime::Kernel] = Compiled::INSTANCES;
             #single
             #bindings
@@ -144,27 +146,27 @@ fn bindings(
     let unused = unused_types(generics, parameters);
     let marker = (!unused.is_empty()).then(|| {
         quote! {
-            /// Names the types that no other field does.
+            /// Marks the type parameters that no other field uses. Set it to `PhantomData`.
             pub instance_types: ::core::marker::PhantomData<(#(#unused,)*)>,
         }
     });
     let names = Vec::from_iter(parameters.iter().map(|parameter| &parameter.name));
     let unlisted = format!(
-        "the kernel `{}` has no such instance: add these generic arguments to `instances(..)` in \
-         its attribute, or use `instantiate!`",
+        "the kernel `{}` was not compiled for these generic arguments: add them to `instances(..)` \
+         in its attribute, or use `instantiate!`",
         name.unraw()
     );
     let [device, grid, buffers, words] = ["device", "grid", "buffers", "words"].map(hygienic);
     let collect = collect(parameters, &quote!(Self::KERNEL), runtime);
     quote! {
-        /// The kernel's arguments, by name.
+        /// The kernel's arguments as named fields, an alternative to the positional `launch`.
         pub struct Bindings #declared #bounds {
             #(#fields)*
             #marker
         }
 
         impl #declared Bindings #arguments #bounds {
-            /// The instance that these generic arguments select.
+            /// The compiled kernel for these generic arguments.
             pub const KERNEL: &'static #runtime::Kernel =
                 match #runtime::__private::select(INSTANCES, Compiled::KEYS, &[#(#keys),*]) {
                     ::core::option::Option::Some(kernel) => kernel,
@@ -174,7 +176,7 @@ fn bindings(
             /// Queues the kernel to run once for each invocation of `grid`.
             ///
             /// # Errors
-            /// If the device cannot run the kernel, or refuses an argument or the grid.
+            /// If the device cannot run the kernel, or if an argument or the grid is invalid.
             pub fn launch(
                 self, #device: &#runtime::Device, #grid: impl #runtime::AnyGrid
             ) -> ::core::result::Result<(), #runtime::Error> {
@@ -183,11 +185,11 @@ fn bindings(
                 self::launch #turbofish (#device, #grid, #(self.#names),*)
             }
 
-            /// Prepares the same launch for a compute pass of your own. Its buffers become shared
-            /// with wgpu, as by `Buffer::to_wgpu`.
+            /// Prepares the launch for a wgpu compute pass of your own, without queuing it. Its
+            /// buffers become shared with wgpu, as if you had called `Buffer::to_wgpu` on each.
             ///
             /// # Errors
-            /// If the device is not a wgpu device, or as for `launch`.
+            /// If the device is not a wgpu device, or for the same reasons as `launch`.
             pub fn bind(
                 self, #device: &#runtime::Device, #grid: impl #runtime::AnyGrid
             ) -> ::core::result::Result<#runtime::Dispatch, #runtime::Error> {
@@ -220,7 +222,7 @@ fn launch(
         /// Queues the kernel to run once for each invocation of `grid`.
         ///
         /// # Errors
-        /// If the device cannot run the kernel, or refuses an argument or the grid.
+        /// If the device cannot run the kernel, or if an argument or the grid is invalid.
         pub fn launch #declared (
             #device: &#runtime::Device, #grid: impl #runtime::AnyGrid, #(#arguments),*
         ) -> ::core::result::Result<(), #runtime::Error> #bounds {
