@@ -111,15 +111,15 @@ impl Activity {
             _ => false,
         };
         if let Some(found) = find(region, |it| self.has_target(it) && !has_rule(it)) {
-            let message = "the result depends on a float through its bits, which have no \
-                derivative: give this code one with `custom_jvp`, or pass the float through \
-                `stop_gradient`";
+            let message = "the result depends on a float's bit pattern, which has no derivative: \
+                supply a derivative with `custom_jvp`, or pass the float through `stop_gradient`";
             return Err(module.error_at(found.site, message).into());
         }
         match (mode, find(region, |it| reads_parameter(it, region.level))) {
             (Mode::Forward, Some(found)) => {
-                let message = "this reads a buffer that `requires_grad` has marked, and `jvp` finds \
-                    no gradients: use `backward`, `value_and_grad` or `vjp`";
+                let message = "this reads a buffer marked with `requires_grad`, but `jvp` is \
+                    forward mode and computes no gradients: use `backward`, `value_and_grad` or \
+                    `vjp`";
                 Err(module.error_at(found.site, message).into())
             }
             _ => Ok(()),

@@ -9,10 +9,10 @@ use crate::diagnostic::Result;
 use crate::ir::BinaryOp::*;
 use crate::ir::*;
 
-const NOT_LINEAR: &str = "a derivative must be linear in its tangent: add only tangents, and \
-    multiply each by values that depend on none";
-const UNUSED: &str = "this derivative does not use its tangent: multiply the slope by it, or use \
-    `stop_gradient` for a derivative of zero";
+const NOT_LINEAR: &str = "a custom derivative must be linear in its tangent: add tangents only to \
+    other tangents, and multiply them only by values that do not depend on a tangent";
+const UNUSED: &str = "this custom derivative does not use its tangent: multiply the derivative by \
+    the tangent, or use `stop_gradient` for a derivative of zero";
 
 /// The region's inputs are the tangent. `site` is the call that gave the derivative.
 pub fn check_linear(module: &Module, region: &Region, site: Site) -> Result<()> {

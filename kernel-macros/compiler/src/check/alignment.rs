@@ -127,9 +127,9 @@ pub fn check(module: &Module) -> Result<Alignments> {
         for (what, multiple) in [("offset", offset), ("stride", analysis.operand(stride))] {
             if !alignments.require(&multiple, count) && errors.0.is_empty() {
                 let message = format!(
-                    "a tile's rows must start at multiples of {TILE_BYTES} bytes, and this {what} \
-                     may not be a multiple of {count} elements: write it as `n * {count}`, or pass \
-                     it as a parameter"
+                    "a cooperative matrix's rows must be aligned to {TILE_BYTES} bytes, but the \
+                     kernel compiler cannot prove that this {what} is a multiple of {count} \
+                     elements: write it as `n * {count}`, or pass it as a kernel parameter"
                 );
                 errors.push(module.error_at(*site, message));
             }

@@ -40,8 +40,8 @@ pub fn check(module: &Module, features: &Features) -> Result<()> {
             Op::Store(Location::Buffer(buffer, Access::Narrow(_), _))
                 if !module.stores_halves(buffer) =>
             {
-                "store part of a word in a buffer, which takes an atomic; store whole words, or use \
-                 a buffer of 16-bit numbers"
+                "store part of a 32-bit word in a buffer, because that needs an atomic operation; \
+                 store whole words, or use a buffer of 16-bit numbers"
             }
             _ => return,
         };

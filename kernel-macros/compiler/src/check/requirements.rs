@@ -122,8 +122,8 @@ pub fn check_limits(module: &Module, beyond_defaults: bool, size: Span, name: Sp
         errors.add(
             size,
             format!(
-                "a workgroup of {axes:?} has {invocations} invocations, and WebGPU promises {}, \
-                 at most {} deep; {}",
+                "a workgroup of {axes:?} has {invocations} invocations, and WebGPU's default \
+                 limits are {} in total and {} along z; {}",
                 webgpu::INVOCATIONS,
                 webgpu::WORKGROUP_DEPTH,
                 advice("make it smaller")
@@ -134,10 +134,10 @@ pub fn check_limits(module: &Module, beyond_defaults: bool, size: Span, name: Sp
         errors.add(
             name,
             format!(
-                "this kernel takes {} buffers, and WebGPU promises {}; {}",
+                "this kernel takes {} buffers, but WebGPU's default limit is {}; {}",
                 module.buffers.len(),
                 webgpu::BUFFERS,
-                advice("join some into one")
+                advice("merge some of the buffers")
             ),
         );
     }
@@ -148,7 +148,8 @@ pub fn check_limits(module: &Module, beyond_defaults: bool, size: Span, name: Sp
         errors.push(module.error_at(
             largest.site,
             format!(
-                "this kernel uses {bytes} bytes of shared memory, and WebGPU promises {}; {}",
+                "this kernel uses {bytes} bytes of shared memory, but WebGPU's default limit is \
+                 {}; {}",
                 webgpu::SHARED_BYTES,
                 advice("use smaller tiles")
             ),

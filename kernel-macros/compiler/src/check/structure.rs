@@ -47,8 +47,8 @@ fn block(module: &Module, statements: &Block, depth: usize) -> Result<()> {
                 Some((
                     *site,
                     format!(
-                        "branches and loops are nested more than {limit} deep here, counting \
-                         each `else if` and inlined helper: use `match`, or a table"
+                        "branches and loops are nested more than {limit} deep here, counting each \
+                         `else if` and inlined helper: use `match` or a lookup table"
                     ),
                 ))
             }

@@ -326,9 +326,9 @@ impl Analysis<'_> {
         let cause = path.last().and_then(|node| node.source).map_or("", |(cause, _)| cause);
         if let (Op::UniformLoad(_), true) = (requirement.op, requirement.is_argument) {
             let message = format!(
-                "`uniform_load` needs the same place in every invocation of a workgroup, but its \
-                 index depends on {cause}: compute it from parameters, `group_id()` and the \
-                 results of reductions"
+                "`uniform_load` must read the same address in every invocation of a workgroup, but \
+                 its index depends on {cause}: compute the index from parameters, `group_id()` and \
+                 the results of workgroup reductions"
             );
             return self.module.error_at(requirement.site, message);
         }

@@ -22,7 +22,10 @@ pub fn check(module: &Module, wgsl: &str, sites: &[Site]) -> Result<()> {
     let (message, text) = (brief(&message), brief(source.lines().nth(line).unwrap_or_default()));
     let site = sites.get(line).copied().unwrap_or_default();
     Err(module
-        .error_at(site, format!("the shader for this is not valid: {message}, in `{text}`"))
+        .error_at(
+            site,
+            format!("the WGSL generated for this code is not valid: {message}, in `{text}`"),
+        )
         .into())
 }
 

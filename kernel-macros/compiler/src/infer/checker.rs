@@ -130,8 +130,8 @@ impl<'t, 'p> Checker<'t, 'p> {
             let is_word =
                 matches!(self.shallow(&ty).as_scalar(), Some(Scalar::Usize | Scalar::Isize));
             if self.unifier.sort(&ty) == Some(Sort::Float) {
-                let message = "nothing here fixes this literal's type, so Rust makes it an `f64`: \
-                               add the suffix `f32`, or `f64` if that is what you mean";
+                let message = "nothing constrains this literal's type, so Rust makes it an `f64`: \
+                    add the suffix `f32`, or `f64` if that is what you mean";
                 self.errors.add(span, message);
                 self.unifier.unify(&ty, &Scalar::F32.into());
             } else if is_word && value.is_some_and(|value| value > u32::MAX.into()) {
@@ -362,8 +362,8 @@ impl<'t, 'p> Checker<'t, 'p> {
 
     /// An iterator has no position on the device, so a later use would start again.
     pub fn refuse_to_advance(&mut self, span: Span) {
-        let message = "device code cannot advance an iterator and keep the rest: use it up where it \
-                       is made, as in `x.iter().any(..)`, or keep an index";
+        let message = "device code cannot partly consume an iterator and keep the rest: consume it \
+            in the expression that creates it, as in `x.iter().any(..)`, or use an index";
         self.errors.add(span, message);
     }
 
@@ -388,7 +388,10 @@ impl<'t, 'p> Checker<'t, 'p> {
                 let shown = self.show(iterable);
                 self.leave_to_rustc(
                     span,
-                    format!("device code iterates over ranges, arrays and slices, not `{shown}`"),
+                    format!(
+                        "device code can iterate over ranges, arrays and slices, but not over \
+                         `{shown}`"
+                    ),
                 )
             }
         }

@@ -173,7 +173,13 @@ impl Types<'_> {
         }
         unlinked.or(())?;
         let name = (&name.text, name.span);
-        fail(name.1, format!("no trait that reaches the device has a type `{}` here", name.0))
+        fail(
+            name.1,
+            format!(
+                "no trait bound here that is available in device code has an associated type `{}`",
+                name.0
+            ),
+        )
     }
 
     /// What `ty`, a [`TypeKind::Associated`], stands for.

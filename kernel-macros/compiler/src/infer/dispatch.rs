@@ -56,8 +56,8 @@ impl Types<'_> {
             (Selection::Ambiguous, _) => fail(
                 span,
                 format!(
-                    "more than one `impl` gives `{}` the trait `{}`, and device code cannot tell \
-                     them apart: write each for types of its own",
+                    "`{}` has more than one `impl` of `{}`, and device code cannot choose between \
+                     them: write the `impl`s for types that do not overlap",
                     self.show(&wanted.argument(0)),
                     self.show(wanted)
                 ),
@@ -80,8 +80,8 @@ impl Types<'_> {
             && matches!(&*self.program.item(id).name, "Clone" | "Default" | "PartialEq" | "PartialOrd" | "Ord"));
         let derive = if is_derivable { "write its `#[derive]` below `#[device]`, or " } else { "" };
         format!(
-            "device code sees no `{name}` for `{ty}`: {derive}put the `impl`, and those that its \
-             bounds need, in the `#[device] mod` of the trait or of the type"
+            "no `impl` of `{name}` for `{ty}` is visible to device code: {derive}put the `impl`, \
+             and any that its bounds need, in the `#[device] mod` of the trait or of the type"
         )
     }
 

@@ -328,8 +328,8 @@ impl Checker<'_, '_> {
                 [first, second].map(|id| program.block(id).map(|id| &program.item(id).name));
             let (first, second, member) = (first?, second?, &name.text);
             let message = format!(
-                "both `{first}` and `{second}` give `{}` the member `{member}`, and the kernel compiler cannot \
-                 see which is in scope: write `{first}::{member}`",
+                "the traits `{first}` and `{second}` both give `{}` a member `{member}`, and the \
+                 kernel compiler cannot see which is in scope: write `{first}::{member}`",
                 self.show(owner)
             );
             self.errors.add(name.span, message);
@@ -352,12 +352,14 @@ impl Checker<'_, '_> {
             }
             _ if let Some(StandardTrait { name, .. }) = standard => (
                 format!(
-                    "put its `{name}` in its `#[device] mod`, and any derive below `#[device]`"
+                    "put the `impl` of `{name}` in the type's `#[device] mod`, or write its \
+                     `#[derive]` below `#[device]`"
                 ),
                 false,
             ),
             _ if owner.is_abstract() => (
-                "bound the type by `Number`, `Float` or a trait of a `#[device] mod`".into(),
+                "add a bound to the type: `Number`, `Float` or a trait from a `#[device] mod`"
+                    .into(),
                 false,
             ),
             Head::Builtin(Builtin::Iter | Builtin::Range { .. }) => {

@@ -147,7 +147,9 @@ impl<'p> Types<'p> {
             let limit = limits::DEFINITION_NESTING;
             return fail(
                 span,
-                format!("this is defined by itself, or through more than {limit} other types"),
+                format!(
+                    "this is defined in terms of itself, or through more than {limit} other types"
+                ),
             );
         }
         self.depth.set(self.depth.get() + 1);
@@ -281,6 +283,9 @@ pub fn too_many_parts(span: Span) -> Diagnostic {
     let limit = limits::TYPE_PARTS;
     Diagnostic::new(
         span,
-        format!("the type here has more than {limit} parts: use arrays for parts that repeat"),
+        format!(
+            "this type has more than {limit} parts, counting its nested type arguments: use arrays \
+             for parts that repeat"
+        ),
     )
 }

@@ -57,8 +57,8 @@ pub fn check(imports: &[syn::Path]) -> TokenStream {
     let checks = checks.filter_map(|path| {
         let name = &path.segments.last()?.ident;
         let message = format!(
-            "device code cannot use glam's `{name}`: write `kernel_runtime::{}`, and convert on the \
-             host with the feature `glam`",
+            "device code cannot use glam's `{name}`: write `kernel_runtime::{}`, and enable the \
+             `glam` feature to convert between them on the host",
             ours(&name.to_string())?
         );
         let error = quote_spanned!(name.span()=> ::core::compile_error! { #message });

@@ -181,7 +181,10 @@ impl Program {
                 let path = &on_demand[index];
                 let Some(index) = imports.iter().position(|known| syntax::is_same(known, path))
                 else {
-                    let error = Diagnostic::new(span, "device code needs this to be `#[device]`");
+                    let error = Diagnostic::new(
+                        span,
+                        "this item needs `#[device]` to be used in device code",
+                    );
                     let wanted = (user.unit == 0).then(|| path.clone());
                     return Err(Diagnostic { wanted, ..error }.into());
                 };

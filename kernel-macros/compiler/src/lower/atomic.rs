@@ -20,8 +20,8 @@ impl Lowerer<'_, '_> {
                     return self.load_element(*element, &ty.argument(0));
                 } else if !buffer.is_writable {
                     return self.fail(format!(
-                        "this changes an atomic in `{}`: take that buffer as `&mut [{}]`, so that \
-                         a launch knows that it is written",
+                        "this modifies an atomic in the read-only buffer `{}`: declare it as \
+                         `&mut [{}]`, so that the launch knows that the kernel writes to it",
                         buffer.name,
                         self.types.show(&self.elements[element.buffer])
                     ));

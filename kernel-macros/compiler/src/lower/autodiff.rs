@@ -52,8 +52,9 @@ impl Lowerer<'_, '_> {
     pub fn scalars(&mut self, ty: &Ty, value: &Value) -> Flow<Scalars> {
         if is_compile_time(ty) || matches!(self.leaf_type(ty)?, Some(ir::Type::Matrix(_))) {
             return self.fail(format!(
-                "`{}` has no derivative: a differentiated function takes and gives numbers, and \
-                 vectors, matrices, arrays, tuples and structs of them, and captures all else",
+                "`{}` has no derivative: a differentiated function can take and return only \
+                 numbers, and vectors, matrices, arrays, tuples and structs of them; capture \
+                 anything else in the closure",
                 self.types.show(ty)
             ));
         }
@@ -182,8 +183,8 @@ impl Lowerer<'_, '_> {
         let (region, mut y) = lowered?;
         if region.inputs.is_empty() && parameters == self.parameter_buffers {
             return self.fail(format!(
-                "there is nothing to differentiate by: `{}` holds no float, and the function marks no \
-                 buffer with `requires_grad`",
+                "there is nothing to differentiate with respect to: `{}` holds no float, and the \
+                 function marks no buffer with `requires_grad`",
                 self.types.show(x_ty)
             ));
         }

@@ -44,8 +44,8 @@ impl Lowerer<'_, '_> {
                 TypeKind::Builtin(Builtin::Callable) => match closures.next() {
                     Some(closure) => Ok(closure),
                     None => lowerer.fail(
-                        "a launch cannot pass a closure: `instantiate!` does, so list no instances \
-                         here",
+                        "a launch cannot pass a closure: remove `instances(..)` from this kernel, \
+                         and supply the closure with `instantiate!`",
                     ),
                 },
                 _ => lowerer.parameter(name, &ty, &mut held),
@@ -64,8 +64,8 @@ impl Lowerer<'_, '_> {
         let (index, element) = (self.elements.len(), slice.argument(0));
         if element.is(Builtin::Atomic) && !is_writable {
             return self.fail(
-                "write this buffer's type out, as in `&[AtomicU32]`, so that a launch knows that \
-                 it is written",
+                "write this buffer's atomic type explicitly, as in `&[AtomicU32]`, so that the \
+                 launch knows that the kernel writes to it",
             );
         }
         let element_bytes = self.layout(&element)?.size;
@@ -92,8 +92,8 @@ impl Lowerer<'_, '_> {
             || matches!(ty.kind(), Some(Builtin::Atomic | Builtin::Matrix | Builtin::Range { .. }))
         {
             return self.fail(format!(
-                "a launch cannot pass `{path}`, which is `{}`: a parameter holds plain data, and \
-                 buffers as `&[T]` or `&mut [T]`",
+                "a launch cannot pass `{path}`, which has the type `{}`: a kernel parameter can \
+                 hold only plain data, and buffers as `&[T]` or `&mut [T]`",
                 self.types.show(ty)
             ));
         }

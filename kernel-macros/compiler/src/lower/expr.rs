@@ -190,8 +190,8 @@ impl Lowerer<'_, '_> {
             }
             ExprKind::Call { .. } | ExprKind::Struct { .. } => self.at(target.span, |lowerer| {
                 lowerer.fail(
-                    "device code can assign to a tuple or an array of places, but not to a \
-                     struct of them: use `let`",
+                    "in device code, a destructuring assignment can use a tuple or an array, but \
+                     not a struct: destructure it with `let`",
                 )
             }),
             _ => self.place(target).and_then(|place| self.store(&place, value)),

@@ -12,8 +12,8 @@ impl Lowerer<'_, '_> {
     pub fn requires_grad(&mut self, values: &Place, gradient: &Place) -> Flow<Value> {
         let Some(&level) = self.levels.last() else {
             return self.fail(
-                "nothing differentiates this: call `requires_grad` inside the function that you \
-                 pass to `backward`, `value_and_grad` or `vjp`",
+                "this call is outside any differentiated function: call `requires_grad` inside the \
+                 function that you pass to `backward`, `value_and_grad` or `vjp`",
             );
         };
         let (At::Slice { base, start, length }, element) = (&values.at, values.ty.argument(0))
@@ -49,8 +49,9 @@ impl Lowerer<'_, '_> {
 
     fn not_a_buffer<T>(&self) -> Flow<T> {
         self.fail(
-            "`requires_grad` marks a buffer, or a slice of one, once: make other data the argument \
-             of `value_and_grad`",
+            "`requires_grad` takes only a buffer, or a slice of one, that it has not already \
+             marked: to differentiate with respect to other data, pass it as the argument of \
+             `value_and_grad`",
         )
     }
 
@@ -63,8 +64,8 @@ impl Lowerer<'_, '_> {
         match [2, 4].into_iter().find(|&bytes| fits(bytes)) {
             Some(bytes) if types.iter().any(|scalar| scalar.is_float()) => Ok((count, bytes)),
             _ => self.fail(format!(
-                "`{}` cannot have a gradient in `AtomicF32`s: it must hold floats, and its numbers \
-                 must all have 32 bits or all have 16",
+                "the gradient of `{}` cannot be accumulated in `AtomicF32`s: the type must hold \
+                 floats, and its numbers must be all 32-bit or all 16-bit",
                 self.types.show(element)
             )),
         }

@@ -170,7 +170,8 @@ impl Lowerer<'_, '_> {
         self.needs_kernel()?;
         if scalar.bits() > 32 {
             return self.fail(format!(
-                "subgroup operations take at most 32 bits, not `{}`: split the value",
+                "subgroup operations take scalars of at most 32 bits, not `{}`: split the value \
+                 into 32-bit parts",
                 scalar.name()
             ));
         }

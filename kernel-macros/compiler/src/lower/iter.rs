@@ -202,8 +202,8 @@ impl Lowerer<'_, '_> {
         };
         if self.builder.block[start..].iter().any(|statement| statement.any(&has_effect)) {
             return self.fail(
-                "a `map` closure here writes to something outside it, and a later adaptor may drop \
-                 items, for which device code would not run it: write a `for` loop",
+                "a `map` closure here writes to something outside the closure, and device code \
+                 would not run it for items that a later adapter skips: write a `for` loop",
             );
         }
         Ok(item)

@@ -33,7 +33,7 @@ pub fn layout(types: &Types, ty: &Ty, span: Span) -> Result<Layout> {
             let size = scalar.bits() / 8;
             Ok(Layout { size, alignment: size, offsets: Vec::new(), scalar: Some(scalar) })
         }
-        _ if ty.length() == Some(0) => refuse("it has no bytes"),
+        _ if ty.length() == Some(0) => refuse("it is zero-sized"),
         _ if let Some(length) = ty.length() => {
             let element = layout(types, &ty.argument(0), span)?;
             Ok(Layout { size: element.size * length as u32, offsets: Vec::new(), ..element })
@@ -43,7 +43,7 @@ pub fn layout(types: &Types, ty: &Ty, span: Span) -> Result<Layout> {
                 "its variants have fields, so store a struct with a fieldless enum as its tag",
             ),
             Some(data) if data.is_enum => refuse(
-                "give the enum `#[repr(u32)]`, or that of another integer of a fixed size, and no \
+                "give the enum `#[repr(u32)]` or another fixed-size integer `repr`, without \
                  `align`",
             ),
             Some(data) if data.is_repr_c => {
@@ -95,8 +95,9 @@ fn struct_layout(
             return fail(
                 span,
                 format!(
-                    "Rust leaves a gap before `{name}`{instance}, and a buffer's element can have \
-                     none: add `_pad: {padding}` before it, or put the widest fields first"
+                    "there is implicit padding before `{name}`{instance}, which is not allowed in \
+                     a buffer element: add `_pad: {padding}` before that field, or put the widest \
+                     fields first"
                 ),
             );
         }
@@ -109,8 +110,8 @@ fn struct_layout(
         Some(padding) => fail(
             whole,
             format!(
-                "Rust leaves a gap at the end of `{}`, and a buffer's element can have none: add \
-                 `_pad: {padding}` as its last field",
+                "there is implicit padding at the end of `{}`, which is not allowed in a buffer \
+                 element: add `_pad: {padding}` as its last field",
                 types.show(ty)
             ),
         ),

@@ -26,8 +26,8 @@ impl Lowerer<'_, '_> {
                 lowerer.scope(Exit::Continue(id), |lowerer, _| lowerer.expr(body))?;
             }
             lowerer.fail(format!(
-                "this loop cannot be unrolled, because constants alone do not end it within {} \
-                 iterations: remove `#[unroll]`",
+                "this loop cannot be unrolled, because it is not known at build time to end within \
+                 {} iterations: remove `#[unroll]`",
                 limits::UNROLLED_ITERATIONS
             ))
         })
@@ -109,8 +109,8 @@ impl Lowerer<'_, '_> {
         let refuse = |message: String| Err(self.builder.module.error_at(site, message).into());
         match (unroll, iter.length.integer()) {
             (Unroll::Always, None) => refuse(
-                "`#[unroll]` needs a loop whose length is known at build time: build its bounds \
-                 from constants, or remove the attribute"
+                "`#[unroll]` needs a loop whose trip count is known at build time: use constant \
+                 bounds, or remove the attribute"
                     .into(),
             ),
             (Unroll::Always, Some(count)) if count > self.most_iterations().into() => {

@@ -178,15 +178,15 @@ impl<'t, 'p> Lowerer<'t, 'p> {
         self.steps += steps;
         if self.steps > limits::STEPS {
             return self.fail(format!(
-                "with its helpers inlined and its loops unrolled, this kernel passes {} \
-                 operations: unroll less",
+                "with its helpers inlined and its loops unrolled, this kernel exceeds the limit of \
+                 {} evaluated expressions: unroll less",
                 limits::STEPS
             ));
         }
         if self.nesting > limits::INLINED_NESTING {
             return self.fail(format!(
-                "with its helpers inlined, this is nested more than {} levels deep: call fewer \
-                 helpers from helpers",
+                "with its helpers inlined, this is nested more than {} levels deep: shorten the \
+                 chain of helper calls",
                 limits::INLINED_NESTING
             ));
         }

@@ -18,7 +18,9 @@ impl Lowerer<'_, '_> {
             (Some(scalar @ (Scalar::F16 | Scalar::F32)), Some(size @ (8 | 16))) => {
                 Ok(ir::Matrix { role, scalar: self.register(scalar), size: size as u32 })
             }
-            _ => self.fail("a cooperative matrix is 8×8 or 16×16, of `f32` or `f16`"),
+            _ => {
+                self.fail("a cooperative matrix must be 8×8 or 16×16, with `f32` or `f16` elements")
+            }
         }
     }
 
@@ -85,8 +87,8 @@ impl Lowerer<'_, '_> {
             }
             _ => {
                 return self.fail(
-                    "a cooperative matrix is loaded from, and stored to, a buffer of scalars or \
-                     a `shared()` array",
+                    "a cooperative matrix can be loaded from or stored to only a buffer of scalars \
+                     or a `shared()` array",
                 );
             }
         };

@@ -42,8 +42,8 @@ impl Lowerer<'_, '_> {
 
     fn cannot_show<T>(&self, ty: &Ty) -> Flow<T> {
         self.fail(format!(
-            "device code shows numbers, and with `{{:?}}` arrays, tuples, structs and enums of \
-             them, but not this `{}`",
+            "device code cannot print this `{}`: it can print numbers and `bool`s, and with \
+             `{{:?}}` also arrays, tuples, structs and enums of them",
             self.types.show(ty)
         ))
     }

@@ -103,7 +103,8 @@ impl Lowerer<'_, '_> {
         let (types, values): (Vec<_>, Vec<_>) = operands.into_iter().unzip();
         if self.types.program.is_std(self.frame.item) {
             return self.fail(
-                "your `Sum` or `Product` does not reach the device: use `fold` with the operator",
+                "your own `impl` of `Sum` or `Product` is not available in device code: use `fold` \
+                 with the operator",
             );
         }
         self.call_trait(method, &types, values)
@@ -118,7 +119,8 @@ impl Lowerer<'_, '_> {
         match self.types.signature(&instance)?.1 {
             found if found == *assumed => Ok(()),
             found => self.fail(format!(
-                "this gives `{}`, which no bound here says: add one with that `Output`",
+                "this operator returns `{}`, but no trait bound here declares that: add a bound \
+                 with that `Output`",
                 self.types.show(&found)
             )),
         }
@@ -169,8 +171,8 @@ impl Lowerer<'_, '_> {
         if self.context == Context::Constant && !self.frame.is_builtin && outgrows(op, scalar, a, b)
         {
             return self.fail(format!(
-                "`{}` has 32 bits in device code, and this constant needs more on the way: \
-                 compute it in `u64`",
+                "`{}` has 32 bits in device code, and a step in computing this constant overflows \
+                 it: compute the constant in `u64`",
                 scalar.name()
             ));
         }

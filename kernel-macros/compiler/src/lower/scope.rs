@@ -60,9 +60,9 @@ impl Lowerer<'_, '_> {
         value.map_or_else(
             || {
                 self.fail(
-                    "this chooses between references to different memory, or between closures, and \
-                     a GPU has no pointers: choose the value, as in `.copied().unwrap_or(0.0)`, or \
-                     an index",
+                    "device code cannot choose at run time between references to different memory, \
+                     or between closures, because a GPU has no pointers: choose a value, as in \
+                     `.copied().unwrap_or(0.0)`, or an index",
                 )
             },
             Ok,

@@ -103,8 +103,8 @@ impl Lowerer<'_, '_> {
                     at if !self.is_newer(at, outer_variables) => return Ok(item.clone()),
                     At::Slice { .. } => {
                         return self.fail(
-                            "device code cannot bring a slice of a temporary array out of a loop: \
-                             give the array a name with `let mut`",
+                            "in device code, a slice of a temporary array cannot leave a loop: \
+                             bind the array to a variable with `let mut`",
                         );
                     }
                     _ => self.load(place)?,

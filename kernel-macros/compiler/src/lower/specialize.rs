@@ -19,8 +19,8 @@ impl Lowerer<'_, '_> {
         let words = first..module.parameters.len();
         if is_marked && words.is_empty() && module.buffers.len() > buffers {
             return self.fail(
-                "`#[specialize]` is for values, and this is a buffer: to have its length folded, \
-                 pass that as a marked parameter of its own",
+                "`#[specialize]` applies to values, not buffers: to make this buffer's length a \
+                 constant, pass the length as a separate `#[specialize]` parameter",
             );
         }
         module.specialized.extend(words.filter(|_| is_marked));

@@ -98,7 +98,7 @@ impl Lowerer<'_, '_> {
     pub fn load_returned(&mut self, place: &Place) -> Flow<Value> {
         if self.is_fresh_shared(&place.at) {
             return self.fail(
-                "this copies shared memory that nothing has written: keep the reference, as in \
+                "this copies uninitialised shared memory: keep the reference instead, as in \
                  `let tile: &mut [f32; 64] = shared();`",
             );
         }

@@ -34,12 +34,16 @@ impl Lowerer<'_, '_> {
     pub fn require_subgroup_size(&mut self, bounds: [Operand; 2]) -> Flow<Value> {
         self.needs_kernel()?;
         let [Some(least), Some(most)] = bounds.map(Operand::integer) else {
-            return self.fail("the sizes that a kernel requires must be known at build time");
+            return self
+                .fail("the subgroup sizes given to `require_size` must be known at build time");
         };
         let [low, high] = self.builder.module.subgroup_sizes.unwrap_or([0, u32::MAX]);
         let [least, most] = [low.max(least as u32), high.min(most as u32)];
         if least > most {
-            return self.fail(format!("no subgroup has at least {least} lanes and at most {most}"));
+            return self.fail(format!(
+                "no subgroup size satisfies this kernel's `require_size` calls, which need at \
+                 least {least} lanes and at most {most}"
+            ));
         }
         self.builder.module.subgroup_sizes = Some([least, most]);
         Ok(Value::unit())

@@ -83,9 +83,10 @@ impl Parser {
                 let kind = ExprKind::Try(self.boxed(&attempt.expr));
                 self.new_expr(attempt.question_token.span, kind)
             }
-            syn::Expr::Async(_) | syn::Expr::Await(_) => {
-                self.refuse(Span::of(expr), "device code cannot be asynchronous: call directly")
-            }
+            syn::Expr::Async(_) | syn::Expr::Await(_) => self.refuse(
+                Span::of(expr),
+                "device code cannot use `async` or `.await`: call the function directly",
+            ),
             syn::Expr::RawAddr(_) => {
                 self.refuse(Span::of(expr), "a kernel has no raw pointers: use a reference")
             }
@@ -312,9 +313,7 @@ impl Parser {
             "panic" | "unreachable" | "todo" | "unimplemented" => {
                 "a kernel cannot panic; use `assert!`, which the checked device reports"
             }
-            _ => {
-                "the kernel compiler sees a macro before it is expanded; use a `#[device]` function"
-            }
+            _ => "the kernel compiler cannot expand macros; use a `#[device]` function",
         };
         self.refuse(span, format!("`{name}!` cannot be used in device code: {instead}"))
     }

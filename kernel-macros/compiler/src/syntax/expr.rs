@@ -147,8 +147,10 @@ impl Parser {
                 }
             }
             _ => {
-                return self
-                    .refuse(span, "a kernel has no text: use numbers, or a byte such as `b'a'`");
+                return self.refuse(
+                    span,
+                    "a kernel has no strings or `char`s: use numbers, or a byte such as `b'a'`",
+                );
             }
         };
         self.new_expr(span, kind)

@@ -28,7 +28,7 @@ impl Parse for Instantiation {
         let docs = input.call(syn::Attribute::parse_outer)?;
         if let Some(other) = docs.iter().find(|attribute| !attribute.path().is_ident("doc")) {
             let message =
-                "only documentation goes here: put other attributes before `instantiate!`";
+                "only doc comments are allowed here: put other attributes before `instantiate!`";
             return Err(syn::Error::new_spanned(other, message));
         }
         let (visibility, name): (syn::Visibility, syn::Ident) = (input.parse()?, input.parse()?);

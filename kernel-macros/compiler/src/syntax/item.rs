@@ -148,7 +148,8 @@ impl Parser {
         ];
         for (word, span) in qualifiers {
             if let Some(span) = span {
-                self.errors.add(span, format!("device code cannot be `{word}`: remove the word"));
+                self.errors
+                    .add(span, format!("device code cannot be `{word}`: remove the keyword"));
             }
         }
     }

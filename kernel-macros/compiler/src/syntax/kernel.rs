@@ -290,7 +290,8 @@ pub fn ungrouped(ty: &syn::Type) -> &syn::Type {
 pub fn parameters(signature: &syn::Signature) -> Result<Vec<(&syn::Ident, &syn::Type)>> {
     let mut errors = Errors::default();
     if let syn::ReturnType::Type(_, ty) = &signature.output {
-        errors.add(Span::of(ty), "a kernel returns nothing: write its results to a `&mut [T]`");
+        errors
+            .add(Span::of(ty), "a kernel cannot return a value: write its results to a `&mut [T]`");
     }
     let parameters = signature.inputs.iter().filter_map(|input| errors.keep(parameter(input)));
     let parameters = parameters.collect();
@@ -304,7 +305,7 @@ fn parameter(input: &syn::FnArg) -> Result<(&syn::Ident, &syn::Type)> {
     let syn::Pat::Ident(syn::PatIdent { ident, by_ref: None, subpat: None, .. }) = &*typed.pat
     else {
         let message = "a kernel's parameter needs a plain name, which becomes a field of \
-                       `Bindings`: take it apart in the body";
+            `Bindings`: destructure it with `let` in the body";
         return fail(Span::of(&typed.pat), message);
     };
     if passing(&typed.ty).is_none() {

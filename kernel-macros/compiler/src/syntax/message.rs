@@ -138,7 +138,7 @@ fn source_of(call: &syn::Macro) -> String {
 
 fn format_string(expr: &syn::Expr) -> syn::Result<syn::LitStr> {
     syn::parse2(expr.to_token_stream()).map_err(|_| {
-        syn::Error::new(expr.span(), "in device code, a format must be a string literal")
+        syn::Error::new(expr.span(), "in device code, a format string must be a string literal")
     })
 }
 
@@ -170,11 +170,12 @@ fn pieces(
             continue;
         }
         let placeholder = from_brace.strip_prefix('{').and_then(|inner| inner.split_once('}'));
-        let (inner, after) = placeholder.ok_or_else(|| refuse("this format has a stray brace"))?;
+        let (inner, after) =
+            placeholder.ok_or_else(|| refuse("this format string has an unmatched brace"))?;
         let (name, specification) = inner.trim_end().split_once(':').unwrap_or((inner, ""));
         let is_aligned = specification.chars().nth(1).is_some_and(|c| "<^>".contains(c));
         if specification.chars().skip(is_aligned.into()).any(|c| c == '$' || c == '*') {
-            return Err(refuse("in device code, a width or a precision must be a number"));
+            return Err(refuse("in device code, a width or a precision must be a literal number"));
         }
         let index = match name.trim() {
             "" => next.next(),
@@ -182,7 +183,7 @@ fn pieces(
             name => Some(find_or_capture(name, format, arguments)?),
         };
         let index = index.filter(|&index| index < arguments.len());
-        let index = index.ok_or_else(|| refuse("this format needs more arguments"))?;
+        let index = index.ok_or_else(|| refuse("this format string needs more arguments"))?;
         pieces.extend([Piece::Text(text.into()), Piece::Argument(index, specification.into())]);
         rest = after;
     }
@@ -198,7 +199,8 @@ fn find_or_capture(
     if let Some(index) = arguments.iter().position(|(known, _)| known.as_deref() == Some(name)) {
         return Ok(index);
     }
-    let invalid = |_| syn::Error::new(format.span(), format!("`{name}` is not a name"));
+    let invalid =
+        |_| syn::Error::new(format.span(), format!("`{name}` is not a valid argument name"));
     let ident = syn::parse_str(name).or_else(|_| syn::parse_str(&format!("r#{name}")));
     let mut ident: syn::Ident = ident.map_err(invalid)?;
     ident.set_span(format.span());

@@ -193,8 +193,8 @@ impl Parser {
             TraitName::Marker(_) => {
                 let name = names(path).pop().unwrap_or_default();
                 let message = format!(
-                    "the trait `{name}` does not reach the device: declare a trait of your own in \
-                     a `#[device] mod`"
+                    "the trait `{name}` is not available in device code: declare a trait of your \
+                     own in a `#[device] mod`"
                 );
                 self.errors.add(bound.span, message);
             }

@@ -91,7 +91,7 @@ impl Parser {
             }
             _ => {
                 let message = "device code cannot use this form of pattern: bind the whole value, \
-                               and take its parts by index or by field";
+                    and access its parts by index or by field";
                 self.errors.add(span, message);
                 PatternKind::Wild
             }

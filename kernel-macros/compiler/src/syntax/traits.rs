@@ -132,7 +132,10 @@ impl Parser {
         self.where_clauses(&block.generics, first);
         let implements = self.bound(ty.clone(), path);
         match implements.name {
-            TraitName::Marker(_) => self.errors.add(implements.span, "this stays on the host"),
+            TraitName::Marker(_) => self.errors.add(
+                implements.span,
+                "this trait is not available in device code, so its `impl` is host-only",
+            ),
             TraitName::Item(ItemRef::Std(name)) => self.assume_standard_trait(path, name),
             TraitName::Item(_) => {}
         }
@@ -169,15 +172,15 @@ impl Parser {
 
     fn refuse_generic_type(&mut self, generics: &syn::Generics) {
         if generics.params.len() > generics.lifetimes().count() {
-            let message = "in device code, an associated type can have only lifetimes as \
-                           parameters: give the trait the others";
+            let message = "in device code, an associated type can have only lifetime parameters: \
+                move its other parameters to the trait";
             self.errors.add(Span::of(generics), message);
         }
     }
 
     fn refuse_member(&mut self, member: &impl quote::ToTokens) {
-        let message = "the kernel compiler sees this before it is expanded: write the members out, \
-                       or mark the whole block `#[host]`";
+        let message = "the kernel compiler cannot expand macros: write the members out, or mark \
+            the whole block `#[host]`";
         self.errors.add(Span::of(member).first(), message);
     }
 }

@@ -17,7 +17,7 @@ fn missing_type(name: &str) -> Option<String> {
         _ if HEAP_TYPES.contains(&name) => {
             "a kernel has no heap; use an array `[T; N]`, or take a slice `&[T]`"
         }
-        "str" | "char" => "a kernel has no text; use `u32`, or a buffer of `u8`",
+        "str" | "char" => "a kernel has no strings or `char`s; use `u32`, or a buffer of `u8`",
         "u128" | "i128" | "f128" => "the widest types are `u64`, `i64` and `f64`",
         "AtomicU32" | "AtomicI32" | "AtomicF32" => return None,
         "AtomicBool" | "AtomicUsize" | "AtomicIsize" | "AtomicU64" | "AtomicI64" | "AtomicU16"
@@ -69,8 +69,8 @@ impl Parser {
                         self.anonymous_parameter(&bounds.bounds, Span::of(ty))
                     }
                     None => {
-                        let message = "in device code, a result's `impl` can stand only for a \
-                                       closure: name the type";
+                        let message = "in device code, `impl Trait` in a return type is allowed \
+                            only for a closure: write the concrete type";
                         self.refuse_type(ty, message)
                     }
                 };

@@ -78,8 +78,8 @@ impl Parser {
                 Some(paths) => paths.iter().for_each(|path| _ = self.import(path)),
                 None => self.errors.add(
                     Span::of(import).first(),
-                    "inside a function, device code can `use` the standard library, and a trait \
-                     for its methods alone: move this to the module",
+                    "inside a function, device code can `use` only standard library items, and \
+                     traits that it needs just for their methods: move this `use` to the module",
                 ),
             }
         }

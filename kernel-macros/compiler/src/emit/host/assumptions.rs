@@ -82,8 +82,8 @@ fn claim(assumption: &Assumption, name: &Ident, runtime: &TokenStream) -> TokenS
         Assumed::Constant(scalar) => {
             let (ty, float) = (scalar_type(scalar, runtime), format_ident!("{}", scalar.name()));
             let message = format!(
-                "device code takes this for `core::{float}::consts::{name}`, which it is not: rename \
-                 your own constant, or write `self::{name}`"
+                "device code treats this name as `core::{float}::consts::{name}`, but here it has \
+                 a different value: rename your own constant, or write `self::{name}`"
             );
             let found = located(quote!(#resolution::float_constant::<_, #ty>), span);
             let standard = quote!(::core::#float::consts::#standard);

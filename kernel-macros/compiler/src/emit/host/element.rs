@@ -97,8 +97,8 @@ fn storable_struct(
     let ((parameters, _, bounds), arguments) = (generics.split_for_impl(), arguments(&generics));
     let (padding, private) = (padding(&quote!(Self), fields), quote!(#runtime::__private));
     let gap = format!(
-        "Rust leaves a gap in this instance of `{}`, and a buffer's element can have none: add \
-         fields for padding, or put the widest fields first",
+        "`{}` has implicit padding with these generic arguments, which is not allowed in a buffer \
+         element: add explicit padding fields, or put the widest fields first",
         name.unraw()
     );
     // SAFETY (of the generated impl): the struct is plain only if each field is, and their sizes add

@@ -132,7 +132,7 @@ pub fn with_parameters(
     if generics.len() != arguments.len() {
         let names = Vec::from_iter(generics.iter().map(|own| generic_name(own).to_string()));
         let message = format!(
-            "`{}<{}>` needs an argument for each generic parameter, and this gives {}",
+            "`{}<{}>` needs an argument for each generic parameter, but was given {}",
             kernel.ident,
             names.join(", "),
             arguments.len()

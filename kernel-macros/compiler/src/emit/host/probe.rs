@@ -200,8 +200,10 @@ impl<'a> Probe<'a> {
             return;
         }
         let ty = scalar_type(scalar, self.runtime);
-        let message =
-            format!("device code takes this for the type's own `{name}`: rename the module");
+        let message = format!(
+            "device code treats this path as the primitive type's `{name}`, but here it names a \
+             constant in a module: rename the module"
+        );
         let check = match member.is_constant {
             true => quote_spanned! {name.span()=>
                 const _: () = ::core::assert!(

@@ -113,8 +113,8 @@ pub fn check(
         Identity::Constant(id, digest) => {
             let (digest, entry) = (digest_of(found, digest, &resolution), entry(*id, &resolution));
             let message = format!(
-                "this `{name}` lacks `#[device]`, and hides a marked one that a glob imports: mark \
-                 or rename it"
+                "this `{name}` lacks `#[device]`, and shadows a `#[device]` constant from a glob \
+                 import: add `#[device]` to it, or rename it"
             );
             quote_spanned!(span=> const _: () = ::core::assert!(#digest == #entry::DIGEST, #message);)
         }
