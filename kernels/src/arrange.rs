@@ -8,26 +8,28 @@ use crate::call::{Call, operation};
 use crate::pointwise::{Input, Operand, Output, Pointwise, Ternary};
 use crate::{Axes, Scalar, Tensor, concat, ge, le};
 
-/// What [`pad`] adds.
+/// How [`pad`] fills the border. These are the modes of `torch.nn.functional.pad`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Padding<T> {
-    /// This value.
+    /// Fills the border with this value.
     Constant(T),
-    /// The mirror image, which does not repeat the edge. It must be shorter than the axis.
+    /// Mirrors the tensor without repeating the edge element. The padding must be shorter than the axis.
     Reflect,
-    /// The element at the edge.
+    /// Repeats the element at the edge.
     Replicate,
-    /// The elements from the other end, of which there must be enough.
+    /// Wraps around to the other end of the axis. The padding must not be longer than the axis.
     Circular,
 }
 
-/// `x` with more elements at the ends of its last axes. As in PyTorch, `sizes` has a pair for the last
-/// axis, before and after, then a pair for the axis before that, and so on.
+/// Pads the last axes of `x`, like `torch.nn.functional.pad`.
+///
+/// `sizes` holds the padding before and after the last axis, then before and after the previous axis, and so
+/// on.
 ///
 /// # Errors
 ///
-/// If `sizes` is not a pair for each of some axes, or an axis is too short for the [`Padding`].
+/// If `sizes` has an odd length or more pairs than `x` has axes, or an axis is too short for the [`Padding`].
 pub fn pad<T: Scalar>(
     x: &Tensor<T>,
     sizes: &[usize],
@@ -84,11 +86,11 @@ pub fn pad<T: Scalar>(
     .contiguous()
 }
 
-/// The tensors one after another along a new axis, which is `axis` of the result.
+/// Stacks tensors of the same shape along a new axis at position `axis`, like `torch.stack`.
 ///
 /// # Errors
 ///
-/// If there are none, they differ in shape, or the result would have no such axis.
+/// If the list is empty, the tensors differ in shape, or `axis` is out of range for the result.
 pub fn stack<T: Storable>(
     tensors: &[impl Borrow<Tensor<T>>],
     axis: isize,
@@ -106,7 +108,7 @@ pub fn stack<T: Storable>(
 }
 
 operation! {
-    /// `x` in reverse along the [`Axes`].
+    /// Reverses `x` along the given [`Axes`].
     ///
     /// # Errors
     ///
@@ -118,20 +120,23 @@ operation! {
 }
 
 operation! {
-    /// Each matrix with zeros above a `diagonal`, which is 0 for the main one and positive for those over it.
+    /// The lower triangle of each matrix in `x`, with zeros above `diagonal`.
+    ///
+    /// `diagonal` is 0 for the main diagonal, positive above it and negative below it.
     ///
     /// # Errors
     ///
-    /// If `x` has under two axes.
+    /// If `x` has fewer than two axes.
     fn tril, tril_into<T: Scalar>(x: &Tensor<T>, diagonal: isize) -> y: T = |call| triangle(call, x, diagonal, true, y)
 }
 
 operation! {
-    /// As [`tril`](fn@tril), with zeros below the diagonal.
+    /// The upper triangle of each matrix in `x`, with zeros below `diagonal`, which is numbered as in
+    /// [`tril`](fn@tril).
     ///
     /// # Errors
     ///
-    /// If `x` has under two axes.
+    /// If `x` has fewer than two axes.
     fn triu, triu_into<T: Scalar>(x: &Tensor<T>, diagonal: isize) -> y: T = |call| triangle(call, x, diagonal, false, y)
 }
 

@@ -6,15 +6,15 @@ use crate::call::{Call, Destination, pooled, write};
 use crate::rows::{ByRows, Column, Input, Pass, Row, Rows, Writes, launch_team, row_kernel};
 use crate::{Real, Tensor, Writable, div, div_into, mean, sum, sum_into};
 
-/// How the losses of the targets are combined.
+/// How a loss function combines the losses of individual targets, like PyTorch's `reduction`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Reduction {
-    /// The mean over the targets that are not ignored. With none of those, it is NaN.
+    /// The mean over the targets that are not ignored. It is NaN if there are no such targets.
     Mean,
-    /// Their sum.
+    /// The sum of the losses.
     Sum,
-    /// A loss for each target, which is 0 for an ignored one.
+    /// No reduction: the result has a loss for each target, which is 0 for an ignored target.
     None,
 }
 
@@ -37,12 +37,12 @@ impl CrossEntropy {
     /// The target that is ignored by default: PyTorch's -100, cast to `u32`.
     pub const IGNORE_INDEX: u32 = (-100i32).cast_unsigned();
 
-    /// The mean loss, over the targets other than [`Self::IGNORE_INDEX`].
+    /// The default options: the mean loss over all targets that are not [`Self::IGNORE_INDEX`].
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Sets the target that adds nothing to the loss or the gradient.
+    /// Sets the target value to ignore. Such targets add nothing to the loss or the gradient.
     pub fn ignore_index(self, ignore_index: u32) -> Self {
         Self { ignore_index, ..self }
     }
@@ -125,15 +125,15 @@ pub(crate) fn mark_counted(ignore_index: u32, targets: &[u32], counted: &mut [f3
     }
 }
 
-/// `-log_softmax(logits)[target]`, as `f32`.
+/// The cross-entropy loss `-log_softmax(logits)[target]` as `f32`, like `torch.nn.functional.cross_entropy`.
 ///
-/// `logits` is `[N, classes]` and `targets` is `[N]`. As in PyTorch, more axes may follow in both,
-/// and `[classes]` goes with `[]`. A target past the last class gives NaN. It cannot be an error,
-/// because the targets are on the device and the call does not wait for them.
+/// `logits` is `[N, classes]` and `targets` is `[N]`. As in PyTorch, both may have more trailing axes, and
+/// logits of `[classes]` take a scalar target. An out-of-range target gives NaN. It is not an error, because
+/// the targets are on the device and the call does not wait to check them.
 ///
 /// # Errors
 ///
-/// If the shapes do not fit together.
+/// If the shapes are incompatible.
 pub fn cross_entropy<T: Real>(
     logits: &Tensor<T>,
     targets: &Tensor<u32>,
@@ -142,7 +142,7 @@ pub fn cross_entropy<T: Real>(
     pooled(logits.device(), |loss| cross_entropy_into(logits, targets, options, loss))
 }
 
-/// [`cross_entropy`], into your [output](crate#outputs).
+/// Like [`cross_entropy`], but writes to the [output](crate#outputs) that you pass.
 pub fn cross_entropy_into<T: Real>(
     logits: &Tensor<T>,
     targets: &Tensor<u32>,
@@ -167,13 +167,14 @@ pub fn cross_entropy_into<T: Real>(
     })
 }
 
-/// The gradient of the logits, from `grad`, that of the result of [`cross_entropy`].
+/// The backward pass of [`cross_entropy`], which returns the gradient of the logits.
 ///
-/// For the gradient of the loss itself, `grad` is `Tensor::full(&device, &[], 1.0)`.
+/// `grad` is the gradient of the loss. To start backpropagation from a scalar loss, pass
+/// `Tensor::full(&device, &[], 1.0)`.
 ///
 /// # Errors
 ///
-/// If the shapes do not fit together.
+/// If the shapes are incompatible.
 pub fn cross_entropy_backward<T: Real>(
     grad: &Tensor<f32>,
     logits: &Tensor<T>,
@@ -183,7 +184,7 @@ pub fn cross_entropy_backward<T: Real>(
     pooled(logits.device(), |y| cross_entropy_backward_into(grad, logits, targets, options, y))
 }
 
-/// [`cross_entropy_backward`], into your [output](crate#outputs).
+/// Like [`cross_entropy_backward`], but writes to the [output](crate#outputs) that you pass.
 pub fn cross_entropy_backward_into<T: Real>(
     grad: &Tensor<f32>,
     logits: &Tensor<T>,

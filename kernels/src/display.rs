@@ -14,8 +14,8 @@ const EDGE: usize = 3;
 
 /// Shows the elements as nested rows, then the type and the shape. It waits for the device.
 ///
-/// A precision, as in `{:.2}`, applies to each element. Of over 1,000 elements, it shows the first
-/// and last three along each axis.
+/// A precision, as in `{:.2}`, applies to each element. If there are more than 1,000 elements, only the first
+/// and last three along each axis are shown.
 impl<T: Storable + Debug> Display for Tensor<T> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let (shape, values) = match self.edges() {

@@ -119,11 +119,13 @@ pub(crate) fn add_to_rows<T: Float>(
     }
 }
 
-/// The rows of `weight` that `ids` name. The result has the shape of `ids`, and then the width of
-/// a row. `weight` may be larger than a binding.
+/// Looks up the rows of `weight` at `ids`, like `torch.nn.functional.embedding`.
 ///
-/// An id past the last row gives a row of NaN. It cannot be an error, because the ids are on the
-/// device and the call does not wait for them.
+/// The result has the shape of `ids`, followed by the width of a row. `weight` may be larger than one buffer
+/// binding.
+///
+/// An out-of-range id gives a row of NaN. It is not an error, because the ids are on the device and the call
+/// does not wait to check them.
 ///
 /// # Errors
 ///
@@ -132,7 +134,7 @@ pub fn embedding<T: Real>(ids: &Tensor<u32>, weight: &Tensor<T>) -> Result<Tenso
     pooled(weight.device(), |y| embedding_into(ids, weight, y))
 }
 
-/// [`embedding`], into your [output](crate#outputs).
+/// Like [`embedding`], but writes to the [output](crate#outputs) that you pass.
 pub fn embedding_into<T: Real>(
     ids: &Tensor<u32>,
     weight: &Tensor<T>,
@@ -167,13 +169,13 @@ pub(crate) fn gather<T: Real>(
     Ok(())
 }
 
-/// The gradient of a weight of `rows` rows, from that of the result of [`embedding`].
+/// The backward pass of [`embedding`], which returns the gradient of a weight that has `rows` rows.
 ///
-/// Its bits are the same in every run. An id past the last row adds nothing.
+/// The result is deterministic. An out-of-range id adds nothing.
 ///
 /// # Errors
 ///
-/// Unless `grad` has the shape of `ids`, and then one more axis.
+/// If the shape of `grad` is not that of `ids` followed by one more axis.
 pub fn embedding_backward<T: Real>(
     grad: &Tensor<T>,
     ids: &Tensor<u32>,
@@ -182,7 +184,7 @@ pub fn embedding_backward<T: Real>(
     pooled(grad.device(), |grad_weight| embedding_backward_into(grad, ids, rows, grad_weight))
 }
 
-/// [`embedding_backward`], into your [output](crate#outputs).
+/// Like [`embedding_backward`], but writes to the [output](crate#outputs) that you pass.
 pub fn embedding_backward_into<T: Real>(
     grad: &Tensor<T>,
     ids: &Tensor<u32>,

@@ -14,24 +14,29 @@ pub(crate) fn lanes_in(size: usize) -> usize {
     subgroup::size().min(size)
 }
 
-/// The sum of `value` over the workgroup, for each of its invocations.
+/// Sums `value` over the workgroup, and returns the sum to every invocation (thread).
 ///
-/// `GROUP` is the number of invocations, a power of two, and all must make the call. `SUBGROUPS`
-/// is faster, and needs `Features::SUBGROUPS`; a call in a loop then needs a `barrier()` after it.
-/// Without it, this is [`workgroup::sum`](fn@workgroup::sum). The order of the additions is the
-/// same in every run.
+/// `GROUP` is the workgroup size, which must be a power of two, and every invocation must make the call.
+///
+/// Setting `SUBGROUPS` uses subgroup (warp) operations, which are faster and need `Features::SUBGROUPS`. A call
+/// in a loop must then be followed by a `barrier()`. Without `SUBGROUPS`, this is
+/// [`workgroup::sum`](fn@workgroup::sum). The order of the additions is the same in every run.
 #[device]
 pub fn group_sum<T: Number + Element, const GROUP: usize, const SUBGROUPS: bool>(value: T) -> T {
     group_reduce::<T, GROUP, SUBGROUPS>(value, subgroup::sum, |a, b| a + b)
 }
 
-/// As [`group_sum`](fn@group_sum), for the greatest value. It is unspecified if one is NaN.
+/// Returns the maximum of `value` over the workgroup to every invocation.
+///
+/// It has the same requirements as [`group_sum`](fn@group_sum). The result is unspecified if any value is NaN.
 #[device]
 pub fn group_max<T: Number + Element, const GROUP: usize, const SUBGROUPS: bool>(value: T) -> T {
     group_reduce::<T, GROUP, SUBGROUPS>(value, subgroup::max, |a, b| if a > b { a } else { b })
 }
 
-/// As [`group_sum`](fn@group_sum), for the least value. It is unspecified if one is NaN.
+/// Returns the minimum of `value` over the workgroup to every invocation.
+///
+/// It has the same requirements as [`group_sum`](fn@group_sum). The result is unspecified if any value is NaN.
 #[device]
 pub fn group_min<T: Number + Element, const GROUP: usize, const SUBGROUPS: bool>(value: T) -> T {
     group_reduce::<T, GROUP, SUBGROUPS>(value, subgroup::min, |a, b| if a < b { a } else { b })

@@ -12,10 +12,10 @@ pub(crate) fn add_to_counters(amount: u32, counters: &mut [u32]) {
     }
 }
 
-/// Adds `amount` to each of `counters`, which stop at `u32::MAX`.
+/// Adds `amount` to each element of `counters` in place, saturating at `u32::MAX`.
 ///
-/// In a [recording](Device::record), it advances a position, a cache's lengths or an optimiser's step
-/// at each replay.
+/// Use it in a [recording](Device::record) to advance a position, a cache's lengths or an optimiser's step
+/// count on each replay.
 pub fn increment(counters: &mut impl Writable<u32>, amount: u32) -> Result<(), Error> {
     let mut counters = Claim::update("increment", counters)?;
     let (device, tensor) = (counters.tensor().device().clone(), counters.tensor());

@@ -10,11 +10,11 @@ use crate::tensor::Tensor;
 
 const NAME: &str = "concat";
 
-/// The tensors one after another along `axis`. The slice may hold them, or references to them.
+/// Concatenates tensors along `axis`, like `torch.cat`. The slice may hold tensors or references to them.
 ///
 /// # Errors
 ///
-/// If there are none, or they differ in size on another axis.
+/// If the list is empty, or the tensors differ in size on any other axis.
 pub fn concat<T: Storable>(
     tensors: &[impl Borrow<Tensor<T>>],
     axis: isize,
@@ -22,7 +22,7 @@ pub fn concat<T: Storable>(
     pooled(first_of(tensors)?.device(), |y| concat_into(tensors, axis, y))
 }
 
-/// [`concat`](fn@concat), into your [output](crate#outputs).
+/// Like [`concat`](fn@concat), but writes to the [output](crate#outputs) that you pass.
 pub fn concat_into<T: Storable>(
     tensors: &[impl Borrow<Tensor<T>>],
     axis: isize,

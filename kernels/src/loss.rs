@@ -8,7 +8,8 @@ use crate::reduce::{Statistic, reduce};
 use crate::{Real, Reduction, Tensor, sigmoid};
 
 operation! {
-    /// `(x - target)²`, reduced. As with [`cross_entropy`](fn@crate::cross_entropy), the loss is `f32`.
+    /// The squared error `(x - target)²`, reduced as `reduction` says. As with
+    /// [`cross_entropy`](fn@crate::cross_entropy), the loss is `f32`.
     ///
     /// # Errors
     ///
@@ -18,18 +19,18 @@ operation! {
 }
 
 operation! {
-    /// The gradient of `x`, from that of the result of [`mse_loss`](fn@mse_loss).
+    /// The backward pass of [`mse_loss`](fn@mse_loss), which returns the gradient of `x`.
     ///
     /// # Errors
     ///
-    /// If the shapes of `x` and `target` differ, or `grad` does not have that of the loss.
+    /// If the shapes of `x` and `target` differ, or `grad` does not have the shape of the loss.
     fn mse_loss_backward, mse_loss_backward_into<T: Real>(grad: &Tensor, x: &Tensor<T>, target: &Tensor<T>, reduction: Reduction) -> y: T =
         |call| gradient(call, (grad, 2.0), x, target, reduction, y)
 }
 
 operation! {
-    /// The cross-entropy of `sigmoid(logits)` and the probabilities in `target`, reduced. It does not
-    /// overflow for any logit. The loss is `f32`.
+    /// The binary cross-entropy between `sigmoid(logits)` and the probabilities in `target`, reduced as
+    /// `reduction` says. It does not overflow for any logit. The loss is `f32`.
     ///
     /// # Errors
     ///
@@ -39,11 +40,12 @@ operation! {
 }
 
 operation! {
-    /// The gradient of `logits`, from that of the result of [`binary_cross_entropy_with_logits`](fn@binary_cross_entropy_with_logits).
+    /// The backward pass of [`binary_cross_entropy_with_logits`](fn@binary_cross_entropy_with_logits), which
+    /// returns the gradient of `logits`.
     ///
     /// # Errors
     ///
-    /// If the shapes of `logits` and `target` differ, or `grad` does not have that of the loss.
+    /// If the shapes of `logits` and `target` differ, or `grad` does not have the shape of the loss.
     fn binary_cross_entropy_with_logits_backward, binary_cross_entropy_with_logits_backward_into<T: Real>(
         grad: &Tensor, logits: &Tensor<T>, target: &Tensor<T>, reduction: Reduction,
     ) -> y: T = |call| gradient(call, (grad, 1.0), &sigmoid(&logits.to_dtype::<f32>()?)?, target, reduction, y)

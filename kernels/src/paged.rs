@@ -55,12 +55,12 @@ pub(crate) fn write_pages<T: Float>(
     }
 }
 
-/// One layer's keys and values, in pages that any number of sequences share out.
+/// A paged KV cache for one layer, whose pages are divided among any number of sequences.
 ///
-/// The sequences are described by two tensors of yours, which serve all layers. Row `i` of the *page
-/// table* lists the pages of sequence `i`, and `lengths[i]` is its number of tokens. Both are read on
-/// the device, so a step that [increments](crate::increment) the lengths can be
-/// [recorded](Device::record). Attention is fastest with pages of a multiple of 64 tokens.
+/// You describe the sequences with two tensors, which all layers can share. Row `i` of the *page table* lists
+/// the pages of sequence `i`, and `lengths[i]` is its number of tokens. Both are read on the device, so a
+/// decoding step that [increments](crate::increment) the lengths can be [recorded](Device::record). Attention
+/// is fastest when the page size is a multiple of 64 tokens.
 ///
 /// ```
 /// use kernels::{Attention, Error, PagedKvCache, Tensor};
@@ -84,11 +84,11 @@ pub struct PagedKvCache<T: Real = f32> {
 }
 
 impl<T: Real> PagedKvCache<T> {
-    /// A cache of `[pages, heads, page_size, dim]`, which holds zeros.
+    /// A zero-filled cache of `[pages, heads, page_size, dim]`.
     ///
     /// # Errors
     ///
-    /// If a page has no tokens, or the keys do not fit in one binding.
+    /// If `page_size` is 0, or the keys do not fit in one buffer binding.
     pub fn new(device: &Device, shape: [usize; 4]) -> Result<Self, Error> {
         let call = Call::on("PagedKvCache::new", device);
         call.require(shape[2] > 0, || {
@@ -108,7 +108,8 @@ impl<T: Real> PagedKvCache<T> {
         &self.values
     }
 
-    /// Adds pages until it has at least so many. A recording that used it must then be made again.
+    /// Grows the cache to at least `pages` pages. If it grows, any recording that used the cache must be
+    /// recorded again.
     ///
     /// # Errors
     ///
@@ -125,14 +126,14 @@ impl<T: Real> PagedKvCache<T> {
         Ok(())
     }
 
-    /// Stores `k` and `v`, of `[batch, heads, tokens, dim]`, as the last tokens of each sequence. So
-    /// `lengths` must count them already.
+    /// Stores `k` and `v`, of `[batch, heads, tokens, dim]`, as the last tokens of each sequence. `lengths`
+    /// must already include these tokens.
     ///
     /// A token that has no page is dropped, and attention then gives NaN for its sequence.
     ///
     /// # Errors
     ///
-    /// If the shapes do not fit together.
+    /// If the shapes are incompatible.
     pub fn write<U: Real>(
         &mut self,
         k: &Tensor<U>,
@@ -149,14 +150,16 @@ impl<T: Real> PagedKvCache<T> {
         self.launch(&v, [0, 0], None, (pages, lengths), None)
     }
 
-    /// [`rope`](fn@crate::rope) and [`PagedKvCache::write`] in one launch. Gives the turned queries.
+    /// Applies [`rope`](fn@crate::rope) to the queries and keys, stores the keys and values as
+    /// [`PagedKvCache::write`] does, and returns the rotated queries, all in one launch.
     ///
-    /// The heads of `qkv` are the queries, the keys and the values, as one projection gives them. A
-    /// token's position is its place in its sequence, plus [`Rope::start`].
+    /// `qkv` is the output of a fused QKV projection: its heads are the query heads, then the key heads, then
+    /// the value heads. A token's position is its index in its sequence, plus [`Rope::start`].
     ///
     /// # Errors
     ///
-    /// As for those two, or if `rope` has positions of its own.
+    /// As for [`rope`](fn@crate::rope) and [`PagedKvCache::write`], or if the options in `rope` set explicit
+    /// positions.
     pub fn write_rotated(
         &mut self,
         qkv: &Tensor<T>,

@@ -1,18 +1,22 @@
 //! How far an operation may round its inputs.
 
-/// What a matmul or attention may round to be faster, as with PyTorch's
-/// `set_float32_matmul_precision`. Sums are `f32` at each level.
+/// How much a matmul, a convolution or attention may round its inputs to run faster.
+///
+/// It works like PyTorch's `set_float32_matmul_precision`. Accumulation uses `f32` at every level.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Precision {
-    /// An `f32` input keeps all its bits.
+    /// `f32` inputs are not rounded.
     #[default]
     Highest,
-    /// On a GPU's tensor cores, an `f32` input keeps its range and 11 significant bits, as with TF32.
-    /// Each term of a sum is then off by at most 2⁻⁹ of itself.
+    /// A GPU may round `f32` inputs for its tensor cores (cooperative matrices). As with TF32, they keep their
+    /// range and 11 significant bits. Each term of a dot product then has a relative error of at most 2⁻⁹.
     High,
-    /// As [`Precision::High`]. With a [`Quantized`](crate::Quantized) weight, the CPU device also rounds
-    /// the rows to 8-bit integers, and a GPU may do that with up to 8 rows. A value is then off by at most 1/254 of the greatest
-    /// in its block of 32, and a block that reaches 2¹²⁶ gives NaN.
+    /// Allows what [`Precision::High`] does, and also 8-bit activations with a [`Quantized`](crate::Quantized)
+    /// weight.
+    ///
+    /// The CPU device rounds any number of input rows to 8-bit integers, and a GPU may do so for up to 8 rows.
+    /// The error of a value is then at most 1/254 of the largest magnitude in its block of 32, and a block that
+    /// reaches 2¹²⁶ gives NaN.
     Medium,
 }

@@ -13,20 +13,22 @@ const MOST_AVERAGED: usize = 1 << 14;
 /// The planes that share the work of finding a pixel's sources.
 const PLANES: usize = 4;
 
-/// How [`interpolate`](fn@interpolate) finds a pixel. These are the modes of PyTorch's function of that name.
+/// How [`interpolate`](fn@interpolate) computes each output pixel. These match modes of PyTorch's
+/// `interpolate`.
 #[device]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Interpolation {
-    /// The pixel in which its top left corner falls.
+    /// Copies the input pixel under the output pixel's top left corner. This is PyTorch's `nearest`.
     Nearest,
-    /// The pixel in which its centre falls.
+    /// Copies the input pixel under the output pixel's centre. This is PyTorch's `nearest-exact`.
     NearestExact,
-    /// The four pixels around its centre, weighted by their nearness.
+    /// Blends the four input pixels around the output pixel's centre. This is PyTorch's `bilinear`.
     Bilinear,
-    /// The same, with the centres of the corner pixels aligned: PyTorch's `align_corners`.
+    /// Bilinear interpolation with the centres of the corner pixels aligned. This is PyTorch's
+    /// `align_corners=True`.
     BilinearAligned,
-    /// The mean of all the pixels that it touches.
+    /// Averages all the input pixels that the output pixel overlaps. This is PyTorch's `area`.
     Area,
 }
 
@@ -99,21 +101,23 @@ pub(crate) fn resize(
 }
 
 operation! {
-    /// Each image of `[.., height, width]` at another `size`.
+    /// Resizes each image of `[.., height, width]` to `size`, like `torch.nn.functional.interpolate`.
     ///
     /// # Errors
     ///
-    /// If `x` has no pixels, or the size is 0 or over 65,535. With `Area`, a result may average over 16,384
-    /// pixels only if the size divides that of `x`.
+    /// If `x` has no pixels, or the size is 0 or over 65,535. With `Area`, it also fails if an output pixel
+    /// would average more than 16,384 input pixels, unless `size` divides the size of `x`.
     interpolate, interpolate_into(x; size: impl Into<PerAxis>, mode: Interpolation) -> y: T = |call| resized(call, x, size.into(), mode, y)
 }
 
 operation! {
-    /// [`interpolate`](fn@interpolate) with [`Interpolation::Area`]. A `size` of 1 gives the mean of each image.
+    /// Average pooling to an output of the given `size`. A `size` of 1 gives the mean of each image.
+    ///
+    /// This is [`interpolate`](fn@interpolate) with [`Interpolation::Area`].
     ///
     /// # Errors
     ///
-    /// As for that.
+    /// As for [`interpolate`](fn@interpolate).
     adaptive_avg_pool2d, adaptive_avg_pool2d_into(x; size: impl Into<PerAxis>) -> y: T =
         |call| resized(call, x, size.into(), Interpolation::Area, y)
 }

@@ -5,27 +5,29 @@ use kernel_runtime::{Float, Storable, bf16, f16};
 use crate::dtype::DType;
 use crate::format::Format;
 
-/// A [`Numeric`] type, or `bool`.
+/// Any element type that the operations accept: a [`Numeric`] type, or `bool`.
 #[diagnostic::on_unimplemented(
     message = "the library does not compute with `{Self}`",
     note = "its operations take tensors of `f32`, `f16`, `bf16`, `bool`, and integers of up to 32 bits"
 )]
 pub trait Scalar: Storable + Copy + Typed + 'static {
-    /// The type of a sum or a product: a float's own, `i32` for signed integers, and `u32` for the rest.
+    /// The result type of a sum or a product: the same type for floats, `i32` for signed integers, and `u32`
+    /// for unsigned integers and `bool`.
     type Sum: Numeric;
 }
 
-/// A [`Real`] type, or an integer of 8, 16 or 32 bits. Integer arithmetic wraps.
+/// An element type that supports arithmetic: a [`Real`] type, or an integer of 8, 16 or 32 bits. Integers wrap
+/// on overflow.
 #[diagnostic::on_unimplemented(
     message = "the library does no arithmetic on `{Self}`",
     note = "it takes tensors of `f32`, `f16`, `bf16`, and integers of up to 32 bits"
 )]
 pub trait Numeric: Scalar {}
 
-/// An integer of 8, 16 or 32 bits, or `bool`.
+/// An element type that supports bitwise operations: an integer of 8, 16 or 32 bits, or `bool`.
 pub trait Bitwise: Scalar {}
 
-/// `f32`, `f16` or `bf16`. Whichever is stored, the library computes and sums in `f32`.
+/// A floating-point element type: `f32`, `f16` or `bf16`. Arithmetic and accumulation always use `f32`.
 #[diagnostic::on_unimplemented(
     message = "the library does not compute with `{Self}`",
     note = "its operations take tensors of `f32`, `f16` or `bf16`"

@@ -4,7 +4,7 @@ use kernel_runtime::Kernel;
 
 use crate::{Variant, attention, matmul};
 
-/// Every instance of every kernel in the library, each with its name and its WGSL.
+/// Lists every instance of every kernel in the library, each with its name and its WGSL.
 ///
 /// The list, the names and the shaders' parameters may change in any release.
 pub fn shaders() -> impl Iterator<Item = &'static Kernel> {
@@ -14,7 +14,9 @@ pub fn shaders() -> impl Iterator<Item = &'static Kernel> {
     include!(concat!(env!("OUT_DIR"), "/kernels.rs")).into_iter().flatten().copied()
 }
 
-/// The variants of matmuls, of convolutions, of attention and of its backward pass. Their names may change in any release.
+/// Lists the implementations (variants) of matmuls, convolutions, attention and attention's backward pass.
+///
+/// Their names may change in any release.
 pub fn variants() -> impl Iterator<Item = Variant> {
     let attention =
         attention::table::FORWARD.variants().chain(attention::table::BACKWARD.variants());

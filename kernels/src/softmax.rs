@@ -64,7 +64,7 @@ row_kernel!(
 );
 
 operation! {
-    /// `exp(x) / Σ exp(x)` along `axis`.
+    /// The softmax along `axis`, `exp(x) / Σ exp(x)`.
     ///
     /// As in PyTorch, `-∞` gives 0, and a row that holds NaN, `+∞` or nothing but `-∞` gives NaN.
     ///
@@ -75,7 +75,7 @@ operation! {
 }
 
 operation! {
-    /// The logarithm of [`softmax`], which stays accurate where that rounds to 0.
+    /// The logarithm of [`softmax`] along `axis`. It stays accurate even where the softmax would round to 0.
     ///
     /// # Errors
     ///
@@ -84,7 +84,8 @@ operation! {
 }
 
 operation! {
-    /// The gradient of the input of [`softmax`], from its `output` and the gradient of that.
+    /// The backward pass of [`softmax`], which takes the forward pass's `output` and returns the gradient of
+    /// its input.
     ///
     /// # Errors
     ///
@@ -94,7 +95,8 @@ operation! {
 }
 
 operation! {
-    /// The gradient of the input of [`log_softmax`], from its `output` and the gradient of that.
+    /// The backward pass of [`log_softmax`], which takes the forward pass's `output` and returns the gradient
+    /// of its input.
     ///
     /// # Errors
     ///

@@ -4,21 +4,21 @@ use std::fmt;
 
 use kernel_runtime::{Device, DeviceKind, Error, Kernel};
 
-/// One way to run an operation. [`Device::with_candidate`] picks it by its name.
+/// One implementation of an operation. [`Device::with_candidate`] selects it by name.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Variant {
-    /// The operation, as [tuning](Device::tune) names it.
+    /// The name of the operation, as [tuning](Device::tune) reports it.
     pub operation: &'static str,
-    /// Its name among that operation's candidates.
+    /// The name of this variant among the operation's tuning candidates.
     pub name: &'static str,
-    /// A kernel that a device must [support](Device::supports) to run it.
+    /// A kernel that the device must [support](Device::supports) to run this variant.
     pub kernel: &'static Kernel,
     kinds: Kinds,
 }
 
 impl Variant {
-    /// Whether the device may get it, for some sizes and types.
+    /// Whether this variant can be selected on `device`, for at least some sizes and element types.
     pub fn runs_on(&self, device: &Device) -> bool {
         self.kinds.include(device) && device.supports(self.kernel)
     }

@@ -16,14 +16,14 @@ use crate::erased::{Erased, ErasedMut};
 use crate::tile::{Direct, Registers};
 use crate::{Real, Tensor, Writable};
 
-/// The gradients of `q`, `k` and `v`, from that of the result of [`attention`](fn@crate::attention).
+/// The backward pass of [`attention`](fn@crate::attention), which returns the gradients of `q`, `k` and `v`.
 ///
-/// It repeats the forward pass, so only the inputs need be kept. Memory is linear in the sequence.
-/// A mask gets no gradient.
+/// It recomputes the forward pass, so you only need to keep the inputs. Memory use is linear in the sequence
+/// length. It computes no gradient for a mask.
 ///
 /// # Errors
 ///
-/// If `grad` and that result differ in shape, the keys are paged, or as for the forward pass.
+/// If `grad` does not have the shape of attention's result, the keys are paged, or as for the forward pass.
 pub fn attention_backward<T: Real>(
     grad: &Tensor<T>,
     q: &Tensor<T>,
@@ -34,7 +34,7 @@ pub fn attention_backward<T: Real>(
     pooled_all(q.device(), |grads| attention_backward_into(grad, q, k, v, options, grads))
 }
 
-/// [`attention_backward`], into your [outputs](crate#outputs).
+/// Like [`attention_backward`], but writes to the [outputs](crate#outputs) that you pass.
 pub fn attention_backward_into<T: Real>(
     grad: &Tensor<T>,
     q: &Tensor<T>,
@@ -47,12 +47,14 @@ pub fn attention_backward_into<T: Real>(
     write_all(call.name, grads, |grads| backward(call, [grad, q, k, v], None, &options, grads))
 }
 
-/// As [`attention_backward`], from what [`attention_with_lse`](crate::attention_with_lse) gave for
-/// the same arguments. It does not repeat the forward pass.
+/// The backward pass of attention, using a saved result and log-sum-exp.
+///
+/// `saved` is what [`attention_with_lse`](crate::attention_with_lse) returned for the same arguments. Unlike
+/// [`attention_backward`], this does not recompute the forward pass.
 ///
 /// # Errors
 ///
-/// As for [`attention_backward`], or if `saved` has other shapes than that call gives.
+/// As for [`attention_backward`], or if `saved` does not have the shapes that the forward pass returns.
 pub fn attention_backward_with_lse<T: Real>(
     grad: &Tensor<T>,
     [q, k, v]: [&Tensor<T>; 3],
@@ -64,7 +66,7 @@ pub fn attention_backward_with_lse<T: Real>(
     })
 }
 
-/// [`attention_backward_with_lse`], into your [outputs](crate#outputs).
+/// Like [`attention_backward_with_lse`], but writes to the [outputs](crate#outputs) that you pass.
 pub fn attention_backward_with_lse_into<T: Real>(
     grad: &Tensor<T>,
     [q, k, v]: [&Tensor<T>; 3],

@@ -5,13 +5,13 @@ use kernel_runtime::{Device, Error};
 use crate::call::Call;
 use crate::{Real, Tensor};
 
-/// One layer's keys and values, of `[batch, heads, seq, dim]`, which grow along `seq`.
+/// A KV cache for one layer, whose keys and values are `[batch, heads, seq, dim]` and grow along `seq`.
 ///
-/// Drop what [`KvCache::keys`] and [`KvCache::values`] gave before the next append, or that must copy
-/// the cache. A clone goes on by itself, and costs nothing until either grows.
+/// Drop the views from [`KvCache::keys`] and [`KvCache::values`] before the next append, or it will have to
+/// copy the cache. A clone is independent of the original, and costs nothing until you append to either.
 ///
-/// A [recording](Device::record) is made for one length, and refuses to replay once that has changed.
-/// A [`PagedKvCache`](crate::PagedKvCache) has no such limit.
+/// A [recording](Device::record) captures the cache's length, and refuses to replay once the length has
+/// changed. A [`PagedKvCache`](crate::PagedKvCache) does not have this limit.
 #[derive(Clone, Debug)]
 pub struct KvCache<T: Real = f32> {
     keys: Tensor<T>,
@@ -22,7 +22,7 @@ pub struct KvCache<T: Real = f32> {
 impl<T: Real> KvCache<T> {
     /// An empty cache of `[batch, heads, capacity, dim]`. When it is full, its capacity doubles.
     ///
-    /// The values may have another `dim` than the keys: they keep that of the first that are added.
+    /// The values may have a different `dim` from the keys. The first append fixes it.
     ///
     /// # Errors
     ///
@@ -35,7 +35,7 @@ impl<T: Real> KvCache<T> {
         })
     }
 
-    /// The number of tokens.
+    /// The number of tokens in the cache.
     pub fn len(&self) -> usize {
         self.len
     }
@@ -45,12 +45,12 @@ impl<T: Real> KvCache<T> {
         self.len == 0
     }
 
-    /// Adds tokens at the end, converted to the cache's type.
+    /// Appends the keys and values of new tokens, and converts them to the cache's element type.
     ///
     /// # Errors
     ///
-    /// If `k` and `v` differ in length, or differ from the cache on any axis but `seq`. In a
-    /// [recording](Device::record), whose replays could not advance the position.
+    /// If `k` and `v` differ in length, or differ from the cache on any axis except `seq`. It also fails in a
+    /// [recording](Device::record), because a replay could not advance the position.
     pub fn append<U: Real>(&mut self, k: &Tensor<U>, v: &Tensor<U>) -> Result<(), Error> {
         let (call, mut shape) =
             (Call::new("KvCache::append", &self.keys), self.keys.shape().to_vec());
@@ -87,7 +87,7 @@ impl<T: Real> KvCache<T> {
         Ok(())
     }
 
-    /// Forgets all but the first `len` tokens.
+    /// Discards all but the first `len` tokens.
     pub fn truncate(&mut self, len: usize) {
         self.set_len(self.len.min(len));
     }

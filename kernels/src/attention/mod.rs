@@ -20,19 +20,20 @@ use inputs::Inputs;
 pub(crate) use inputs::page_capacity;
 pub use options::Attention;
 
-/// `softmax(scale · q·kᵀ + mask)·v`, for tensors of `[batch, heads, seq, dim]`.
+/// Scaled dot-product attention, `softmax(scale · q·kᵀ + mask)·v`, for tensors of `[batch, heads, seq, dim]`.
 ///
-/// `k` and `v` may have another length and another type than `q`, and fewer heads: each then serves
-/// a run of neighbouring query heads. A query that sees no key gives zeros. When `dim` is a multiple
-/// of 4, a view such as the filled part of a [`KvCache`] is read where it lies.
+/// `k` and `v` may differ from `q` in sequence length and element type. They may also have fewer heads
+/// (grouped-query attention), and each of their heads then serves a group of consecutive query heads. A query
+/// with no unmasked key gives zeros. If `dim` is a multiple of 4, a view such as the filled part of a
+/// [`KvCache`] is read in place.
 ///
-/// `v` may have another `dim` than `q` and `k`. The result has that of `v`.
+/// The `dim` of `v` may differ from that of `q` and `k`, and the result has the `dim` of `v`.
 ///
-/// As in PyTorch, NaN or an infinity in `k` or `v` may also reach queries for which it is masked.
+/// As in PyTorch, NaN or an infinity in a masked key or value may still reach the result.
 ///
 /// # Errors
 ///
-/// If the shapes do not fit together, a `dim` is over 1,024, or an option is out of its range.
+/// If the shapes are incompatible, a `dim` is over 1,024, or an option is out of range.
 pub fn attention<T: Real, K: Real>(
     q: &Tensor<T>,
     k: &Tensor<K>,
@@ -42,7 +43,7 @@ pub fn attention<T: Real, K: Real>(
     pooled(q.device(), |y| attention_into(q, k, v, options, y))
 }
 
-/// [`attention`](fn@attention), into your [output](crate#outputs).
+/// Like [`attention`](fn@attention), but writes to the [output](crate#outputs) that you pass.
 pub fn attention_into<T: Real, K: Real>(
     q: &Tensor<T>,
     k: &Tensor<K>,
@@ -54,11 +55,11 @@ pub fn attention_into<T: Real, K: Real>(
     write(call.name, y, |y| attend(call, (q, k, v), &options, y, None))
 }
 
-/// [`attention`](fn@attention), and the log-sum-exp of each query's scores, for
+/// Computes [`attention`](fn@attention), and also returns the log-sum-exp of each query's scores for
 /// [`attention_backward_with_lse`].
 ///
-/// That is `[batch, heads, seq, 2]`, and holds two terms: the greatest score, and the rest. Their sum
-/// alone would lose the second beside a large score.
+/// The log-sum-exp is `[batch, heads, seq, 2]`. It is stored as two terms, the maximum score and the remainder,
+/// because adding them would round the remainder away when the score is large.
 ///
 /// # Errors
 ///

@@ -217,8 +217,8 @@ macro_rules! operation {
             $crate::call::pooled($first.device(), |y| $into::<T>($first, $($other,)* y))
         }
 
-        #[doc = concat!("[`", stringify!($name), "`](fn@", stringify!($name), "),")]
-        /// into your [output](crate#outputs).
+        #[doc = concat!("Like [`", stringify!($name), "`](fn@", stringify!($name), "),")]
+        /// but writes to the [output](crate#outputs) that you pass.
         pub fn $into<T: $bound>(
             $first: $first_ty,
             $($other: $ty,)*

@@ -11,11 +11,11 @@ use crate::matmul::patches::PatchMatmul;
 use crate::reduce::{Statistic, reduce};
 use crate::{Real, Tensor};
 
-/// The gradients of `x`, of `weight` and of a bias, from that of the result of [`conv2d`](fn@crate::conv2d).
+/// The backward pass of [`conv2d`](fn@crate::conv2d), which returns the gradients of `x`, `weight` and a bias.
 ///
 /// # Errors
 ///
-/// As for that, or if `grad` does not have its result's shape.
+/// As for the forward pass, or if `grad` does not have the shape of its result.
 pub fn conv2d_backward<T: Real>(
     grad: &Tensor<T>,
     x: &Tensor<T>,
@@ -26,7 +26,7 @@ pub fn conv2d_backward<T: Real>(
         .backward(grad, weight.shape())
 }
 
-/// The same for [`conv1d`](fn@crate::conv1d).
+/// The backward pass of [`conv1d`](fn@crate::conv1d), which returns the gradients of `x`, `weight` and a bias.
 ///
 /// # Errors
 ///

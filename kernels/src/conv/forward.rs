@@ -10,8 +10,10 @@ use crate::matmul::patches::PatchMatmul;
 use crate::{Real, Tensor};
 
 operation! {
-    /// The cross-correlation of `x`, of `[batch, in, height, width]`, with `weight`, of
-    /// `[out, in / groups, rows, columns]`, plus a `bias` of `[out]`. The batch axis may be left out.
+    /// A 2D convolution (cross-correlation), like `torch.nn.functional.conv2d`.
+    ///
+    /// `x` is `[batch, in, height, width]`, `weight` is `[out, in / groups, kernel_height, kernel_width]`, and
+    /// `bias` is `[out]`. The batch axis is optional.
     ///
     /// # Errors
     ///
@@ -21,11 +23,13 @@ operation! {
 }
 
 operation! {
-    /// As [`conv2d`](fn@conv2d), for `x` of `[batch, in, length]` and `weight` of `[out, in / groups, taps]`.
+    /// A 1D convolution, which otherwise works like [`conv2d`](fn@conv2d).
+    ///
+    /// `x` is `[batch, in, length]`, and `weight` is `[out, in / groups, kernel_size]`.
     ///
     /// # Errors
     ///
-    /// As for that.
+    /// As for [`conv2d`](fn@conv2d).
     conv1d, conv1d_into(x, weight; bias: Option<&Tensor<T>>, options: Conv) -> y: T =
         |call| Convolution::new(call, 1, x, weight, options)?.forward(bias, y)
 }

@@ -5,7 +5,7 @@ use kernel_runtime::Error;
 use crate::Precision;
 use crate::call::Call;
 
-/// One size for all axes, such as `2`, or an array with one for each, such as `[2, 1]`.
+/// A size for each spatial axis: one number for all of them, such as `2`, or an array such as `[2, 1]`.
 #[derive(Clone, Copy, Debug)]
 pub struct PerAxis {
     sizes: [usize; 2],
@@ -60,7 +60,7 @@ macro_rules! setters {
     )*};
 }
 
-/// The options of [`conv2d`](fn@crate::conv2d) and its kin. The defaults are PyTorch's.
+/// The options of [`conv2d`](fn@crate::conv2d) and the other convolutions. The defaults match PyTorch's.
 #[derive(Clone, Copy, Debug)]
 #[must_use]
 #[non_exhaustive]
@@ -88,35 +88,38 @@ impl Default for Conv {
 }
 
 impl Conv {
-    /// A stride of 1, with no padding, dilation or groups.
+    /// The default options: a stride of 1, no padding, no dilation and one group.
     pub fn new() -> Self {
         Self::default()
     }
 
     setters! {
-        /// The distance from one window to the next.
+        /// Sets the distance from one window to the next.
         stride,
-        /// The zeros on each side of the input. A transposed convolution cuts as much from its result.
+        /// Sets the number of zeros added to each side of the input. A transposed convolution instead crops
+        /// this much from each side of its result.
         padding,
-        /// The distance between the taps of the filter.
+        /// Sets the spacing between the elements of the filter.
         dilation,
-        /// What a transposed convolution adds to the end of its result. It must be under the stride or the dilation.
+        /// Sets the extra size that a transposed convolution adds at the end of each spatial axis of its
+        /// result. It must be less than the stride or less than the dilation.
         output_padding
     }
 
-    /// Cuts the channels of the input and of the result into so many groups, which do not mix. With one
-    /// input channel in each, the convolution is depthwise.
+    /// Splits the input and output channels into `groups` independent groups. With one input channel in each
+    /// group, the convolution is depthwise.
     pub fn groups(self, groups: usize) -> Self {
         Self { groups, ..self }
     }
 
-    /// Lets a GPU round `f32` operands, for its tensor cores.
+    /// Sets whether a GPU may round `f32` operands, to use its tensor cores (cooperative matrices).
     pub fn precision(self, precision: Precision) -> Self {
         Self { precision, ..self }
     }
 }
 
-/// The options of [`max_pool2d`](crate::max_pool2d) and its kin. The defaults are PyTorch's.
+/// The options of [`max_pool2d`](crate::max_pool2d) and the other pooling operations. The defaults match
+/// PyTorch's.
 #[derive(Clone, Copy, Debug)]
 #[must_use]
 #[non_exhaustive]
@@ -130,7 +133,7 @@ pub struct Pool {
 }
 
 impl Pool {
-    /// Windows of this size, side by side.
+    /// Pools over windows of `size` (PyTorch's `kernel_size`). The stride defaults to the same size.
     pub fn new(size: impl Into<PerAxis>) -> Self {
         let size = size.into();
         Self {
@@ -144,20 +147,21 @@ impl Pool {
     }
 
     setters! {
-        /// The distance from one window to the next.
+        /// Sets the distance from one window to the next.
         stride,
-        /// How far a window may reach past each edge, which is at most half its size.
+        /// Sets how far a window may extend past each edge of the input. This can be at most half the window's
+        /// span.
         padding,
-        /// The distance between the elements of a window.
+        /// Sets the spacing between the elements of a window.
         dilation
     }
 
-    /// Whether a last window that is not whole counts too.
+    /// Sets whether the output size is rounded up, so that an incomplete last window also gives a result.
     pub fn ceil_mode(self, ceil_mode: bool) -> Self {
         Self { ceil_mode, ..self }
     }
 
-    /// Whether an average counts the padding as zeros, which by default it does.
+    /// Sets whether an average counts the padding as zeros. The default is `true`.
     pub fn count_include_pad(self, count_include_pad: bool) -> Self {
         Self { count_include_pad, ..self }
     }

@@ -16,30 +16,31 @@ macro_rules! pools {
             ///
             /// # Errors
             ///
-            /// If `x` has another number of axes, an option is out of range, or the window is larger than the
-            /// padded input or has over 16,384 elements.
+            /// If `x` has the wrong number of axes, an option is out of range, or the window is larger than the
+            /// padded input or has more than 16,384 elements.
             $name, $into(x; options: Pool) -> y: T = |call| Pooling::new(call, $axes, x, options)?.write(Stencil::$stencil, y)
         }
     )*};
 }
 
 pools! {
-    /// The greatest element in each window of `[batch, channels, height, width]`. It is NaN if one is.
-    /// The batch axis may be left out.
+    /// 2D max pooling of `[batch, channels, height, width]`. The batch axis is optional. A window that holds
+    /// NaN gives NaN.
     max_pool2d, max_pool2d_into = Max, 2;
-    /// As [`max_pool2d`], for `[batch, channels, length]`.
+    /// 1D max pooling of `[batch, channels, length]`, which otherwise works like [`max_pool2d`].
     max_pool1d, max_pool1d_into = Max, 1;
-    /// The mean of each window of `[batch, channels, height, width]`. The batch axis may be left out.
+    /// 2D average pooling of `[batch, channels, height, width]`. The batch axis is optional.
     avg_pool2d, avg_pool2d_into = Mean, 2;
-    /// As [`avg_pool2d`], for `[batch, channels, length]`.
+    /// 1D average pooling of `[batch, channels, length]`, which otherwise works like [`avg_pool2d`].
     avg_pool1d, avg_pool1d_into = Mean, 1;
 }
 
-/// The gradient of `x`, from that of the result of [`max_pool2d`]. It goes to each window's first maximum.
+/// The backward pass of [`max_pool2d`], which returns the gradient of `x`. Each window's gradient goes to its
+/// first maximum.
 ///
 /// # Errors
 ///
-/// As for that, or if `grad` does not have its result's shape.
+/// As for the forward pass, or if `grad` does not have the shape of its result.
 pub fn max_pool2d_backward<T: Real>(
     grad: &Tensor<T>,
     x: &Tensor<T>,
@@ -59,11 +60,11 @@ pub fn max_pool2d_backward<T: Real>(
     scatter_add(&zeros, 1, &places.reshape(&planes)?, &grad.reshape(&planes)?)?.reshape(x.shape())
 }
 
-/// The gradient of `x`, from that of the result of [`avg_pool2d`].
+/// The backward pass of [`avg_pool2d`], which returns the gradient of `x`.
 ///
 /// # Errors
 ///
-/// As for that, or if `grad` does not have its result's shape.
+/// As for the forward pass, or if `grad` does not have the shape of its result.
 pub fn avg_pool2d_backward<T: Real>(
     grad: &Tensor<T>,
     x: &Tensor<T>,

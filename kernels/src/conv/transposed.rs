@@ -12,18 +12,22 @@ use crate::call::{Call, Destination, all_or_nothing_if, filled, operation};
 use crate::{Real, Tensor};
 
 operation! {
-    /// The transpose of [`conv2d`](fn@crate::conv2d), which spreads each pixel over a window. `weight` is
-    /// `[in, out / groups, rows, columns]`.
+    /// A 2D transposed convolution: the transpose of [`conv2d`](fn@crate::conv2d), which spreads each input
+    /// pixel over a window of the result.
+    ///
+    /// `weight` is `[in, out / groups, kernel_height, kernel_width]`.
     ///
     /// # Errors
     ///
-    /// If the shapes do not match, an option is out of range, or the padding leaves no result.
+    /// If the shapes do not match, an option is out of range, or the padding crops away the whole result.
     conv_transpose2d, conv_transpose2d_into(x, weight; bias: Option<&Tensor<T>>, options: Conv) -> y: T =
         |call| transposed(Convolution::unplaced(call, 2, x, weight, options)?, bias, y)
 }
 
 operation! {
-    /// The transpose of [`conv1d`](fn@crate::conv1d). `weight` is `[in, out / groups, taps]`.
+    /// A 1D transposed convolution: the transpose of [`conv1d`](fn@crate::conv1d).
+    ///
+    /// `weight` is `[in, out / groups, kernel_size]`.
     ///
     /// # Errors
     ///

@@ -10,28 +10,28 @@ pub mod scalar {
 
     use kernel_runtime::autodiff::custom_jvp;
 
-    /// A function for [`Gemm::activation`](crate::Gemm::activation), or for your own kernel.
+    /// An activation function, for [`Gemm::activation`](crate::Gemm::activation) or for your own kernel.
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
     #[non_exhaustive]
     pub enum Activation {
-        /// `x`.
+        /// No activation: returns `x` unchanged.
         Identity,
-        /// As [`relu`](fn@crate::relu).
+        /// ReLU, as in [`relu`](fn@crate::relu).
         Relu,
-        /// As [`gelu`](fn@crate::gelu).
+        /// GELU in its erf form, as in [`gelu`](fn@crate::gelu).
         Gelu,
-        /// As [`gelu_tanh`](fn@crate::gelu_tanh).
+        /// GELU in its tanh approximation, as in [`gelu_tanh`](fn@crate::gelu_tanh).
         GeluTanh,
-        /// As [`silu`](fn@crate::silu).
+        /// SiLU, as in [`silu`](fn@crate::silu).
         Silu,
-        /// As [`sigmoid`](fn@crate::sigmoid).
+        /// The logistic function, as in [`sigmoid`](fn@crate::sigmoid).
         Sigmoid,
-        /// As [`tanh`](fn@crate::tanh).
+        /// The hyperbolic tangent, as in [`tanh`](fn@crate::tanh).
         Tanh,
     }
 
     impl Activation {
-        /// The function's value. Kernels and the host can call it.
+        /// Applies the activation to `x`. You can call it in a kernel or on the host.
         #[must_use]
         pub fn apply(self, x: f32) -> f32 {
             match self {

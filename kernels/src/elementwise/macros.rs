@@ -1,15 +1,15 @@
 //! Making an operation of a function of numbers. These are macros because a kernel is not a value.
 
-/// Makes an operation on tensors from a `#[device]` function of numbers.
+/// Defines a fused elementwise operation on tensors from a scalar `#[device]` function.
 ///
-/// The function takes an `f32` for each tensor, then the parameters that follow the `;`, and
-/// returns an `f32`. The operation is one launch. It takes `f32`, `f16` or `bf16`, any strides and
-/// broadcasting, and moves four elements at a time where it can. It has from 1 to 7 tensors, and up
-/// to 12 parameters.
+/// The function takes an `f32` for each tensor, then the parameters that follow the `;`, and returns an `f32`.
+/// There can be from 1 to 7 tensors, and up to 12 parameters. The operation runs in one launch, accepts `f32`,
+/// `f16` or `bf16` with any strides, broadcasts, and uses vec4 loads and stores where the layouts allow.
 ///
-/// `backward` names a backward pass, which the compiler derives from the function. It takes the
-/// result's gradient and then the operation's arguments. It gives the gradient of the one tensor, or an
-/// array with that of each, summed over the axes along which it was broadcast. It allows 6 tensors.
+/// `backward` names a backward pass, which the compiler derives from the function. It takes the gradient of the
+/// result, followed by the operation's arguments. It returns the input tensor's gradient, or an array of
+/// gradients if there are several inputs. Each is summed over the axes along which its tensor was broadcast. An
+/// operation with a backward pass can have at most 6 tensors.
 ///
 /// ```
 /// use kernels::runtime::device;
@@ -145,7 +145,7 @@ macro_rules! __both_forms {
             [$($argument: $ty,)+] -> $y { $into($($argument,)+ $y) }
         }
 
-        #[doc = concat!("`", stringify!($name), "`, into your output.\n")]
+        #[doc = concat!("Like `", stringify!($name), "`, but writes to the output that you pass.\n")]
         $(#[$attribute])*
         #[allow(clippy::too_many_arguments)]
         $visibility fn $into<$t: $crate::Real $(, $u: $crate::Real)?>(

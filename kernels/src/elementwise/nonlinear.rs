@@ -11,19 +11,19 @@ use crate::{__launch_map, __map_kernel, Real, Tensor, Writable};
 macro_rules! backward_doc {
     ($forward:ident, $saved:ident) => {
         concat!(
-            "The gradient of the input of [`",
+            "The backward pass of [`",
             stringify!($forward),
             "`](fn@",
             stringify!($forward),
-            "), from that of its result and from the `",
+            "), which takes the forward pass's `",
             stringify!($saved),
-            "` of the forward pass.\n\n# Errors\n\nIf the shapes differ."
+            "` and returns the gradient of its input.\n\n# Errors\n\nIf the shapes differ."
         )
     };
 }
 
 map_operation! {
-    /// `max(x, 0)`. NaN stays NaN.
+    /// The ReLU activation, `max(x, 0)`. NaN stays NaN.
     fn relu, relu_into(x) -> y = scalar::relu(x)
 }
 
@@ -34,7 +34,7 @@ map_operation! {
 }
 
 map_operation! {
-    /// `x · (1 + erf(x / √2)) / 2`.
+    /// The exact GELU activation, `x · (1 + erf(x / √2)) / 2`.
     fn gelu, gelu_into(x) -> y = scalar::gelu(x)
 }
 
@@ -45,7 +45,8 @@ map_operation! {
 }
 
 map_operation! {
-    /// `x · (1 + tanh(√(2/π) · (x + 0.044715·x³))) / 2`, PyTorch's approximate GELU.
+    /// The tanh approximation of GELU, `x · (1 + tanh(√(2/π) · (x + 0.044715·x³))) / 2`. It is PyTorch's
+    /// `approximate="tanh"`.
     fn gelu_tanh, gelu_tanh_into(x) -> y = scalar::gelu_tanh(x)
 }
 
@@ -57,7 +58,7 @@ map_operation! {
 }
 
 map_operation! {
-    /// `x · sigmoid(x)`.
+    /// The SiLU (swish) activation, `x · sigmoid(x)`.
     fn silu, silu_into(x) -> y = scalar::silu(x)
 }
 
@@ -68,7 +69,7 @@ map_operation! {
 }
 
 map_operation! {
-    /// `1 / (1 + exp(-x))`.
+    /// The logistic function, `1 / (1 + exp(-x))`.
     fn sigmoid, sigmoid_into(x) -> y = scalar::sigmoid(x)
 }
 
@@ -90,7 +91,7 @@ map_operation! {
 }
 
 map_operation! {
-    /// `silu(gate) · up` in one launch, with broadcasting.
+    /// The SwiGLU activation, `silu(gate) · up`, in one launch and with broadcasting.
     ///
     /// # Errors
     ///
@@ -102,7 +103,7 @@ __map_kernel!(pub(crate) fn gate_backward(grad, gate, up;) =
     grad * up * value_and_grad(scalar::silu, gate).1
 );
 
-/// The gradients of `gate` and `up`, from that of the result of [`swiglu`](fn@swiglu).
+/// The backward pass of [`swiglu`](fn@swiglu), which returns the gradients of `gate` and `up`.
 ///
 /// # Errors
 ///
@@ -115,7 +116,7 @@ pub fn swiglu_backward<T: Real>(
     pooled_all(grad.device(), |grads| swiglu_backward_into(grad, gate, up, grads))
 }
 
-/// [`swiglu_backward`], into your [outputs](crate#outputs).
+/// Like [`swiglu_backward`], but writes to the [outputs](crate#outputs) that you pass.
 pub fn swiglu_backward_into<T: Real>(
     grad: &Tensor<T>,
     gate: &Tensor<T>,

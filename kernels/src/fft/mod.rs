@@ -16,27 +16,31 @@ use spectrum::{Lines, Step};
 const LONGEST: usize = 1 << 27;
 
 operation! {
-    /// The discrete Fourier transform of each `n` complex numbers of `[.., n, 2]`.
+    /// The discrete Fourier transform of each complex signal of length `n` in `x`, which is `[.., n, 2]`.
     ///
-    /// Any `n` up to 2²⁷ will do. One whose prime factors are at most 7 is several times faster.
+    /// The last axis holds the real and imaginary parts, as in `torch.view_as_real`. `n` can be any length up
+    /// to 2²⁷, but the transform is several times faster if no prime factor of `n` is over 7.
     ///
     /// # Errors
     ///
-    /// If `x` has another shape, or `n` is 0 or too large.
+    /// If `x` is not `[.., n, 2]`, or `n` is 0 or over 2²⁷.
     fft, fft_into(x) -> y: T = |call| complex(call, x, |_| FORWARD, y)
 }
 
 operation! {
-    /// The inverse of [`fft`](fn@fft), which divides by `n`.
+    /// The inverse of [`fft`](fn@fft). It divides the result by `n`.
     ///
     /// # Errors
     ///
-    /// As for that.
+    /// As for [`fft`](fn@fft).
     ifft, ifft_into(x) -> y: T = |call| complex(call, x, inverse, y)
 }
 
 operation! {
-    /// The first `n / 2 + 1` frequencies of each real signal of `[.., n]`, as `[.., n / 2 + 1, 2]`. The others are their conjugates.
+    /// The Fourier transform of each real signal in `x`, which is `[.., n]`, like `torch.fft.rfft`.
+    ///
+    /// The result is `[.., n / 2 + 1, 2]`. It omits the remaining frequencies, which are the complex conjugates
+    /// of these.
     ///
     /// # Errors
     ///
@@ -56,8 +60,9 @@ operation! {
 }
 
 operation! {
-    /// The real signals of `[.., n]` whose [`rfft`](fn@rfft) is `x`. As in PyTorch, frequencies past
-    /// `n / 2` are left out, and those that `x` lacks are zeros.
+    /// The inverse of [`rfft`](fn@rfft), which returns real signals of `[.., n]`.
+    ///
+    /// As in PyTorch, `x` is truncated or padded with zeros to `n / 2 + 1` frequencies.
     ///
     /// # Errors
     ///

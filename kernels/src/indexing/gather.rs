@@ -37,22 +37,27 @@ pub(crate) fn gather_elements<const W: usize>(
 }
 
 operation! {
-    /// The elements that `ids` pick along `axis`: for an `axis` of 1, `y[i][j] = x[i][ids[i][j]]`.
-    /// The result has the shape of `ids`. An [index out of range](crate#indices) gives NaN or 0.
+    /// Gathers the elements at `ids` along `axis`, like `torch.gather`.
+    ///
+    /// For an `axis` of 1, `y[i][j] = x[i][ids[i][j]]`. The result has the shape of `ids`. An
+    /// [out-of-range index](crate#indices) gives NaN, or 0 in a type without NaN.
     ///
     /// # Errors
     ///
-    /// If there is no such axis, or `ids` has another number of axes or is larger on another axis.
+    /// If there is no such axis, `ids` and `x` have different numbers of axes, or `ids` is larger than `x` on
+    /// any other axis.
     fn gather, gather_into<T: Scalar>(x: &Tensor<T>, axis: isize, ids: &Tensor<u32>) -> y: T =
         |call: Call| pick(call, x, x.layout().axis(call.name, axis)?, ids, y)
 }
 
 operation! {
-    /// The slices along `axis` that the vector `ids` names. An [index out of range](crate#indices) gives NaN or 0.
+    /// Selects the slices along `axis` at the indices in the vector `ids`, like `torch.index_select`.
+    ///
+    /// An [out-of-range index](crate#indices) gives NaN, or 0 in a type without NaN.
     ///
     /// # Errors
     ///
-    /// If there is no such axis, or `ids` has several.
+    /// If there is no such axis, or `ids` has more than one axis.
     fn index_select, index_select_into<T: Scalar>(x: &Tensor<T>, axis: isize, ids: &Tensor<u32>) -> y: T = |call: Call| {
         let axis = x.layout().axis(call.name, axis)?;
         pick(call, x, axis, &along(call, ids, x, axis)?, y)

@@ -10,34 +10,40 @@ use crate::pointwise::{Input, Output, Words};
 use crate::{Numeric, Scalar, Tensor};
 
 operation! {
-    /// `x`, with each element of `source` written where `ids` says: for an `axis` of 1,
-    /// `y[i][ids[i][j]] = source[i][j]`. Of several for one place, the last stays. An
-    /// [index out of range](crate#indices) writes nothing.
+    /// A copy of `x` with the elements of `source` written at `ids` along `axis`, like `torch.scatter`.
+    ///
+    /// For an `axis` of 1, `y[i][ids[i][j]] = source[i][j]`. If an index repeats, the last write wins. An
+    /// [out-of-range index](crate#indices) writes nothing.
     ///
     /// # Errors
     ///
-    /// If there is no such axis, or `ids` does not fit in `source`, or in `x` on the other axes.
+    /// If there is no such axis, the numbers of axes differ, or `ids` is larger than `source` on any axis or
+    /// larger than `x` on any axis except `axis`.
     fn scatter, scatter_into<T: Scalar>(x: &Tensor<T>, axis: isize, ids: &Tensor<u32>, source: &Tensor<T>) -> y: T =
         |call: Call| combine(call, None, x, x.layout().axis(call.name, axis)?, (ids, source), y)
 }
 
 operation! {
-    /// As [`scatter`](fn@scatter), but the elements are added. The bits are the same in every run.
+    /// A copy of `x` with the elements of `source` added at `ids` along `axis`, like `torch.scatter_add`.
+    ///
+    /// It indexes as [`scatter`](fn@scatter) does, and the result is deterministic.
     ///
     /// # Errors
     ///
-    /// As for that.
+    /// As for [`scatter`](fn@scatter).
     fn scatter_add, scatter_add_into<T: Numeric>(x: &Tensor<T>, axis: isize, ids: &Tensor<u32>, source: &Tensor<T>) -> y: T =
         |call: Call| combine(call, Some(Fold::sum(T::DTYPE)), x, x.layout().axis(call.name, axis)?, (ids, source), y)
 }
 
 operation! {
-    /// `x`, with slice `i` of `source` along `axis` added to its slice `ids[i]`. The bits are the same in
-    /// every run. An [index out of range](crate#indices) adds nothing.
+    /// A copy of `x` with slice `i` of `source` added to slice `ids[i]` along `axis`, like `torch.index_add`.
+    ///
+    /// The result is deterministic. An [out-of-range index](crate#indices) adds nothing.
     ///
     /// # Errors
     ///
-    /// If there is no such axis, `ids` has several, or `source` does not have one slice of `x` for each index.
+    /// If there is no such axis, `ids` has more than one axis, or `source` does not have the shape of `x` with
+    /// one slice for each index.
     fn index_add, index_add_into<T: Numeric>(x: &Tensor<T>, axis: isize, ids: &Tensor<u32>, source: &Tensor<T>) -> y: T =
         |call: Call| {
             let axis = x.layout().axis(call.name, axis)?;

@@ -9,12 +9,14 @@ use crate::matmul::multiply::Matmul;
 use crate::matmul::results::Inputs;
 use crate::{Real, Tensor, Writable};
 
-/// The gradients of `x`, `a` and `b`, from that of the result of [`lora`](fn@crate::lora). The weight is
-/// frozen. A quantised one is unpacked for the time of the call.
+/// The backward pass of [`lora`](fn@crate::lora), which returns the gradients of `x`, `a` and `b`.
+///
+/// The weight is frozen, so it gets no gradient. A quantised weight is dequantised for the duration of the
+/// call.
 ///
 /// # Errors
 ///
-/// If the shapes do not fit together, or `scale` is not finite.
+/// If the shapes are incompatible, or `scale` is not finite.
 pub fn lora_backward<T: Real>(
     grad: &Tensor<T>,
     x: &Tensor<T>,
@@ -26,7 +28,7 @@ pub fn lora_backward<T: Real>(
     pooled_all(x.device(), |grads| lora_backward_into(grad, x, weight, a, b, scale, grads))
 }
 
-/// [`lora_backward`], into your [outputs](crate#outputs).
+/// Like [`lora_backward`], but writes to the [outputs](crate#outputs) that you pass.
 pub fn lora_backward_into<T: Real>(
     grad: &Tensor<T>,
     x: &Tensor<T>,
@@ -49,11 +51,12 @@ pub fn lora_backward_into<T: Real>(
     })
 }
 
-/// The gradients of `x`, `a` and `b`, from that of the result of [`lora_residual`](crate::lora_residual).
+/// The backward pass of [`lora_residual`](crate::lora_residual), which returns the gradients of `x`, `a` and
+/// `b`.
 ///
 /// # Errors
 ///
-/// If the shapes do not fit together, or `scale` is not finite.
+/// If the shapes are incompatible, or `scale` is not finite.
 pub fn lora_residual_backward<T: Real>(
     grad: &Tensor<T>,
     x: &Tensor<T>,
@@ -64,7 +67,7 @@ pub fn lora_residual_backward<T: Real>(
     pooled_all(x.device(), |grads| lora_residual_backward_into(grad, x, a, b, scale, grads))
 }
 
-/// [`lora_residual_backward`], into your [outputs](crate#outputs).
+/// Like [`lora_residual_backward`], but writes to the [outputs](crate#outputs) that you pass.
 pub fn lora_residual_backward_into<T: Real>(
     grad: &Tensor<T>,
     x: &Tensor<T>,

@@ -8,18 +8,19 @@ use crate::embedding::gather;
 use crate::matmul::Weight;
 use crate::{Real, Tensor, Writable};
 
-/// In [`lora_batched`], the index of a row that has no adapter.
+/// The adapter index that tells [`lora_batched`] to apply no adapter to an entry of the batch.
 pub const NO_ADAPTER: u32 = u32::MAX;
 
-/// [`lora`](fn@crate::lora), with its own adapter for each entry along the first axis of `x`.
+/// Computes [`lora`](fn@crate::lora) with a separately chosen adapter for each entry along the first axis of
+/// `x`.
 ///
-/// `a` is `[adapters, rank, in]`, `b` is `[adapters, out, rank]`, and `indices` has an adapter for
-/// each entry, or [`NO_ADAPTER`]. Any other index past the last gives NaN. To mix ranks, pad with
-/// zeros. To mix scales, multiply them into `b`.
+/// `a` is `[adapters, rank, in]`, and `b` is `[adapters, out, rank]`. `indices` holds an adapter index or
+/// [`NO_ADAPTER`] for each entry, and any other out-of-range index gives NaN. To mix ranks, pad the adapters
+/// with zeros. To mix scales, multiply them into `b`.
 ///
 /// # Errors
 ///
-/// If the shapes do not fit together, or `scale` is not finite.
+/// If the shapes are incompatible, or `scale` is not finite.
 pub fn lora_batched<T: Real>(
     x: &Tensor<T>,
     weight: &impl Weight,
@@ -31,7 +32,7 @@ pub fn lora_batched<T: Real>(
     pooled(x.device(), |y| lora_batched_into(x, weight, a, b, scale, indices, y))
 }
 
-/// [`lora_batched`], into your [output](crate#outputs).
+/// Like [`lora_batched`], but writes to the [output](crate#outputs) that you pass.
 pub fn lora_batched_into<T: Real>(
     x: &Tensor<T>,
     weight: &impl Weight,

@@ -6,13 +6,15 @@ use super::adapter::{Adapter, adding};
 use crate::call::{Call, write};
 use crate::{Real, Tensor, Writable};
 
-/// Adds `scale·b·a` to `weight`, after which [`linear`](crate::linear) gives what
-/// [`lora`](fn@crate::lora) gave. The weight may have another type.
+/// Merges a LoRA adapter into `weight` by adding `scale·b·a`.
+///
+/// Afterwards, [`linear`](crate::linear) computes what [`lora`](fn@crate::lora) did before. The weight may have
+/// a different element type from the adapter.
 ///
 /// # Errors
 ///
-/// If the shapes do not fit together, or `scale` is not finite. In a
-/// [recording](crate::Device::record), each of whose replays would merge it again.
+/// If the shapes are incompatible, or `scale` is not finite. It also fails in a
+/// [recording](crate::Device::record), because each replay would merge the adapter again.
 pub fn lora_merge<W: Real, T: Real>(
     weight: &mut impl Writable<W>,
     a: &Tensor<T>,
@@ -23,7 +25,7 @@ pub fn lora_merge<W: Real, T: Real>(
     merge(Adapter::new(call, weight.__target().shape(), a, b, scale)?, 1.0, weight)
 }
 
-/// Undoes [`lora_merge`], but for the rounding of the weight's type.
+/// Subtracts `scale·b·a` from `weight`, which undoes [`lora_merge`] apart from rounding to the weight's type.
 ///
 /// # Errors
 ///

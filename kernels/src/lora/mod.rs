@@ -20,13 +20,14 @@ pub use backward::*;
 pub use batched::*;
 pub use merge::*;
 
-/// `x·weightᵀ + scale·x·aᵀ·bᵀ`, for `x` of `[.., in]` and a weight of `[out, in]`.
+/// A linear layer with a LoRA adapter: `x·weightᵀ + scale·x·aᵀ·bᵀ`.
 ///
-/// `a` is `[rank, in]`, and `b` is `[out, rank]`. In PEFT, `scale` is `lora_alpha / r`.
+/// `x` is `[.., in]`, the weight is `[out, in]`, `a` is `[rank, in]`, and `b` is `[out, rank]`. In PEFT,
+/// `scale` is `lora_alpha / r`.
 ///
 /// # Errors
 ///
-/// If the shapes do not fit together, or `scale` is not finite.
+/// If the shapes are incompatible, or `scale` is not finite.
 pub fn lora<T: Real>(
     x: &Tensor<T>,
     weight: &impl Weight,
@@ -37,7 +38,7 @@ pub fn lora<T: Real>(
     pooled(x.device(), |y| lora_into(x, weight, a, b, scale, y))
 }
 
-/// [`lora`](fn@lora), into your [output](crate#outputs).
+/// Like [`lora`](fn@lora), but writes to the [output](crate#outputs) that you pass.
 pub fn lora_into<T: Real>(
     x: &Tensor<T>,
     weight: &impl Weight,
@@ -54,11 +55,11 @@ pub fn lora_into<T: Real>(
     write(call.name, y, |y| matmul.run((x, weight, true), y))
 }
 
-/// `x + scale·x·aᵀ·bᵀ`: [`lora`](fn@lora) with the identity as its weight.
+/// Computes `x + scale·x·aᵀ·bᵀ`, which is [`lora`](fn@lora) with the identity matrix as its weight.
 ///
 /// # Errors
 ///
-/// If the shapes do not fit together, or `scale` is not finite.
+/// If the shapes are incompatible, or `scale` is not finite.
 pub fn lora_residual<T: Real>(
     x: &Tensor<T>,
     a: &Tensor<T>,
@@ -68,7 +69,7 @@ pub fn lora_residual<T: Real>(
     pooled(x.device(), |y| lora_residual_into(x, a, b, scale, y))
 }
 
-/// [`lora_residual`], into your [output](crate#outputs).
+/// Like [`lora_residual`], but writes to the [output](crate#outputs) that you pass.
 pub fn lora_residual_into<T: Real>(
     x: &Tensor<T>,
     a: &Tensor<T>,

@@ -23,15 +23,15 @@ pub fn multiply_with<T: Real, W: Real, const N: usize>(
     Matmul::new(call, instances, inputs).run((a, b, false), y)
 }
 
-/// Makes a matmul that ends with your own `#[device]` function.
+/// Defines a matmul with your own `#[device]` function fused in as its epilogue.
 ///
-/// The function takes an element of the product, an `f32` for each of up to 4 tensors, and then the
-/// parameters that follow the `;`. It returns the result's element. The operation takes `a` and `b`
-/// as [`Gemm::matmul`](crate::Gemm::matmul) does, then the tensors, which must broadcast to the
-/// result, and then the parameters.
+/// The function takes an element of `a·b`, an `f32` from each of up to 4 tensors, and then the parameters that
+/// follow the `;`. It returns an element of the result. The generated operation takes `a` and `b` as
+/// [`Gemm::matmul`](crate::Gemm::matmul) does, then the tensors, which must broadcast to the result, and then
+/// the parameters.
 ///
-/// The function runs on the `f32` sums, in the launch that makes them. Where K is split, that is the
-/// launch which adds the partial sums.
+/// The function runs on the `f32` accumulators, in the launch that computes them. With split-K, it runs in the
+/// launch that adds the partial sums.
 ///
 /// ```
 /// use kernels::runtime::device;

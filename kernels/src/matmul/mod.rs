@@ -27,7 +27,7 @@ use crate::{Real, Tensor, Writable};
 pub use options::Gemm;
 pub use weight::Weight;
 
-/// The matrix product `a·b`, by the rules of `torch.matmul`.
+/// Multiplies the matrices `a` and `b`, with the shape rules of `torch.matmul`.
 ///
 /// | `a` | `b` | result |
 /// | --- | --- | --- |
@@ -36,8 +36,8 @@ pub use weight::Weight;
 /// | `[.., M, K]` | `[K]` | `[.., M]` |
 /// | `[K]` | `[K]` | `[]` |
 ///
-/// Any size may be zero. Views, such as transposed ones, are read where they lie. [`Gemm`] adds a
-/// scale, an addend, a bias and an activation.
+/// Any size may be zero. Transposed and other strided views are read in place. Use [`Gemm`] to fuse a scale, an
+/// addend, a bias and an activation.
 ///
 /// # Errors
 ///
@@ -46,7 +46,7 @@ pub fn matmul<T: Real>(a: &Tensor<T>, b: &Tensor<T>) -> Result<Tensor<T>, Error>
     Gemm::new().matmul(a, b)
 }
 
-/// [`matmul`](fn@matmul), into your [output](crate#outputs).
+/// Like [`matmul`](fn@matmul), but writes to the [output](crate#outputs) that you pass.
 pub fn matmul_into<T: Real>(
     a: &Tensor<T>,
     b: &Tensor<T>,
@@ -55,9 +55,11 @@ pub fn matmul_into<T: Real>(
     Gemm::new().matmul_into(a, b, y)
 }
 
-/// `x·weightᵀ`, as `torch.nn.functional.linear` with no bias: `[.., K]` and `[N, K]` give `[.., N]`.
+/// Computes `x·weightᵀ`, like `torch.nn.functional.linear` with no bias.
 ///
-/// The weight may have another type than `x`, or be [`Quantized`](crate::Quantized). Reading is
+/// `x` is `[.., K]`, the weight is `[N, K]`, and the result is `[.., N]`.
+///
+/// The weight may have a different element type from `x`, or be [`Quantized`](crate::Quantized). Loads are
 /// fastest when K is a multiple of 4 and the rows are contiguous.
 ///
 /// # Errors
@@ -67,11 +69,11 @@ pub fn linear<T: Real>(x: &Tensor<T>, weight: &impl Weight) -> Result<Tensor<T>,
     Gemm::new().linear(x, weight)
 }
 
-/// The gradients of `x`, of `weight` and of a bias, from that of the result of [`linear`].
+/// The backward pass of [`linear`], which returns the gradients of `x`, `weight` and a bias.
 ///
 /// # Errors
 ///
-/// Unless `x` is `[.., K]`, `weight` is `[N, K]` and `grad` is `[.., N]`.
+/// If `x` is not `[.., K]`, `weight` is not `[N, K]`, or `grad` is not `[.., N]`.
 pub fn linear_backward<T: Real>(
     grad: &Tensor<T>,
     x: &Tensor<T>,
@@ -92,7 +94,7 @@ pub fn linear_backward<T: Real>(
     Ok([matmul(grad, weight)?, matmul(&flat.transpose(0, 1)?, &x)?, crate::sum(&flat, 0)?])
 }
 
-/// [`linear`], into your [output](crate#outputs).
+/// Like [`linear`], but writes to the [output](crate#outputs) that you pass.
 pub fn linear_into<T: Real>(
     x: &Tensor<T>,
     weight: &impl Weight,

@@ -9,7 +9,7 @@ use super::results::{Input, Inputs};
 use crate::call::{Call, FINITE, NOT_NEGATIVE, pooled, write};
 use crate::{Activation, Precision, Real, Tensor, Weight, Writable};
 
-/// A matmul with an epilogue: `activation(alpha · a·b + beta · addend + bias)`.
+/// A matmul with a fused epilogue, which computes `activation(alpha · a·b + beta · addend + bias)`.
 ///
 /// ```
 /// use kernels::{Activation, Device, Gemm, Tensor};
@@ -46,18 +46,18 @@ impl<T: Real> Default for Gemm<'_, T> {
 }
 
 impl<'a, T: Real> Gemm<'a, T> {
-    /// The product alone.
+    /// A plain matmul, with no scale, addend, bias or activation.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Scales the product. As in BLAS, with an `alpha` of 0 the operands' elements are not read.
+    /// Scales `a·b` by `alpha`. As in BLAS, the operands' elements are not read if `alpha` is 0.
     pub fn alpha(self, alpha: f32) -> Self {
         Self { alpha, ..self }
     }
 
-    /// Adds `beta · addend`, which must broadcast to the result. As in `torch.addmm`, with a `beta`
-    /// of 0 its elements are not read.
+    /// Adds `beta · addend`, which must broadcast to the result. As in `torch.addmm`, the addend's elements are
+    /// not read if `beta` is 0.
     pub fn beta(self, beta: f32, addend: &'a Tensor<T>) -> Self {
         Self { addend: Some((beta, addend)), ..self }
     }
@@ -72,21 +72,23 @@ impl<'a, T: Real> Gemm<'a, T> {
         Self { activation, ..self }
     }
 
-    /// Lets the device round operands, to be faster.
+    /// Sets how much the device may round the operands to run faster.
     pub fn precision(self, precision: Precision) -> Self {
         Self { precision, ..self }
     }
 
-    /// As [`matmul`](fn@crate::matmul). `b` may have another type than `a`.
+    /// Computes [`matmul`](fn@crate::matmul) with this epilogue. `b` may have a different element type from
+    /// `a`.
     ///
     /// # Errors
     ///
-    /// As for that, or if a scale is not finite, or the addend or the bias does not broadcast.
+    /// As for [`matmul`](fn@crate::matmul), or if `alpha` or `beta` is not finite, or the addend or the bias
+    /// does not broadcast to the result.
     pub fn matmul<W: Real>(self, a: &Tensor<T>, b: &Tensor<W>) -> Result<Tensor<T>, Error> {
         pooled(a.device(), |y| self.matmul_into(a, b, y))
     }
 
-    /// [`Gemm::matmul`], into your [output](crate#outputs).
+    /// Like [`Gemm::matmul`], but writes to the [output](crate#outputs) that you pass.
     pub fn matmul_into<W: Real>(
         self,
         a: &Tensor<T>,
@@ -96,7 +98,7 @@ impl<'a, T: Real> Gemm<'a, T> {
         write("matmul", y, |y| self.prepare(Call::new("matmul", a))?.run((a, b, false), y))
     }
 
-    /// As [`linear`](crate::linear).
+    /// Computes [`linear`](crate::linear), which is `x·weightᵀ`, with this epilogue.
     ///
     /// # Errors
     ///
@@ -105,7 +107,7 @@ impl<'a, T: Real> Gemm<'a, T> {
         pooled(x.device(), |y| self.linear_into(x, weight, y))
     }
 
-    /// [`Gemm::linear`], into your [output](crate#outputs).
+    /// Like [`Gemm::linear`], but writes to the [output](crate#outputs) that you pass.
     pub fn linear_into(
         self,
         x: &Tensor<T>,
@@ -115,15 +117,16 @@ impl<'a, T: Real> Gemm<'a, T> {
         write("linear", y, |y| self.prepare(Call::new("linear", x))?.run((x, weight, true), y))
     }
 
-    /// [`Gemm::linear`] of the [`rms_norm`](fn@crate::rms_norm) of `x`, whose weight is `norm`.
+    /// Applies [`rms_norm`](fn@crate::rms_norm) to `x`, with `norm` as the norm's weight, and then
+    /// [`Gemm::linear`].
     ///
-    /// Up to 4 rows of up to 8,192 values take one launch, and are not rounded to their type between.
-    /// For that, the weight's rows must be contiguous, and `eps` at least 10⁻³⁰. Where the CPU device
-    /// rounds them to 8 bits, that takes another.
+    /// The two are fused into one launch for up to 4 rows of up to 8,192 values, if the rows of `weight` are
+    /// contiguous and `eps` is at least 10⁻³⁰. The normalised rows are then not rounded to `T`. If the CPU
+    /// device rounds them to 8 bits, that takes a second launch.
     ///
     /// # Errors
     ///
-    /// As for those two.
+    /// As for [`rms_norm`](fn@crate::rms_norm) and [`Gemm::linear`].
     pub fn rms_norm_linear(
         self,
         x: &Tensor<T>,
@@ -133,7 +136,7 @@ impl<'a, T: Real> Gemm<'a, T> {
         pooled(x.device(), |y| self.rms_norm_linear_into(x, (norm, eps), weight, y))
     }
 
-    /// [`Gemm::rms_norm_linear`], into your [output](crate#outputs).
+    /// Like [`Gemm::rms_norm_linear`], but writes to the [output](crate#outputs) that you pass.
     pub fn rms_norm_linear_into(
         self,
         x: &Tensor<T>,

@@ -55,8 +55,8 @@ pub(crate) fn norm_backward_columns<T: Float>(
     column.give(grad_weight, T::from_f32(weighted));
 }
 
-/// The gradients of `x`, the weight and the bias, from that of the result of
-/// [`layer_norm`](crate::layer_norm).
+/// The backward pass of [`layer_norm`](crate::layer_norm), which returns the gradients of `x`, the weight and
+/// the bias.
 ///
 /// After [`add_layer_norm`](crate::add_layer_norm), `x` is the sum that it returned.
 ///
@@ -72,7 +72,7 @@ pub fn layer_norm_backward<T: Real>(
     pooled_all(x.device(), |grads| layer_norm_backward_into(grad, x, weight, eps, grads))
 }
 
-/// [`layer_norm_backward`], into your [outputs](crate#outputs).
+/// Like [`layer_norm_backward`], but writes to the [outputs](crate#outputs) that you pass.
 pub fn layer_norm_backward_into<T: Real>(
     grad: &Tensor<T>,
     x: &Tensor<T>,
@@ -86,7 +86,7 @@ pub fn layer_norm_backward_into<T: Real>(
     })
 }
 
-/// The gradients of `x` and the weight, from that of the result of [`rms_norm`](crate::rms_norm).
+/// The backward pass of [`rms_norm`](crate::rms_norm), which returns the gradients of `x` and the weight.
 ///
 /// After [`add_rms_norm`](crate::add_rms_norm), `x` is the sum that it returned.
 ///
@@ -102,7 +102,7 @@ pub fn rms_norm_backward<T: Real>(
     pooled_all(x.device(), |grads| rms_norm_backward_into(grad, x, weight, eps, grads))
 }
 
-/// [`rms_norm_backward`], into your [outputs](crate#outputs).
+/// Like [`rms_norm_backward`], but writes to the [outputs](crate#outputs) that you pass.
 pub fn rms_norm_backward_into<T: Real>(
     grad: &Tensor<T>,
     x: &Tensor<T>,

@@ -30,10 +30,11 @@ pub(crate) fn fold_moments(
 }
 
 operation! {
-    /// `(x - mean) / √(var + eps) · weight + bias`, for `x` of `[batch, channels, ..]` and the others of `[channels]`.
+    /// Batch norm with the statistics that you pass: `(x - mean) / √(var + eps) · weight + bias`.
     ///
-    /// For inference, pass the running statistics. For those of the batch, pass what
-    /// [`var_mean`](crate::var_mean) gives along all axes but 1, with a correction of 0.
+    /// `x` is `[batch, channels, ..]`, and the other tensors are `[channels]`. For inference, pass the running
+    /// statistics. To use the batch's own statistics, compute [`var_mean`](crate::var_mean) along every axis
+    /// except axis 1, with a correction of 0.
     ///
     /// # Errors
     ///
@@ -47,8 +48,10 @@ operation! {
 }
 
 operation! {
-    /// Normalises each of so many `groups` of channels of each image of `[batch, channels, ..]`. It then
-    /// applies `weight` and `bias`, which are `[channels]`. With a group for each channel, it is an instance norm.
+    /// Group norm of `x`, which is `[batch, channels, ..]`, like `torch.nn.functional.group_norm`.
+    ///
+    /// It splits each image's channels into `groups` groups, normalises each group, and applies `weight` and
+    /// `bias`, which are `[channels]`. With one group for each channel, this is instance norm.
     ///
     /// # Errors
     ///

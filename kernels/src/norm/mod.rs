@@ -46,27 +46,27 @@ row_kernel!(
 );
 
 operation! {
-    /// `(x - mean) / sqrt(variance + eps) · weight + bias`, along the last axis.
+    /// Layer norm along the last axis: `(x - mean) / sqrt(variance + eps) · weight + bias`.
     ///
     /// # Errors
     ///
-    /// Unless `weight` and `bias` are vectors as long as that axis, and `eps` is finite and not
-    /// negative.
+    /// If `weight` or `bias` is not a vector as long as the last axis, or `eps` is negative or not finite.
     layer_norm, layer_norm_into(x, weight, bias; eps: f32) -> y: T =
         |call| forward(call, x, None, weight, Some(bias), eps, y)
 }
 
 operation! {
-    /// `x / sqrt(mean(x²) + eps) · weight`, along the last axis.
+    /// RMS norm along the last axis: `x / sqrt(mean(x²) + eps) · weight`.
     ///
     /// # Errors
     ///
-    /// Unless `weight` is a vector as long as that axis, and `eps` is finite and not negative.
+    /// If `weight` is not a vector as long as the last axis, or `eps` is negative or not finite.
     rms_norm, rms_norm_into(x, weight; eps: f32) -> y: T =
         |call| forward(call, x, None, weight, None, eps, y)
 }
 
-/// The [`layer_norm`] of `x + residual`, and then that sum, from one kernel.
+/// A fused residual add and [`layer_norm`], which returns the normalised `x + residual` and then the sum
+/// itself.
 ///
 /// # Errors
 ///
@@ -81,7 +81,7 @@ pub fn add_layer_norm<T: Real>(
     pooled_all(x.device(), |results| add_layer_norm_into(x, residual, weight, bias, eps, results))
 }
 
-/// [`add_layer_norm`], into your [outputs](crate#outputs).
+/// Like [`add_layer_norm`], but writes to the [outputs](crate#outputs) that you pass.
 pub fn add_layer_norm_into<T: Real>(
     x: &Tensor<T>,
     residual: &Tensor<T>,
@@ -96,7 +96,7 @@ pub fn add_layer_norm_into<T: Real>(
     })
 }
 
-/// The [`rms_norm`] of `x + residual`, and then that sum, from one kernel.
+/// A fused residual add and [`rms_norm`], which returns the normalised `x + residual` and then the sum itself.
 ///
 /// # Errors
 ///
@@ -110,7 +110,7 @@ pub fn add_rms_norm<T: Real>(
     pooled_all(x.device(), |results| add_rms_norm_into(x, residual, weight, eps, results))
 }
 
-/// [`add_rms_norm`], into your [outputs](crate#outputs).
+/// Like [`add_rms_norm`], but writes to the [outputs](crate#outputs) that you pass.
 pub fn add_rms_norm_into<T: Real>(
     x: &Tensor<T>,
     residual: &Tensor<T>,

@@ -21,7 +21,7 @@ pub struct Adam {
 }
 
 impl Adam {
-    /// PyTorch's defaults: betas of 0.9 and 0.999, an `eps` of 10⁻⁸, and no weight decay.
+    /// Adam with PyTorch's defaults: betas of 0.9 and 0.999, an `eps` of 10⁻⁸, and no weight decay.
     pub fn new(learning_rate: f32) -> Self {
         Self {
             learning_rate,
@@ -32,7 +32,7 @@ impl Adam {
         }
     }
 
-    /// Sets how much a step keeps of the mean gradient, and of its mean square.
+    /// Sets the decay rates of the running means of the gradient and of its square.
     pub fn betas(self, beta1: f32, beta2: f32) -> Self {
         Self { betas: [beta1, beta2], ..self }
     }
@@ -47,7 +47,7 @@ impl Adam {
         Self { weight_decay, is_decoupled: false, ..self }
     }
 
-    /// Makes it AdamW: each step first scales the parameter by `1 - learning_rate · weight_decay`.
+    /// Selects AdamW, in which each step first scales the parameter by `1 - learning_rate · weight_decay`.
     pub fn decoupled_weight_decay(self, weight_decay: f32) -> Self {
         Self { weight_decay, is_decoupled: true, ..self }
     }
@@ -119,15 +119,15 @@ pub(crate) fn adam<T: Float, const W: usize>(
     }
 }
 
-/// One step of Adam or AdamW, in one launch.
+/// Updates `param` with one step of Adam or AdamW, in one launch.
 ///
 /// `m` and `v` are the running means of the gradient and of its square. They start as zeros, and
 /// are `f32` whatever the parameter's type. `step` counts from 1.
 ///
 /// # Errors
 ///
-/// If the shapes differ, `step` is 0, or a setting is out of its range. In a
-/// [recording](Device::record), whose replays could not advance `step`: there, use [`adam_step_recordable`].
+/// If the shapes differ, `step` is 0, or an option is out of range. It also fails in a
+/// [recording](Device::record), because a replay could not advance `step`. Use [`adam_step_recordable`] there.
 pub fn adam_step<T: Real>(
     param: &mut impl Writable<T>,
     grad: &Tensor<T>,
@@ -141,14 +141,14 @@ pub fn adam_step<T: Real>(
     claim(call, (options.at_step(call, Some(step))?, None), param, grad, (m, v))
 }
 
-/// As [`adam_step`], with the number of steps taken so far in a tensor of one element, which starts as 0.
+/// A form of [`adam_step`] that can be [recorded](Device::record), because its step count is on the device.
 ///
-/// So it can be [recorded](Device::record). [`increment`](crate::increment) that tensor after the last
-/// parameter's step.
+/// `steps_taken` is a one-element tensor that starts at 0. Call [`increment`](crate::increment) on it after you
+/// have updated the last parameter.
 ///
 /// # Errors
 ///
-/// If the shapes differ, or a setting is out of its range.
+/// If the shapes differ, or an option is out of range.
 pub fn adam_step_recordable<T: Real>(
     param: &mut impl Writable<T>,
     grad: &Tensor<T>,

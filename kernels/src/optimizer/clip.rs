@@ -22,11 +22,12 @@ pub(crate) fn shrink<T: Float>(max_norm: f32, norm: &[f32], grad: &mut [T]) {
     }
 }
 
-/// Scales all gradients by one factor, so that together they have an L2 norm of at most `max_norm`.
+/// Scales all gradients in place so that their total L2 norm is at most `max_norm`, like PyTorch's
+/// `clip_grad_norm_`.
 ///
-/// It returns the norm that they had, as a scalar on the device, and does not wait for it. As in
-/// PyTorch, a norm of NaN makes every gradient NaN, and an infinite one makes the finite ones zero.
-/// The norm is infinite only if a gradient is, or if the norm itself is past `f32::MAX`.
+/// It returns the norm before clipping, as a scalar on the device, and does not wait for it. As in PyTorch, a
+/// NaN norm makes every gradient NaN, and an infinite norm makes the finite gradients zero. The norm is
+/// infinite only if a gradient is infinite, or if the norm itself exceeds `f32::MAX`.
 ///
 /// # Errors
 ///

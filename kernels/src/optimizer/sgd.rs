@@ -22,12 +22,13 @@ pub struct Sgd {
 }
 
 impl Sgd {
-    /// Plain descent, with no momentum and no weight decay.
+    /// Plain SGD, with no momentum and no weight decay.
     pub fn new(learning_rate: f32) -> Self {
         Self { learning_rate, momentum: 0.0, weight_decay: 0.0, nesterov: false }
     }
 
-    /// Steps along a velocity, which becomes `momentum · velocity + grad`.
+    /// Sets the momentum. Each step updates the velocity to `momentum · velocity + grad`, and uses that in
+    /// place of the gradient.
     pub fn momentum(self, momentum: f32) -> Self {
         Self { momentum, ..self }
     }
@@ -37,7 +38,8 @@ impl Sgd {
         Self { weight_decay, ..self }
     }
 
-    /// Steps along `grad + momentum · velocity`, with the new velocity.
+    /// Selects Nesterov momentum, in which each step uses `grad + momentum · velocity` with the updated
+    /// velocity.
     pub fn nesterov(self) -> Self {
         Self { nesterov: true, ..self }
     }
@@ -83,14 +85,14 @@ impl<'a> Velocity<'a> for Option<&'a mut Tensor<f32>> {
     }
 }
 
-/// One step of `torch.optim.SGD`, in one launch.
+/// Updates `param` with one step of stochastic gradient descent, like `torch.optim.SGD`, in one launch.
 ///
-/// `velocity` starts as zeros, and is `f32` whatever the parameter's type. With no momentum it may
-/// be `None`.
+/// `velocity` is the momentum buffer. It starts as zeros, and is `f32` whatever the parameter's type. With no
+/// momentum, it may be `None`.
 ///
 /// # Errors
 ///
-/// If the shapes differ, a setting is negative or not finite, or the momentum has no velocity.
+/// If the shapes differ, an option is negative or not finite, or there is momentum but no `velocity`.
 pub fn sgd_step<'a, T: Real>(
     param: &mut impl Writable<T>,
     grad: &Tensor<T>,

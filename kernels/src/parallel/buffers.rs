@@ -1,6 +1,6 @@
 //! Scans, compaction, sorts and histograms on plain buffers, to run between kernels of your own.
 //!
-//! Each takes a [`Buffer`] or a view of one, and none waits for the device.
+//! Each function takes a [`Buffer`] or a view of one, and none waits for the device.
 //!
 //! ```
 //! use kernels::{Device, buffers};
@@ -24,7 +24,7 @@ use super::topk::first_in_order;
 use crate::Scalar;
 use crate::call::Call;
 
-/// `f32`, `i32` or `u32`.
+/// A 32-bit element type that these functions accept: `f32`, `i32` or `u32`.
 pub trait Word: Scalar {}
 
 impl Word for f32 {}
@@ -61,11 +61,11 @@ fn scan<T: Word>(
     Fold::sum(T::DTYPE).scan(is_exclusive, [1, x.len(), 1], x.cast()?, y.cast()?)
 }
 
-/// Writes the sum of each element and all before it. Integers wrap.
+/// Writes the inclusive prefix sum of `x` to `y`. Integers wrap on overflow.
 ///
 /// # Errors
 ///
-/// Unless `y` is as long as `x`.
+/// If `x` and `y` differ in length.
 pub fn inclusive_sum<'a, T: Word>(
     x: impl IntoView<'a, T>,
     y: impl IntoViewMut<'a, T>,
@@ -73,11 +73,11 @@ pub fn inclusive_sum<'a, T: Word>(
     scan("inclusive_sum", false, x.into_view(), y.into_view_mut())
 }
 
-/// Writes the sum of all the elements before each, which for the first is 0.
+/// Writes the exclusive prefix sum of `x` to `y`, so the first element of `y` is 0.
 ///
 /// # Errors
 ///
-/// Unless `y` is as long as `x`.
+/// If `x` and `y` differ in length.
 pub fn exclusive_sum<'a, T: Word>(
     x: impl IntoView<'a, T>,
     y: impl IntoViewMut<'a, T>,
@@ -85,12 +85,12 @@ pub fn exclusive_sum<'a, T: Word>(
     scan("exclusive_sum", true, x.into_view(), y.into_view_mut())
 }
 
-/// Copies the elements for which `keep` is true to the front of `y`, in their order, and writes how
-/// many they are to `count`. The rest of `y` stays as it is.
+/// Stream compaction: copies the elements for which `keep` is true to the front of `y`, in order, and writes
+/// their number to `count`. The rest of `y` is unchanged.
 ///
 /// # Errors
 ///
-/// Unless `keep` and `y` are as long as `x`, and `count` has one element.
+/// If `keep` or `y` differs in length from `x`, or `count` does not have exactly one element.
 pub fn compact<'a, T: Word>(
     x: impl IntoView<'a, T>,
     keep: impl IntoView<'a, bool>,
@@ -107,17 +107,18 @@ pub fn compact<'a, T: Word>(
     compact_words(x.cast()?, keep, y.cast()?, count)
 }
 
-/// Sorts in ascending order, with NaN last.
+/// Sorts `keys` in place in ascending order, with NaN last.
 pub fn sort<'a, K: Word>(keys: impl IntoViewMut<'a, K>) -> Result<(), Error> {
     sort_in_place("sort", keys.into_view_mut(), None)
 }
 
-/// As [`sort`], and each value moves with its key. Equal keys keep their order. To sort larger values,
-/// sort their indices.
+/// Sorts `keys` in place as [`sort`] does, and moves each value with its key.
+///
+/// The sort is stable. For values larger than 32 bits, sort their indices instead.
 ///
 /// # Errors
 ///
-/// Unless there are as many values as keys.
+/// If `keys` and `values` differ in length.
 pub fn sort_by_key<'a, K: Word, V: Word>(
     keys: impl IntoViewMut<'a, K>,
     values: impl IntoViewMut<'a, V>,
@@ -144,11 +145,12 @@ fn sort_in_place<K: Word>(
     values.map_or(Ok(()), |mut values| values.copy_from(&sorted[1]))
 }
 
-/// Fills `values` with the greatest elements and `indices` with their places, as [`topk`](fn@crate::topk) does.
+/// Fills `values` with the largest elements of `x` and `indices` with their indices, as
+/// [`topk`](fn@crate::topk) does.
 ///
 /// # Errors
 ///
-/// Unless `values` and `indices` have one length, which is at most that of `x`.
+/// If `values` and `indices` differ in length, or are longer than `x`.
 pub fn topk<'a, T: Word>(
     x: impl IntoView<'a, T>,
     values: impl IntoViewMut<'a, T>,
@@ -164,11 +166,12 @@ pub fn topk<'a, T: Word>(
     first_in_order(call, order, [x.len(), k], x.cast()?, [values.cast()?, indices])
 }
 
-/// Counts the elements in each of as many equal bins as `counts` has, as [`histc`](crate::histc) does.
+/// Writes a histogram of `x` to `counts`, with one equal-width bin for each of its elements, as
+/// [`histc`](crate::histc) does.
 ///
 /// # Errors
 ///
-/// As for that.
+/// As for [`histc`](crate::histc).
 pub fn histogram<'a>(
     x: impl IntoView<'a, f32>,
     min: f32,
@@ -180,7 +183,8 @@ pub fn histogram<'a>(
     count(call, Some(Interval::new(call, counts.len(), min, max)?), x.cast()?, counts)
 }
 
-/// Counts how often each index of `counts` is in `x`. Greater elements are not counted.
+/// Writes the number of times that `i` occurs in `x` to `counts[i]`. Values past the end of `counts` are
+/// ignored.
 pub fn bincount<'a>(
     x: impl IntoView<'a, u32>,
     counts: impl IntoViewMut<'a, u32>,

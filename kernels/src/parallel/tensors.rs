@@ -13,7 +13,7 @@ use crate::pointwise::Words;
 use crate::{Real, Scalar, Tensor};
 
 operation! {
-    /// The running sum along `axis`. That of integers has 32 bits.
+    /// The cumulative sum along `axis`. Integers are summed in 32 bits.
     ///
     /// # Errors
     ///
@@ -23,7 +23,7 @@ operation! {
 }
 
 operation! {
-    /// The running product along `axis`. That of integers has 32 bits.
+    /// The cumulative product along `axis`. Integers are multiplied in 32 bits.
     ///
     /// # Errors
     ///
@@ -46,8 +46,8 @@ fn scan<T: Scalar>(
     y.write_as_words(|y| fold.scan(false, shape, x.view()?, y))
 }
 
-/// The elements in ascending order along `axis`, and where each was. Equal ones keep their order,
-/// and NaN comes last.
+/// Sorts along `axis` in ascending order, and returns the values and their original indices. The sort is
+/// stable, and NaN comes last.
 ///
 /// # Errors
 ///
@@ -56,7 +56,8 @@ pub fn sort<T: Scalar>(x: &Tensor<T>, axis: isize) -> Result<(Tensor<T>, Tensor<
     in_order(Call::new("sort", x), x, axis, false, None)
 }
 
-/// As [`sort`], from NaN and the greatest down. Equal elements still keep their order.
+/// Sorts along `axis` in descending order, and returns the values and their original indices. Like [`sort`], it
+/// is stable. NaN comes first.
 ///
 /// # Errors
 ///
@@ -68,11 +69,11 @@ pub fn sort_descending<T: Scalar>(
     in_order(Call::new("sort", x), x, axis, true, None)
 }
 
-/// The first `k` of what [`sort_descending`] gives.
+/// The `k` largest elements along `axis` and their indices, in the order that [`sort_descending`] gives.
 ///
 /// # Errors
 ///
-/// If there is no such axis, or it has fewer elements.
+/// If there is no such axis, or it has fewer than `k` elements.
 pub fn topk<T: Scalar>(
     x: &Tensor<T>,
     k: usize,
@@ -108,8 +109,8 @@ fn in_order<T: Scalar>(
     Ok((values.transpose(axis, -1)?.contiguous()?, indices.transpose(axis, -1)?.contiguous()?))
 }
 
-/// A vector that starts with the elements of `x` where `mask` is true and goes on with zeros, and the
-/// number of those elements. Unlike [`masked_select`], it does not wait for the device.
+/// Packs the elements of `x` where `mask` is true at the front of a zero-padded vector, and returns that vector
+/// and their count. Unlike [`masked_select`], it does not wait for the device.
 ///
 /// # Errors
 ///
@@ -121,7 +122,8 @@ pub fn compact<T: Scalar>(
     select(Call::new("compact", x), x, mask, true)
 }
 
-/// A vector of the elements of `x` where `mask` is true. It waits for the device, to learn their number.
+/// A vector of the elements of `x` where `mask` is true. It waits for the device, because the result's length
+/// depends on the data.
 ///
 /// # Errors
 ///
@@ -136,7 +138,7 @@ pub fn masked_select<T: Scalar>(x: &Tensor<T>, mask: &Tensor<bool>) -> Result<Te
 ///
 /// # Errors
 ///
-/// As for that.
+/// As for [`masked_select`].
 pub async fn masked_select_async<T: Scalar>(
     x: &Tensor<T>,
     mask: &Tensor<bool>,
@@ -169,18 +171,19 @@ fn select<T: Scalar>(
 }
 
 operation! {
-    /// How many elements lie in each of `bins` equal parts of the interval from `min` to `max`. The last
-    /// bin includes `max`. NaN and the elements outside are not counted.
+    /// A histogram of `x` with `bins` equal-width bins from `min` to `max`, like `torch.histc`.
+    ///
+    /// The last bin includes `max`. NaN and elements outside the range are not counted.
     ///
     /// # Errors
     ///
-    /// Unless `min` is below `max`, both are finite, and there are from 1 to 2²⁴ bins.
+    /// If `min` is not less than `max`, either is not finite, or `bins` is not between 1 and 2²⁴.
     fn histc, histc_into<T: Real>(x: &Tensor<T>, bins: usize, min: f32, max: f32) -> y: u32 =
         |call| count(call, Some(Interval::new(call, bins, min, max)?), x, bins, y)
 }
 
 operation! {
-    /// How often each number below `bins` is in `x`. Other numbers are not counted.
+    /// Counts how often each value from 0 to `bins - 1` occurs in `x`. Other values are ignored.
     fn bincount, bincount_into<T: crate::Bitwise>(x: &Tensor<T>, bins: usize) -> y: u32 =
         |call| count(call, None, x, bins, y)
 }

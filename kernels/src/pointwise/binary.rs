@@ -34,23 +34,23 @@ macro_rules! functions {
 }
 
 functions! { Numeric, &Tensor<T> => T:
-    add, add_into = Add, "`a + b`, with broadcasting. The operator also takes a number.";
-    sub, sub_into = Sub, "`a - b`, with broadcasting. The operator also takes a number.";
-    mul, mul_into = Mul, "`a · b` for each element, with broadcasting. The operator also takes a number.";
-    div, div_into = Div, "`a / b`, with broadcasting. Integers are rounded towards zero, and give 0 if `b` is 0.";
+    add, add_into = Add, "`a + b`, with broadcasting. To add a scalar, use the `+` operator.";
+    sub, sub_into = Sub, "`a - b`, with broadcasting. To subtract a scalar, use the `-` operator.";
+    mul, mul_into = Mul, "`a * b` for each element, with broadcasting. For a scalar, use the `*` operator.";
+    div, div_into = Div, "`a / b`, with broadcasting. Integer division rounds towards zero, and gives 0 if `b` is 0.";
 }
 
 functions! { Numeric, impl Operand<T> => T:
     floor_divide, floor_divide_into = FloorDivide, "`a / b`, rounded down. Integers give 0 if `b` is 0.";
-    remainder, remainder_into = Remainder, "What [`floor_divide`] leaves over, which has the sign of `b`.";
-    fmod, fmod_into = Fmod, "Rust's `a % b`, which has the sign of `a`. Integers give 0 if `b` is 0.";
-    maximum, maximum_into = Maximum, "The greater of each pair. It is NaN if either is.";
-    minimum, minimum_into = Minimum, "The lesser of each pair. It is NaN if either is.";
+    remainder, remainder_into = Remainder, "The remainder of [`floor_divide`], with the sign of `b`, like PyTorch's `%`.";
+    fmod, fmod_into = Fmod, "The remainder with the sign of `a`, like Rust's `%`. Integers give 0 if `b` is 0.";
+    maximum, maximum_into = Maximum, "The elementwise maximum of `a` and `b`. It is NaN if either is NaN.";
+    minimum, minimum_into = Minimum, "The elementwise minimum of `a` and `b`. It is NaN if either is NaN.";
 }
 
 functions! { Real, impl Operand<T> => T:
-    atan2, atan2_into = Atan2, "The angle of the point whose y is `a` and whose x is `b`.";
-    hypot, hypot_into = Hypot, "`√(a² + b²)`, with no overflow on the way.";
+    atan2, atan2_into = Atan2, "The four-quadrant arctangent of `a / b`, in radians.";
+    hypot, hypot_into = Hypot, "`√(a² + b²)`, computed without intermediate overflow.";
 }
 
 functions! { Scalar, impl Operand<T> => bool:
@@ -63,13 +63,13 @@ functions! { Scalar, impl Operand<T> => bool:
 }
 
 functions! { Bitwise, impl Operand<T> => T:
-    bitwise_and, bitwise_and_into = And, "`a & b` for each element. For `bool`s, it is the logical and.";
-    bitwise_or, bitwise_or_into = Or, "`a | b` for each element. For `bool`s, it is the logical or.";
+    bitwise_and, bitwise_and_into = And, "`a & b` for each element. For `bool`s, it is logical AND.";
+    bitwise_or, bitwise_or_into = Or, "`a | b` for each element. For `bool`s, it is logical OR.";
     bitwise_xor, bitwise_xor_into = Xor, "`a ^ b` for each element.";
 }
 
 operation! {
-    /// `!x` for each element. For `bool`s, it is the logical not.
+    /// `!x` for each element. For `bool`s, it is logical NOT.
     fn bitwise_not, bitwise_not_into<T: Bitwise>(x: &Tensor<T>) -> y: T = |call: Call| {
         let ones = if T::DTYPE == crate::dtype::DType::Bool { 1 } else { u32::MAX };
         Binary::Xor.write(call, [x.__input(call)?, Input::constant(ones)], y)
@@ -77,7 +77,7 @@ operation! {
 }
 
 operation! {
-    /// `a` to the power of `b`. For integers, a fraction is rounded towards zero.
+    /// Raises `a` to the power of `b`, elementwise. For integers, a fractional result is rounded towards zero.
     ///
     /// # Errors
     ///

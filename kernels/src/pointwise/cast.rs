@@ -11,10 +11,11 @@ use crate::tensor::{Layout, Tensor};
 use crate::{Real, Scalar, Writable};
 
 impl<T: Scalar> Tensor<T> {
-    /// The elements as another type. For the same type, this is a clone.
+    /// Converts the elements to type `U`. If they already have that type, it returns a clone.
     ///
-    /// It converts as Rust's `as` does. A float is rounded to the nearest float, or towards zero to
-    /// the nearest integer that the type has, and NaN gives 0. An integer wraps. All but zero is `true`.
+    /// It converts as Rust's `as` does. Between floats, it rounds to the nearest value. From a float to an
+    /// integer, it rounds towards zero and saturates, and NaN gives 0. Between integers, it wraps. Any nonzero
+    /// value converts to `true`.
     pub fn to_dtype<U: Scalar>(&self) -> Result<Tensor<U>, Error> {
         match (self as &dyn Any).downcast_ref::<Tensor<U>>() {
             Some(same) => Ok(same.clone()),
@@ -22,7 +23,7 @@ impl<T: Scalar> Tensor<T> {
         }
     }
 
-    /// [`Tensor::to_dtype`], into your [output](crate#outputs).
+    /// Like [`Tensor::to_dtype`], but writes to the [output](crate#outputs) that you pass.
     pub fn to_dtype_into<U: Scalar>(&self, y: &mut impl Writable<U>) -> Result<(), Error> {
         let call = Call::new("to_dtype", self).cutting();
         write(call.name, y, |y| self.convert_to(call.output(y, self.shape())?))

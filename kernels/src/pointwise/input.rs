@@ -10,9 +10,9 @@ use crate::erased::Bytes;
 use crate::tensor::{Layout, Walk};
 use crate::{Real, Scalar, Tensor};
 
-/// A tensor of `T`, a reference to one, or a number that stands for all elements.
+/// An argument of an elementwise operation: a tensor of `T`, a reference to one, or a scalar that is broadcast.
 ///
-/// The number is an `f32` beside any [`Real`] type, and otherwise a `T`.
+/// The scalar is an `f32` if `T` is any [`Real`] type, and otherwise a `T`.
 #[diagnostic::on_unimplemented(
     message = "expected a `Tensor<{T}>` or a number, found `{Self}`",
     note = "beside floats the number is an `f32`; `to_dtype` converts a tensor"

@@ -126,7 +126,8 @@ macro_rules! updates {
                 fn div_(x, b) where Numeric = Binary::Div, [x, b];
                 /// Raises to the power of `b` in place.
                 fn pow_(x, b) where Numeric = Binary::Pow, [x, b];
-                /// [`clamp`](crate::clamp), in place.
+                /// Limits each element to the range from `min` to `max` in place, as [`clamp`](crate::clamp)
+                /// does.
                 fn clamp_(x, min, max) where Numeric = Ternary::Clamp, [x, min, max];
             }
 

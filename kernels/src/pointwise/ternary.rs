@@ -9,7 +9,8 @@ use crate::dtype::DType;
 use crate::{Numeric, Scalar, Tensor};
 
 operation! {
-    /// `a` where `condition` is true, and `b` elsewhere. It is PyTorch's `where`, which Rust has reserved.
+    /// Selects `a` where `condition` is true, and `b` elsewhere. This is `torch.where`, renamed because `where`
+    /// is a Rust keyword.
     ///
     /// # Errors
     ///
@@ -19,7 +20,7 @@ operation! {
 }
 
 operation! {
-    /// `x`, with `value` where `mask` is true.
+    /// A copy of `x` with `value` wherever `mask` is true.
     ///
     /// # Errors
     ///
@@ -29,8 +30,9 @@ operation! {
 }
 
 operation! {
-    /// `minimum(maximum(x, min), max)`. For one bound alone, use [`maximum`](crate::maximum) or
-    /// [`minimum`](crate::minimum).
+    /// Limits each element to the range from `min` to `max`, as `minimum(maximum(x, min), max)`.
+    ///
+    /// To apply only one bound, use [`maximum`](crate::maximum) or [`minimum`](crate::minimum).
     ///
     /// # Errors
     ///
@@ -40,7 +42,7 @@ operation! {
 }
 
 impl<T: Numeric> Tensor<T> {
-    /// A vector of `start`, `start + step` and so on, up to but without `end`.
+    /// A vector of `start`, `start + step` and so on, up to but not including `end`.
     ///
     /// ```
     /// # use kernels::{Device, Tensor};

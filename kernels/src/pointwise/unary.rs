@@ -15,22 +15,22 @@ macro_rules! functions {
 }
 
 functions! { Numeric -> T:
-    abs, abs_into = Abs, "`|x|`.";
-    neg, neg_into = Neg, "`-x`.";
-    sign, sign_into = Sign, "-1, 0 or 1. As in PyTorch, NaN gives 0.";
-    square, square_into = Square, "`x²`.";
+    abs, abs_into = Abs, "The absolute value of each element.";
+    neg, neg_into = Neg, "Negates each element.";
+    sign, sign_into = Sign, "The sign of each element: -1, 0 or 1. As in PyTorch, NaN gives 0.";
+    square, square_into = Square, "The square of each element.";
 }
 
 functions! { Real -> T:
-    sqrt, sqrt_into = Sqrt, "`√x`.";
-    rsqrt, rsqrt_into = Rsqrt, "`1 / √x`.";
-    reciprocal, reciprocal_into = Reciprocal, "`1 / x`.";
-    floor, floor_into = Floor, "The greatest whole number that is not above `x`.";
-    ceil, ceil_into = Ceil, "The least whole number that is not below `x`.";
-    round, round_into = Round, "The nearest whole number, and of two the even one.";
-    trunc, trunc_into = Trunc, "`x` without its fraction.";
-    exp, exp_into = Exp, "`eˣ`.";
-    exp2, exp2_into = Exp2, "`2ˣ`.";
+    sqrt, sqrt_into = Sqrt, "The square root of each element.";
+    rsqrt, rsqrt_into = Rsqrt, "The reciprocal square root, `1 / √x`.";
+    reciprocal, reciprocal_into = Reciprocal, "The reciprocal, `1 / x`.";
+    floor, floor_into = Floor, "Rounds each element down to a whole number.";
+    ceil, ceil_into = Ceil, "Rounds each element up to a whole number.";
+    round, round_into = Round, "Rounds each element to the nearest whole number, with ties to even.";
+    trunc, trunc_into = Trunc, "Rounds each element towards zero.";
+    exp, exp_into = Exp, "The exponential, `eˣ`.";
+    exp2, exp2_into = Exp2, "The base-2 exponential, `2ˣ`.";
     expm1, expm1_into = Expm1, "`eˣ - 1`, which stays accurate near 0.";
     log, log_into = Log, "The natural logarithm.";
     log2, log2_into = Log2, "The logarithm to base 2.";

@@ -14,7 +14,7 @@ struct Block {
 }
 
 impl Quantization {
-    /// The values and the bytes of one block in a GGUF file, if it is one of that format's types.
+    /// The size of one block in a GGUF file, as `[values, bytes]`, or `None` if this is not a GGUF type.
     pub fn gguf_block(self) -> Option<[usize; 2]> {
         Some(match self {
             Int8 | Int4 => return None,

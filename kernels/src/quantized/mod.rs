@@ -19,31 +19,32 @@ use unpack::{blocks, look_up_rows, unpack};
 /// The longest K. Some drivers end loops after 65,535 rounds in all.
 const MAX_DEPTH: usize = 1 << 16;
 
-/// The integers of a [`Quantized`] weight. Each 32 of them, along K, share a scale.
+/// The storage format of a [`Quantized`] weight. Each block of 32 values along K shares a scale (16 in `Q6K`).
 ///
-/// [`Quantized::new`] makes the first two. The others are the types of GGUF files, for [`Quantized::from_gguf`].
+/// [`Quantized::new`] produces `Int8` and `Int4`. The others are GGUF's types, which [`Quantized::from_gguf`]
+/// loads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Quantization {
-    /// From -128 to 127: 8.5 bits a value.
+    /// Integers from -128 to 127, which take 8.5 bits per value with their scales.
     Int8,
-    /// From -8 to 7: 4.5 bits a value.
+    /// Integers from -8 to 7, which take 4.5 bits per value with their scales.
     Int4,
-    /// 8.5 bits a value.
+    /// GGUF's `Q8_0`, which takes 8.5 bits per value.
     Q8_0,
-    /// 4.5 bits a value.
+    /// GGUF's `Q4_0`, which takes 4.5 bits per value.
     Q4_0,
-    /// 5 bits a value, with a minimum for each block.
+    /// GGUF's `Q4_1`, which also stores a minimum for each block, and takes 5 bits per value.
     Q4_1,
-    /// 5.5 bits a value.
+    /// GGUF's `Q5_0`, which takes 5.5 bits per value.
     Q5_0,
-    /// 6 bits a value, with a minimum for each block.
+    /// GGUF's `Q5_1`, which also stores a minimum for each block, and takes 6 bits per value.
     Q5_1,
-    /// `Q4_K`, which takes 5 bits a value on a device.
+    /// GGUF's `Q4_K`, which takes 5 bits per value on the device.
     Q4K,
-    /// `Q5_K`, which takes 6 bits a value on a device.
+    /// GGUF's `Q5_K`, which takes 6 bits per value on the device.
     Q5K,
-    /// `Q6_K`, which takes 7 bits a value on a device.
+    /// GGUF's `Q6_K`, which takes 7 bits per value on the device.
     Q6K,
 }
 
@@ -62,8 +63,8 @@ impl Quantization {
     }
 }
 
-/// An `[N, K]` weight in blocks of small integers, for [`linear`](crate::linear) and
-/// [`lora`](fn@crate::lora). A clone shares its buffers.
+/// A block-quantised `[N, K]` weight, for [`linear`](crate::linear) and [`lora`](fn@crate::lora). Clones share
+/// the same memory.
 #[derive(Clone)]
 pub struct Quantized {
     quantization: Quantization,
@@ -74,12 +75,12 @@ pub struct Quantized {
 impl Quantized {
     /// Quantises `weight` on its device.
     ///
-    /// A value is off by at most 1/80 (`Int8`) or 1/5 (`Int4`) of the greatest magnitude in its
-    /// block. A block that holds NaN or an infinity becomes NaN.
+    /// The error of a value is at most 1/80 (`Int8`) or 1/5 (`Int4`) of the largest magnitude in its block. A
+    /// block that holds NaN or an infinity becomes NaN.
     ///
     /// # Errors
     ///
-    /// If the weight is not a matrix, K is over 65,536, or `quantization` is one of GGUF's.
+    /// If the weight is not a matrix, K is over 65,536, or `quantization` is a GGUF type.
     pub fn new<T: Real>(weight: &Tensor<T>, quantization: Quantization) -> Result<Self, Error> {
         let (call, shape) = (Call::new("quantize", weight), weight.shape());
         if !matches!(shape, [_, ..=MAX_DEPTH]) {
@@ -97,15 +98,15 @@ impl Quantized {
         }
     }
 
-    /// Uploads an `[N, K]` tensor of a GGUF file, given its `bytes` there.
+    /// Uploads an `[N, K]` weight from the `bytes` of a tensor in a GGUF file.
     ///
-    /// The values are the file's. Only the K types' two levels of scales are multiplied out and rounded
-    /// to `f16`, which changes each by at most 2⁻¹¹ of itself.
+    /// The values are exactly those in the file, except in the K-quants. Their two levels of scales are
+    /// multiplied together and rounded to `f16`, with a relative error of at most 2⁻¹¹.
     ///
     /// # Errors
     ///
-    /// If `quantization` is not one of GGUF's, K is over 65,536 or is not whole blocks, the number of
-    /// bytes does not fit the shape, or a scale is not finite.
+    /// If `quantization` is not a GGUF type, K is over 65,536 or is not a multiple of the block size, the
+    /// number of bytes does not match the shape, or a scale is not finite.
     pub fn from_gguf(
         device: &Device,
         bytes: &[u8],
@@ -137,37 +138,37 @@ impl Quantized {
         Ok(Self { quantization, shape, words })
     }
 
-    /// `[N, K]`.
+    /// The shape of the weight, `[N, K]`.
     pub fn shape(&self) -> &[usize] {
         &self.shape
     }
 
-    /// The kind of its integers.
+    /// The format in which the weight is stored.
     pub fn quantization(&self) -> Quantization {
         self.quantization
     }
 
-    /// The device that holds it.
+    /// The device that holds the weight.
     pub fn device(&self) -> &Device {
         self.words.device()
     }
 
-    /// The bytes of its integers and scales.
+    /// The size in bytes of the weight's integers and scales.
     pub fn bytes(&self) -> u64 {
         self.words.bytes()
     }
 
-    /// The values that it stands for.
+    /// Converts the whole weight to a tensor of floats.
     pub fn dequantize<T: Real>(&self) -> Result<Tensor<T>, Error> {
         pooled(self.device(), |y| self.dequantize_into(y))
     }
 
-    /// [`Quantized::dequantize`], into your [output](crate#outputs).
+    /// Like [`Quantized::dequantize`], but writes to the [output](crate#outputs) that you pass.
     pub fn dequantize_into<T: Real>(&self, y: &mut impl Writable<T>) -> Result<(), Error> {
         write("dequantize", y, |y| self.unpack_all(y))
     }
 
-    /// The values of the rows that `ids` name, as [`embedding`](fn@crate::embedding) gives them.
+    /// Looks up the rows at `ids` and dequantises them, like [`embedding`](fn@crate::embedding).
     ///
     /// # Errors
     ///

@@ -9,10 +9,11 @@ use crate::pointwise::access::Target;
 use crate::pointwise::{Input, Operand, Output, Pointwise, Ternary};
 use crate::{Real, Scalar, Tensor, increment};
 
-/// A seed, and the number of calls that have used it.
+/// A random number generator for tensors, which holds a seed and a count of the calls that have used it.
 ///
-/// Call `n` takes stream `n` of that seed's [`Rng`], two elements from each position. The count is on the
-/// device, so each replay of a [recording](Device::record) gets new numbers. It stops at 2³² - 1.
+/// The `n`th call uses stream `n` of that seed's [`Rng`], and gets two elements from each position in the
+/// stream. The count is on the device, so each replay of a [recording](Device::record) gets new numbers. The
+/// count stops at 2³² - 1, after which calls repeat the same numbers.
 ///
 /// ```
 /// use kernels::{Device, Generator, Tensor};
@@ -69,7 +70,7 @@ pub(crate) fn draw(
 }
 
 impl Generator {
-    /// One that no call has used.
+    /// Creates a generator on `device` from a seed.
     ///
     /// # Errors
     ///
@@ -78,7 +79,7 @@ impl Generator {
         Ok(Self { rng: Rng::new(seed, 0), calls: Tensor::zeros(device, &[1])? })
     }
 
-    /// The device on which it makes tensors.
+    /// The device on which this generator creates tensors.
     pub fn device(&self) -> &Device {
         self.calls.device()
     }
@@ -116,7 +117,7 @@ impl Generator {
     }
 }
 
-/// Numbers that are spread evenly from 0 up to 1, and the same on every device.
+/// A tensor of uniform random numbers that are at least 0 and less than 1. They are the same on every device.
 ///
 /// # Errors
 ///
@@ -132,7 +133,8 @@ pub fn rand<T: Real>(shape: &[usize], generator: &mut Generator) -> Result<Tenso
     generator.with(Call::on("rand", &device), (Distribution::Uniform, digits), shape, Ok)
 }
 
-/// Numbers from the standard normal distribution. Their last bits can differ between devices.
+/// A tensor of random numbers from the standard normal distribution. Their last bits can differ between
+/// devices.
 ///
 /// # Errors
 ///
@@ -142,12 +144,14 @@ pub fn randn<T: Real>(shape: &[usize], generator: &mut Generator) -> Result<Tens
     generator.with(Call::on("randn", &device), (Distribution::Normal, 0), shape, Ok)
 }
 
-/// `x` with each element made 0 with probability `p` and the others divided by `1 - p`, and the mask of
-/// those others, for [`dropout_backward`](fn@dropout_backward).
+/// Applies dropout: zeroes each element with probability `p`, and divides the rest by `1 - p`.
+///
+/// It returns the result and a mask of the elements that were kept, for
+/// [`dropout_backward`](fn@dropout_backward).
 ///
 /// # Errors
 ///
-/// Unless `p` is from 0 to 1.
+/// If `p` is not between 0 and 1.
 pub fn dropout<T: Real>(
     x: &Tensor<T>,
     p: f32,
@@ -161,11 +165,11 @@ pub fn dropout<T: Real>(
 }
 
 operation! {
-    /// The gradient of `x`, from that of the result of [`dropout`].
+    /// The backward pass of [`dropout`], which returns the gradient of its input.
     ///
     /// # Errors
     ///
-    /// Unless `p` is from 0 to 1, and `mask` has the shape of `grad`.
+    /// If `p` is not between 0 and 1, or `mask` and `grad` differ in shape.
     dropout_backward, dropout_backward_into(grad; mask: &Tensor<bool>, p: f32) -> y: T = |call: Call| {
         call.check_shape("the mask", mask, grad.shape())?;
         Ternary::Masked.write(call, [mask.__input(call)?, grad.__input(call)?, scale(call, p)?], y)

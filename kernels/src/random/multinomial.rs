@@ -34,15 +34,17 @@ pub(crate) fn find_drawn(
     }
 }
 
-/// Draws `count` indices along the last axis, each as often as its weight says. The weights need not add
-/// up to 1. Without `replacement`, no index is drawn twice from one row.
+/// Samples `count` indices along the last axis with probabilities proportional to `weights`, like
+/// `torch.multinomial`.
 ///
-/// A draw that cannot be made gives `u32::MAX`, an [index out of range](crate#indices). That is so if a
-/// row has a negative or non-finite weight, or has no positive one left.
+/// The weights need not add up to 1. Without `replacement`, no index is drawn twice from the same row.
+///
+/// An impossible draw gives `u32::MAX`, which is an [out-of-range index](crate#indices). This happens if a row
+/// has a negative or non-finite weight, or has no positive weight left.
 ///
 /// # Errors
 ///
-/// If there is no axis, it is empty, or without `replacement` it is shorter than `count`.
+/// If `weights` has no axes or its last axis is empty, or if `count` exceeds that axis without `replacement`.
 pub fn multinomial<T: Real>(
     weights: &Tensor<T>,
     count: usize,

@@ -9,11 +9,12 @@ pub(crate) use on_device::{normals, unit};
 mod on_device {
     use crate::turns::{STEPS_PER_TURN, sin_cos};
 
-    /// Random numbers for a kernel or for the host. A seed has 2³² independent streams, so each
-    /// invocation can take one of its own.
+    /// A counter-based random number generator, for use in a kernel or on the host. A seed has 2³² independent
+    /// streams, so each invocation (thread) can use its own.
     ///
-    /// It is Threefry-2x32 with 20 rounds (Salmon and others, 2011), whose key is the seed and whose
-    /// counter is the position and the stream. Each call takes one position. It is not for cryptography.
+    /// The algorithm is Threefry-2x32 with 20 rounds (Salmon and others, 2011). Its key is the seed, and its
+    /// counter is the position and the stream. Each draw advances the position by one. It is not suitable for
+    /// cryptography.
     ///
     /// ```
     /// use kernels::Rng;
@@ -36,19 +37,19 @@ mod on_device {
     }
 
     impl Rng {
-        /// The start of a stream.
+        /// Creates a generator at the start of one of the seed's streams.
         #[must_use]
         pub fn new(seed: u64, stream: u32) -> Self {
             Self { key: [seed as u32, (seed >> 32) as u32], stream, position: 0 }
         }
 
-        /// The same stream at any position, which costs nothing. After 2³² of them it starts again.
+        /// Jumps to any position in the same stream, at no cost. A stream repeats after 2³² positions.
         #[must_use]
         pub fn at(self, position: u32) -> Self {
             Self { position, ..self }
         }
 
-        /// 64 random bits, which are the same on every device.
+        /// Draws 64 random bits, which are the same on every device.
         pub fn next_pair(&mut self) -> [u32; 2] {
             let keys = [self.key[0], self.key[1], self.key[0] ^ self.key[1] ^ 0x1bd1_1bda];
             let (mut a, mut b) =
@@ -67,17 +68,18 @@ mod on_device {
             [a, b]
         }
 
-        /// The first 32 of those.
+        /// Draws 32 random bits, which are the first half of what `next_pair` would return.
         pub fn next_u32(&mut self) -> u32 {
             self.next_pair()[0]
         }
 
-        /// A multiple of 2⁻²⁴ that is at least 0 and under 1, and the same on every device.
+        /// Draws a uniform number that is at least 0 and less than 1. It is a multiple of 2⁻²⁴, and the same on
+        /// every device.
         pub fn uniform(&mut self) -> f32 {
             unit(self.next_u32(), 24)
         }
 
-        /// A number from the standard normal distribution. Its last bits can differ between devices.
+        /// Draws a number from the standard normal distribution. Its last bits can differ between devices.
         pub fn normal(&mut self) -> f32 {
             normals(self.next_pair())[0]
         }

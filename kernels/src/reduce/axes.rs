@@ -7,14 +7,16 @@ use crate::call::Call;
 
 /// The axes to reduce: one such as `-1`, several such as `[0, 2]`, or `None` for all of them.
 ///
-/// They are removed from the result, unless [`keepdim`] wraps them. An empty list reduces none.
+/// The reduced axes are removed from the result, unless you wrap them in [`keepdim`]. An empty list reduces
+/// nothing.
 #[derive(Clone, Debug)]
 pub struct Axes {
     listed: Option<Vec<isize>>,
     are_kept: bool,
 }
 
-/// The same axes, which stay in the result with a size of 1, so that it broadcasts to the input.
+/// Keeps the reduced axes in the result with a size of 1, so that it broadcasts to the input. This is PyTorch's
+/// `keepdim=True`.
 pub fn keepdim(axes: impl Into<Axes>) -> Axes {
     Axes { are_kept: true, ..axes.into() }
 }

@@ -22,7 +22,8 @@ macro_rules! statistics {
             ///
             /// # Errors
             ///
-            /// If an axis does not exist or is named twice. An extreme also needs at least one element.
+            /// If an axis does not exist or is named twice. `max`, `min`, `argmax` and `argmin` also fail if a
+            /// reduced axis is empty.
             fn $name, $into<T: $bound>(x: &Tensor<T>, axes: impl Into<Axes>) -> y: $result = |call| {
                 let reducer = Reducer::new(call, Statistic::$statistic, x, axes.into())?;
                 call.output(y, &reducer.axes.shape)?.write_as_words(|y| reducer.run(y))
@@ -32,28 +33,30 @@ macro_rules! statistics {
 }
 
 statistics! {
-    /// The sum along the [`Axes`]. That of integers has 32 bits, and that of `bool`s counts the true ones.
+    /// The sum along the [`Axes`]. Integers are summed in 32 bits, and a sum of `bool`s counts the true ones.
     sum, sum_into: Scalar -> T::Sum = Sum;
-    /// The product along the [`Axes`]. That of integers has 32 bits.
+    /// The product of the elements along the [`Axes`]. Integers are multiplied in 32 bits.
     prod, prod_into: Scalar -> T::Sum = Product;
-    /// The mean along the [`Axes`]. That of finite elements is finite, and that of none is NaN.
+    /// The mean along the [`Axes`]. It is finite if all the elements are, and NaN if there are no elements.
     mean, mean_into: Real -> T = Mean;
-    /// The L2 norm along the [`Axes`]. It is accurate even if the squares are out of range.
+    /// The L2 norm along the [`Axes`]. It stays accurate even if the squares are outside the range of `f32`.
     norm, norm_into: Real -> T = Norm;
-    /// `log(Σ exp(x))` along the [`Axes`], with no overflow on the way.
+    /// `log(Σ exp(x))` along the [`Axes`], computed without intermediate overflow.
     logsumexp, logsumexp_into: Real -> T = LogSumExp;
-    /// The greatest element along the [`Axes`], as PyTorch's `amax`. It is NaN if an element is.
+    /// The maximum along the [`Axes`], like `torch.amax`. It is NaN if any element is NaN.
     max, max_into: Scalar -> T = Max;
-    /// The least element along the [`Axes`], as PyTorch's `amin`. It is NaN if an element is.
+    /// The minimum along the [`Axes`], like `torch.amin`. It is NaN if any element is NaN.
     min, min_into: Scalar -> T = Min;
-    /// The index of the first maximum, in row-major order of the [`Axes`]. As in PyTorch, NaN counts as one.
+    /// The index of the first maximum along the [`Axes`], which are flattened in row-major order. As in
+    /// PyTorch, NaN counts as the maximum.
     argmax, argmax_into: Scalar -> u32 = Argmax;
-    /// The index of the first minimum, in row-major order of the [`Axes`]. As in PyTorch, NaN counts as one.
+    /// The index of the first minimum along the [`Axes`], which are flattened in row-major order. As in
+    /// PyTorch, NaN counts as the minimum.
     argmin, argmin_into: Scalar -> u32 = Argmin;
 }
 
 operation! {
-    /// The unbiased variance along the [`Axes`]. That of one element is NaN.
+    /// The unbiased variance along the [`Axes`]. The variance of a single element is NaN.
     ///
     /// # Errors
     ///
@@ -65,7 +68,7 @@ operation! {
 }
 
 operation! {
-    /// The square root of [`var`].
+    /// The standard deviation along the [`Axes`], which is the square root of [`var`].
     ///
     /// # Errors
     ///
@@ -76,8 +79,10 @@ operation! {
     }
 }
 
-/// The variance and the mean along the [`Axes`]. The squares are divided by their number less
-/// `correction`, which is 1 for [`var`] and 0 for the variance of a whole population.
+/// The variance and the mean along the [`Axes`], like `torch.var_mean`.
+///
+/// The sum of squared deviations is divided by the number of elements minus `correction`. Pass 1 to match
+/// [`var`], or 0 for the population variance.
 ///
 /// # Errors
 ///
@@ -126,8 +131,10 @@ fn square_to<T: Real>(call: Call, x: &Tensor, y: &mut Tensor<T>) -> Result<(), E
 }
 
 operation! {
-    /// `(Σ |x|^order)^(1 / order)` along the [`Axes`]. An infinite `order` gives the greatest or the
-    /// least magnitude, and 0 counts the elements that are not zero.
+    /// The p-norm `(Σ |x|^order)^(1 / order)` along the [`Axes`], like `torch.linalg.vector_norm`.
+    ///
+    /// An `order` of `+∞` or `-∞` gives the largest or the smallest magnitude, and 0 counts the nonzero
+    /// elements.
     ///
     /// # Errors
     ///
@@ -164,7 +171,7 @@ fn any_norm<T: Real>(
 }
 
 operation! {
-    /// Whether any element along the [`Axes`] is true.
+    /// Whether any element along the [`Axes`] is true or nonzero.
     ///
     /// # Errors
     ///
@@ -174,7 +181,7 @@ operation! {
 }
 
 operation! {
-    /// Whether all elements along the [`Axes`] are true.
+    /// Whether all elements along the [`Axes`] are true or nonzero.
     ///
     /// # Errors
     ///

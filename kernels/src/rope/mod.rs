@@ -11,18 +11,21 @@ pub use options::Rope;
 use turn::{Axes, HEADS, Heads, Turn, rotate};
 
 operation! {
-    /// Turns the pairs of `x`, which is `[batch, heads, seq, dim]`, by angles that grow with the
-    /// position along `seq`. Any number of axes may come before `seq`.
+    /// Applies rotary position embeddings (RoPE) to `x`, which is `[batch, heads, seq, dim]`.
+    ///
+    /// Pairs of elements in each head are rotated by angles that grow with the position along `seq`. Any number
+    /// of axes may come before `seq`.
     ///
     /// # Errors
     ///
-    /// If the turned part of `dim` is odd, a position is 2³² or more, the positions have the wrong
-    /// shape, or the frequencies are not finite or not one for each pair.
+    /// If the rotated part of `dim` is odd, a position is 2³² or more, the positions have the wrong shape, or
+    /// there is not exactly one finite frequency for each pair.
     rope, rope_into(x; options: Rope) -> y: T = |call| out_of_place(call, x, &options, false, y)
 }
 
 operation! {
-    /// The gradient of the input of [`rope`], from that of its result: the opposite turn.
+    /// The backward pass of [`rope`], which rotates `grad` by the opposite angles to give the gradient of the
+    /// input.
     ///
     /// # Errors
     ///
@@ -31,7 +34,7 @@ operation! {
         |call| out_of_place(call, grad, &options, true, grad_x)
 }
 
-/// [`rope`], with no new buffer if `x` is contiguous and alone on its own.
+/// Applies [`rope`] in place. It needs no new buffer if `x` is contiguous and does not share its buffer.
 ///
 /// # Errors
 ///

@@ -11,7 +11,8 @@ use crate::turns::rate;
 
 /// The options of [`rope`](crate::rope).
 ///
-/// Clones share one table of frequencies on the device, so make it once and clone it for each call.
+/// Clones share one table of frequencies on the device, so create the options once and clone them for each
+/// call.
 #[derive(Clone, Debug)]
 #[must_use]
 #[non_exhaustive]
@@ -37,12 +38,14 @@ enum Source {
 }
 
 impl Rope {
-    /// Pair `i` of a head of size `dim` turns by `theta^(-2i / dim)` radians for each position.
+    /// Standard RoPE with base `theta`: pair `i` of a head of size `dim` rotates by `theta^(-2i / dim)` radians
+    /// per position.
     pub fn new(theta: f32) -> Self {
         Self::of(Source::Theta(theta.into()))
     }
 
-    /// Pair `i` turns by `frequencies[i]` radians for each position. They may be `f32` or `f64`.
+    /// RoPE with your own frequencies, in `f32` or `f64`: pair `i` rotates by `frequencies[i]` radians per
+    /// position.
     pub fn with_inverse_frequencies<T: Copy + Into<f64>>(frequencies: &[T]) -> Self {
         Self::of(Source::Listed(frequencies.iter().map(|&value| value.into()).collect()))
     }
@@ -52,18 +55,18 @@ impl Rope {
         Self { start, ..self }
     }
 
-    /// Gives each token its own position, to which [`Rope::start`] is added modulo 2³². They are
-    /// `[seq]`, or `[batch, seq]` where `batch` is the first axis of the input.
+    /// Gives each token its own position, to which [`Rope::start`] is added modulo 2³². `positions` is `[seq]`
+    /// or `[batch, seq]`, where `batch` is the first axis of the input.
     pub fn positions(self, positions: &Tensor<u32>) -> Self {
         Self { positions: Some(positions.clone()), ..self }
     }
 
-    /// Turns only the first `dim` elements of each head, as if they were all of it.
+    /// Rotates only the first `dim` elements of each head, as if they were the whole head.
     pub fn rotary_dim(self, dim: usize) -> Self {
         Self { rotary_dim: Some(dim), ..self }
     }
 
-    /// Pairs element `2i` with `2i + 1`, and not `i` with `i + dim / 2`.
+    /// Pairs element `2i` with `2i + 1`. By default, element `i` is paired with `i + dim / 2`.
     pub fn interleaved(self) -> Self {
         Self { interleaved: true, ..self }
     }

@@ -39,7 +39,7 @@ pub(crate) fn copy_rows<T: Element>(
 }
 
 impl<T: Storable> Tensor<T> {
-    /// The tensor in row-major order with no gaps. It is copied only if it is not so already.
+    /// Returns the tensor in row-major order with no gaps, and copies it only if it is not already contiguous.
     ///
     /// # Errors
     ///
@@ -48,8 +48,8 @@ impl<T: Storable> Tensor<T> {
         if self.is_contiguous() { Ok(self.clone()) } else { self.copy() }
     }
 
-    /// The tensor on `device`. From another device it is copied through the host, which waits for
-    /// that device's earlier work.
+    /// Returns the tensor on `device`. A tensor on a different device is copied through the host, which waits
+    /// for that device's earlier work.
     ///
     /// # Errors
     ///

@@ -6,8 +6,8 @@ use kernel_runtime::prelude::*;
 #[device]
 pub const MAX_RANK: usize = 8;
 
-/// In a shape for [`Tensor::reshape`](crate::Tensor::reshape), the size that makes the elements fit:
-/// PyTorch's -1.
+/// A size that [`Tensor::reshape`](crate::Tensor::reshape) infers from the number of elements, like PyTorch's
+/// -1.
 pub const INFER: usize = usize::MAX;
 
 /// Where a tensor's elements lie in its buffer.

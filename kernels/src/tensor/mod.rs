@@ -25,18 +25,19 @@ pub use window::{TensorMut, Writable};
 
 /// An array of up to 8 dimensions on a device.
 ///
-/// A tensor is a value. A clone or a view shares the buffer and costs no device work, but keeps its
-/// elements when the original is written, also by a [replay](kernel_runtime::Recording::replay).
+/// Tensors are copy-on-write, unlike in PyTorch. A clone or a view shares the buffer and costs no device work,
+/// but it keeps its old elements when the original is written, even by a
+/// [replay](kernel_runtime::Recording::replay).
 ///
-/// So a write to a view could not reach the tensor that it was taken from, and is refused while that
-/// tensor lives. [`Tensor::narrow_mut`] and [`Tensor::reshape_mut`] give views that write through.
+/// A write to a view therefore cannot reach the tensor that the view came from, so it is refused while that
+/// tensor is alive. [`Tensor::narrow_mut`] and [`Tensor::reshape_mut`] return views that do write through.
 pub struct Tensor<T: Storable = f32> {
     buffer: SharedBuffer<T>,
     layout: Layout,
     lineage: Lineage,
 }
 
-/// A clone is a value of its own, and no view.
+/// A clone shares the buffer until either tensor is written. It is not a view, so it can always be written.
 impl<T: Storable> Clone for Tensor<T> {
     fn clone(&self) -> Self {
         Self { buffer: self.buffer.clone(), layout: self.layout, lineage: Lineage::default() }
@@ -48,7 +49,7 @@ impl<T: Storable> Tensor<T> {
     ///
     /// # Errors
     ///
-    /// If `shape` has another number of elements, or as for [`Tensor::empty`].
+    /// If `shape` and `data` have different numbers of elements, or as for [`Tensor::empty`].
     pub fn from_slice(device: &Device, data: &[T], shape: &[usize]) -> Result<Self, Error> {
         let layout = layout_of("from_slice", data.len(), shape)?;
         if padded_len::<T>(data.len()) == data.len() {
@@ -59,11 +60,11 @@ impl<T: Storable> Tensor<T> {
         Ok(Self::new(buffer, layout))
     }
 
-    /// Takes over a buffer whose elements are in row-major order.
+    /// Wraps a buffer whose elements are in row-major order, without copying it.
     ///
     /// # Errors
     ///
-    /// If `shape` has another number of elements, or over 8 dimensions.
+    /// If `shape` and the buffer have different numbers of elements, or `shape` has more than 8 dimensions.
     pub fn from_buffer(buffer: Buffer<T>, shape: &[usize]) -> Result<Self, Error> {
         let layout = layout_of("from_buffer", buffer.len(), shape)?;
         Ok(Self::new(buffer, layout))
@@ -121,7 +122,7 @@ impl<T: Storable> Tensor<T> {
         self.len() == 0
     }
 
-    /// Whether the elements lie in row-major order with no gaps.
+    /// Whether the elements are stored in row-major order with no gaps.
     pub fn is_contiguous(&self) -> bool {
         self.layout.is_contiguous()
     }
@@ -131,7 +132,7 @@ impl<T: Storable> Tensor<T> {
         self.buffer.device()
     }
 
-    /// The elements in row-major order, for a kernel's `&[T]`.
+    /// Borrows the elements in row-major order, to pass to a kernel's `&[T]` parameter.
     ///
     /// # Errors
     ///
@@ -144,19 +145,19 @@ impl<T: Storable> Tensor<T> {
         Ok(self.storage())
     }
 
-    /// The elements in row-major order, for a kernel's `&mut [T]`.
+    /// Borrows the elements in row-major order, to pass to a kernel's `&mut [T]` parameter.
     ///
     /// A tensor that shares its buffer or is not contiguous first becomes a contiguous copy.
     ///
     /// # Errors
     ///
-    /// If it is a view of a tensor that still lives, or that copy fails. In a
-    /// [recording](Device::record), also if the copy would change an older tensor's strides.
+    /// If this is a view of a tensor that is still alive, or the copy fails. In a [recording](Device::record),
+    /// it also fails if the copy would change the strides of a tensor that was created before the recording.
     pub fn view_mut(&mut self) -> Result<ViewMut<'_, T>, Error> {
         self.make_writable("view_mut")
     }
 
-    /// The buffer from the first element to the last, for a kernel that applies
+    /// Borrows the buffer from the tensor's first element to its last, for a kernel that applies
     /// [`Tensor::strides`] itself.
     pub fn storage(&self) -> View<'_, T> {
         self.buffer.slice(self.layout.span()).expect("a layout lies within its buffer")
@@ -181,11 +182,12 @@ impl<T: Storable> Tensor<T> {
         self.contiguous()?.view()?.to_vec_async().await
     }
 
-    /// As [`Tensor::to_vec`], for the only element, such as a loss.
+    /// Returns the value of a one-element tensor, such as a loss. Like [`Tensor::to_vec`], it waits for all
+    /// earlier work.
     ///
     /// # Errors
     ///
-    /// Unless there is exactly one, or as for [`Tensor::to_vec`].
+    /// If the tensor does not have exactly one element, or as for [`Tensor::to_vec`].
     #[cfg(not(target_arch = "wasm32"))]
     pub fn item(&self) -> Result<T, Error> {
         Ok(self.only_element()?.to_vec()?.remove(0))

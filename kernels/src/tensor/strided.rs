@@ -5,23 +5,24 @@ use kernel_runtime::{Error, Host, Storable, Strided, StridedMut};
 use super::{Layout, Tensor, TensorMut};
 
 impl<T: Storable> Tensor<T> {
-    /// The tensor with its shape and strides, for a kernel's [`Strided`]. It never copies.
+    /// Borrows the tensor with its shape and strides, to pass to a kernel's [`Strided`] parameter. It never
+    /// copies.
     ///
     /// # Errors
     ///
-    /// Unless the tensor has `N` axes.
+    /// If the tensor does not have `N` axes.
     pub fn strided<const N: usize>(&self) -> Result<Host<'_, Strided<'static, T, N>>, Error> {
         let (shape, strides) = axes("strided", &self.layout)?;
         self.storage().strided(shape, strides)
     }
 
-    /// The same, for a kernel's [`StridedMut`].
+    /// Borrows the tensor with its shape and strides, to pass to a kernel's [`StridedMut`] parameter.
     ///
     /// A tensor that shares its buffer or is not contiguous first becomes a contiguous copy.
     ///
     /// # Errors
     ///
-    /// Unless the tensor has `N` axes, or as for [`Tensor::view_mut`].
+    /// If the tensor does not have `N` axes, or as for [`Tensor::view_mut`].
     pub fn strided_mut<const N: usize>(
         &mut self,
     ) -> Result<Host<'_, StridedMut<'static, T, N>>, Error> {
@@ -31,11 +32,12 @@ impl<T: Storable> Tensor<T> {
 }
 
 impl<T: Storable> TensorMut<'_, T> {
-    /// The elements with their shape and strides, for a kernel's [`StridedMut`]. It never copies.
+    /// Borrows the view with its shape and strides, to pass to a kernel's [`StridedMut`] parameter. It never
+    /// copies.
     ///
     /// # Errors
     ///
-    /// Unless there are `N` axes.
+    /// If the view does not have `N` axes.
     pub fn strided_mut<const N: usize>(
         &mut self,
     ) -> Result<Host<'_, StridedMut<'static, T, N>>, Error> {

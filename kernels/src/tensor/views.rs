@@ -19,7 +19,7 @@ impl<T: Storable> Tensor<T> {
     ///
     /// # Errors
     ///
-    /// Unless `axes` names each axis once.
+    /// If `axes` does not name each axis exactly once.
     pub fn permute(&self, axes: &[isize]) -> Result<Self, Error> {
         let order = axes.iter().map(|&axis| self.layout.axis("permute", axis));
         let order = order.collect::<Result<Vec<_>, _>>()?;
@@ -31,7 +31,8 @@ impl<T: Storable> Tensor<T> {
         Ok(self.with_layout(self.layout.permute(&order)))
     }
 
-    /// A view that repeats the elements to fill `shape`, along axes of size 1 and new leading ones.
+    /// A view that is broadcast to `shape`: it repeats the elements along axes of size 1 and along new leading
+    /// axes.
     ///
     /// # Errors
     ///
@@ -40,11 +41,11 @@ impl<T: Storable> Tensor<T> {
         Ok(self.with_layout(self.layout.expand("expand", "the tensor", shape)?))
     }
 
-    /// A view with a new axis of size 1, which is `axis` of the result.
+    /// A view with a new axis of size 1 inserted at position `axis`.
     ///
     /// # Errors
     ///
-    /// If the result would have no such axis, or over 8.
+    /// If `axis` is out of range for the result, or the result would have more than 8 axes.
     pub fn unsqueeze(&self, axis: isize) -> Result<Self, Error> {
         let mut shape = self.shape().to_vec();
         let index = if axis < 0 { axis + shape.len() as isize + 1 } else { axis };
@@ -57,7 +58,7 @@ impl<T: Storable> Tensor<T> {
         self.reshape(&shape)
     }
 
-    /// A view without `axis` if its size is 1, and otherwise the tensor as it is.
+    /// A view with `axis` removed if its size is 1. Otherwise the view has the same shape as the tensor.
     ///
     /// # Errors
     ///
@@ -80,12 +81,12 @@ impl<T: Storable> Tensor<T> {
         Ok(self.with_layout(self.layout.narrow("narrow", axis, start, len)?))
     }
 
-    /// The same elements in another shape: a view where strides can express it, else a copy.
+    /// Returns the tensor with a different shape, as a view if the strides allow it and otherwise as a copy.
     /// One size may be [`INFER`](crate::INFER).
     ///
     /// # Errors
     ///
-    /// If `shape` has another number of elements.
+    /// If `shape` has a different number of elements.
     pub fn reshape(&self, shape: &[usize]) -> Result<Self, Error> {
         let packed = self.layout.packed_as(shape)?;
         Ok(match self.layout.reshape(packed) {
@@ -94,7 +95,7 @@ impl<T: Storable> Tensor<T> {
         })
     }
 
-    /// Views of `len` elements each along `axis`. The last may have fewer.
+    /// Splits the tensor along `axis` into views of `len` elements each. The last view may be shorter.
     ///
     /// # Errors
     ///
@@ -113,11 +114,11 @@ impl<T: Storable> Tensor<T> {
             .collect()
     }
 
-    /// Views of these sizes along `axis`, one after another.
+    /// Splits the tensor along `axis` into consecutive views of the given sizes.
     ///
     /// # Errors
     ///
-    /// If there is no such axis, or the sizes do not add up to its own.
+    /// If there is no such axis, or `sizes` does not add up to the size of that axis.
     pub fn split_with_sizes<const N: usize>(
         &self,
         sizes: [usize; N],
@@ -135,7 +136,7 @@ impl<T: Storable> Tensor<T> {
         Ok(layouts.map(|layout| self.with_layout(layout)))
     }
 
-    /// A view of the elements at `index` along `axis`, without that axis.
+    /// A view of the slice at `index` along `axis`, with that axis removed.
     ///
     /// # Errors
     ///
@@ -145,8 +146,10 @@ impl<T: Storable> Tensor<T> {
         self.with_layout(self.layout.narrow("select", own, index, 1)?).squeeze(axis)
     }
 
-    /// A view of each window of `len` elements along `axis`, from every `step`th. That axis counts
-    /// the windows, and a new last one runs through each.
+    /// A view of sliding windows of `len` elements along `axis`, which start `step` elements apart.
+    ///
+    /// As in PyTorch's `unfold`, `axis` of the result selects a window, and a new last axis selects an element
+    /// in it.
     ///
     /// # Errors
     ///

@@ -7,10 +7,10 @@ use kernel_runtime::{Error, Storable, ViewMut};
 
 use super::{Layout, Tensor};
 
-/// A part of a tensor, or another shape of it, through which writes reach that tensor.
+/// A mutable view that borrows a tensor and writes through to it.
 ///
-/// [`Tensor::narrow_mut`] and [`Tensor::reshape_mut`] make one. It can be an operation's
-/// [output](crate#outputs), or an optimiser's parameter or state.
+/// [`Tensor::narrow_mut`] and [`Tensor::reshape_mut`] create one. You can pass it as an operation's
+/// [output](crate#outputs), or as an optimiser's parameter or state.
 ///
 /// ```
 /// use kernels::{Device, Sgd, Tensor};
@@ -56,7 +56,7 @@ impl<T: Storable, P: DerefMut<Target: Writable<T>>> Writable<T> for P {
 }
 
 impl<T: Storable> Tensor<T> {
-    /// Borrows `len` elements from `start` along `axis`, to be written in place.
+    /// Returns a mutable view of `len` elements from `start` along `axis`, which writes through to this tensor.
     ///
     /// # Errors
     ///
@@ -72,7 +72,7 @@ impl<T: Storable> Tensor<T> {
         self.__target().select(NAME, |layout| layout.narrow(NAME, axis, start, len))
     }
 
-    /// Borrows the elements in another shape, to be written in place.
+    /// Returns a mutable view with a different shape, which writes through to this tensor.
     ///
     /// # Errors
     ///
@@ -81,12 +81,13 @@ impl<T: Storable> Tensor<T> {
         self.__target().reshape(shape)
     }
 
-    /// Overwrites all elements with those of `source`, as PyTorch's `copy_` does. Unlike an
-    /// assignment, this is an update that a [recording](kernel_runtime::Device::record) sees.
+    /// Overwrites all elements with those of `source`, like PyTorch's `copy_`. A
+    /// [recording](kernel_runtime::Device::record) captures this update, whereas it cannot see a Rust
+    /// assignment.
     ///
     /// # Errors
     ///
-    /// If `source` has another shape or device, or as for [`Tensor::view_mut`].
+    /// If `source` has a different shape or device, or as for [`Tensor::view_mut`].
     pub fn copy_from(&mut self, source: &Self) -> Result<(), Error> {
         self.__target().copy_from(source)
     }
@@ -109,7 +110,7 @@ impl<T: Storable> TensorMut<'_, T> {
         self.layout().shape()
     }
 
-    /// As [`Tensor::narrow`].
+    /// Narrows the view to `len` elements from `start` along `axis`, like [`Tensor::narrow`].
     ///
     /// # Errors
     ///
@@ -119,7 +120,7 @@ impl<T: Storable> TensorMut<'_, T> {
         self.select("narrow", |layout| layout.narrow("narrow", axis, start, len))
     }
 
-    /// As [`Tensor::transpose`].
+    /// Swaps two axes of the view, like [`Tensor::transpose`].
     ///
     /// # Errors
     ///
@@ -129,11 +130,11 @@ impl<T: Storable> TensorMut<'_, T> {
         self.select("transpose", |layout| Ok(layout.transpose(a, b)))
     }
 
-    /// As [`Tensor::reshape`], but it never copies.
+    /// Changes the shape of the view. Unlike [`Tensor::reshape`], it never copies.
     ///
     /// # Errors
     ///
-    /// If `shape` has another number of elements, or strides cannot express it.
+    /// If `shape` has a different number of elements, or the reshape would need a copy.
     pub fn reshape(self, shape: &[usize]) -> Result<Self, Error> {
         let packed = self.layout().packed_as(shape)?;
         self.select("reshape", |layout| {
@@ -146,11 +147,11 @@ impl<T: Storable> TensorMut<'_, T> {
         })
     }
 
-    /// The elements in row-major order, for a kernel's `&mut [T]`.
+    /// Borrows the elements in row-major order, to pass to a kernel's `&mut [T]` parameter.
     ///
     /// # Errors
     ///
-    /// If they are not contiguous.
+    /// If the view is not contiguous.
     pub fn view_mut(&mut self) -> Result<ViewMut<'_, T>, Error> {
         if !self.layout().is_contiguous() {
             return Err(Error::invalid_argument("view_mut", format!("{self:?} is not contiguous")));
@@ -158,11 +159,11 @@ impl<T: Storable> TensorMut<'_, T> {
         self.storage_mut()
     }
 
-    /// As [`Tensor::copy_from`].
+    /// Overwrites all elements of the view with those of `source`, like [`Tensor::copy_from`].
     ///
     /// # Errors
     ///
-    /// If `source` has another shape or device.
+    /// If `source` has a different shape or device.
     pub fn copy_from(&mut self, source: &Tensor<T>) -> Result<(), Error> {
         self.paste("copy_from", source, |layout| match layout.shape() == source.shape() {
             true => Ok(layout),
@@ -173,7 +174,7 @@ impl<T: Storable> TensorMut<'_, T> {
         })
     }
 
-    /// As [`Tensor::write_at`].
+    /// Overwrites the elements from `start` along `axis` with `source`, like [`Tensor::write_at`].
     ///
     /// # Errors
     ///

@@ -11,11 +11,12 @@ mod on_device {
     use crate::tile::load::{Block, Load};
     use crate::tile::schedule::{Schedule, add_outer};
 
-    /// Register tiles that are fed straight from the buffers, by one row of `X` invocations.
+    /// A schedule that loads operands directly from their buffers into registers, with one row of `X`
+    /// invocations.
     ///
-    /// It suits the CPU device and software drivers, whose invocations are the lanes of a vector.
-    /// There a barrier is slow, and so is any load whose address differs between lanes. An invocation
-    /// has a multiple of 4 columns.
+    /// It suits the CPU device and software drivers, where invocations run as SIMD lanes. On those, a barrier
+    /// is slow, and so is any load whose address differs between lanes. Each invocation must hold a multiple of
+    /// 4 columns.
     pub struct Direct<const X: usize>;
 
     impl<const LANES: usize> Schedule for Direct<LANES> {

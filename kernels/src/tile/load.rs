@@ -10,49 +10,52 @@ mod on_device {
 
     use kernel_runtime::prelude::*;
 
-    /// Four rows of four values.
+    /// A 4×4 block of a matrix, with one vec4 for each row.
     pub type Block = [Vec4<f32>; 4];
 
-    /// A [`Block`] as it was read from memory.
+    /// The raw bits of a [`Block`] as they were loaded from memory, before decoding.
     pub type Words = [Vec4<u32>; 4];
 
-    /// A matrix that reads as `f32`, and as zeros past its edges.
+    /// A matrix that tiles can load or multiply. Its values are read as `f32`, and reads past its edges give
+    /// zeros.
     ///
-    /// [`Load::shape`] and [`Load::get`] are enough. For wide loads, also give [`Load::fetch`] and
-    /// [`Load::decode`], between which a schedule multiplies while the memory is on its way.
+    /// You only need to implement [`Load::shape`] and [`Load::get`]. For vectorised loads, also implement
+    /// [`Load::fetch`] and [`Load::decode`]. A schedule multiplies between those two calls, which hides the
+    /// latency of the load.
     pub trait Load: Sized {
-        /// The rows and the columns.
+        /// The numbers of rows and columns.
         fn shape(&self) -> [usize; 2];
 
         /// The value at `[row, column]`.
         fn get(&self, at: [usize; 2]) -> f32;
 
-        /// Reads the block from `[row, column]`, which are multiples of 4.
+        /// Loads the raw bits of the 4×4 block that starts at `[row, column]`. Both indices are multiples of 4.
         fn fetch(&self, at: [usize; 2]) -> Words {
             gather(at, |at| self.get(at).to_bits())
         }
 
-        /// The values of what [`Load::fetch`] read there.
+        /// Converts the bits that [`Load::fetch`] loaded from the same position to `f32` values.
         fn decode(&self, words: Words, _at: [usize; 2]) -> Block {
             words.map(|row| row.map(f32::from_bits))
         }
 
-        /// Both steps at once.
+        /// Fetches and decodes the 4×4 block that starts at `[row, column]`.
         fn block(&self, at: [usize; 2]) -> Block {
             self.decode(self.fetch(at), at)
         }
 
-        /// Whether each value is within the range of `f16`. Tensor cores then take them unchecked.
+        /// Whether every value is known to be within the range of `f16`, so that tensor cores can skip their
+        /// range check.
         fn fits_f16(&self) -> bool {
             false
         }
 
-        /// Whether a row's values are neighbours in memory. It decides who loads what.
+        /// Whether the values of a row are adjacent in memory. This decides which invocation loads which block.
         fn is_row_major(&self) -> bool {
             true
         }
 
-        /// The same values, with rows and columns swapped.
+        /// A transposed view of this matrix.
         fn transposed(&self) -> Window<'_, Self, true> {
             Window::transposed(self, [0, 0])
         }
@@ -76,21 +79,22 @@ mod on_device {
         }
     }
 
-    /// The part of a matrix, or of its transpose, from some row and column on.
+    /// A view of a matrix, or of its transpose, that starts at a given row and column.
     pub struct Window<'a, L, const TRANSPOSED: bool> {
         source: &'a L,
         origin: [usize; 2],
     }
 
     impl<'a, L: Load> Window<'a, L, false> {
-        /// `origin` holds multiples of 4.
+        /// A view of `source` that starts at `origin`, whose row and column must be multiples of 4.
         pub fn new(source: &'a L, origin: [usize; 2]) -> Self {
             Self { source, origin }
         }
     }
 
     impl<'a, L: Load> Window<'a, L, true> {
-        /// `origin` is a place in the transpose.
+        /// A view of the transpose of `source` that starts at `origin`, which is a row and column of the
+        /// transpose.
         pub fn transposed(source: &'a L, origin: [usize; 2]) -> Self {
             Self { source, origin }
         }

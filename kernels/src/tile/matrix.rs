@@ -25,10 +25,10 @@ mod on_device {
         Neither,
     }
 
-    /// A matrix, or a batch of them, of any element type and any strides.
+    /// A kernel parameter for a matrix or a batch of matrices, with any element type and any strides.
     ///
-    /// [`Tensor::matrix`](crate::Tensor::matrix) and [`Quantized::matrix`](crate::Quantized::matrix)
-    /// make the argument. A driver compiles the kernel for each type and layout that it meets.
+    /// [`Tensor::matrix`](crate::Tensor::matrix) and [`Quantized::matrix`](crate::Quantized::matrix) create the
+    /// argument. The driver compiles the kernel once for each element type and layout that you pass.
     #[derive(Clone, Copy)]
     pub struct Matrix<'a> {
         pub(crate) vectors: &'a [Vector],
@@ -43,7 +43,7 @@ mod on_device {
     }
 
     impl Matrix<'_> {
-        /// The matrix of this index in the batch. Until this call, it is the first.
+        /// Selects the matrix at `index` in the batch. Without this call, reads use the first matrix.
         #[must_use]
         pub fn select(self, index: usize) -> Self {
             Self { first: self.first + index * self.strides[0], ..self }
@@ -204,12 +204,14 @@ pub(crate) fn describe(
 }
 
 impl<T: Real> Tensor<T> {
-    /// The tensor, of `[rows, columns]` or `[batch, rows, columns]`, for a kernel's [`Matrix`].
+    /// Borrows a tensor of `[rows, columns]` or `[batch, rows, columns]`, to pass to a kernel's [`Matrix`]
+    /// parameter.
     ///
     /// # Errors
     ///
-    /// If it has another number of axes or no elements. If it came from [`Tensor::from_buffer`] and
-    /// ends in that buffer's last, incomplete 16 bytes: its [`copy`](Tensor::copy) will do.
+    /// If the tensor is empty, or does not have 2 or 3 axes. It also fails if the tensor came from
+    /// [`Tensor::from_buffer`] and ends in an incomplete 16-byte block at the end of that buffer. In that case,
+    /// use its [`copy`](Tensor::copy).
     pub fn matrix(&self) -> Result<Host<'_, Matrix<'static>>, Error> {
         let refuse = |why| Error::invalid_argument("matrix", format!("{self:?} {why}"));
         let (shape, strides) = match (self.shape(), self.strides()) {
@@ -227,7 +229,7 @@ impl<T: Real> Tensor<T> {
 }
 
 impl Quantized {
-    /// The `[N, K]` weight, for a kernel's [`Matrix`].
+    /// Borrows the `[N, K]` weight, to pass to a kernel's [`Matrix`] parameter.
     ///
     /// # Errors
     ///

@@ -1,9 +1,9 @@
 //! Tiles: blocks of a matrix that a workgroup loads, multiplies, maps, reduces and stores together.
 //!
-//! A kernel says what to compute with [`Tile`]s, and its [`Schedule`] says how: on
-//! [`TensorCores`], in [`Registers`] that shared memory feeds, or [`Direct`] from the buffers. An
-//! operand is anything with [`Load`], such as a [`Strided`](kernel_runtime::Strided) view or a
-//! [`Matrix`]. The library's matmul and attention are written on this module.
+//! A kernel says what to compute with [`Tile`]s, and its [`Schedule`] says how: on [`TensorCores`] (cooperative
+//! matrices), in [`Registers`] with operands staged in shared memory, or with [`Direct`] loads from the
+//! buffers. An operand is any type that implements [`Load`], such as a [`Strided`](kernel_runtime::Strided)
+//! view or a [`Matrix`]. The library's own matmul and attention are written with this module.
 //!
 //! ```
 //! use kernels::runtime::prelude::*;
@@ -49,22 +49,23 @@ mod on_device {
 
     use super::{Load, Schedule, Window, each_value};
 
-    /// A block of `f32`s of which each invocation holds `R` rows by `C` columns in its registers.
+    /// A block of a matrix that a workgroup holds in registers, with `R` rows by `C` columns of `f32` in each
+    /// invocation (thread).
     ///
-    /// It has `R * S::Y` rows and `C * S::X` columns, and knows its place in a larger matrix. It may
-    /// reach past that matrix's edges. The workgroup must have `S::THREADS` invocations along x, and
-    /// all of them must make each call that multiplies or reduces.
+    /// The whole tile has `R * S::Y` rows and `C * S::X` columns. It knows its position in a larger matrix, and
+    /// may extend past that matrix's edges. The workgroup must have `S::THREADS` invocations along x, and all
+    /// of them must reach each call that multiplies or reduces.
     pub struct Tile<S, const R: usize, const C: usize> {
-        /// This invocation's values, which are those of its [`Tile::rows`] and [`Tile::columns`].
+        /// The values that this invocation holds. [`Tile::rows`] and [`Tile::columns`] give their indices.
         pub values: [[f32; C]; R],
         origin: [usize; 2],
         schedule: PhantomData<S>,
     }
 
     impl<S: Schedule, const R: usize, const C: usize> Tile<S, R, C> {
-        /// The rows of the whole tile.
+        /// The number of rows in the whole tile.
         pub const ROWS: usize = R * S::Y;
-        /// The columns of the whole tile.
+        /// The number of columns in the whole tile.
         pub const COLUMNS: usize = C * S::X;
 
         /// A tile of zeros whose first row and column are `origin`, each a multiple of 4.
@@ -84,22 +85,23 @@ mod on_device {
             Self { values: [[0.0; C]; R], origin, schedule: PhantomData }
         }
 
-        /// The values of `source` from `origin` on, with zeros past its edges.
+        /// Loads the tile of `source` whose first row and column are `origin`, with zeros past the edges of
+        /// `source`.
         pub fn load(source: &impl Load, origin: [usize; 2]) -> Self {
             Self::zeros(origin).map(|_, at| source.get(at))
         }
 
-        /// This invocation's rows, in the larger matrix.
+        /// The indices of this invocation's rows in the larger matrix.
         pub fn rows(&self) -> [usize; R] {
             from_fn(|i| S::rows(self.origin[0]).at(i))
         }
 
-        /// This invocation's columns, in the larger matrix.
+        /// The indices of this invocation's columns in the larger matrix.
         pub fn columns(&self) -> [usize; C] {
             from_fn(|j| S::columns(self.origin[1]).at(j))
         }
 
-        /// Adds this tile's part of the matrix product `a·b`. It runs the whole loop along K.
+        /// Accumulates this tile's part of the matmul `a·b`, over all of K.
         pub fn mma(&mut self, a: &impl Load, b: &impl Load) {
             let ([row, column], depth) = (self.origin, a.shape()[1]);
             if depth > 0 {
@@ -108,33 +110,35 @@ mod on_device {
             }
         }
 
-        /// As [`Tile::mma`], where `a` is a tile of the same rows. Its columns pick the rows of `b`.
+        /// Accumulates `a·b` like [`Tile::mma`], but operand A is a tile with the same rows as this one. The
+        /// column indices of `a` select the rows of `b`.
         pub fn mma_tile<const K: usize>(&mut self, a: &Tile<S, R, K>, b: &impl Load) {
             let b = Window::transposed(b, [self.origin[1], a.origin[1]]);
             S::mma_tile(&mut self.values, a.values, &b);
         }
 
-        /// Applies `f` to each value and its `[row, column]`, also past the larger matrix's edges.
+        /// Makes a tile of `f(value, [row, column])`. It also calls `f` for positions past the larger matrix's
+        /// edges.
         #[must_use]
         pub fn map(&self, f: impl Fn(f32, [usize; 2]) -> f32) -> Self {
             let (rows, columns) = (self.rows(), self.columns());
             self.with(from_fn(|i| from_fn(|j| f(self.values[i][j], [rows[i], columns[j]]))))
         }
 
-        /// Applies `f` to each value and the one at its place in `other`.
+        /// Makes a tile by applying `f` to each value and the value at the same position in `other`.
         #[must_use]
         pub fn zip(&self, other: &Self, f: impl Fn(f32, f32) -> f32) -> Self {
             self.with(from_fn(|i| from_fn(|j| f(self.values[i][j], other.values[i][j]))))
         }
 
-        /// Applies `f` to each value and its row's element of `each_row`.
+        /// Makes a tile of `f(value, r)`, where `r` is the element of `each_row` for the value's row.
         #[must_use]
         pub fn map_rows<T: Copy>(&self, each_row: [T; R], f: impl Fn(f32, T) -> f32) -> Self {
             self.with(from_fn(|i| self.values[i].map(|value| f(value, each_row[i]))))
         }
 
-        /// For each of this invocation's rows, all of the tile's values in it, combined. They are
-        /// taken in any order, so `combine` must be associative and commutative.
+        /// Reduces each of this invocation's rows across the whole tile. The values are combined in any order,
+        /// so `combine` must be associative and commutative.
         pub fn reduce_rows(&self, combine: impl Fn(f32, f32) -> f32) -> [f32; R] {
             let own = self.values.map(|row| (1..C).fold(row[0], |all, j| combine(all, row[j])));
             S::across_row(own, combine)
@@ -145,7 +149,7 @@ mod on_device {
             each_value(self.values, [S::rows(self.origin[0]), S::columns(self.origin[1])], f);
         }
 
-        /// Rounds and stores the values that lie inside `target`.
+        /// Rounds the values to `T` and stores them in `target`, skipping those that lie outside it.
         pub fn store<T: Float>(&self, target: &mut StridedMut<T, 2>) {
             self.for_each(|value, at| {
                 if let Some(place) = target.get_mut(at) {

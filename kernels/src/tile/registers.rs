@@ -14,11 +14,11 @@ mod on_device {
     use crate::tile::schedule::{Schedule, add_outer};
     use crate::tile::staging::{Stage, staged_loop};
 
-    /// Register tiles that are fed from shared memory, `STEP` values of K at a time. It computes in
-    /// `f32`, and needs no feature.
+    /// A schedule for any GPU, which stages `STEP` values of K at a time in shared memory and multiplies in
+    /// registers. It computes in `f32`, and needs no optional feature.
     ///
-    /// `Y` and `X` are multiples of 4, and `STEP` is a multiple of 16. Shared memory takes `4 * STEP` bytes
-    /// for each row and each column of the tile.
+    /// `Y` and `X` must be multiples of 4, and `STEP` a multiple of 16. It uses `4 * STEP` bytes of shared
+    /// memory for each row and each column of the tile.
     pub struct Registers<const Y: usize, const X: usize, const STEP: usize>;
 
     /// Four values of K, of each row of both operands.

@@ -12,7 +12,8 @@ mod on_device {
 
     use crate::tile::load::{Block, Load, Words};
 
-    /// An invocation's rows or columns: runs of adjacent ones, which start `gap` apart.
+    /// The row or column indices that one invocation holds: runs of `run` adjacent indices, which begin at
+    /// `first` and start `gap` apart.
     #[derive(Clone, Copy)]
     #[allow(missing_docs)]
     pub struct Spread {
@@ -22,56 +23,57 @@ mod on_device {
     }
 
     impl Spread {
-        /// Single ones.
+        /// The indices `first`, `first + gap`, `first + 2 * gap` and so on.
         pub fn every(first: usize, gap: usize) -> Self {
             Self { first, run: 1, gap }
         }
 
-        /// The one of this index.
+        /// The index of the invocation's `i`th row or column.
         pub fn at(self, i: usize) -> usize {
             self.first + self.offset(i)
         }
 
-        /// How far that is from the first.
+        /// The distance from the invocation's first row or column to its `i`th.
         pub fn offset(self, i: usize) -> usize {
             i / self.run * self.gap + i % self.run
         }
     }
 
-    /// A way to multiply tiles, for a workgroup of `Y` rows by `X` columns of invocations.
+    /// How a workgroup of `Y` by `X` invocations (threads) divides up a tile, loads operands and multiplies
+    /// them.
     ///
-    /// A kernel needs only its constants, and leaves the functions to [`Tile`](crate::tile::Tile).
-    /// In those, `b` is transposed, so that the rows of both operands run along K.
+    /// A kernel only needs the constants, because [`Tile`](crate::tile::Tile) calls the functions. In those
+    /// functions `b` is transposed, so the rows of both operands run along K.
     pub trait Schedule: Sized {
-        /// The invocations that divide a tile's rows.
+        /// The number of invocations among which a tile's rows are divided.
         const Y: usize;
-        /// The invocations that divide its columns.
+        /// The number of invocations among which a tile's columns are divided.
         const X: usize;
         /// The size of the workgroup.
         const THREADS: usize = Self::Y * Self::X;
-        /// How many adjacent rows an invocation has.
+        /// The length of each run of adjacent rows that an invocation holds.
         const ROW_RUN: usize = 1;
-        /// How many adjacent columns it has.
+        /// The length of each run of adjacent columns that an invocation holds.
         const COLUMN_RUN: usize = 1;
 
-        /// This invocation's position, with x counting fastest.
+        /// This invocation's linear index in the workgroup, with x varying fastest.
         fn index() -> usize {
             local_index()
         }
 
-        /// This invocation's rows, of a tile that starts at `first`.
+        /// The rows that this invocation holds in a tile whose first row is `first`.
         fn rows(first: usize) -> Spread {
             let first = first + Self::index() / Self::X * Self::ROW_RUN;
             Spread { first, run: Self::ROW_RUN, gap: Self::Y * Self::ROW_RUN }
         }
 
-        /// This invocation's columns, of a tile that starts at `first`.
+        /// The columns that this invocation holds in a tile whose first column is `first`.
         fn columns(first: usize) -> Spread {
             let first = first + Self::index() % Self::X * Self::COLUMN_RUN;
             Spread { first, run: Self::COLUMN_RUN, gap: Self::X * Self::COLUMN_RUN }
         }
 
-        /// Adds `a·bᵀ`, over the first `depth` columns of each.
+        /// Adds `a·bᵀ` to `sums`, over the first `depth` values of K.
         fn mma<const R: usize, const C: usize>(
             sums: &mut [[f32; C]; R],
             a: &impl Load,
@@ -79,7 +81,7 @@ mod on_device {
             depth: usize,
         );
 
-        /// The same, where `a` is this invocation's part of a tile.
+        /// Adds `a·bᵀ` to `sums`, where operand A is a tile and `a` is this invocation's part of it.
         fn mma_tile<const R: usize, const C: usize, const K: usize>(
             sums: &mut [[f32; C]; R],
             a: [[f32; K]; R],
@@ -88,7 +90,7 @@ mod on_device {
             with_shared_tile::<Self, R, K, ()>(a, |a| Self::mma(sums, a, b, K * Self::X));
         }
 
-        /// Combines each of `own` with those of the invocations that have the same rows.
+        /// Reduces each row's value in `own` across all invocations that hold the same rows.
         fn across_row<const R: usize>(
             own: [f32; R],
             combine: impl Fn(f32, f32) -> f32,

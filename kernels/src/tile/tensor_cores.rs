@@ -23,15 +23,18 @@ mod on_device {
     /// The most rows of sums that cross shared memory at a time.
     const BAND: usize = 64;
 
-    /// Tensor cores that multiply `F`×`F` matrices of `T`, fed from shared memory `STEP` values of K
-    /// at a time. `T` is `f16` or `f32`, `F` is 16 or 8, and sums are `f32`.
+    /// A schedule that multiplies on tensor cores (cooperative matrices), in `F`×`F` fragments of `T`.
     ///
-    /// With `f16`, a value keeps 11 significant bits, but its whole range: those that do not fit are
-    /// multiplied in `f32`, which is slower. In [`Tile::mma_tile`](crate::tile::Tile::mma_tile), the
-    /// left tile's values under 2⁻²⁸ of the greatest in their row may count as zeros.
+    /// It stages `STEP` values of K at a time in shared memory. `T` is `f16` or `f32`, `F` is 16 or 8, and
+    /// accumulation uses `f32`.
     ///
-    /// A tile's rows are 64 or 128, and its columns a multiple of `STEP`, which is 32 or 64. The kernel
-    /// needs the matching `COOPERATIVE_MATRIX` feature, and must store only after its last barrier.
+    /// With `f16`, an operand keeps 11 significant bits and its whole range: values that do not fit in `f16`
+    /// are multiplied in `f32`, which is slower. In [`Tile::mma_tile`](crate::tile::Tile::mma_tile), values of
+    /// operand A under 2⁻²⁸ of the largest in their row may be treated as zeros.
+    ///
+    /// A tile must have 64 or 128 rows. Its number of columns must be at most `16 * F` and a multiple of
+    /// `STEP`, which is 32 or 64. The kernel needs the matching `COOPERATIVE_MATRIX` feature, and must store
+    /// only after its last barrier.
     pub struct TensorCores<T, const F: usize, const Y: usize, const X: usize, const STEP: usize>(
         PhantomData<T>,
     );

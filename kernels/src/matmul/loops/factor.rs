@@ -5,9 +5,10 @@ use kernel_runtime::prelude::*;
 use crate::Tensor;
 pub use reader::{Factor, FactorLayout, split_depth};
 
-/// Adds `D` steps of K to a tile of `R` rows by `Q` vectors of four columns, which stays in registers.
+/// Multiplies `D` values of K, and adds the result to a register tile of `R` rows by `Q` vec4s of columns.
 ///
-/// `a(i)` gives those steps of row `i`, and `b[q]` those of vector `q`.
+/// `a(i)` returns those `D` values for row `i` of operand A. `b[q][k]` holds the four columns of vec4 `q` of
+/// operand B, at the `k`th of those values of K.
 #[device]
 pub fn accumulate<const R: usize, const Q: usize, const D: usize>(
     tile: &mut [[Vec4<f32>; Q]; R],
@@ -29,10 +30,10 @@ mod reader {
 
     use kernel_runtime::prelude::*;
 
-    /// The size and the strides of a [`Factor`], to pass to a kernel.
+    /// The shape and strides of a matmul operand, to pass to a kernel that reads it with a [`Factor`].
     ///
-    /// A factor is made of *lines* that run along K, the *depth*: the rows of the left factor, or
-    /// the columns of the right one.
+    /// In this API, a *line* is a row of operand A or a column of operand B, so it runs along K. The *depth* is
+    /// K, or an index along K.
     #[derive(Clone, Copy, Debug)]
     pub struct FactorLayout {
         pub(crate) lines: usize,
@@ -50,12 +51,13 @@ mod reader {
         if split_len == 0 { depth } else { split_len.min(depth - matrix * split_len) }
     }
 
-    /// Loads tiles of one matrix of a batch as `f32`, from a buffer of `W` values an element.
+    /// Loads a matmul operand as `f32` inside a kernel, from a buffer whose elements each hold `W` values.
     ///
-    /// With a `W` of 1 the matrix may have any size and strides. A `W` of 4 takes a layout from
-    /// [`FactorLayout::along_lines`] or, if `ACROSS`, from [`FactorLayout::across_lines`].
+    /// A *line* is a row of operand A or a column of operand B. If `W` is 1, the matrix may have any size and
+    /// strides. If `W` is 4, the layout must come from [`FactorLayout::along_lines`] (K-major) or, with
+    /// `ACROSS`, from [`FactorLayout::across_lines`] (MN-major).
     ///
-    /// Lines past the last repeat earlier ones, so a tile needs no check until it is stored.
+    /// Reading past the last line repeats earlier lines, so a tile needs no bounds check until it is stored.
     pub struct Factor<'a, T, const W: usize, const ACROSS: bool> {
         data: &'a [[T; W]],
         start: usize,
@@ -64,20 +66,23 @@ mod reader {
     }
 
     impl<'a, T: Float, const W: usize, const ACROSS: bool> Factor<'a, T, W, ACROSS> {
-        /// The matrix of this index, in a tensor's [`storage`](crate::Tensor::storage).
+        /// Reads the matrix at index `matrix` of a batch. `data` is the tensor's
+        /// [`storage`](crate::Tensor::storage).
         pub fn new(data: &'a [[T; W]], layout: FactorLayout, matrix: usize) -> Self {
             const { assert!(W == 4 || W == 1 && !ACROSS, "a factor's `W` is 4, or 1 if not `ACROSS`") };
             let depth = split_depth(layout.depth, layout.split_len, matrix);
             Self { data, start: matrix * layout.batch_stride, depth, layout }
         }
 
-        /// The length of a line.
+        /// The size of K.
         pub fn depth(&self) -> usize {
             self.depth
         }
 
-        /// Four steps of one line, from a `depth` that is a multiple of 4 and, unless `W` is 1,
-        /// inside the matrix. Those past its end are zeros.
+        /// Loads four consecutive values along K from one row of A or column of B, starting at index `depth`.
+        ///
+        /// `depth` must be a multiple of 4. If `W` is 4, it must also be less than K. Values past the end of K
+        /// are zeros.
         pub fn run(&self, line: usize, depth: usize) -> [f32; 4] {
             if ACROSS {
                 self.across(line, depth).map(|step| step[line % 4])
@@ -86,7 +91,8 @@ mod reader {
             }
         }
 
-        /// As [`Self::run`], for four lines from a multiple of 4. Each vector is one step.
+        /// Loads a 4×4 block: what [`Self::run`] loads, for each of the four lines from `line`, which must be a
+        /// multiple of 4. Each vec4 holds the four lines' values at one index along K.
         pub fn block(&self, line: usize, depth: usize) -> [Vec4<f32>; 4] {
             if ACROSS {
                 return self.across(line, depth);
@@ -143,11 +149,12 @@ mod reader {
 }
 
 impl FactorLayout {
-    /// The layout of `[lines, depth]` or `[batch, lines, depth]`. Transpose a right factor first.
+    /// The layout of an operand of `[M, K]` or `[batch, M, K]`. For operand B, pass its transpose, so that K is
+    /// the last axis.
     ///
     /// # Errors
     ///
-    /// If the tensor has another number of axes.
+    /// If the tensor does not have 2 or 3 axes.
     pub fn of<T: Element>(x: &Tensor<T>) -> Result<Self, Error> {
         let (lines, depth, [batch_stride, line_stride, depth_stride]) =
             match (x.shape(), x.strides()) {
@@ -161,12 +168,14 @@ impl FactorLayout {
         Ok(Self { lines, depth, split_len: 0, batch_stride, line_stride, depth_stride })
     }
 
-    /// For a buffer whose elements are four values along a line, if the strides allow that.
+    /// The K-major layout for vec4 loads, in which a buffer element holds four consecutive values along K.
+    /// Returns `None` if the shape and strides do not allow it.
     pub fn along_lines(self) -> Option<Self> {
         self.in_runs(4)
     }
 
-    /// For a buffer whose elements are four values from adjacent lines, if the strides allow that.
+    /// The MN-major layout for vec4 loads, in which a buffer element holds one value from each of four adjacent
+    /// rows of A or columns of B. Returns `None` if the shape and strides do not allow it.
     pub fn across_lines(self) -> Option<Self> {
         self.in_elements(4, self.line_stride, [self.depth_stride, self.lines])
     }
