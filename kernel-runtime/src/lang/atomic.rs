@@ -19,7 +19,7 @@ impl std::fmt::Debug for AtomicF32 {
 }
 
 impl AtomicF32 {
-    /// Makes one on the host, for a buffer's element.
+    /// Creates an atomic on the host, to store in a buffer's element.
     pub const fn new(value: f32) -> Self {
         Self(AtomicU32::new(value.to_bits()))
     }
@@ -34,27 +34,27 @@ impl AtomicF32 {
         self.0.store(value.to_bits(), order);
     }
 
-    /// Writes `value`, and gives the old value.
+    /// Writes `value`, and returns the old value.
     pub fn swap(&self, value: f32, order: Ordering) -> f32 {
         f32::from_bits(self.0.swap(value.to_bits(), order))
     }
 
-    /// Adds `value`, and gives the old value.
+    /// Adds `value`, and returns the old value.
     pub fn fetch_add(&self, value: f32, order: Ordering) -> f32 {
         self.apply(order, |old| old + value)
     }
 
-    /// Subtracts `value`, and gives the old value.
+    /// Subtracts `value`, and returns the old value.
     pub fn fetch_sub(&self, value: f32, order: Ordering) -> f32 {
         self.apply(order, |old| old - value)
     }
 
-    /// Keeps the lesser value, and gives the old one.
+    /// Stores the minimum of the current value and `value`, and returns the old value.
     pub fn fetch_min(&self, value: f32, order: Ordering) -> f32 {
         self.apply(order, |old| old.min(value))
     }
 
-    /// Keeps the greater value, and gives the old one.
+    /// Stores the maximum of the current value and `value`, and returns the old value.
     pub fn fetch_max(&self, value: f32, order: Ordering) -> f32 {
         self.apply(order, |old| old.max(value))
     }

@@ -1,21 +1,20 @@
-//! Square tiles that a subgroup holds and multiplies together, on a GPU's matrix units.
+//! Cooperative matrices: square tiles that a subgroup multiplies on tensor cores, like CUDA's `wmma` fragments.
 //!
-//! Tiles are 8×8 or 16×16. Factors are `f32` or `f16`, and sums are `f32`. A kernel needs the
-//! matching `COOPERATIVE_MATRIX` constant of [`Features`](crate::Features), which no browser has.
+//! Tiles are 8×8 or 16×16. The operands are `f32` or `f16`, and the accumulator is `f32`. A kernel needs
+//! the matching `COOPERATIVE_MATRIX` constant of [`Features`](crate::Features), which no browser has.
 //!
 //! A whole subgroup must reach each operation, with the same slice and stride. The slice is part
 //! of a buffer of scalars, or of a one-dimensional shared array. A tile that does not fit in it
 //! loads as zeros, and is not stored.
 //!
-//! Each row of a tile must start at a multiple of 16 bytes, which is 4 `f32`s or 8 `f16`s. So each
-//! offset and stride must be such a multiple by its form, as `i * 8` is, or come from the kernel's
-//! parameters and lengths. The compiler refuses any other, and a launch checks those arguments and
-//! the start of each view. The workgroup's size along x must be a multiple of the device's largest
-//! subgroup size, and 64 suits every GPU with matrix units.
+//! Each row of a tile must start at a multiple of 16 bytes, which is 4 `f32`s or 8 `f16`s. So each offset and stride
+//! must either be written as such a multiple, as `i * 8` is, or come from the kernel's parameters and buffer lengths.
+//! The compiler rejects any other, and a launch checks those arguments and the start of each view. The workgroup's
+//! size along x must be a multiple of the device's largest subgroup size, and 64 suits every GPU with tensor cores.
 //!
-//! A kernel with tiles uses its writable buffers only after its last barrier, and has no atomics in
-//! them. The compiler checks that, since Vulkan would not accept the shader. To store a lone 16-bit
-//! number there, it needs [`Features::INT16`](crate::Features::INT16).
+//! A kernel that uses these tiles may access its writable buffers only after its last barrier, and may
+//! not use atomics on them. The compiler checks this, because Vulkan would reject the shader. To store a
+//! single 16-bit number in such a buffer, the kernel needs [`Features::INT16`](crate::Features::INT16).
 
 use std::array::from_fn;
 
@@ -23,17 +22,17 @@ use kernel_macros::builtin;
 
 use crate::Float;
 
-/// The left factor of a product.
+/// A tile of the left operand, A, of a matrix multiplication.
 #[builtin(Matrix<0, T, N>)]
 #[derive(Clone, Copy, Debug)]
 pub struct Left<T, const N: usize>([[T; N]; N]);
 
-/// The right factor of a product.
+/// A tile of the right operand, B, of a matrix multiplication.
 #[builtin(Matrix<1, T, N>)]
 #[derive(Clone, Copy, Debug)]
 pub struct Right<T, const N: usize>([[T; N]; N]);
 
-/// A sum of products.
+/// An `f32` tile that accumulates the results of matrix multiplications.
 #[builtin(Matrix<2, f32, N>)]
 #[derive(Clone, Copy, Debug)]
 pub struct Accumulator<const N: usize>([[f32; N]; N]);
@@ -84,7 +83,7 @@ impl<const N: usize> Accumulator<N> {
         Self([[0.0; N]; N])
     }
 
-    /// `self + left · right`.
+    /// Returns `self + left · right`, a matrix multiply-accumulate (MMA).
     #[must_use]
     pub fn add_product<T: Float>(self, left: Left<T, N>, right: Right<T, N>) -> Self {
         let product = |row: usize, column: usize| {

@@ -6,7 +6,7 @@ use crate::{bf16, f16};
 /// A type that a buffer can hold: an [`Element`], a `bool`, a fieldless `#[device]` enum with an
 /// integer `repr`, or an array or a `#[device] #[repr(C)]` struct of those and of atomics.
 ///
-/// Not all bytes need be a value of it, so a read checks them, and may give
+/// Some bit patterns may be invalid for such a type, so a read checks each element and may return
 /// [`Error::InvalidElement`](crate::Error::InvalidElement). Do not implement it by hand.
 #[diagnostic::on_unimplemented(
     message = "a buffer cannot hold `{Self}`",
@@ -16,7 +16,7 @@ use crate::{bf16, f16};
 pub trait Storable: Field {}
 
 /// Plain data that a buffer can hold: numbers, and arrays, vectors, matrices and structs of them.
-/// It is `Copy`, and all bytes are a value of it. A generic struct is only [`Storable`].
+/// It is `Copy`, and every bit pattern is a valid value. A generic struct is only [`Storable`].
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an `Element`",
     note = "an `Element` is made of numbers of a fixed size; the bound `Storable` also allows \

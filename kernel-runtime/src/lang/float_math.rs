@@ -62,10 +62,10 @@ macro_rules! in_f32 {
     )*};
 }
 
-/// The maths of a [`Float`](crate::Float). `f16` and `bf16` compute it in `f32`, and round once.
+/// The maths functions and constants of a [`Float`](crate::Float). `f16` and `bf16` compute in `f32`, and round once.
 ///
 /// A type with the bound `Float` has these members with no import. Import this trait only to call
-/// them on an `f16` or a `bf16` itself.
+/// them on a concrete `f16` or `bf16`.
 #[allow(clippy::wrong_self_convention)]
 pub trait FloatMath: Lane {
     /// The distance from 1 to the next greater value.
@@ -99,11 +99,12 @@ pub trait FloatMath: Lane {
     /// As [`f32::total_cmp`].
     fn total_cmp(&self, other: &Self) -> Ordering;
 
-    /// The error function. For an `f32` or an `f64` itself, call [`erf`](crate::math::erf).
+    /// The error function. On a concrete `f32` or `f64`, call [`erf`](crate::math::erf).
     #[must_use]
     fn erf(self) -> Self;
 
-    /// `1 - erf(self)`. For an `f32` or an `f64` itself, call [`erfc`](crate::math::erfc).
+    /// The complementary error function, `1 - erf(self)`. On a concrete `f32` or `f64`, call
+    /// [`erfc`](crate::math::erfc).
     #[must_use]
     fn erfc(self) -> Self;
 

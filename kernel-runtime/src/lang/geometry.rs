@@ -4,7 +4,7 @@ use super::vector::{Vec2, Vec3, Vec4, vec2, vec3};
 
 macro_rules! lanewise {
     ($($method:ident($($other:ident),*))*) => {$(
-        #[doc = concat!("[`f32::", stringify!($method), "`] of each lane.")]
+        #[doc = concat!("[`f32::", stringify!($method), "`] of each component.")]
         #[inline]
         #[must_use]
         pub fn $method(self $(, $other: Self)*) -> Self {
@@ -26,11 +26,11 @@ macro_rules! methods {
 macro_rules! geometry {
     ($($vector:ident { $($negative:ident $lane:ident),* })*) => {$(
         impl $vector<f32> {
-            /// -1 in each lane.
+            /// -1 in each component.
             pub const NEG_ONE: Self = Self::splat(-1.0);
-            /// Infinity in each lane.
+            /// Infinity in each component.
             pub const INFINITY: Self = Self::splat(f32::INFINITY);
-            /// Negative infinity in each lane.
+            /// Negative infinity in each component.
             pub const NEG_INFINITY: Self = Self::splat(f32::NEG_INFINITY);
             $(
                 #[doc = concat!("The unit vector against the ", stringify!($lane), " axis.")]
@@ -44,7 +44,7 @@ macro_rules! geometry {
             }
 
             methods! {
-                /// Raises each lane to one power.
+                /// Raises each component to the power `exponent`.
                 fn powf(self, exponent: f32) -> Self {
                     self.map(|lane| lane.powf(exponent))
                 }
@@ -54,28 +54,28 @@ macro_rules! geometry {
                     self - self.floor()
                 }
 
-                /// Keeps each lane between 0 and 1.
+                /// Clamps each component to the range from 0 to 1.
                 fn saturate(self) -> Self {
                     self.clamp(Self::ZERO, Self::ONE)
                 }
 
-                /// For each lane, a smooth rise from 0 at `low` to 1 at `high`.
+                /// For each component, a smooth rise from 0 at `low` to 1 at `high`.
                 fn smoothstep(self, low: Self, high: Self) -> Self {
                     let t = ((self - low) / (high - low)).saturate();
                     t * t * (3.0 - 2.0 * t)
                 }
 
-                /// Whether each lane is finite.
+                /// Whether all components are finite.
                 fn is_finite(self) -> bool {
                     self.map(f32::is_finite).all()
                 }
 
-                /// Whether some lane is NaN.
+                /// Whether any component is NaN.
                 fn is_nan(self) -> bool {
                     self.map(f32::is_nan).any()
                 }
 
-                /// Whether no lane is further than `most` from the same lane of `other`.
+                /// Whether no component is further than `most` from the same component of `other`.
                 fn abs_diff_eq(self, other: Self, most: f32) -> bool {
                     (self - other).abs().cmple(Self::splat(most)).all()
                 }
@@ -85,12 +85,12 @@ macro_rules! geometry {
                     self.length_squared().sqrt()
                 }
 
-                /// One over the length.
+                /// The reciprocal of the length.
                 fn length_recip(self) -> f32 {
                     self.length().recip()
                 }
 
-                /// The length of the difference.
+                /// The Euclidean distance to `other`.
                 fn distance(self, other: Self) -> f32 {
                     (self - other).length()
                 }
@@ -100,58 +100,61 @@ macro_rules! geometry {
                     self / self.length()
                 }
 
-                /// As [`Self::normalize`], if the squared length is a normal number.
+                /// The result of [`Self::normalize`], or `None` if the squared length is zero,
+                /// subnormal or not finite.
                 fn try_normalize(self) -> Option<Self> {
                     self.length_squared().is_normal().then(|| self.normalize())
                 }
 
-                /// As [`Self::try_normalize`], but `fallback` in place of `None`.
+                /// The normalised vector, or `fallback` where [`Self::try_normalize`] returns `None`.
                 fn normalize_or(self, fallback: Self) -> Self {
                     self.try_normalize().unwrap_or(fallback)
                 }
 
-                /// As [`Self::try_normalize`], but zero in place of `None`.
+                /// The normalised vector, or zero where [`Self::try_normalize`] returns `None`.
                 fn normalize_or_zero(self) -> Self {
                     self.normalize_or(Self::ZERO)
                 }
 
-                /// The same direction, with a length of at most `most`.
+                /// The vector, scaled down if necessary to a length of at most `most`.
                 fn clamp_length_max(self, most: f32) -> Self {
                     if self.length_squared() > most * most { self.normalize() * most } else { self }
                 }
 
-                /// The point `amount` of the way to `other`.
+                /// Interpolates linearly, from `self` at an `amount` of 0 to `other` at 1.
                 fn lerp(self, other: Self, amount: f32) -> Self {
                     self + (other - self) * amount
                 }
 
-                /// The part that is parallel to `other`.
+                /// The projection of this vector onto `other`.
                 fn project_onto(self, other: Self) -> Self {
                     other * (self.dot(other) / other.length_squared())
                 }
 
-                /// The part that is parallel to `unit`, whose length is 1.
+                /// The projection of this vector onto `unit`, which must have length 1.
                 fn project_onto_normalized(self, unit: Self) -> Self {
                     unit * self.dot(unit)
                 }
 
-                /// The part that is perpendicular to `other`.
+                /// The part of this vector that is perpendicular to `other`.
                 fn reject_from(self, other: Self) -> Self {
                     self - self.project_onto(other)
                 }
 
-                /// The part that is perpendicular to `unit`, whose length is 1.
+                /// The part of this vector that is perpendicular to `unit`, which must have length 1.
                 fn reject_from_normalized(self, unit: Self) -> Self {
                     self - self.project_onto_normalized(unit)
                 }
 
-                /// The direction after a mirror whose `normal` has length 1.
+                /// Reflects this direction off a surface whose `normal` has length 1.
                 fn reflect(self, normal: Self) -> Self {
                     self - normal * (2.0 * self.dot(normal))
                 }
 
-                /// The direction after a surface, or zero if that reflects it all. Both vectors have
-                /// length 1. `eta` is the index of refraction before the surface over that after it.
+                /// Refracts this direction through a surface, or returns zero on total internal reflection.
+                ///
+                /// Both vectors must have length 1. `eta` is the index of refraction before the
+                /// surface divided by the index after it.
                 fn refract(self, normal: Self, eta: f32) -> Self {
                     let cosine = self.dot(normal);
                     let square = 1.0 - eta * eta * (1.0 - cosine * cosine);
@@ -185,7 +188,7 @@ impl Vec2<f32> {
             self.perp_dot(other).atan2(self.dot(other))
         }
 
-        /// The vector a quarter turn further, from x towards y.
+        /// The vector rotated by 90°, from x towards y.
         fn perp(self) -> Self {
             vec2(-self.y, self.x)
         }
@@ -195,7 +198,7 @@ impl Vec2<f32> {
             self.perp().dot(other)
         }
 
-        /// Turns `other` by this vector's angle, and scales it by its length.
+        /// Rotates `other` by this vector's angle, and scales it by this vector's length.
         fn rotate(self, other: Self) -> Self {
             other * self.x + other.perp() * self.y
         }

@@ -1,11 +1,11 @@
-//! Comparing vectors lane by lane, and choosing lanes by the result.
+//! Comparing vectors component by component, and choosing components by the result.
 
 use super::vector::{Vec2, Vec3, Vec4};
 use crate::Number;
 
 macro_rules! comparisons {
     ($vector:ident: $($name:ident $operator:tt)*) => {$(
-        #[doc = concat!("`", stringify!($operator), "` of each pair of lanes.")]
+        #[doc = concat!("`", stringify!($operator), "` of each pair of components.")]
         pub fn $name(self, other: Self) -> $vector<bool> {
             $vector::from_array(std::array::from_fn(|lane| self[lane] $operator other[lane]))
         }
@@ -17,7 +17,7 @@ macro_rules! masks {
         impl<T: Number> $vector<T> {
             comparisons!($vector: cmpeq == cmpne != cmplt < cmple <= cmpgt > cmpge >=);
 
-            /// The lanes of `if_true` where `mask` holds, and else those of `if_false`.
+            /// Takes each component from `if_true` where `mask` is `true`, and from `if_false` elsewhere.
             pub fn select(mask: $vector<bool>, if_true: Self, if_false: Self) -> Self {
                 Self::from_array(std::array::from_fn(|i| if mask[i] { if_true[i] } else { if_false[i] }))
             }
@@ -25,26 +25,26 @@ macro_rules! masks {
 
         /// A mask. It also has `&`, `|`, `^` and `!`.
         impl $vector<bool> {
-            /// `false` in each lane.
+            /// `false` in each component.
             pub const FALSE: Self = Self::splat(false);
-            /// `true` in each lane.
+            /// `true` in each component.
             pub const TRUE: Self = Self::splat(true);
 
-            /// Whether some lane is `true`.
+            /// Whether any component is `true`.
             #[inline]
             #[must_use]
             pub fn any(self) -> bool {
                 self != Self::FALSE
             }
 
-            /// Whether each lane is `true`.
+            /// Whether all components are `true`.
             #[inline]
             #[must_use]
             pub fn all(self) -> bool {
                 self == Self::TRUE
             }
 
-            /// One bit for each lane, with `x` in the lowest.
+            /// One bit for each component, with `x` in the lowest.
             #[inline]
             #[must_use]
             pub fn bitmask(self) -> u32 {

@@ -19,8 +19,8 @@ macro_rules! matrices {
 
             $(#[$doc])*
             ///
-            /// `*` takes a matrix, a vector or a scalar on its right. In memory it is its columns,
-            /// with no padding.
+            /// `*` takes a matrix, a vector or a scalar on its right. The matrix is stored in
+            /// column-major order, with no padding.
             #[derive(Clone, Copy, Debug, Default, PartialEq)]
             #[repr(C)]
             pub struct $matrix {
@@ -75,13 +75,13 @@ macro_rules! matrices {
                     Self::from_fn(|row, column| self.columns[row][column])
                 }
 
-                /// The inverse, unless the determinant is zero, subnormal or not finite.
+                /// The inverse, or `None` if the determinant is zero, subnormal or not finite.
                 #[must_use]
                 pub fn try_inverse(self) -> Option<Self> {
                     self.determinant().is_normal().then(|| self.inverse())
                 }
 
-                /// The inverse. That of a singular matrix is not finite.
+                /// The inverse. For a singular matrix, the result is not finite.
                 #[must_use]
                 pub fn inverse(self) -> Self {
                     self.cofactors().transpose() * self.determinant().recip()
@@ -208,13 +208,13 @@ matrices! {
                 Self { columns: [x, y, z] }
             }
 
-            /// The upper left part, which is all but the translation.
+            /// The upper left 3×3 part of `matrix`, which drops its translation.
             #[must_use]
             pub fn from_mat4(matrix: Mat4) -> Self {
                 Self::from_columns(from_fn(|i| matrix.columns[i].xyz()))
             }
 
-            /// The same rotation, for a quaternion of length 1.
+            /// The rotation matrix of a quaternion, which must have length 1.
             #[must_use]
             pub fn from_quat(rotation: Quat) -> Self {
                 let (axis, w) = (rotation.xyz(), rotation.w);
@@ -297,13 +297,13 @@ matrices! {
                 Self::from_cols(x, y, z, translation.extend(1.0))
             }
 
-            /// The same linear map.
+            /// The 4×4 matrix that applies `linear`, with no translation.
             #[must_use]
             pub fn from_mat3(linear: Mat3) -> Self {
                 Self::from_mat3_translation(linear, Vec3::ZERO)
             }
 
-            /// The same rotation, for a quaternion of length 1.
+            /// The rotation matrix of a quaternion, which must have length 1.
             #[must_use]
             pub fn from_quat(rotation: Quat) -> Self {
                 Self::from_mat3(Mat3::from_quat(rotation))

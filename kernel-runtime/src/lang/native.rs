@@ -1,4 +1,4 @@
-//! WGSL's bare built-ins: faster than Rust's methods of the same names, and less exact.
+//! Fast maths: WGSL's built-in functions, which are faster and less accurate than Rust's methods of the same names.
 //!
 //! Each has the accuracy that the WGSL specification gives it. Outside its domain, and for a NaN,
 //! its result is unspecified. On the host, each is the Rust method.
@@ -23,7 +23,7 @@ natives! {
     fn min(a, b) = min, a.min(b);
     /// The greater of two numbers.
     fn max(a, b) = max, a.max(b);
-    /// The nearest integer. A half goes to the even side.
+    /// The nearest integer. Ties round to even.
     fn round(x) = round_ties_even, x.round_ties_even();
     /// `1 / sqrt(x)`, for `x > 0`.
     fn inverse_sqrt(x) = inverse_sqrt, x.sqrt().recip();
@@ -47,17 +47,19 @@ natives! {
     fn tanh(x) = tanh, x.tanh();
 }
 
-/// As [`Number::from_f32`](crate::Number::from_f32), but an `f16` may be rounded either way, and is
-/// unspecified out of its range.
+/// Converts an `f32` to the float type `T`, with weaker guarantees than
+/// [`Number::from_f32`](crate::Number::from_f32).
+///
+/// An `f16` result may be rounded either way, and is unspecified if `x` is outside its range.
 #[builtin(intrinsic!(narrow))]
 #[must_use]
 pub fn narrow<T: Float>(x: f32) -> T {
     T::from_f32(x)
 }
 
-/// Asks a processor to bring the start of `buffer[index]` into its cache, for a load that will soon follow.
+/// Asks the CPU to bring the start of `buffer[index]` into its cache, for a load that will soon follow.
 ///
-/// It changes no result, and any index is allowed. It does nothing on a GPU, or for other memory than a buffer's.
+/// It changes no result, and any index is allowed. It does nothing on a GPU, or for memory that is not in a buffer.
 #[builtin(intrinsic!(prefetch))]
 pub fn prefetch<T>(buffer: &[T], index: usize) {
     let _ = (buffer, index);

@@ -41,10 +41,11 @@ pub trait Number:
     /// The greatest finite value.
     const MAX: Self;
 
-    /// Converts as `as` does: a float rounds, and an integer truncates and saturates.
+    /// Converts from `f32` like an `as` cast: it rounds to a float type, and truncates and
+    /// saturates to an integer type.
     fn from_f32(value: f32) -> Self;
 
-    /// Converts as `as` does.
+    /// Converts to `f32` like an `as` cast.
     fn to_f32(self) -> f32;
 
     #[doc(hidden)]
@@ -53,14 +54,15 @@ pub trait Number:
     }
 }
 
-/// `f32`, `f16`, `bf16` or `f64`. The bound also gives all of [`FloatMath`], such as `sqrt` and `exp`.
+/// A floating-point type: `f32`, `f16`, `bf16` or `f64`. The bound also gives all of [`FloatMath`],
+/// such as `sqrt` and `exp`.
 pub trait Float: Number + FloatMath + Element + Neg<Output = Self> {
     /// Infinity.
     const INFINITY: Self;
     /// Negative infinity.
     const NEG_INFINITY: Self;
 
-    /// The magnitude.
+    /// The absolute value.
     #[must_use]
     fn abs(self) -> Self;
 

@@ -1,4 +1,4 @@
-//! Several small numbers in one `u32`, the first in the lowest bits.
+//! Packing, unpacking and dot products of small numbers in a `u32`. The first number is in the lowest bits.
 
 use std::array::from_fn;
 
@@ -6,23 +6,23 @@ use kernel_macros::builtin;
 
 use crate::{bf16, device, f16};
 
-/// The dot product of two sets of four `i8`s. Many GPUs have an instruction for it.
+/// The dot product of two vectors of four packed `i8`s, like CUDA's `__dp4a`. Many GPUs have an instruction for it.
 #[builtin(intrinsic!(dot_i8))]
 #[must_use]
 pub fn dot_i8x4(a: u32, b: u32) -> i32 {
     unpack_i8x4(a).into_iter().zip(unpack_i8x4(b)).map(|(a, b)| i32::from(a) * i32::from(b)).sum()
 }
 
-/// The dot product of two sets of four `u8`s. Many GPUs have an instruction for it.
+/// The dot product of two vectors of four packed `u8`s. Many GPUs have an instruction for it.
 #[builtin(intrinsic!(dot_u8))]
 #[must_use]
 pub fn dot_u8x4(a: u32, b: u32) -> u32 {
     unpack_u8x4(a).into_iter().zip(unpack_u8x4(b)).map(|(a, b)| u32::from(a) * u32::from(b)).sum()
 }
 
-/// `sum`, plus the dot product of four `u8`s and four `i8`s. The addition wraps.
+/// Returns `sum` plus the dot product of four `u8`s and four `i8`s. The addition wraps.
 ///
-/// It is one instruction on a processor with VNNI.
+/// It is one instruction on a CPU with VNNI.
 #[builtin(intrinsic!(dot_u8i8))]
 #[must_use]
 pub fn dot_add_u8i8x4(unsigned: u32, signed: u32, sum: i32) -> i32 {
@@ -30,10 +30,11 @@ pub fn dot_add_u8i8x4(unsigned: u32, signed: u32, sum: i32) -> i32 {
     sum.wrapping_add(pairs.map(|(a, b)| i32::from(a) * i32::from(b)).sum())
 }
 
-/// As [`dot_add_u8i8x4`](fn@dot_add_u8i8x4), for eight numbers from 0 to 15. Those in the low halves
-/// of the bytes meet the `i8`s of `low`, and the others those of `high`.
+/// Returns `sum` plus the dot product of eight unsigned 4-bit numbers and eight `i8`s. The additions wrap.
 ///
-/// Without VNNI, it takes half the time of two products of bytes.
+/// The low nibble of each byte is multiplied by an `i8` of `low`, and the high nibble by an `i8` of `high`.
+///
+/// On a CPU without VNNI, it takes half the time of two calls to [`dot_add_u8i8x4`](fn@dot_add_u8i8x4).
 #[builtin(intrinsic!(dot_u4i8))]
 #[must_use]
 pub fn dot_add_u4i8x8(nibbles: u32, low: u32, high: u32, sum: i32) -> i32 {
@@ -41,7 +42,7 @@ pub fn dot_add_u4i8x8(nibbles: u32, low: u32, high: u32, sum: i32) -> i32 {
     dot_add_u8i8x4(nibbles >> 4 & 0x0f0f_0f0f, high, sum)
 }
 
-/// `sum`, plus the dot product of two pairs of `i16`s. The additions wrap.
+/// Returns `sum` plus the dot product of two pairs of `i16`s. The additions wrap.
 #[builtin(intrinsic!(dot_i16))]
 #[must_use]
 pub fn dot_add_i16x2(a: u32, b: u32, sum: i32) -> i32 {
@@ -49,10 +50,10 @@ pub fn dot_add_i16x2(a: u32, b: u32, sum: i32) -> i32 {
     sum.wrapping_add(product(0)).wrapping_add(product(16))
 }
 
-/// Replaces each of four bytes by the entry of `table` that its low four bits name.
+/// Replaces each of four bytes by the entry of `table` that its low four bits index.
 ///
-/// The table is 16 bytes, packed in order. It is one instruction on a processor, if all invocations
-/// have the same table.
+/// The table is 16 bytes, packed in order. The lookup is one instruction on a CPU, if all
+/// invocations have the same table.
 #[builtin(intrinsic!(look_up))]
 #[must_use]
 pub fn look_up_u8x4(indices: u32, table: [u32; 4]) -> u32 {
@@ -88,7 +89,7 @@ pub fn unpack_i8x4(word: u32) -> [i8; 4] {
     from_fn(|i| (word >> (8 * i)) as i8)
 }
 
-/// Packs four numbers from 0 to 1 as bytes from 0 to 255, as in an RGBA pixel. Others are clamped.
+/// Packs four numbers from 0 to 1 as bytes from 0 to 255, as in an RGBA pixel. Values outside that range are clamped.
 #[device]
 #[must_use]
 pub fn pack_unorm4(values: [f32; 4]) -> u32 {
@@ -102,7 +103,7 @@ pub fn unpack_unorm4(word: u32) -> [f32; 4] {
     unpack_u8x4(word).map(|byte| byte as f32 / 255.0)
 }
 
-/// Packs four numbers from -1 to 1 as bytes from -127 to 127. Others are clamped.
+/// Packs four numbers from -1 to 1 as bytes from -127 to 127. Values outside that range are clamped.
 #[device]
 #[must_use]
 pub fn pack_snorm4(values: [f32; 4]) -> u32 {

@@ -8,17 +8,17 @@ mod rotation {
 
     use crate::{Vec3, Vec4};
 
-    /// A quaternion. One of length 1 is a rotation, and angles are in radians.
+    /// A quaternion of `f32`s. A unit quaternion represents a rotation, and angles are in radians.
     ///
     /// `*` rotates a `Vec3<f32>`, and `a * b` is the rotation `b` followed by `a`.
     #[derive(Clone, Copy, Debug, PartialEq)]
     #[repr(C)]
     pub struct Quat {
-        /// The factor of i.
+        /// The coefficient of i.
         pub x: f32,
-        /// The factor of j.
+        /// The coefficient of j.
         pub y: f32,
-        /// The factor of k.
+        /// The coefficient of k.
         pub z: f32,
         /// The real part.
         pub w: f32,
@@ -75,7 +75,7 @@ mod rotation {
             Self::from_vec4((axis * sin).extend(cos))
         }
 
-        /// The rotation about `axis`, by its length.
+        /// The rotation about `axis`, by an angle equal to the length of `axis`.
         #[must_use]
         pub fn from_scaled_axis(axis: Vec3<f32>) -> Self {
             // The series has the right derivative at zero, where there is no direction.
@@ -103,7 +103,7 @@ mod rotation {
             Self::from_axis_angle(Vec3::Z, angle)
         }
 
-        /// The least rotation that turns `from` into `to`. Both have length 1.
+        /// The shortest rotation that turns `from` into `to`. Both must have length 1.
         #[must_use]
         pub fn from_rotation_arc(from: Vec3<f32>, to: Vec3<f32>) -> Self {
             // Unlike `1 + from.dot(to)`, this keeps its digits when they are nearly opposite.
@@ -129,7 +129,7 @@ mod rotation {
             Self::from_array(multiple).normalize()
         }
 
-        /// The same rotation as a [`Mat3`](crate::Mat3), which must not scale.
+        /// The rotation in a [`Mat3`](crate::Mat3), which must not scale.
         #[must_use]
         pub fn from_mat3(matrix: &impl RotationMatrix<3>) -> Self {
             let [x, y, z] = matrix.rotated_axes();
@@ -179,13 +179,13 @@ mod rotation {
             self.lanes().length()
         }
 
-        /// The multiple that has length 1.
+        /// The quaternion scaled to length 1.
         #[must_use]
         pub fn normalize(self) -> Self {
             Self::from_vec4(self.lanes().normalize())
         }
 
-        /// The angle of the least rotation from this one to `other`.
+        /// The angle of the shortest rotation from this one to `other`.
         #[must_use]
         pub fn angle_between(self, other: Self) -> f32 {
             let other = self.nearer(other);
@@ -197,13 +197,14 @@ mod rotation {
             if self.dot(other) < 0.0 { -other } else { other }
         }
 
-        /// The rotation about `amount` of the shorter way to `other`. It is cheaper than `slerp`.
+        /// Interpolates linearly towards `other` along the shorter arc, and normalises. It is a
+        /// cheaper approximation of `slerp`.
         #[must_use]
         pub fn lerp(self, other: Self, amount: f32) -> Self {
             (self + (self.nearer(other) - self) * amount).normalize()
         }
 
-        /// The rotation `amount` of the shorter way to `other`, at an even speed.
+        /// Interpolates spherically towards `other` along the shorter arc, at a constant angular speed.
         #[must_use]
         pub fn slerp(self, other: Self, amount: f32) -> Self {
             let arc = (0.5 * self.angle_between(other)).max(1e-6);

@@ -1,9 +1,9 @@
-//! Operations among the invocations that a GPU runs in step.
+//! Subgroup (warp) operations, among the invocations that a GPU runs in lockstep. Each invocation is one *lane*.
 //!
 //! A kernel that uses one needs [`Features::SUBGROUPS`](crate::Features::SUBGROUPS). The device
-//! picks the [`size`], from 4 to 128, so write for any. As with a barrier, every invocation of the
-//! workgroup must reach each operation. Values have at most 32 bits. Reading from a lane that the
-//! subgroup lacks gives an unspecified value. On the host, a subgroup has one lane.
+//! picks the [`size`], from 4 to 128, so do not assume a particular size. As with a barrier, every
+//! invocation of the workgroup must reach each operation. Values have at most 32 bits. Reading from
+//! a lane that the subgroup lacks gives an unspecified value. On the host, a subgroup has one lane.
 
 use kernel_macros::builtin;
 
@@ -31,9 +31,9 @@ positions! {
     fn count = subgroup_count, 1;
 }
 
-/// Makes the kernel one for subgroups of `least` to `most` lanes, which constants must decide.
+/// Declares that the kernel needs subgroups of `least` to `most` lanes. Both must be known at compile time.
 ///
-/// A device whose driver might pick another size does not [support](crate::Device::supports) it.
+/// A device whose driver might pick another size does not [support](crate::Device::supports) the kernel.
 #[builtin(intrinsic!(require_subgroup_size))]
 #[allow(unused_variables)]
 pub fn require_size(least: usize, most: usize) {}
@@ -63,11 +63,11 @@ operations! {
     fn min<T>(value: T) = subgroup_min, value;
     /// The greatest value of any lane. It is unspecified if one is NaN.
     fn max<T>(value: T) = subgroup_max, value;
-    /// The bits that every lane has.
+    /// The bitwise AND over all lanes.
     fn and(bits: u32) = subgroup_and, bits;
-    /// The bits that any lane has.
+    /// The bitwise OR over all lanes.
     fn or(bits: u32) = subgroup_or, bits;
-    /// The bits that an odd number of lanes have.
+    /// The bitwise XOR over all lanes.
     fn xor(bits: u32) = subgroup_xor, bits;
     /// Whether the condition holds in every lane.
     fn all(condition: bool) = subgroup_all, condition;
@@ -81,7 +81,7 @@ operations! {
     fn inclusive_product<T>(value: T) = subgroup_inclusive_product, value;
     /// The product over the lanes before this one.
     fn exclusive_product<T>(value: T) = subgroup_exclusive_product, T::ONE;
-    /// The value of one lane, the same one for all. A constant `lane` is fastest.
+    /// The value of `lane`, which must be the same lane for all callers. A constant `lane` is fastest.
     fn broadcast<T>(value: T, lane) = subgroup_broadcast, value;
     /// The value of the first lane.
     fn broadcast_first<T>(value: T) = subgroup_broadcast_first, value;
@@ -102,16 +102,16 @@ pub fn ballot(condition: bool) -> Vec4<u32> {
     Vec4::new(condition.into(), 0, 0, 0)
 }
 
-/// True in exactly one lane.
+/// Returns `true` in exactly one lane of the subgroup.
 #[device]
 #[must_use]
 pub fn elect() -> bool {
     lane() == broadcast_first(lane())
 }
 
-/// The value of one member, from 0 to 3, of this lane's group of four.
+/// The value of lane `member`, from 0 to 3, within this lane's quad (its group of four lanes).
 ///
-/// To swap within such a group, use [`shuffle_xor`] with 1, 2 or 3.
+/// To swap within a quad, use [`shuffle_xor`] with 1, 2 or 3.
 #[device]
 #[must_use]
 pub fn quad_broadcast<T: Number>(value: T, member: usize) -> T {

@@ -10,8 +10,8 @@ use crate::{bf16, f16};
 
 /// A type that a launch passes by value, and that can live in [`shared`](crate::shared) memory.
 ///
-/// Scalars, vectors, arrays, tuples and `Option`s have it, and `#[device]` gives it to structs and
-/// enums. Do not implement it by hand: its members are no part of the public API.
+/// Scalars, vectors, arrays, tuples and `Option`s implement it, and `#[device]` implements it for
+/// structs and enums. Do not implement it by hand: its members are no part of the public API.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be used on a device",
     note = "a struct or an enum needs `#[device]`, and fields that are plain data"

@@ -1,4 +1,4 @@
-//! Vectors of two to four lanes.
+//! Vectors of two to four components.
 
 use std::iter::Sum;
 use std::ops::*;
@@ -62,7 +62,7 @@ macro_rules! scalar_on_the_left {
 
 macro_rules! casts {
     ($vector:ident: $($name:ident $to:ty, $cast:ident;)*) => {$(
-        #[doc = concat!("Each lane `as ", stringify!($to), "`.")]
+        #[doc = concat!("Each component `as ", stringify!($to), "`.")]
         pub fn $name(self) -> $vector<$to> {
             self.map(T::$cast)
         }
@@ -77,17 +77,17 @@ macro_rules! vector {
     ) => {
         $(#[$doc])*
         ///
-        /// Operators work on each lane, with a vector or a scalar on either side. In memory it is
-        /// an array of its lanes, with no padding. One of `bool`s is a mask.
+        /// Operators work on each component, with a vector or a scalar on either side. In memory it is
+        /// an array of its components, with no padding. A vector of `bool`s is a mask.
         ///
-        /// Any two to four of its lanes' names make a swizzle: a method such as `yx()` or `xxyy()`,
-        /// which gives a vector of those lanes.
+        /// Any two to four component names make a swizzle: a method such as `yx()` or `xxyy()`, which
+        /// gives a vector of those components.
         #[builtin(Vector<T, $count>)]
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
         #[repr(C)]
         pub struct $vector<T> {
             $(
-                #[doc = concat!("Lane ", $index, ".")]
+                #[doc = concat!("Component ", $index, ".")]
                 pub $lane: T,
             )*
         }
@@ -102,27 +102,27 @@ macro_rules! vector {
         impl<T: AnyLane> $vector<T> {
             swizzles!($($lane)*);
 
-            /// A vector of these lanes.
+            /// A vector of these components.
             pub const fn new($($lane: T),*) -> Self {
                 Self { $($lane),* }
             }
 
-            /// A vector with `value` in each lane.
+            /// A vector with `value` in each component.
             pub const fn splat(value: T) -> Self {
                 Self { $($lane: value),* }
             }
 
-            /// A vector of these lanes.
+            /// A vector of these components.
             pub const fn from_array([$($lane),*]: [T; $count]) -> Self {
                 Self { $($lane),* }
             }
 
-            /// The lanes.
+            /// The components as an array.
             pub const fn to_array(self) -> [T; $count] {
                 [$(self.$lane),*]
             }
 
-            /// Applies a function to each lane.
+            /// Applies a function to each component.
             pub fn map<U: AnyLane>(self, apply: impl FnMut(T) -> U) -> $vector<U> {
                 $vector::from_array(self.to_array().map(apply))
             }
@@ -137,13 +137,13 @@ macro_rules! vector {
         }
 
         impl<T: Number> $vector<T> {
-            /// Zero in each lane.
+            /// Zero in each component.
             pub const ZERO: Self = Self::splat(T::ZERO);
-            /// One in each lane.
+            /// One in each component.
             pub const ONE: Self = Self::splat(T::ONE);
-            /// The least finite value in each lane.
+            /// The least finite value in each component.
             pub const MIN: Self = Self::splat(T::MIN);
-            /// The greatest finite value in each lane.
+            /// The greatest finite value in each component.
             pub const MAX: Self = Self::splat(T::MAX);
             $(
                 #[doc = concat!("The unit vector along the ", stringify!($lane), " axis.")]
@@ -157,51 +157,51 @@ macro_rules! vector {
                 $as_u32 u32, lane_as_u32; $as_usize usize, lane_as_usize;
             }
 
-            /// The lesser of each pair of lanes.
+            /// The lesser of each pair of components.
             #[must_use]
             pub fn min(self, other: Self) -> Self {
                 Self { $($lane: self.$lane.lane_min(other.$lane)),* }
             }
 
-            /// The greater of each pair of lanes.
+            /// The greater of each pair of components.
             #[must_use]
             pub fn max(self, other: Self) -> Self {
                 Self { $($lane: self.$lane.lane_max(other.$lane)),* }
             }
 
-            /// Keeps each lane between the same lanes of `low` and `high`. A NaN stays one.
+            /// Clamps each component between the matching components of `low` and `high`. A NaN stays NaN.
             #[must_use]
             pub fn clamp(self, low: Self, high: Self) -> Self {
                 let raised = Self { $($lane: replace_if(self.$lane, T::lt, low.$lane)),* };
                 Self { $($lane: replace_if(raised.$lane, T::gt, high.$lane)),* }
             }
 
-            /// The sum of the lanes.
+            /// The sum of the components.
             pub fn element_sum(self) -> T {
                 self.reduce(T::add)
             }
 
-            /// The product of the lanes.
+            /// The product of the components.
             pub fn element_product(self) -> T {
                 self.reduce(T::mul)
             }
 
-            /// The least lane.
+            /// The least component.
             pub fn min_element(self) -> T {
                 self.reduce(T::lane_min)
             }
 
-            /// The greatest lane.
+            /// The greatest component.
             pub fn max_element(self) -> T {
                 self.reduce(T::lane_max)
             }
 
-            /// The index of the first lane that is least.
+            /// The index of the smallest component, or of the first one if several are equal.
             pub fn min_position(self) -> usize {
                 (1..$count).fold(0, |best, lane| if self[lane] < self[best] { lane } else { best })
             }
 
-            /// The index of the first lane that is greatest.
+            /// The index of the largest component, or of the first one if several are equal.
             pub fn max_position(self) -> usize {
                 (1..$count).fold(0, |best, lane| if self[lane] > self[best] { lane } else { best })
             }
@@ -211,12 +211,12 @@ macro_rules! vector {
                 (self * other).element_sum()
             }
 
-            /// The dot product with itself.
+            /// The squared length, which is the vector's dot product with itself.
             pub fn length_squared(self) -> T {
                 self.dot(self)
             }
 
-            /// The squared length of the difference.
+            /// The squared Euclidean distance to `other`.
             pub fn distance_squared(self, other: Self) -> T {
                 (self - other).length_squared()
             }
@@ -331,37 +331,37 @@ macro_rules! vector {
 }
 
 vector! {
-    /// A vector of two lanes.
+    /// A vector of two components.
     Vec2 vec2 2 { x 0 X with_x, y 1 Y with_y }
     as_vec2 as_dvec2 as_ivec2 as_uvec2 as_usizevec2
 }
 
 vector! {
-    /// A vector of three lanes.
+    /// A vector of three components.
     Vec3 vec3 3 { x 0 X with_x, y 1 Y with_y, z 2 Z with_z }
     as_vec3 as_dvec3 as_ivec3 as_uvec3 as_usizevec3
 }
 
 vector! {
-    /// A vector of four lanes. Of a 32-bit type, it is one 16-byte access to a buffer.
+    /// A vector of four components. With a 32-bit type, it is loaded or stored in one 16-byte buffer access.
     Vec4 vec4 4 { x 0 X with_x, y 1 Y with_y, z 2 Z with_z, w 3 W with_w }
     as_vec4 as_dvec4 as_ivec4 as_uvec4 as_usizevec4
 }
 
 impl<T: Number> Vec2<T> {
-    /// Adds a lane.
+    /// Appends a component.
     pub const fn extend(self, z: T) -> Vec3<T> {
         vec3(self.x, self.y, z)
     }
 }
 
 impl<T: Number> Vec3<T> {
-    /// Adds a lane.
+    /// Appends a component.
     pub const fn extend(self, w: T) -> Vec4<T> {
         vec4(self.x, self.y, self.z, w)
     }
 
-    /// Drops the last lane.
+    /// Drops the last component.
     pub const fn truncate(self) -> Vec2<T> {
         vec2(self.x, self.y)
     }
@@ -375,7 +375,7 @@ impl<T: Number> Vec3<T> {
 }
 
 impl<T: Number> Vec4<T> {
-    /// Drops the last lane.
+    /// Drops the last component.
     pub const fn truncate(self) -> Vec3<T> {
         vec3(self.x, self.y, self.z)
     }

@@ -1,11 +1,11 @@
 //! Reductions, scans and broadcasts among the invocations of a workgroup.
 //!
-//! They need no feature, and are right for a workgroup of any size and shape, also in a loop. Each
-//! is also a [`barrier`](fn@barrier), so every invocation must reach it. Values are combined in the
-//! order of [`local_index`](fn@local_index), and grouped alike in every run.
+//! They need no optional feature, and work for a workgroup of any size and shape, also in a loop.
+//! Each is also a [`barrier`](fn@barrier), so every invocation must reach it. Values are combined
+//! in the order of [`local_index`](fn@local_index), and grouped the same way in every run.
 //!
-//! All results but those of scans are uniform, so they can steer a branch or a loop that holds a
-//! barrier. On the host, a workgroup has one invocation.
+//! Except for scans, the results are uniform (the same in all invocations), so they can control a
+//! branch or a loop that contains a barrier. On the host, a workgroup has one invocation.
 
 use std::ops::Add;
 
@@ -25,9 +25,9 @@ fn with_scratch<T: DeviceValue, R>(len: usize, work: impl FnOnce(&mut [T]) -> R)
     work(&mut Vec::from_iter((0..len).map(|_| T::device_zero())))
 }
 
-/// Lends `work` a slice of shared memory, whose elements are unspecified until they are written.
+/// Calls `work` with a temporary slice of `len` elements of shared memory, which are unspecified until written.
 ///
-/// Constants must decide `len`, which may be computed from generic ones, unlike an array's length.
+/// `len` must be known at compile time. Unlike an array's length, it may be computed from generic constants.
 /// The call ends with a [`barrier`](fn@barrier), and later calls for the same type reuse the memory.
 #[device]
 pub fn with_shared<T: DeviceValue, R>(len: usize, work: impl FnOnce(&mut [T]) -> R) -> R {
@@ -36,7 +36,7 @@ pub fn with_shared<T: DeviceValue, R>(len: usize, work: impl FnOnce(&mut [T]) ->
     result
 }
 
-/// How many invocations the workgroup has. The compiler knows it, as it does a constant.
+/// The total number of invocations in the workgroup, which is known at compile time.
 #[device]
 #[must_use]
 pub fn size() -> usize {
@@ -45,14 +45,15 @@ pub fn size() -> usize {
 
 /// Reads [`shared`](fn@crate::shared) memory between two barriers, so that the value is uniform.
 ///
-/// Every invocation must name the same place.
+/// Every invocation must pass the same location.
 #[builtin(intrinsic!(uniform_load))]
 #[must_use]
 pub fn uniform_load<T: DeviceValue + Copy>(place: &T) -> T {
     *place
 }
 
-/// The value of the invocation whose [`local_index`](fn@local_index) is `index`, the same one for all.
+/// The value of the invocation whose [`local_index`](fn@local_index) is `index`. All invocations
+/// must pass the same `index`.
 #[device]
 #[must_use]
 pub fn broadcast<T: DeviceValue + Copy>(value: T, index: usize) -> T {
@@ -65,9 +66,9 @@ pub fn broadcast<T: DeviceValue + Copy>(value: T, index: usize) -> T {
     })
 }
 
-/// Combines the values of all invocations.
+/// Reduces the values of all invocations in the workgroup with `combine`.
 ///
-/// `combine` must be associative, and need not be commutative. Its first argument stands for
+/// `combine` must be associative, and need not be commutative. Its first argument comes from
 /// earlier invocations than its second. Any invocation may be the one that calls it.
 #[device]
 #[must_use]
@@ -129,14 +130,16 @@ fn prefix<T: DeviceValue + Copy>(value: T, count: usize, combine: impl Fn(T, T) 
     })
 }
 
-/// Combines the values of this invocation and those before it, as [`reduce`](fn@reduce) does all.
+/// An inclusive scan: combines the values of this invocation and those before it, under the rules
+/// of [`reduce`](fn@reduce).
 #[device]
 #[must_use]
 pub fn scan<T: DeviceValue + Copy>(value: T, combine: impl Fn(T, T) -> T) -> T {
     prefix(value, local_index() + 1, combine)
 }
 
-/// As [`scan`](fn@scan), without this invocation's own value. The first invocation gets `identity`.
+/// An exclusive [`scan`](fn@scan): combines the values of the invocations before this one. The
+/// first invocation gets `identity`.
 #[device]
 #[must_use]
 pub fn exclusive_scan<T: DeviceValue + Copy>(

@@ -69,7 +69,7 @@ mod plane {
             self.conj() / self.norm_sqr()
         }
 
-        /// `e` to this power.
+        /// The exponential, `e` raised to this number.
         #[must_use]
         pub fn exp(self) -> Self {
             Self::from_polar(self.re.exp(), self.im)

@@ -3,10 +3,10 @@
 use crate::lang::quaternion::Quat;
 use crate::{Element, Mat2, Mat3, Mat4, Vec2, Vec3, Vec4};
 
-/// A slice of one of glam's types, which a buffer can take or fill with no copy on the way.
+/// Views a slice of a glam type as buffer elements, so that you can upload or download it with no extra copy.
 ///
-/// Some of glam's types are aligned to 16 bytes and ours are not, so only this direction is
-/// possible. To download, read into a slice of glam's.
+/// Some of glam's types are aligned to 16 bytes and this crate's are not, so the reverse cast is
+/// not possible. To download, read into a slice of the glam type.
 ///
 /// ```
 /// use kernel_runtime::math::GlamSlice;
@@ -21,13 +21,13 @@ use crate::{Element, Mat2, Mat3, Mat4, Vec2, Vec3, Vec4};
 /// # }
 /// ```
 pub trait GlamSlice {
-    /// The type that a kernel uses for glam's.
+    /// The type that a kernel uses in place of the glam type.
     type Element: Element;
 
-    /// The same memory, as our type.
+    /// Reinterprets the slice as this crate's matching type.
     fn as_elements(&self) -> &[Self::Element];
 
-    /// The same memory, as our type.
+    /// Reinterprets the mutable slice as this crate's matching type.
     fn as_elements_mut(&mut self) -> &mut [Self::Element];
 }
 

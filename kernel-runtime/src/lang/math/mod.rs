@@ -14,26 +14,27 @@ pub use self::glam::GlamSlice;
 pub use super::float_math::FloatMath;
 pub use super::quaternion::*;
 
-/// What a comparison such as [`Vec2::cmplt`] gives.
+/// A mask of `bool`s, which a comparison such as [`Vec2::cmplt`] returns.
 #[device]
 pub type BVec2 = Vec2<bool>;
 
-/// What a comparison such as [`Vec3::cmplt`] gives.
+/// A mask of `bool`s, which a comparison such as [`Vec3::cmplt`] returns.
 #[device]
 pub type BVec3 = Vec3<bool>;
 
-/// What a comparison such as [`Vec4::cmplt`] gives.
+/// A mask of `bool`s, which a comparison such as [`Vec4::cmplt`] returns.
 #[device]
 pub type BVec4 = Vec4<bool>;
 
-/// The error function. On an `f32`, rustc warns of `x.erf()`, a name that it keeps for itself.
+/// The error function. Use this on an `f32`, where rustc warns that `x.erf()` may clash with a
+/// future standard method.
 #[device]
 #[must_use]
 pub fn erf<T: Float>(x: T) -> T {
     x.erf()
 }
 
-/// `1 - erf(x)`, which stays accurate where that would cancel.
+/// The complementary error function, `1 - erf(x)`. It stays accurate where that subtraction would lose precision.
 #[device]
 #[must_use]
 pub fn erfc<T: Float>(x: T) -> T {
