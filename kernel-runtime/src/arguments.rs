@@ -65,7 +65,9 @@ impl<'a> Arguments<'a> {
             None => Ok((&mut self.buffers, &self.words[..self.count.min(MAX_PARAMETER_WORDS)])),
             Some(value) => Err(Error::invalid_argument(
                 kernel.name(),
-                format!("`usize` and `isize` have 32 bits in a kernel, and a parameter is {value}"),
+                format!(
+                    "a parameter is {value}, but `usize` and `isize` have only 32 bits in a kernel"
+                ),
             )),
         }
     }

@@ -6,7 +6,7 @@ use crate::Features;
 
 macro_rules! element_types {
     ($($variant:ident $ty:ident $features:ident,)*) => {
-        /// One of the scalars that elements are made of.
+        /// A scalar type that a buffer's elements can be made of.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
         pub enum ElementType {
@@ -16,7 +16,7 @@ macro_rules! element_types {
         impl ElementType {
             pub(crate) const ALL: [Self; 12] = [$(Self::$variant),*];
 
-            /// Its name in Rust.
+            /// The type's name in Rust.
             pub const fn name(self) -> &'static str {
                 match self {
                     $(Self::$variant => stringify!($ty),)*

@@ -2,17 +2,17 @@
 
 use std::fmt;
 
-/// Why a call failed.
+/// The error that every fallible call returns.
 ///
 /// `Debug` prints the same text as `Display`, so an error returned from `main` is readable.
 #[derive(Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// The machine or the build has no device of the kind that was asked for.
+    /// This machine, or this build's Cargo features, offer no device of the requested kind.
     #[error("no device to run kernels on: {reason}")]
     #[non_exhaustive]
     NoDevice {
-        /// What was tried.
+        /// Why no device could be opened.
         reason: String,
     },
 
@@ -28,13 +28,13 @@ pub enum Error {
         expected: String,
     },
 
-    /// An argument is wrong on any device. The call did nothing.
+    /// An argument is invalid, whichever device is used. The call did nothing.
     #[error("{operation}: {message}")]
     #[non_exhaustive]
     InvalidArgument {
-        /// The function or kernel that refused it.
+        /// The function or kernel that rejected the argument.
         operation: String,
-        /// What is wrong with it.
+        /// What is wrong with the argument.
         message: String,
     },
 
@@ -42,32 +42,32 @@ pub enum Error {
     #[error("{operation}: {message}")]
     #[non_exhaustive]
     Unsupported {
-        /// The function or kernel that needs more.
+        /// The function or kernel that the device cannot run.
         operation: String,
         /// What is needed, and what the device has.
         message: String,
     },
 
-    /// Memory ran out, or the budget did.
+    /// An allocation failed, or would exceed the device's memory budget.
     #[error("out of memory while allocating {bytes} bytes: {reason}")]
     #[non_exhaustive]
     OutOfMemory {
         /// The size of the request.
         bytes: u64,
-        /// Whose memory it was.
+        /// Which memory ran out: the host's, the driver's or the budget.
         reason: String,
     },
 
-    /// A buffer's bytes are no value of its type, as a 2 is no `bool`. The buffer and the device
-    /// can still be used.
+    /// A read found bytes that are not a valid value of the element type, such as a 2 in a buffer
+    /// of `bool`s. The buffer and the device can still be used.
     #[error("element {index} of a buffer of `{element}` is invalid: {reason}")]
     #[non_exhaustive]
     InvalidElement {
-        /// The first such element, counted from the start of the view that was read.
+        /// The index of the first invalid element, counted from the start of the view that was read.
         index: usize,
         /// The name of the elements' type.
         element: &'static str,
-        /// The number that was found, and the type that lacks it.
+        /// The number that was found, and the type for which it is invalid.
         reason: String,
     },
 
@@ -75,13 +75,13 @@ pub enum Error {
     #[error("{shader}:{line}:{column}: {message}")]
     #[non_exhaustive]
     Wgsl {
-        /// The name under which it was loaded.
+        /// The name under which the shader was loaded.
         shader: String,
         /// The line of the mistake, from 1.
         line: u32,
         /// Its column in characters, from 1.
         column: u32,
-        /// What is wrong, and the line itself.
+        /// What is wrong, followed by the line of source.
         message: String,
     },
 
@@ -99,7 +99,7 @@ pub enum Error {
         message: String,
     },
 
-    /// The driver refused some other request.
+    /// The driver failed at something other than compiling a kernel, such as submitting work.
     #[error("the driver failed while {activity}: {message}")]
     #[non_exhaustive]
     Driver {
@@ -109,7 +109,7 @@ pub enum Error {
         message: String,
     },
 
-    /// The device was reset, removed or destroyed, and its buffers with it.
+    /// The device was reset, removed or destroyed, and its buffers are lost.
     #[error("the device was lost: {reason}")]
     #[non_exhaustive]
     DeviceLost {
@@ -130,7 +130,7 @@ impl Error {
     }
 
     pub(crate) fn out_of_host_memory(bytes: u64) -> Self {
-        Self::OutOfMemory { bytes, reason: "the host has no more".into() }
+        Self::OutOfMemory { bytes, reason: "the host has too little free memory".into() }
     }
 }
 

@@ -3,30 +3,30 @@
 use std::fmt;
 use std::ops::BitOr;
 
-/// A set of optional abilities, which a device has or a kernel needs.
+/// A set of optional features that a device supports or a kernel needs.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Features(u32);
 
 impl Features {
     /// The empty set.
     pub const NONE: Self = Self(0);
-    /// Subgroup operations.
+    /// Subgroup (warp) operations, such as shuffles and ballots.
     pub const SUBGROUPS: Self = Self(1);
     /// Arithmetic on `f16`.
     pub const F16: Self = Self(1 << 1);
     /// Arithmetic on `f64`.
     pub const F64: Self = Self(1 << 2);
-    /// Native arithmetic on `u64` and `i64`. Without it, a kernel computes them in pairs of words.
+    /// Native arithmetic on `u64` and `i64`. Without it, a kernel emulates them with pairs of 32-bit words.
     pub const INT64: Self = Self(1 << 3);
-    /// Products of 8×8 `f32` matrices, accumulated in `f32`.
+    /// Tensor-core (cooperative matrix) multiplication of 8×8 `f32` matrices, accumulated in `f32`.
     pub const COOPERATIVE_MATRIX_F32_8: Self = Self(1 << 4);
-    /// Products of 8×8 `f16` matrices, accumulated in `f32`.
+    /// Tensor-core (cooperative matrix) multiplication of 8×8 `f16` matrices, accumulated in `f32`.
     pub const COOPERATIVE_MATRIX_F16_8: Self = Self(1 << 5);
-    /// Products of 16×16 `f32` matrices, accumulated in `f32`.
+    /// Tensor-core (cooperative matrix) multiplication of 16×16 `f32` matrices, accumulated in `f32`.
     pub const COOPERATIVE_MATRIX_F32_16: Self = Self(1 << 6);
-    /// Products of 16×16 `f16` matrices, accumulated in `f32`.
+    /// Tensor-core (cooperative matrix) multiplication of 16×16 `f16` matrices, accumulated in `f32`.
     pub const COOPERATIVE_MATRIX_F16_16: Self = Self(1 << 7);
-    /// Buffers of 16-bit integers. Without it, a kernel stores a lone `bf16`, `u16` or `i16` with atomics.
+    /// Buffers of 16-bit integers. Without it, a kernel uses atomics to store a single `bf16`, `u16` or `i16`.
     pub const INT16: Self = Self(1 << 8);
 
     /// The features that are in either set.

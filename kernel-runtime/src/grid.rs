@@ -19,22 +19,22 @@ enum Unit {
 }
 
 impl Grid {
-    /// At least `size` invocations: each axis is rounded up to whole workgroups.
+    /// A grid of at least `size` invocations (threads). Each axis is rounded up to whole workgroups.
     pub fn threads(size: impl GridSize) -> Self {
         Self { unit: Unit::Threads, size: size.axes() }
     }
 
-    /// Exactly `size` workgroups.
+    /// A grid of exactly `size` workgroups (thread blocks).
     pub fn groups(size: impl GridSize) -> Self {
         Self { unit: Unit::Groups, size: size.axes() }
     }
 
-    /// As much of this grid as `size` asks for when the launch runs, so an earlier kernel can
-    /// decide it.
+    /// Makes an indirect grid, which reads its size from the buffer `size` when the launch runs.
+    /// This lets an earlier kernel set the size.
     ///
     /// `size` has one to three elements, for x, y and z. They count threads or workgroups, as this
-    /// grid does. An axis is never longer than in this grid, and one that `size` leaves out is as
-    /// long. [`group_count`](crate::group_count) gives the size that ran.
+    /// grid does. Each axis is capped at this grid's size, and an axis that `size` omits keeps this
+    /// grid's size. [`group_count`](crate::group_count) gives the size that ran.
     pub fn indirect<'a>(self, size: impl IntoView<'a, u32>) -> IndirectGrid<'a> {
         IndirectGrid { most: self, size: size.into_view() }
     }
@@ -63,8 +63,8 @@ impl Grid {
             count[axis] =
                 u32::try_from(groups).ok().filter(|_| invocations <= 1 << 32).ok_or_else(|| {
                     format!(
-                        "the grid has {groups} workgroups of {width} along {name}, \
-                         but ids and counts must fit in 32 bits"
+                        "the grid has {groups} workgroups of size {width} along {name}, but ids \
+                         and counts must fit in 32 bits"
                     )
                 })?;
             total *= invocations;
@@ -79,14 +79,14 @@ impl Grid {
     }
 }
 
-/// A grid whose size is in a buffer. [`Grid::indirect`] makes one.
+/// A grid whose size is read from a buffer when the launch runs. [`Grid::indirect`] makes one.
 #[derive(Clone, Copy, Debug)]
 pub struct IndirectGrid<'a> {
     most: Grid,
     size: View<'a, u32>,
 }
 
-/// What a launch runs over: a [`Grid`] or an [`IndirectGrid`].
+/// The grid argument of a launch: a [`Grid`] or an [`IndirectGrid`].
 #[diagnostic::on_unimplemented(
     message = "expected a grid, found `{Self}`",
     label = "this is the size of the launch",

@@ -5,7 +5,9 @@ use std::ops::RangeInclusive;
 
 use crate::{ElementType, Features};
 
-/// The description of a device. `{}` prints one line, for a log or a banner, and `{:#}` a report.
+/// A device's name, kind, features and limits.
+///
+/// `{}` prints one line, for a log or a banner, and `{:#}` prints a full report.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct DeviceInfo {
@@ -15,21 +17,20 @@ pub struct DeviceInfo {
     pub kind: DeviceKind,
     /// The graphics API, such as `vulkan` or `metal`, or the CPU's instruction set, such as `avx2`.
     pub backend: String,
-    /// The driver's name and version, where it tells them.
+    /// The driver's name and version, if it reports them.
     pub driver: String,
-    /// The optional abilities that kernels may use.
+    /// The optional features that kernels may use.
     pub features: Features,
-    /// The sizes among which the driver chooses for a subgroup.
-    /// `None` without [`Features::SUBGROUPS`].
+    /// The range from which the driver picks the subgroup (warp) size. It is `None` without [`Features::SUBGROUPS`].
     pub subgroup_size: Option<RangeInclusive<u32>>,
     /// The largest requests that the device accepts.
     pub limits: Limits,
-    /// The iterations after which the driver ends an invocation's loops, if it does. A kernel that
-    /// reaches them fails the device.
+    /// The number of iterations after which the driver silently ends an invocation's loops, if it
+    /// has such a cap. A kernel that reaches the cap makes the device fail.
     pub loop_cap: Option<u32>,
-    /// Whether a profile has the device's own timestamps, and not the host's wall time.
+    /// Whether profiles use the device's own timestamps. If not, they use the host's wall-clock time.
     pub has_timestamps: bool,
-    /// Why this device was opened and no other, for a person to read.
+    /// A human-readable explanation of why this device was chosen.
     pub reason: String,
 }
 
@@ -45,7 +46,7 @@ pub enum DeviceKind {
     Software,
     /// The host's processor, which runs kernels as native code with no driver.
     Cpu,
-    /// A GPU whose driver does not tell its class, as in a browser or a virtual machine.
+    /// A GPU whose driver does not report its class, as in a browser or a virtual machine.
     Other,
 }
 
@@ -53,22 +54,22 @@ pub enum DeviceKind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Limits {
-    /// Bytes in one buffer.
+    /// The maximum size of a buffer, in bytes.
     pub max_buffer_bytes: u64,
-    /// Bytes in one argument of a kernel. A larger buffer can be passed in slices.
+    /// The maximum size of one buffer argument of a kernel, in bytes. A larger buffer can be passed in slices.
     pub max_binding_bytes: u64,
-    /// Buffer arguments of one kernel.
+    /// The maximum number of buffer arguments of a kernel.
     pub max_buffers: u32,
-    /// Bytes of workgroup memory in one kernel.
+    /// The maximum shared (workgroup) memory of a kernel, in bytes.
     pub max_shared_bytes: u32,
-    /// Invocations in one workgroup.
+    /// The maximum number of invocations (threads) in a workgroup.
     pub max_workgroup_invocations: u32,
-    /// A workgroup's size along each axis.
+    /// The maximum size of a workgroup along x, y and z.
     pub max_workgroup_size: [u32; 3],
-    /// Workgroups along one axis of one dispatch. A larger grid is split, not refused.
+    /// The maximum number of workgroups along one axis of a dispatch. A larger grid is split into several dispatches.
     pub max_groups_per_dispatch: u32,
-    /// The multiply-adds that one launch should stay under, since Windows resets a GPU that a launch
-    /// holds for two seconds. Nothing refuses a longer one, but the library cuts its work to fit.
+    /// The number of multiply-adds that one launch should stay under, because Windows resets a GPU that spends two
+    /// seconds on a launch. The runtime does not enforce this limit, but the library splits its work to fit.
     pub max_launch_work: u64,
 }
 
@@ -79,7 +80,7 @@ impl Limits {
 }
 
 impl DeviceInfo {
-    /// The scalars that kernels can compute with. A buffer can hold the others too.
+    /// The scalar types that kernels can compute with on this device. A buffer can also hold the other types.
     pub fn element_types(&self) -> impl Iterator<Item = ElementType> + use<> {
         let features = self.features;
         ElementType::ALL.into_iter().filter(move |ty| features.contains(ty.features()))

@@ -10,10 +10,10 @@ use crate::launch::{BufferArgument, GridParts, Request, Spans};
 use crate::{Buffer, Device, Error, Kernel, Storable};
 
 impl Device {
-    /// The wgpu device and queue, unless this is another kind of device.
+    /// The underlying wgpu device and queue, or `None` for the CPU device and the checked device.
     ///
-    /// On a device that the runtime opened, an error that your own calls leave uncaptured is
-    /// returned once, by the next read or [`Device::sync`]. In a browser that may be a later one.
+    /// On a device that the runtime opened, an uncaptured error from your own wgpu calls is returned once, by
+    /// the next read or [`Device::sync`]. In a browser, a later read or `sync` may return it instead.
     pub fn as_wgpu(&self) -> Option<(&wgpu::Device, &wgpu::Queue)> {
         self.as_gpu().map(Gpu::handles)
     }
@@ -31,10 +31,11 @@ impl Device {
 }
 
 impl<T: Storable> Buffer<T> {
-    /// Uses a wgpu buffer of `device` as it is, with no copy. Dropping this does not destroy it.
+    /// Wraps an existing wgpu buffer of `device`, without copying it. Dropping the result does not
+    /// destroy the wgpu buffer.
     ///
-    /// It needs the usage `STORAGE`. To be read or copied from, it also needs `COPY_SRC`, and to be
-    /// written, filled or copied to, `COPY_DST`. [`Buffer::to_wgpu`] tells how to order work on it.
+    /// The buffer needs the usage `STORAGE`. To be read or copied from, it also needs `COPY_SRC`, and to be written,
+    /// filled or copied to, `COPY_DST`. [`Buffer::to_wgpu`] explains how to order your own work with the runtime's.
     ///
     /// # Errors
     ///
@@ -59,12 +60,13 @@ impl<T: Storable> Buffer<T> {
         Ok(Self::from_block(device, Some(block.into()), len))
     }
 
-    /// The wgpu buffer that holds the elements, for your own passes. It has their size, rounded up
-    /// to 4 bytes, and can be a storage, uniform, vertex, index or indirect buffer, or be copied.
+    /// The wgpu buffer that holds the elements, for use in your own passes.
     ///
-    /// The first call moves the elements out of the pool, which never reuses that memory. Each
-    /// call submits the queued work. After more launches or writes, call [`Device::flush`] before
-    /// your own queue touches the buffer.
+    /// Its size is that of the elements, rounded up to 4 bytes. You can use it as a storage,
+    /// uniform, vertex, index or indirect buffer, and in copies.
+    ///
+    /// The first call moves the elements to memory that the pool will never reuse. Each call submits the queued
+    /// work. After more launches or writes, call [`Device::flush`] before your own queue touches the buffer.
     ///
     /// # Errors
     ///
@@ -85,8 +87,8 @@ fn share(gpu: &Gpu, block: &Block) -> Result<wgpu::Buffer, Error> {
     gpu.share_buffer(block.allocation, block.bytes)
 }
 
-/// A launch with all its arguments, for a compute pass of your own. A kernel's `Bindings::bind`
-/// makes one.
+/// A launch with its arguments bound, ready to encode in your own wgpu compute pass. A kernel's
+/// `Bindings::bind` makes one.
 ///
 /// It keeps its buffers alive, and can be encoded any number of times.
 #[derive(Clone)]
@@ -97,7 +99,7 @@ pub struct Dispatch {
 }
 
 impl Dispatch {
-    /// Adds the launch to `pass`, whose pipeline and bind group 0 it replaces.
+    /// Encodes the launch in `pass`. This replaces the pass's pipeline and bind group 0.
     pub fn encode(&self, pass: &mut wgpu::ComputePass<'_>) {
         self.steps.encode(pass);
     }
@@ -125,7 +127,7 @@ pub fn bind(
     let gpu = device.expect_gpu(kernel.name())?;
     if buffers.iter().any(|buffer| buffer.writable && buffer.region.handle.is_shareable) {
         let message = "a `Dispatch` cannot write a tensor, because it would change the tensor's \
-                       clones too: bind a `Buffer`, and copy from that";
+            clones too: bind a `Buffer` instead, and copy it into the tensor";
         return Err(Error::invalid_argument(kernel.name(), message));
     }
     let (cpu_code, handle) = (None, KernelRef::Static(kernel));

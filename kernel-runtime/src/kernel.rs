@@ -146,7 +146,7 @@ pub const fn kernel(parts: KernelParts) -> Kernel {
     Kernel { source: Source::Generated(parts), guarantees: None }
 }
 
-/// The same, for a shader that runs without wgpu's checks.
+/// Makes a kernel whose shader runs without wgpu's checks.
 ///
 /// # Safety
 ///
@@ -182,7 +182,7 @@ impl Kernel {
         }
     }
 
-    /// The WGSL that a device with these features gets. With [`Features::F16`], [`Features::INT16`]
+    /// The WGSL that is run on a device with these features. With [`Features::F16`], [`Features::INT16`]
     /// or [`Features::INT64`] it may differ from [`Kernel::wgsl`], which emulates those types.
     pub fn wgsl_for(&self, features: Features) -> &str {
         let variants = self.generated().map_or(&[][..], |parts| parts.variants);
@@ -190,22 +190,22 @@ impl Kernel {
         best.map_or(self.wgsl(), |(_, wgsl)| wgsl)
     }
 
-    /// Invocations in a workgroup along x, y and z.
+    /// The number of invocations in a workgroup along x, y and z.
     pub const fn workgroup_size(&self) -> [u32; 3] {
         either!(self.workgroup_size)
     }
 
-    /// Bytes of workgroup memory that it uses.
+    /// The shared (workgroup) memory that the kernel uses, in bytes.
     pub const fn shared_bytes(&self) -> u32 {
         either!(self.shared_bytes)
     }
 
-    /// How many buffers it takes.
+    /// The number of buffers that the kernel takes.
     pub const fn buffer_count(&self) -> usize {
         either!(self.buffers.len())
     }
 
-    /// The features that a device needs to run it.
+    /// The features that a device needs to run the kernel.
     pub const fn features(&self) -> Features {
         match &self.source {
             Source::Generated(parts) => parts.features,
@@ -365,12 +365,12 @@ impl fmt::Display for Need {
             Self::WholeSubgroups { width, subgroup } => write!(
                 f,
                 "cooperative matrices need a workgroup whose size along x is a multiple of the \
-                 subgroup size, {subgroup}, and the kernel's is {width}"
+                 subgroup size, {subgroup}, but the kernel's size along x is {width}"
             ),
             Self::SubgroupSizes { needed: [least, most], offered: [low, high] } => write!(
                 f,
-                "the kernel needs subgroups of {least} to {most} lanes, and the device's have \
-                 {low} to {high}"
+                "the kernel needs subgroups of {least} to {most} lanes, but the device's subgroups \
+                 have {low} to {high}"
             ),
             Self::Amount { what, needed, limit } => {
                 write!(f, "the kernel needs {needed} {what}, over the device's limit of {limit}")

@@ -174,7 +174,7 @@ impl<'a> Request<'a> {
                 Err("the indirect grid's size belongs to another device".into())
             }
             1..=3 => Ok(size.region.span()),
-            len => Err(format!("an indirect grid's size has 1 to 3 elements, but this has {len}")),
+            len => Err(format!("an indirect grid's size must have 1 to 3 elements, but has {len}")),
         }
     }
 }

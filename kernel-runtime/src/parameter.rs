@@ -31,11 +31,10 @@ pub trait Parameter: Sized {
     fn pass_absent(arguments: &mut Arguments<'_>);
 }
 
-/// What a launch takes for a parameter of type `P`.
+/// The host type of `P`: what you pass to a launch for a kernel parameter of type `P`.
 ///
-/// That is `P` itself for plain data, a [`View`] for `&[T]`, and a [`ViewMut`] for `&mut [T]` or
-/// atomics. For a struct that holds slices it is a twin with the same fields, each of its own `Host`
-/// type.
+/// That is `P` itself for plain data, a [`View`] for `&[T]`, and a [`ViewMut`] for `&mut [T]` or atomics. For a
+/// struct that holds slices, it is a generated struct with the same fields, where each field has its own `Host` type.
 ///
 /// ```
 /// use kernel_runtime::prelude::*;
@@ -80,7 +79,7 @@ impl Kind for Borrowing {
     type Or<K: Kind> = Self;
 }
 
-/// A struct for which `#[device]` has made a twin.
+/// A struct for which `#[device]` has generated a separate host type.
 pub trait Twinned: Sized {
     /// The same fields, with views in the place of slices.
     type Twin<'a>: Argument<Self>;
@@ -88,7 +87,7 @@ pub trait Twinned: Sized {
 
 /// Picks the host type of a struct `P` that is of this kind.
 pub trait Choose<P> {
-    /// The struct itself, or its twin.
+    /// The struct itself, or its generated host type.
     type Chosen<'a>: Argument<P>;
 }
 

@@ -8,10 +8,11 @@ use crate::device::{Block, Capture, NO_SLOT, Place, Purpose, Steps, note_work};
 use crate::pool::{Allocation, FastMap};
 use crate::{Device, Error};
 
-/// Launches, writes, fills and copies that can run again and again. [`Device::record`] makes one.
+/// A captured sequence of launches, writes, fills and copies that can be replayed, much like a CUDA
+/// graph. [`Device::record`] makes one.
 ///
-/// It keeps the memory of every buffer that it uses, also after that buffer is dropped. But the
-/// tensors that its closure borrowed must stay alive, since an assignment to one looks like a drop.
+/// It keeps the memory of every buffer that it uses, even after that buffer is dropped. However, the tensors that its
+/// closure borrowed must stay alive, because the runtime cannot tell a dropped tensor from a reassigned one.
 pub struct Recording {
     device: Device,
     steps: Steps,
@@ -27,13 +28,13 @@ struct Bound {
 }
 
 impl Device {
-    /// Records the work that `calls` queues on this device from this thread, and runs none of it.
-    /// Returns the recording, and what `calls` returned.
+    /// Records the work that `calls` queues on this device from this thread, without running it.
+    /// Returns the recording and the result of `calls`.
     ///
-    /// A replay does what those calls would do again, to the same buffers and tensors as they are
-    /// then, or is an error. So make the inputs first, and write to them in place between replays.
-    /// Each replay overwrites the buffers that `calls` made, and changes none of their later clones.
-    /// The Rust code of `calls` runs only now, so its grids and parameters are fixed.
+    /// A replay either repeats those calls on the current contents of the same buffers and tensors, or
+    /// returns an error. Create the inputs first, and write to them in place between replays. Each replay
+    /// overwrites the buffers that `calls` created, but never changes a clone that was taken afterwards.
+    /// The Rust code of `calls` runs only once, so its grids and parameters are fixed.
     ///
     /// ```
     /// # use kernel_runtime::prelude::*;
@@ -52,9 +53,9 @@ impl Device {
     ///
     /// # Errors
     ///
-    /// Those of `calls`. In it, a read, a `sync` or a copy between devices is an error. So it is to
-    /// reassign or drop an input and keep a new buffer, or to hand work on its buffers to another
-    /// thread. What `calls` made then has unspecified contents.
+    /// Returns any error from `calls`. Inside `calls`, it is an error to read, `sync` or copy between devices,
+    /// to reassign or drop an input and keep a new buffer, or to hand work on the recorded buffers to another
+    /// thread. After an error, the buffers that `calls` created have unspecified contents.
     pub fn record<T>(
         &self,
         calls: impl FnOnce() -> Result<T, Error>,
@@ -62,15 +63,17 @@ impl Device {
         self.capture(Purpose::Program, calls)
     }
 
-    /// Queues all the work of `calls` or, if that fails, none of it. So a function of several
-    /// launches leaves its outputs as they were when memory runs out.
+    /// Queues all the work of `calls`, or none of it if `calls` fails.
     ///
-    /// It [records](Device::record) `calls` and replays them once, so they should do nothing but
-    /// queue work from this thread. In a recording, a failure midway fails that too.
+    /// A function that makes several launches can use this to leave its outputs unchanged when memory runs out.
+    ///
+    /// It [records](Device::record) `calls` and replays the recording once, so `calls` should do
+    /// nothing but queue work from this thread. Inside another recording, a failure after some work
+    /// was queued also fails that recording.
     ///
     /// # Errors
     ///
-    /// Those of `calls`, in which a read is an error.
+    /// Returns any error from `calls`. A read inside `calls` is an error.
     pub fn all_or_nothing<T>(&self, calls: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
         if self.is_recording() {
             return self.record_whole(calls);
@@ -96,14 +99,14 @@ impl Device {
 }
 
 impl Recording {
-    /// Queues the recorded work. In another recording, it becomes part of that one.
+    /// Queues the recorded work. If this thread is making another recording, the work becomes part of that one.
     ///
-    /// It allocates only to copy a tensor that it writes while a clone of that lives.
+    /// A replay allocates only when it writes a tensor that has a live clone, and must therefore copy that tensor.
     ///
     /// # Errors
     ///
-    /// If a tensor that the closure borrowed was reassigned or dropped, or has changed its shape or
-    /// strides. If that copy fails or would part a tensor from its wgpu buffer, or the device has failed.
+    /// If a tensor that the closure borrowed was reassigned or dropped, or has changed its shape or strides. Also if
+    /// copying a cloned tensor fails or would move it out of your own wgpu buffer, or if the device has failed.
     pub fn replay(&self) -> Result<(), Error> {
         let (device, steps) = (&self.device, &self.steps);
         note_work();
@@ -128,7 +131,7 @@ impl Recording {
         })
     }
 
-    /// The number of launches, writes, fills and copies.
+    /// The number of recorded launches, writes, fills and copies.
     pub fn len(&self) -> usize {
         self.steps.calls.len()
     }
@@ -138,8 +141,9 @@ impl Recording {
         self.len() == 0
     }
 
-    /// The kernel's name and the WGSL of each launch, as this device's driver would compile it. The
-    /// defaults of its `override`s are that launch's values.
+    /// The kernel name and the WGSL of each recorded launch, as this device's driver would compile it.
+    ///
+    /// The default of each `override` in the WGSL is set to its value in that launch.
     pub fn shaders(&self) -> Vec<(String, String)> {
         let features = self.device.info().features;
         let shader = |command: &Command| match command {

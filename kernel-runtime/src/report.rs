@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-/// The first fault of a launch. The same launch always gives the same one.
+/// The first fault that the checked device found in a launch. The same launch always gives the same report.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Report {
@@ -14,53 +14,54 @@ pub struct Report {
     pub message: String,
     /// The name of the buffer or array, if the fault is in one that has a name.
     pub memory: Option<String>,
-    /// The element's indices there, outermost first. For a range, its start and its end.
+    /// The indices of the element in that buffer or array, outermost first. For a range, these are its start and end.
     pub index: Vec<u64>,
-    /// Where the fault showed.
+    /// The invocation and source location at which the fault was detected.
     pub at: Point,
-    /// The access that came before it, if the two clash.
+    /// The earlier access that conflicts with this one, if there is one.
     pub earlier: Option<Point>,
 }
 
-/// A kind of fault.
+/// A kind of bug that the checked device detects.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Fault {
     /// An index or a range is not within its buffer, view, slice or array.
     OutOfRange,
-    /// Two invocations use one place with nothing to order them, and at least one writes it.
+    /// A data race: two invocations access the same memory with no synchronisation between them,
+    /// and at least one writes.
     Race,
-    /// Shared memory is read where nothing has written it.
+    /// Shared memory is read before it is written, or a shared atomic is used with no barrier after its first store.
     Unwritten,
     /// An integer is divided by zero.
     DivisionByZero,
-    /// An `assert!` or one of its kin failed.
+    /// An assertion failed, such as `assert!` or `assert_eq!`.
     Assertion,
-    /// An operation made a NaN out of numbers.
+    /// An operation produced a NaN from arguments that were not NaN.
     Nan,
-    /// A workgroup ran past the limit on steps.
+    /// A workgroup ran more instructions than the step limit allows.
     StepLimit,
 }
 
-/// One invocation, at one place in the Rust source.
+/// An invocation and the location in the Rust source that it had reached.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Point {
-    /// What it did there, such as `read` or `written`.
+    /// What the invocation did there, such as `read` or `written`.
     pub action: &'static str,
-    /// Its `global_id()`.
+    /// The invocation's `global_id()`.
     pub global_id: [u32; 3],
-    /// Its `group_id()`.
+    /// The invocation's `group_id()`.
     pub group_id: [u32; 3],
-    /// Its `local_id()`.
+    /// The invocation's `local_id()`.
     pub local_id: [u32; 3],
-    /// The place, which may be in a helper.
+    /// The source location, which may be in a `#[device]` function that the kernel calls.
     pub location: Location,
-    /// The calls that led there, from the innermost to the kernel's own.
+    /// The call stack, from the innermost call site to the one in the kernel itself.
     pub callers: Vec<Location>,
 }
 
-/// A place in the Rust source.
+/// A location in the Rust source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub struct Location {

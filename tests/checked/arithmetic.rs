@@ -103,11 +103,11 @@ fn on_request_the_operation_that_makes_a_nan_is_found() -> Outcome {
     }
     assert_eq!(
         expect(Fault::Nan, launch(&device, 0, inf, inf)).message,
-        "`sub` makes one out of inf and inf"
+        "`sub` produced a NaN from inf and inf"
     );
     assert_eq!(
         expect(Fault::Nan, launch(&device, 4, -2.0, 0.5)).message,
-        "`powf` makes one out of -2.0 and 0.5"
+        "`powf` produced a NaN from -2.0 and 0.5"
     );
     // The compiler folds this one.
     assert_marked(expect(Fault::Nan, launch(&device, 13, -1.0, 0.0)).at.location, "13");

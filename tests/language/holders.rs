@@ -134,7 +134,7 @@ struct Pair<A: Copy, B> {
     second: B,
 }
 
-/// Its twin's bounds cannot name its lifetime.
+/// The bounds of its host type cannot name its lifetime.
 #[device]
 #[allow(dead_code)]
 struct Tied<'a, 'b: 'a, T: Element + 'a>(&'a [T], &'b [usize]);

@@ -59,8 +59,8 @@ fn a_view_must_fit_its_buffer() -> Result<(), Error> {
         (x.shaped([usize::MAX; 5]).err(), "elements, but 6 were given"),
         (x.strided([2, 3], [4, 1]).err(), "strides [4, 1] spans 7 elements, but 6 were given"),
         (x.strided([usize::MAX; 2], [usize::MAX; 2]).err(), "elements, but 6 were given"),
-        (x.strided_mut([2, 3], [0, 1]).err(), "two indices could name one element"),
-        (x.strided_mut([2, 3], [2, 1]).err(), "two indices could name one element"),
+        (x.strided_mut([2, 3], [0, 1]).err(), "two indices could refer to the same element"),
+        (x.strided_mut([2, 3], [2, 1]).err(), "two indices could refer to the same element"),
     ];
     for (error, expected) in refused {
         let message = error.expect(expected).to_string();
@@ -84,7 +84,7 @@ fn the_checked_device_reports_an_index_outside_its_axis() -> Result<(), Error> {
     // Both elements are within the buffer.
     for (start, at, expected) in [
         (0, [0, 3], "index [0, 3] is outside shape [1, 3]"),
-        (2, [0, 0], "1 from 2 passes the end of axis 0 of [2, 3]"),
+        (2, [0, 0], "a range of length 1 from index 2 extends past axis 0 of shape [2, 3]"),
     ] {
         let device = Device::checked()?;
         let (x, mut y) = (device.zeros::<u32>(9)?, device.zeros(1)?);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::pool::FastMap;
 
-/// What a piece of work has to do at the least, whichever way it is done.
+/// The minimum FLOPs and bytes that an operation needs, however it is implemented.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Work {
@@ -16,7 +16,7 @@ pub struct Work {
 }
 
 impl Work {
-    /// So many floating-point operations, and so many bytes read and written.
+    /// Makes a `Work` from the number of floating-point operations and the number of bytes read and written.
     pub const fn new(flops: u64, bytes: u64) -> Self {
         Self { flops, bytes }
     }

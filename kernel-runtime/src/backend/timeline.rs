@@ -63,14 +63,14 @@ impl Timeline {
     }
 }
 
-/// What an [`Event`](crate::Event) is.
+/// The kind of an [`Event`](crate::Event) in a profile.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum EventKind {
     /// An [`Operation`](crate::Operation), such as a library call. Its launches and transfers are
     /// events too.
     Operation,
-    /// A launch.
+    /// A kernel launch.
     Kernel,
     /// A transfer from the host.
     Upload,

@@ -94,7 +94,10 @@ impl Interpreter {
 
         match &mut *lock(&self.traffic) {
             Some(_) => {
-                return Err(Error::invalid_argument("traffic", "it is being counted already"));
+                return Err(Error::invalid_argument(
+                    "traffic",
+                    "this device is already counting traffic",
+                ));
             }
             idle => *idle = Some(Vec::new()),
         }
@@ -112,8 +115,8 @@ impl Interpreter {
         if let Some(program) = programs.get(&key) {
             return Ok(program.clone());
         }
-        let program =
-            Program::load(code, texts).ok_or_else(|| refuse("its checked program is damaged"))?;
+        let program = Program::load(code, texts)
+            .ok_or_else(|| refuse("the kernel's program for the checked device is corrupt"))?;
         Ok(programs.entry(key).or_insert(Arc::new(program)).clone())
     }
 }

@@ -1,7 +1,8 @@
-//! The checked device: it finds a kernel's races, bad indices and slow accesses, with no GPU.
+//! The checked device: an interpreter that finds data races, out-of-range indices and slow memory
+//! accesses in kernels. It needs no GPU.
 //!
 //! Open it with [`Device::checked`](crate::Device::checked), or set `KERNEL_DEVICE=checked` for a
-//! program that calls `Device::new`. A launch that goes wrong returns a [`Report`].
+//! program that calls `Device::new`. A faulty launch returns an error that holds a [`Report`].
 //!
 //! ```
 //! use kernel_runtime::checked::Fault;

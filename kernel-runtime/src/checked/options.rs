@@ -1,4 +1,4 @@
-//! What the checked device plays, and what it looks for.
+//! The hardware that the checked device emulates, and the faults that it looks for.
 
 use std::env;
 use std::str::FromStr;
@@ -7,7 +7,7 @@ use crate::{DeviceKind, Error, Features};
 
 const VARIABLE: &str = "KERNEL_CHECKED";
 
-const WORDS: &str = "a list with commas, of `subgroup=N` (4 to 128) or `subgroup=none`, \
+const WORDS: &str = "a comma-separated list of `subgroup=N` (4 to 128) or `subgroup=none`, \
     `kind=discrete|integrated|software|cpu|other`, `matrices=8|16|none`, `no-f16`, `no-f64`, \
     `no-int64`, `default-limits`, `binding=BYTES`, `work=N`, `nans`, `steps=N` and \
     `ignore-barrier=FILE:LINE`";
@@ -18,11 +18,10 @@ const MATRICES_16: Features =
     Features::COOPERATIVE_MATRIX_F32_16.union(Features::COOPERATIVE_MATRIX_F16_16);
 const MATRICES: Features = MATRICES_8.union(MATRICES_16);
 
-/// The hardware that the checked device plays, and what it looks for.
+/// Options for the checked device: the hardware that it emulates, and the faults that it looks for.
 ///
-/// By default it is a discrete GPU with subgroups of 32 and every feature. Each option also has a
-/// word, for `str::parse` and for the environment variable `KERNEL_CHECKED`, as in
-/// `subgroup=4,no-f16,nans`.
+/// By default it emulates a discrete GPU with subgroups of 32 and every feature. Each option also has a text
+/// form, for `str::parse` and for the environment variable `KERNEL_CHECKED`, as in `subgroup=4,no-f16,nans`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(not(feature = "checked"), allow(dead_code))]
 pub struct Options {
@@ -54,64 +53,66 @@ impl Default for Options {
 }
 
 impl Options {
-    /// The defaults.
+    /// The default options.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Plays subgroups of this size, a power of two from 4 to 128. The word is `subgroup=N`.
+    /// Sets the subgroup (warp) size, which must be a power of two from 4 to 128. The text form is `subgroup=N`.
     #[must_use]
     pub fn subgroup_size(self, size: u32) -> Self {
         Self { subgroup_size: size, ..self }
     }
 
-    /// Plays this class of device, by which a library picks its variants. The word is `kind=NAME`.
+    /// Reports this kind of device, by which a library picks its kernel variants. The text form is `kind=NAME`.
     #[must_use]
     pub fn kind(self, kind: DeviceKind) -> Self {
         Self { kind, ..self }
     }
 
-    /// Plays a device that lacks these features, and the matrices that need them. The words are
+    /// Removes these features, and the cooperative matrices that depend on them. The text forms are
     /// `subgroup=none`, `no-f16`, `no-f64`, `no-int64` and `matrices=8`, `16` or `none`.
     #[must_use]
     pub fn without(self, features: Features) -> Self {
         Self { removed: self.removed | features, ..self }
     }
 
-    /// Plays the limits that WebGPU grants by default. The word is `default-limits`.
+    /// Uses the limits that WebGPU grants by default. The text form is `default-limits`.
     #[must_use]
     pub fn default_limits(self) -> Self {
         Self { has_default_limits: true, ..self }
     }
 
     /// Lowers [`Limits::max_binding_bytes`](crate::Limits::max_binding_bytes), so that small inputs
-    /// try the code that cuts large ones. The word is `binding=BYTES`.
+    /// exercise the code that splits large ones. The text form is `binding=BYTES`.
     #[must_use]
     pub fn binding_limit(self, bytes: u64) -> Self {
         Self { binding_limit: bytes, ..self }
     }
 
-    /// Sets [`Limits::max_launch_work`](crate::Limits::max_launch_work). The word is `work=N`.
+    /// Sets [`Limits::max_launch_work`](crate::Limits::max_launch_work). The text form is `work=N`.
     #[must_use]
     pub fn work_limit(self, multiply_adds: u64) -> Self {
         Self { work_limit: Some(multiply_adds), ..self }
     }
 
-    /// Also reports the first operation that makes a NaN out of numbers. The word is `nans`.
+    /// Also reports the first operation that produces a NaN from arguments that are not NaN. The text form is `nans`.
     #[must_use]
     pub fn report_nans(self) -> Self {
         Self { reports_nans: true, ..self }
     }
 
-    /// Stops a workgroup after so many instructions, and not 20,000,000. The word is `steps=N`.
+    /// Sets how many instructions a workgroup may run before it is stopped. The default is
+    /// 20,000,000. The text form is `steps=N`.
     #[must_use]
     pub fn step_limit(self, steps: u64) -> Self {
         Self { step_limit: steps, ..self }
     }
 
-    /// Runs as if the barrier on this line were not there, to find out whether it is needed. `file`
-    /// may be the end of a path. The first time that it is met, a line on stderr says so. The word is
-    /// `ignore-barrier=FILE:LINE`.
+    /// Skips the barrier on this line of source, to show whether it is needed.
+    ///
+    /// `file` may be a suffix of the path. A note is printed to stderr when the barrier is first
+    /// reached. The text form is `ignore-barrier=FILE:LINE`.
     #[must_use]
     pub fn ignore_barrier(self, file: &str, line: u32) -> Self {
         Self { ignored_barrier: Some((file.into(), line)), ..self }

@@ -4,24 +4,24 @@ use std::fmt;
 
 use super::Location;
 
-/// What one launch moved and computed. `Display` prints it as a table.
+/// The memory traffic and arithmetic of one launch on the checked device. `Display` prints it as a table.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Traffic {
     /// The kernel's name.
     pub kernel: String,
-    /// Bytes that the invocations read from buffers, counted each time.
+    /// Bytes that the invocations read from buffers, including repeated reads.
     pub bytes_read: u64,
-    /// Bytes that they wrote to buffers.
+    /// Bytes that the invocations wrote to buffers.
     pub bytes_written: u64,
-    /// Floating-point operations. A multiply-add is two.
+    /// Floating-point operations. A multiply-add counts as two.
     pub flops: u64,
     /// Integer and logical operations.
     pub integer_operations: u64,
-    /// Whether the launch's sizes failed to show that its indices are in range. A GPU then runs it
-    /// with more bounds checks.
+    /// Whether the launch's grid and arguments were not enough to prove its indices in range. A GPU
+    /// then runs it with more bounds checks.
     pub failed_bounds_test: bool,
-    /// An entry for each line, memory and kind of access, in the order of the source.
+    /// One entry for each source line, buffer or shared array, and kind of access, in source order.
     pub lines: Vec<LineTraffic>,
 }
 
@@ -31,36 +31,36 @@ pub struct Traffic {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct LineTraffic {
-    /// The first such access on the line.
+    /// The location of the first such access on the line.
     pub location: Location,
     /// The name of the buffer or the array.
     pub memory: String,
-    /// Which of the two it is.
+    /// Whether the memory is a buffer or a shared array.
     pub space: Space,
     /// The kind of access.
     pub access: Access,
     /// How many requests there were.
     pub requests: u64,
-    /// The distinct bytes of each request, added up.
+    /// The number of distinct bytes that each request touched, summed over the requests.
     pub bytes: u64,
     /// For a buffer, the 32-byte sectors that the requests touched. For shared memory, the passes
     /// that they took, where a pass serves one 4-byte word from each of 32 banks.
     pub cost: u64,
-    /// The least that so many bytes could have cost.
+    /// The lowest possible cost for that many bytes.
     pub least_cost: u64,
 }
 
-/// Where memory lies on a GPU.
+/// A GPU memory space: global or shared.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Space {
-    /// In a buffer.
+    /// Global memory, which holds buffers.
     Global,
-    /// In `shared()`.
+    /// Shared memory, from `shared()`.
     Shared,
 }
 
-/// What is done to memory.
+/// A kind of memory access.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Access {
@@ -68,12 +68,13 @@ pub enum Access {
     Read,
     /// A store.
     Write,
-    /// Any operation of an atomic.
+    /// Any atomic operation.
     Atomic,
 }
 
 impl LineTraffic {
-    /// The cost over the least, so 1 is the best. For shared memory, the ways of the bank conflict.
+    /// The ratio of the cost to the lowest possible cost, so 1 is ideal. For shared memory, `n`
+    /// means an `n`-way bank conflict.
     pub fn excess(&self) -> f64 {
         self.cost as f64 / self.least_cost as f64
     }
@@ -88,7 +89,10 @@ impl fmt::Display for Traffic {
              and {integer_operations} integer operations"
         )?;
         if self.failed_bounds_test {
-            f.write_str("\n  its sizes do not show that its indices are in range, so a GPU checks more of them")?;
+            f.write_str(
+                "\n  the launch does not prove its indices in range, so a GPU runs more bounds \
+                 checks",
+            )?;
         }
         let rows = Vec::from_iter(self.lines.iter().map(|line| {
             let place = format!("{}:{}", line.location.file, line.location.line);

@@ -89,10 +89,10 @@ impl<'a> Capture<'a> {
             Some(input) => {
                 let bytes = input.with_block(|block| block.bytes).unwrap_or(0);
                 let message = format!(
-                    "the closure dropped or reassigned an input of {bytes} bytes, which no replay \
-                     can repeat: update state in place, as with `state.copy_from(&next)`, and \
-                     borrow the inputs, do not move them in; options that hold a tensor are inputs \
-                     too, so pass `options.clone()`"
+                    "the closure dropped or reassigned an input of {bytes} bytes, which a replay \
+                     cannot repeat: update state in place, as with `state.copy_from(&next)`, and \
+                     borrow the inputs instead of moving them into the closure; an options value \
+                     that holds a tensor is also an input, so pass `options.clone()`"
                 );
                 Err(Error::invalid_argument("record", message))
             }
@@ -131,8 +131,10 @@ impl Steps {
 }
 
 impl Device {
-    /// Whether this thread is [recording](Device::record) for this device. A function whose
-    /// launches depend on a count that the host keeps should then refuse, since a replay repeats it.
+    /// Whether this thread is [recording](Device::record) for this device.
+    ///
+    /// If your function's launches depend on host state, such as a step counter, it should return
+    /// an error in that case, because every replay would reuse the recorded value.
     #[inline]
     pub fn is_recording(&self) -> bool {
         with_draft(self, |_| ()).is_some()
@@ -147,7 +149,10 @@ impl Device {
         if !self.is_recording() {
             return Ok(());
         }
-        let message = format!("{what} cannot be recorded, because nothing runs until a replay");
+        let message = format!(
+            "{what} cannot be recorded, because recorded work does not run until it is replayed: \
+             do this outside the closure"
+        );
         Err(Error::invalid_argument("record", message))
     }
 

@@ -29,7 +29,7 @@ use crate::backend::{Backend, Command, Label, Wait};
 use crate::winners::Winners;
 use crate::{DeviceInfo, Error, Kernel, MemoryStats};
 
-/// Something that holds buffers and runs kernels.
+/// A handle to a GPU, the CPU or the checked device, which holds buffers and runs kernels.
 ///
 /// A clone is cheap, shares the same device, and is equal to the original. Outside the browser a
 /// device can be shared between threads.
@@ -57,12 +57,12 @@ impl Device {
         self.backend().info()
     }
 
-    /// Whether the device has the features that `kernel` needs, and room for it in its limits.
+    /// Whether the device's features and limits allow it to run `kernel`.
     pub fn supports(&self, kernel: &Kernel) -> bool {
         kernel.unmet_need(self.info()).is_none()
     }
 
-    /// Hands all queued work to the driver, and does not wait for it.
+    /// Submits all queued work to the driver, without waiting for it to finish.
     ///
     /// Call it before your own `wgpu::Queue` touches a shared buffer, or to let the device start
     /// while the host does something else.
@@ -74,10 +74,10 @@ impl Device {
         self.backend().flush()
     }
 
-    /// Waits until the device has room for more work.
+    /// Waits until more work can be queued without blocking.
     ///
-    /// A launch, a fill, a copy, a replay or a flush blocks if four batches are in flight and it
-    /// submits another. Async code awaits this first, once for each hundred of those.
+    /// A launch, fill, copy, replay or flush blocks if it submits a batch while four are already in
+    /// flight. To avoid that in async code, await this once per hundred such calls.
     ///
     /// # Errors
     ///
@@ -107,25 +107,25 @@ impl Device {
         self.backend().sync(Wait::Yield).await
     }
 
-    /// How much memory buffers take, and how well the pool reuses it.
+    /// Statistics on the memory that buffers use, and on the pool (the caching allocator).
     pub fn memory_stats(&self) -> MemoryStats {
         self.backend().memory_stats()
     }
 
-    /// Limits the bytes of buffers, live and pooled together. `None`, the default, lifts the limit.
+    /// Limits the total bytes of live and pooled buffers. `None`, the default, removes the limit.
     ///
-    /// Pooled memory is freed to keep within it. A new buffer that still does not fit is an
-    /// [`Error::OutOfMemory`]. Buffers that exist already are not affected.
+    /// Pooled memory is freed to stay within the budget. If a new buffer still does not fit, its
+    /// allocation fails with [`Error::OutOfMemory`]. Buffers that exist already are not affected.
     pub fn set_memory_budget(&self, bytes: Option<u64>) {
         self.backend().set_budget(bytes);
     }
 
-    /// Gives the pooled memory, and the staging memory that is idle, back to the driver.
+    /// Frees the pool's idle memory and the idle staging buffers, like PyTorch's `empty_cache`.
     pub fn trim(&self) {
         self.backend().trim();
     }
 
-    /// Loses the device on purpose: from now on every call that can fail does, on all threads.
+    /// Causes a device loss on purpose. From then on, every fallible call returns an error, on all threads.
     ///
     /// It also destroys a device that came from [`Device::from_wgpu`]. Unlike wgpu's own `destroy`,
     /// which panics while a buffer is mapped, it is safe while other threads transfer data.

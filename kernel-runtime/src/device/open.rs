@@ -5,7 +5,7 @@ use std::{env, fmt};
 use crate::gpu::{self, Gpu, Wanted};
 use crate::{Device, DeviceInfo, DeviceKind, Error, checked};
 
-/// A device that could be opened. [`Device::adapters`] lists them.
+/// A GPU, software driver or CPU that can be opened as a device. [`Device::adapters`] lists them.
 #[derive(Clone)]
 pub struct Adapter {
     info: DeviceInfo,
@@ -16,7 +16,7 @@ pub struct Adapter {
 const LISTED: &str = "the program chose it from the list";
 
 impl Adapter {
-    /// What [`Device::info`] will say.
+    /// The information that [`Device::info`] will return once the adapter is opened.
     pub fn info(&self) -> &DeviceInfo {
         &self.info
     }
@@ -25,7 +25,7 @@ impl Adapter {
     ///
     /// # Errors
     ///
-    /// If the driver refuses.
+    /// If the driver fails to open the adapter.
     #[cfg(not(target_arch = "wasm32"))]
     pub fn open(&self) -> Result<Device, Error> {
         pollster::block_on(self.open_async())
@@ -51,11 +51,12 @@ impl fmt::Debug for Adapter {
 }
 
 impl Device {
-    /// Opens the best device: a hardware GPU, else the CPU. [`DeviceInfo::reason`] says why.
+    /// Opens the best device: a hardware GPU if there is one, otherwise the CPU.
+    /// [`DeviceInfo::reason`] explains the choice.
     ///
-    /// The environment variable `KERNEL_DEVICE` may be `auto` (the default), or `gpu`, `cpu` or
-    /// `checked` for the function of that name. Without the `cpu` feature, `auto` takes a software
-    /// adapter too, unless it has a [loop cap](DeviceInfo::loop_cap).
+    /// The environment variable `KERNEL_DEVICE` may be `auto` (the default), or `gpu`, `cpu` or `checked`
+    /// to open the device that the function of that name opens. Without the `cpu` feature, `auto` also
+    /// accepts a software adapter, unless it has a [loop cap](DeviceInfo::loop_cap).
     ///
     /// # Errors
     ///
@@ -91,21 +92,20 @@ impl Device {
         }
     }
 
-    /// Opens the host's processor, which needs no driver. It runs kernels as vectorised native
-    /// code, on rayon's threads.
+    /// Opens the CPU device, which needs no driver. It runs kernels as vectorised native code on rayon's threads.
     ///
-    /// The environment variable `KERNEL_SIMD` picks a lower instruction set than the best, such as
-    /// `avx2` or `scalar`.
+    /// The environment variable `KERNEL_SIMD` overrides the best available instruction set with
+    /// another, such as `avx2` or `scalar`.
     ///
     /// # Errors
     ///
-    /// If the machine lacks that instruction set, or the `cpu` feature is off.
+    /// If the machine lacks that instruction set, `KERNEL_CPU_FORM` has a bad value, or the `cpu` feature is off.
     pub fn cpu() -> Result<Self, Error> {
         Self::open_cpu("the program asked for the CPU".into())
     }
 
-    /// Opens [the checked device](checked), which finds a kernel's races and bad indices, and needs
-    /// no driver. The environment variable `KERNEL_CHECKED` holds its [options](checked::Options).
+    /// Opens [the checked device](checked), which finds data races and out-of-range indices in kernels, and
+    /// needs no driver. The environment variable `KERNEL_CHECKED` holds its [options](checked::Options).
     ///
     /// # Errors
     ///
@@ -114,7 +114,7 @@ impl Device {
         Self::checked_with(&checked::Options::from_env()?)
     }
 
-    /// Opens the checked device with these options, whatever the environment says.
+    /// Opens the checked device with these options, ignoring `KERNEL_CHECKED`.
     ///
     /// # Errors
     ///
@@ -123,8 +123,10 @@ impl Device {
         Self::open_checked(options, "the program asked for the checked device".into())
     }
 
-    /// Opens the best wgpu adapter, which may be a software one, with its full limits. One with a
-    /// [loop cap](DeviceInfo::loop_cap) is the last resort, and is logged as a warning.
+    /// Opens the best wgpu adapter, which may be a software one, with its full limits.
+    ///
+    /// An adapter with a [loop cap](DeviceInfo::loop_cap) is chosen only if there is no other, and
+    /// opening it logs a warning.
     ///
     /// It honours wgpu's environment variables, such as `WGPU_BACKEND`, `WGPU_ADAPTER_NAME` and
     /// `WGPU_POWER_PREF`.
@@ -147,10 +149,11 @@ impl Device {
         Self::open_gpu(Wanted::Any, "the program asked for a wgpu adapter").await
     }
 
-    /// Runs kernels on a wgpu device that the program already has, with the features and limits
-    /// that it was opened with. Its error and device-lost handlers are left as they are.
+    /// Wraps your own wgpu device, so that kernels can run on it.
     ///
-    /// Cooperative matrices are not offered, because only the adapter knows their shapes.
+    /// It keeps the features and limits that it was opened with, and its error and device-lost handlers.
+    ///
+    /// Cooperative matrices (tensor cores) are not available, because only the adapter knows their shapes.
     ///
     /// # Errors
     ///
@@ -159,14 +162,14 @@ impl Device {
         Gpu::adopt(device, queue).map(Self::from_backend)
     }
 
-    /// Lists what can run kernels here: hardware GPUs, the CPU, software drivers, and last those
-    /// with a [loop cap](DeviceInfo::loop_cap).
+    /// Lists the adapters that can run kernels, best first: hardware GPUs, the CPU, software
+    /// drivers, and finally drivers with a [loop cap](DeviceInfo::loop_cap).
     ///
-    /// One GPU may be listed once for each graphics API. `WGPU_BACKEND` narrows those.
+    /// One GPU may be listed once for each graphics API. Set `WGPU_BACKEND` to restrict the APIs.
     ///
     /// # Errors
     ///
-    /// If `KERNEL_SIMD` has a bad value.
+    /// If `KERNEL_SIMD` or `KERNEL_CPU_FORM` has a bad value.
     #[cfg(not(target_arch = "wasm32"))]
     pub fn adapters() -> Result<Vec<Adapter>, Error> {
         pollster::block_on(Self::adapters_async())

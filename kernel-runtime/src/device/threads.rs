@@ -81,10 +81,10 @@ impl<'a> Watch<'a> {
         let what = if draft.steps.places.iter().any(was_touched) {
             "another thread wrote a buffer that the closure uses, or took a view of one that it writes"
         } else if user == Some(User::Borrower) {
-            "another thread, which the closure may have given work, used this one's buffers; if \
-             that work is its own, record before it starts"
+            "another thread used this thread's buffers, and the closure may have handed it that \
+             work (if the work is unrelated, record before that thread starts)"
         } else if user.is_some() && draft.commands.is_empty() {
-            "the closure queued nothing, while another thread used this one's buffers"
+            "the closure queued nothing, while another thread used this thread's buffers"
         } else {
             return Ok(());
         };

@@ -6,12 +6,14 @@ use crate::checked::Traffic;
 use crate::{Device, Error};
 
 impl Device {
-    /// Counts the traffic of each launch on this device while `calls` runs. Returns the counts in
-    /// the order of the launches, and what `calls` returned.
+    /// Counts the memory traffic and arithmetic of each launch while `calls` runs, on the checked device.
+    ///
+    /// Use it to find uncoalesced accesses and bank conflicts. Returns the counts in launch order,
+    /// and the result of `calls`.
     ///
     /// # Errors
     ///
-    /// If this is not the checked device, it is counting already, or as for `calls`.
+    /// If this is not the checked device, it is already counting traffic, or `calls` fails.
     pub fn traffic<T>(
         &self,
         calls: impl FnOnce() -> Result<T, Error>,
@@ -21,7 +23,7 @@ impl Device {
             return engine.count(calls);
         }
         drop(calls);
-        let message = format!("{} does not count it; `Device::checked` does", self.info());
+        let message = format!("{} cannot count memory traffic; use `Device::checked`", self.info());
         Err(Error::unsupported("traffic", message))
     }
 }

@@ -64,8 +64,9 @@ impl Variable {
         if self.with_block(|block| block.is_shared() && block.owners() > 1) != Some(true) {
             return Ok(());
         }
-        let message = "it writes a tensor that lies in a wgpu buffer of yours, while a clone or a \
-                       view of that tensor lives: drop those, or keep a `copy()` in their place";
+        let message = "the recording writes a tensor that is stored in your own wgpu buffer, while \
+            a clone or a view of that tensor is alive: drop the clone or view, or keep a `copy()` \
+            instead";
         Err(Error::invalid_argument(operation, message))
     }
 

@@ -5,12 +5,11 @@ use crate::kernel::KernelRef;
 use crate::{Device, Error, Kernel};
 
 impl Device {
-    /// Compiles kernels now, so that their first launch is as quick as any other. Other threads can
-    /// use the device meanwhile.
+    /// Compiles kernels now, so that their first launch does not have to. Other threads can use the device meanwhile.
     ///
-    /// Pass `&[name::KERNEL]`, or a generic kernel's `name::INSTANCES`. For the kernels behind a
-    /// library call, make that call once, or [record](Device::record) it. Do the same for each
-    /// value of a `#[specialize]` parameter, since this compiles only for zeros.
+    /// Pass `&[name::KERNEL]`, or a generic kernel's `name::INSTANCES`. For the kernels behind a library
+    /// call, make that call once, or [record](Device::record) it. Do the same for each value of a
+    /// `#[specialize]` parameter, because `warm_up` compiles with those parameters set to zero.
     ///
     /// # Errors
     ///

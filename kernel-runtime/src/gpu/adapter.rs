@@ -143,7 +143,7 @@ fn with_played_kind(info: DeviceInfo) -> Result<DeviceInfo, Error> {
 
 fn warn_of_loop_cap(info: &DeviceInfo) {
     if info.loop_cap.is_some() {
-        log::warn!("{info} fails at a kernel with longer loops; use `Device::cpu`");
+        log::warn!("{info} will fail on a kernel whose loops exceed that cap; use `Device::cpu`");
     }
 }
 
@@ -166,7 +166,7 @@ impl Gpu {
             let message = "the queue belongs to another device";
             return Err(Error::invalid_argument("from_wgpu", message));
         }
-        let info = describe_device(&device, "the program gave it");
+        let info = describe_device(&device, "the program supplied the wgpu device");
         #[cfg(not(target_arch = "wasm32"))]
         let info = pollster::block_on(probe::probe(&device, &queue, info, Wait::Block))?;
         warn_of_loop_cap(&info);

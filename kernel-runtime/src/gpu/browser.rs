@@ -14,7 +14,7 @@ pub(super) fn require_webgpu() -> Result<(), Error> {
     } else if has(&["navigator", "gpu"]) {
         return Ok(());
     } else if member(&global, &["isSecureContext"]).is_some_and(|is_secure| is_secure == false) {
-        "WebGPU needs a page that came over HTTPS or from localhost"
+        "WebGPU needs a page that was served over HTTPS or from localhost"
     } else {
         "this browser has no WebGPU"
     };

@@ -46,8 +46,10 @@ impl Context {
             return Err(Error::NoDevice { reason });
         }
         if info.loop_cap.is_some() && device.limits().max_storage_textures_per_shader_stage == 0 {
-            let reason =
-                format!("{info} needs a storage texture to report that, and its limits allow none");
+            let reason = format!(
+                "{info} needs a storage texture to detect loops that are cut short, but its limits \
+                 allow none"
+            );
             return Err(Error::NoDevice { reason });
         }
         let alignment = device.limits().min_storage_buffer_offset_alignment;

@@ -24,7 +24,7 @@ impl Activity {
         let message = error.to_string().trim_end().to_owned();
         match (self, error) {
             (Self::Allocating(bytes), wgpu::Error::OutOfMemory { .. }) => {
-                Error::OutOfMemory { bytes, reason: "the driver has no more".into() }
+                Error::OutOfMemory { bytes, reason: "the driver has too little free memory".into() }
             }
             (Self::Allocating(_), _) => Self::Other("allocating a buffer").explain(error),
             (Self::Compiling(_), wgpu::Error::OutOfMemory { .. }) => {

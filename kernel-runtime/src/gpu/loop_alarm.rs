@@ -64,8 +64,8 @@ impl LoopAlarm {
         let (kernel, cap) =
             (lock(&self.kernels).get(&texel).cloned().unwrap_or_default(), self.cap);
         let message = format!(
-            "it cut the loops of `{kernel}` short, because it allows an invocation only {cap} \
-             iterations in all; use `Device::cpu` or a newer Mesa, or split the work"
+            "the driver cut the loops of `{kernel}` short, because it allows an invocation only \
+             {cap} iterations in all; use `Device::cpu` or a newer Mesa, or split the work"
         );
         Err(Error::Driver { activity: "running a kernel", message })
     }

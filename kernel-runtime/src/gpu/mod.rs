@@ -73,7 +73,8 @@ impl Gpu {
             Ok(state) => Ok(state),
             Err(TryLockError::Poisoned(poisoned)) => Ok(poisoned.into_inner()),
             Err(TryLockError::WouldBlock) if turn::is_in_callback() => {
-                let message = "it may drop buffers, but cannot use the device that calls it";
+                let message =
+                    "the callback may drop buffers, but cannot use the device that is calling it";
                 Err(Error::invalid_argument("a wgpu callback", message))
             }
             Err(TryLockError::WouldBlock) => Ok(lock(&self.state)),

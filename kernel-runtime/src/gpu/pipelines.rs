@@ -159,7 +159,9 @@ pub(super) fn compile(
         && let (Some(size), Some(sizes)) = (raw.get_subgroup_size(), &context.info.subgroup_size)
         && !sizes.contains(&size)
     {
-        return refuse(format!("it got subgroups of {size}, where the device reports {sizes:?}"));
+        return refuse(format!(
+            "it was compiled for subgroups of {size}, but the device reports {sizes:?}"
+        ));
     }
     Ok(Pipeline { raw, layout, class: kernel.has_loops().then(|| Class::of_shader(kernel.wgsl())) })
 }

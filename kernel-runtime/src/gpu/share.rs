@@ -30,7 +30,10 @@ impl Gpu {
     pub fn adopt_buffer(&self, buffer: wgpu::Buffer) -> Result<Allocation, Error> {
         let invalid = |message| Error::invalid_argument("from_wgpu", message);
         if !buffer.usage().contains(BufferUsages::STORAGE) {
-            return Err(invalid(format!("the buffer needs STORAGE, but has {:?}", buffer.usage())));
+            return Err(invalid(format!(
+                "the buffer needs STORAGE usage, but has {:?}",
+                buffer.usage()
+            )));
         }
         // A submission that fails later would take other work with it, so this one tries first.
         let Context { device, queue, .. } = &self.context;

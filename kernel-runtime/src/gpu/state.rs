@@ -115,7 +115,7 @@ impl State {
     pub fn flush(&mut self, context: &Context) -> Result<Option<wgpu::SubmissionIndex>, Error> {
         let submission = self.batch.submit(context)?;
         if submission.is_none() && !context.in_browser {
-            return Err(context.faults.lose("it refused a submission"));
+            return Err(context.faults.lose("the driver rejected a submission"));
         }
         self.in_flight.extend(submission.clone().map(|index| (self.batch.number - 1, index)));
         // Most calls wait after they let go of the lock, but one call may fill many batches.

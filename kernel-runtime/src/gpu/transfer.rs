@@ -31,7 +31,10 @@ impl State {
         if buffer.usage().contains(usage) {
             return Ok(buffer);
         }
-        let message = format!("the wgpu buffer needs {usage:?}, but has {:?}", buffer.usage());
+        let message = format!(
+            "the wgpu buffer needs {usage:?} among its usages, but has {:?}",
+            buffer.usage()
+        );
         Err(Error::invalid_argument(operation, message))
     }
 

@@ -36,7 +36,8 @@ impl<E: Engine> Host<E> {
         if let Some(slot) = launch.buffers.iter().position(|span| span.bytes > limit) {
             let (name, len) = (kernel.slot(slot).name, launch.buffers[slot].bytes);
             return Err(refuse(format!(
-                "argument `{name}` has {len} bytes, over the device's limit of {limit}"
+                "argument `{name}` has {len} bytes, over the device's limit of {limit} bytes for \
+                 one binding; pass it in slices"
             )));
         }
         self.engine.accept(kernel)

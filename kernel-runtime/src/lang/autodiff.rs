@@ -1,4 +1,4 @@
-//! Derivatives of device code, which the compiler works out at build time.
+//! Automatic differentiation of device code, which the compiler does at build time.
 //!
 //! ```
 //! use kernel_runtime::autodiff::value_and_grad;
@@ -15,14 +15,16 @@
 //! # fn main() {}
 //! ```
 //!
-//! A function takes one argument, which may be a float or a vector, matrix, array, tuple or struct of
-//! floats. What it captures is constant. It may hold any device code but barriers, atomics, subgroup
-//! operations and writes to buffers. `docs/autodiff.md` gives the costs, and the derivatives at kinks.
+//! The function to differentiate takes one argument, which may be a float or a vector, matrix,
+//! array, tuple or struct of floats. The values that it captures are treated as constants. It may
+//! contain any device code except barriers, atomics, subgroup operations and writes to buffers.
+//! `docs/autodiff.md` gives the costs, and the derivatives at points that are not differentiable.
 //!
 //! # Panics
 //!
-//! Only the kernel compiler can differentiate. So [`value_and_grad`](fn@value_and_grad), [`vjp`](fn@vjp),
-//! [`jvp`](fn@jvp) and [`backward`](fn@backward) panic if the host calls them. The other functions run there too.
+//! Only the kernel compiler can differentiate. So [`value_and_grad`](fn@value_and_grad),
+//! [`vjp`](fn@vjp), [`jvp`](fn@jvp) and [`backward`](fn@backward) panic if the host calls them. The
+//! other functions also run on the host.
 
 use kernel_macros::builtin;
 
@@ -31,11 +33,12 @@ use crate::{AtomicF32, Float, device};
 #[track_caller]
 fn only_in_kernels(name: &str) -> ! {
     panic!(
-        "the host cannot run `{name}`: call it from a kernel, which `Device::cpu()` runs with no GPU"
+        "the host cannot run `{name}`: call it from a kernel; `Device::cpu()` can run kernels \
+         without a GPU"
     )
 }
 
-/// Gives `f(x)`, and its gradient by `x`, in reverse mode.
+/// Returns `f(x)` and its gradient with respect to `x`, computed in reverse mode.
 ///
 /// In the gradient, integers and `bool`s are zero, and an enum has the variant that it has in `x`.
 #[builtin(intrinsic!(autodiff_value_and_grad))]
@@ -45,9 +48,10 @@ pub fn value_and_grad<X, Y: Float>(f: impl Fn(X) -> Y, x: X) -> (Y, X) {
     only_in_kernels("value_and_grad")
 }
 
-/// Gives `f(x)`, and the gradient of `x` for the gradient `grad` of that result, in reverse mode.
+/// Returns `f(x)` and the vector-Jacobian product, computed in reverse mode.
 ///
-/// This is the vector-Jacobian product, which a backward pass needs.
+/// Given `grad`, the gradient with respect to the result, this is the gradient with respect to `x`,
+/// as a backward pass needs.
 #[builtin(intrinsic!(autodiff_vjp))]
 #[track_caller]
 pub fn vjp<X, Y>(f: impl Fn(X) -> Y, x: X, grad: Y) -> (Y, X) {
@@ -55,9 +59,10 @@ pub fn vjp<X, Y>(f: impl Fn(X) -> Y, x: X, grad: Y) -> (Y, X) {
     only_in_kernels("vjp")
 }
 
-/// Gives `f(x)`, and how fast it changes as `x` moves along `tangent`, in forward mode.
+/// Returns `f(x)` and the Jacobian-vector product, computed in forward mode.
 ///
-/// This is the Jacobian-vector product. It saves no values, and so suits long loops with few inputs.
+/// This is the derivative of `f` at `x` in the direction `tangent`. Forward mode saves no
+/// intermediate values, so it suits long loops with few inputs.
 #[builtin(intrinsic!(autodiff_jvp))]
 #[track_caller]
 pub fn jvp<X, Y>(f: impl Fn(X) -> Y, x: X, tangent: X) -> (Y, Y) {
@@ -65,14 +70,14 @@ pub fn jvp<X, Y>(f: impl Fn(X) -> Y, x: X, tangent: X) -> (Y, Y) {
     only_in_kernels("jvp")
 }
 
-/// Gives `loss()`, and adds its gradient to that of each buffer which it marks with
+/// Returns `loss()`, and accumulates its gradient for each buffer that `loss` marks with
 /// [`requires_grad`](fn@requires_grad).
 #[device]
 pub fn backward<Y: Float>(loss: impl Fn() -> Y) -> Y {
     value_and_grad(|()| loss(), ()).0
 }
 
-/// Gives `parameters`, marked so that the gradient of each value read from them is added to `gradient`.
+/// Returns `parameters`, marked so that the gradient of each value read from them is accumulated in `gradient`.
 ///
 /// Call it inside the function that [`backward`](fn@backward), [`value_and_grad`](fn@value_and_grad) or
 /// [`vjp`](fn@vjp) differentiates. `parameters` is a buffer or a slice of one. `gradient` has one element for each
@@ -84,14 +89,14 @@ pub fn requires_grad<'a, T>(parameters: &'a [T], gradient: &[AtomicF32]) -> &'a 
     parameters
 }
 
-/// Gives `x` as a constant, as PyTorch's `detach` does.
+/// Returns `x` as a constant that no gradient flows through, like PyTorch's `detach`.
 #[builtin(intrinsic!(autodiff_stop_gradient))]
 #[must_use]
 pub fn stop_gradient<X>(x: X) -> X {
     x
 }
 
-/// Gives `f(x)`, with a derivative of your own for both modes.
+/// Returns `f(x)`, and uses your own `derivative` for it in both forward and reverse mode.
 ///
 /// `derivative` takes `x`, `f(x)` and a tangent of `x`, and gives the tangent of the result. It must be
 /// linear in the tangent. What `f` captures is still differentiated through `f`'s code.

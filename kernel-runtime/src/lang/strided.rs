@@ -25,7 +25,7 @@ macro_rules! views {
                 pub(crate) strides: [usize; N],
             }
 
-            /// As [`Strided`], for elements that are also written.
+            /// A writable view with `N` axes, which is indexed like a [`Strided`].
             ///
             /// As a kernel's parameter it comes from [`Buffer::shaped_mut`](crate::Buffer::shaped_mut) or
             /// [`Buffer::strided_mut`](crate::Buffer::strided_mut).
@@ -37,7 +37,7 @@ macro_rules! views {
             }
 
             impl<'a, T, const N: usize> Strided<'a, T, N> {
-                /// Views `data` in row-major order. `shape` must have as many elements.
+                /// Views `data` in row-major order. `shape` must have as many elements as `data`.
                 pub fn new(data: &'a [T], shape: [usize; N]) -> Self {
                     Self { data, shape, strides: row_major(shape, data.len()) }
                 }
@@ -54,7 +54,7 @@ macro_rules! views {
                     self.strides
                 }
 
-                /// The element at `index`, unless that is outside an axis.
+                /// The element at `index`, or `None` if the index is out of range on any axis.
                 #[must_use]
                 pub fn get(&self, index: [usize; N]) -> Option<&'a T> {
                     if !is_inside(index, self.shape) {
@@ -63,7 +63,7 @@ macro_rules! views {
                     Some(&self.data[offset(index, self.shape, self.strides)])
                 }
 
-                /// The `len` elements from `start` along `axis`.
+                /// The view narrowed to `len` elements from `start` along `axis`.
                 #[must_use]
                 pub fn narrow(self, axis: usize, start: usize, len: usize) -> Self {
                     let shape = narrowed(self.shape, axis, start, len);
@@ -81,7 +81,7 @@ macro_rules! views {
             }
 
             impl<'a, T, const N: usize> StridedMut<'a, T, N> {
-                /// As [`Strided::new`].
+                /// Views `data` as writable, in row-major order, like [`Strided::new`].
                 pub fn new(data: &'a mut [T], shape: [usize; N]) -> Self {
                     let strides = row_major(shape, data.len());
                     Self { data, shape, strides }
@@ -105,18 +105,18 @@ macro_rules! views {
                     Strided { data: &*self.data, shape: self.shape, strides: self.strides }
                 }
 
-                /// A shorter borrow of the same elements, to slice or pass on while keeping this view.
+                /// Reborrows the view, so that you can slice it or pass it on and use it again afterwards.
                 pub fn reborrow(&mut self) -> StridedMut<'_, T, N> {
                     StridedMut { data: &mut *self.data, shape: self.shape, strides: self.strides }
                 }
 
-                /// The element at `index`, unless that is outside an axis.
+                /// The element at `index`, or `None` if the index is out of range on any axis.
                 #[must_use]
                 pub fn get(&self, index: [usize; N]) -> Option<&T> {
                     self.view().get(index)
                 }
 
-                /// The same, to write.
+                /// A mutable reference to the element at `index`, or `None` if the index is out of range on any axis.
                 pub fn get_mut(&mut self, index: [usize; N]) -> Option<&mut T> {
                     if !is_inside(index, self.shape) {
                         return None;
@@ -124,7 +124,7 @@ macro_rules! views {
                     Some(&mut self.data[offset(index, self.shape, self.strides)])
                 }
 
-                /// As [`Strided::narrow`].
+                /// The view narrowed to `len` elements from `start` along `axis`, like [`Strided::narrow`].
                 #[must_use]
                 pub fn narrow(self, axis: usize, start: usize, len: usize) -> Self {
                     let shape = narrowed(self.shape, axis, start, len);
@@ -132,7 +132,7 @@ macro_rules! views {
                     Self { data: &mut self.data[first..], shape, strides: self.strides }
                 }
 
-                /// As [`Strided::transpose`].
+                /// The view with axes `a` and `b` swapped, like [`Strided::transpose`].
                 #[must_use]
                 pub fn transpose(self, a: usize, b: usize) -> Self {
                     let (shape, strides) = (swapped(self.shape, a, b), swapped(self.strides, a, b));
@@ -142,7 +142,7 @@ macro_rules! views {
 
             $(
                 impl<'a, T> Strided<'a, T, $rank> {
-                    /// The elements at `index` along `axis`, without that axis.
+                    /// The slice at `index` along `axis`, with that axis removed.
                     #[must_use]
                     pub fn select(self, axis: usize, index: usize) -> Strided<'a, T, $lower> {
                         let Self { data, shape, strides } = self.narrow(axis, index, 1);
@@ -151,7 +151,7 @@ macro_rules! views {
                 }
 
                 impl<'a, T> StridedMut<'a, T, $rank> {
-                    /// The elements at `index` along `axis`, without that axis.
+                    /// The slice at `index` along `axis`, with that axis removed.
                     #[must_use]
                     pub fn select(self, axis: usize, index: usize) -> StridedMut<'a, T, $lower> {
                         let Self { data, shape, strides } = self.narrow(axis, index, 1);
@@ -215,7 +215,7 @@ macro_rules! views {
             fn narrowed<const N: usize>(shape: [usize; N], axis: usize, start: usize, len: usize) -> [usize; N] {
                 assert!(
                     start <= shape[axis] && len <= shape[axis] - start,
-                    "{len} from {start} passes the end of axis {axis} of {shape:?}"
+                    "a range of length {len} from index {start} extends past axis {axis} of shape {shape:?}"
                 );
                 from_fn(|own| if own == axis { len } else { shape[own] })
             }

@@ -69,8 +69,9 @@ impl<T: Storable> Buffer<T> {
         &self.device
     }
 
-    /// Whether this thread is [recording](Device::record), and began after the buffer was made.
-    /// Such a buffer is an input, or state that one replay leaves for the next.
+    /// Whether this thread is [recording](Device::record), and the buffer was created before the recording began.
+    ///
+    /// Such a buffer is an input of the recording, or state that one replay leaves for the next.
     pub fn predates_recording(&self) -> bool {
         !self.is_empty() && self.handle.predates_recording(&self.device)
     }
@@ -89,7 +90,7 @@ impl<T: Storable> Buffer<T> {
     ///
     /// # Errors
     ///
-    /// If the range is reversed or passes the end.
+    /// If the range is reversed or extends past the end.
     pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<View<'_, T>, Error> {
         self.region().slice(range).map(View::new)
     }
@@ -98,25 +99,25 @@ impl<T: Storable> Buffer<T> {
     ///
     /// # Errors
     ///
-    /// If the range is reversed or passes the end.
+    /// If the range is reversed or extends past the end.
     pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> Result<ViewMut<'_, T>, Error> {
         self.region().slice(range).map(ViewMut::new)
     }
 
-    /// Replaces all elements. Earlier launches still see the old ones.
+    /// Overwrites all elements with `data`. Launches that were queued earlier still see the old values.
     ///
     /// # Errors
     ///
-    /// If `data` has another length, or the device has failed.
+    /// If `data` has a different length, or the device has failed.
     pub fn write(&mut self, data: &[T]) -> Result<(), Error> {
         self.view_mut().write(data)
     }
 
-    /// The async form of [`Buffer::write`], which can wait for a device that has fallen behind.
+    /// The async form of [`Buffer::write`], which yields instead of blocking when the device's queue is full.
     ///
     /// # Errors
     ///
-    /// As for [`Buffer::write`]. If its future is dropped, it writes all or nothing.
+    /// As for [`Buffer::write`]. If you drop the future, it writes either everything or nothing.
     pub async fn write_async(&mut self, data: &[T]) -> Result<(), Error> {
         self.view_mut().write_async(data).await
     }
@@ -152,8 +153,7 @@ impl<T: Storable> Buffer<T> {
     ///
     /// # Errors
     ///
-    /// If earlier work failed, the device was lost, memory runs out, or the bytes of an element
-    /// are no value of `T`.
+    /// If earlier work failed, the device was lost, memory runs out, or an element is not a valid value of `T`.
     #[cfg(not(target_arch = "wasm32"))]
     pub fn to_vec(&self) -> Result<Vec<T>, Error> {
         self.view().to_vec()
@@ -172,7 +172,7 @@ impl<T: Storable> Buffer<T> {
     ///
     /// # Errors
     ///
-    /// If `into` has another length, or as for [`View::to_vec`].
+    /// If `into` has a different length, or as for [`View::to_vec`].
     #[cfg(not(target_arch = "wasm32"))]
     pub fn read_into(&self, into: &mut [T]) -> Result<(), Error> {
         self.view().read_into(into)

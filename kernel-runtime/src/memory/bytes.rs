@@ -52,7 +52,7 @@ pub(super) fn check_zero<T: Storable>() -> Result<(), Error> {
         return Ok(());
     }
     T::read_device_bytes(&blank::<u8>(size_of::<T>())?).map(drop).map_err(|invalid| {
-        let message = format!("{invalid}: use `upload`, or `empty` and then `fill`");
+        let message = format!("{invalid}: use `upload` instead, or `empty` and then `fill`");
         Error::invalid_argument("zeros", message)
     })
 }

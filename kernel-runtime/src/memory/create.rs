@@ -9,28 +9,30 @@ impl Device {
     ///
     /// # Errors
     ///
-    /// As for [`Device::zeros`].
+    /// As for [`Device::zeros`], except that `T` need not have a zero value.
     pub fn upload<T: Storable>(&self, data: &[T]) -> Result<Buffer<T>, Error> {
         Buffer::new(self, "upload", data.len(), Initial::Data(&encode(data)?))
     }
 
-    /// The async form of [`Device::upload`], which can wait for a device that has fallen behind.
+    /// The async form of [`Device::upload`], which yields instead of blocking when the device's queue is full.
     ///
     /// # Errors
     ///
-    /// As for [`Device::zeros`].
+    /// As for [`Device::zeros`], except that `T` need not have a zero value.
     pub async fn upload_async<T: Storable>(&self, data: &[T]) -> Result<Buffer<T>, Error> {
         let buffer = Buffer::new(self, "upload", data.len(), Initial::Anything)?;
         buffer.view().region.upload_async(&encode(data)?).await?;
         Ok(buffer)
     }
 
-    /// As [`Device::upload`], for a table that a function makes at its first call and then keeps.
-    /// It is no part of a [recording](Device::record), so any thread can use it at once.
+    /// Uploads a constant, such as a lookup table that a function builds on its first call and then caches.
+    ///
+    /// Unlike [`Device::upload`], it is never part of a [recording](Device::record), so any thread
+    /// can use the buffer immediately.
     ///
     /// # Errors
     ///
-    /// As for [`Device::zeros`].
+    /// As for [`Device::zeros`], except that `T` need not have a zero value.
     pub fn upload_constant<T: Storable>(&self, data: &[T]) -> Result<Buffer<T>, Error> {
         Buffer::new(self, "upload", data.len(), Initial::Constant(&encode(data)?))
     }
@@ -39,8 +41,8 @@ impl Device {
     ///
     /// # Errors
     ///
-    /// If it is over [`Limits::max_buffer_bytes`](crate::Limits::max_buffer_bytes), memory runs
-    /// out, or the device has failed. Also if `T` holds an enum that has no variant 0.
+    /// If the size is over [`Limits::max_buffer_bytes`](crate::Limits::max_buffer_bytes), memory
+    /// runs out, or the device has failed. Also if `T` holds an enum that has no variant 0.
     pub fn zeros<T: Storable>(&self, len: usize) -> Result<Buffer<T>, Error> {
         check_zero::<T>()?;
         Buffer::new(self, "zeros", len, Initial::Zeros)
@@ -48,12 +50,12 @@ impl Device {
 
     /// Makes a buffer of `len` unspecified values, for an output that a kernel overwrites.
     ///
-    /// It may hold the contents of a buffer that was dropped on this device. If those are no
+    /// It may hold the contents of a buffer that was dropped on this device. If those are not valid
     /// values of `T`, reading them is an error.
     ///
     /// # Errors
     ///
-    /// As for [`Device::zeros`].
+    /// As for [`Device::zeros`], except that `T` need not have a zero value.
     pub fn empty<T: Storable>(&self, len: usize) -> Result<Buffer<T>, Error> {
         Buffer::new(self, "empty", len, Initial::Anything)
     }

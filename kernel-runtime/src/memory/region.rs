@@ -65,10 +65,10 @@ impl Region<'_> {
             Error::invalid_argument("cast", message)
         };
         if size == 0 {
-            return Err(refuse("the size must not be 0"));
+            return Err(refuse("the element size must not be 0"));
         }
         if !offset.is_multiple_of(size) || !bytes.is_multiple_of(size) {
-            return Err(refuse("length and offset must be multiples of the size"));
+            return Err(refuse("the length and offset must be multiples of the element size"));
         }
         Ok(Self {
             element_size: size,

@@ -3,14 +3,14 @@ use std::ops::{Deref, RangeBounds};
 
 use crate::{Buffer, Error, Storable, ViewMut};
 
-/// A [`Buffer`] whose clones share its memory until one of them is written. A tensor is made of one.
+/// A copy-on-write [`Buffer`], whose clones share memory until one is written. Tensors keep their data in these.
 ///
-/// Each clone is a value of its own: neither a write to another nor a
-/// [replay](crate::Recording::replay) changes it. A recording follows the clone that it used.
+/// Each clone is an independent value: neither a write to another clone nor a
+/// [replay](crate::Recording::replay) changes it. A recording stays tied to the particular clone that it used.
 pub struct SharedBuffer<T: Storable>(Buffer<T>);
 
 impl<T: Storable> SharedBuffer<T> {
-    /// Whether a clone shares its memory, so that a write would first copy all of it.
+    /// Whether a clone shares this buffer's memory, so that a write would first copy all of it.
     pub fn is_shared(&self) -> bool {
         self.0.handle.with_block(|block| block.owners() > 1) == Some(true)
     }
@@ -19,14 +19,15 @@ impl<T: Storable> SharedBuffer<T> {
     ///
     /// # Errors
     ///
-    /// If the range is reversed or passes the end, or the memory is shared and cannot be copied.
+    /// If the range is reversed or extends past the end, or the memory is shared and cannot be copied.
     pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> Result<ViewMut<'_, T>, Error> {
         self.0.handle.unshare(&self.0.device)?;
         self.0.slice_mut(range)
     }
 
-    /// Assigns `new`, for an owner that lays out its elements differently from now on. The
-    /// recordings that used this buffer then refuse to replay.
+    /// Replaces this buffer with `new`, and makes the recordings that used the old one fail to replay.
+    ///
+    /// Use it when the layout of the elements changes, which those recordings could not follow.
     pub fn replace(&mut self, new: Self) {
         let Buffer { device, handle, len, .. } = new.0;
         self.0.handle.replace(&self.0.device, handle);

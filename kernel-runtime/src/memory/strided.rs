@@ -36,11 +36,11 @@ macro_rules! atomics {
 atomics!(AtomicU32 => u32, AtomicI32 => i32, AtomicF32 => f32);
 
 impl<T: Storable> Buffer<T> {
-    /// The elements in row-major order, for a kernel's [`Strided`].
+    /// Views the buffer as a row-major array of `shape`, to pass to a kernel's [`Strided`] parameter.
     ///
     /// # Errors
     ///
-    /// If `shape` has another number of elements.
+    /// If `shape` has a different number of elements.
     pub fn shaped<const N: usize>(
         &self,
         shape: [usize; N],
@@ -48,7 +48,7 @@ impl<T: Storable> Buffer<T> {
         self.view().shaped(shape)
     }
 
-    /// The same, for a kernel's [`StridedMut`].
+    /// Views the buffer as a row-major array of `shape`, to pass to a kernel's [`StridedMut`] parameter.
     ///
     /// # Errors
     ///
@@ -60,12 +60,13 @@ impl<T: Storable> Buffer<T> {
         self.view_mut().shaped_mut(shape)
     }
 
-    /// The elements that lie `strides` apart from the first on, for a kernel's [`Strided`]. A stride
-    /// of 0 repeats them along its axis.
+    /// Views the buffer with the given `shape` and `strides`, to pass to a kernel's [`Strided`] parameter.
+    ///
+    /// Strides count elements, and the view starts at the first element. A stride of 0 broadcasts along its axis.
     ///
     /// # Errors
     ///
-    /// If the last of them would be past the end.
+    /// If the last element would be past the end of the buffer.
     pub fn strided<const N: usize>(
         &self,
         shape: [usize; N],
@@ -74,12 +75,12 @@ impl<T: Storable> Buffer<T> {
         self.view().strided(shape, strides)
     }
 
-    /// The same, for a kernel's [`StridedMut`].
+    /// Views the buffer with the given `shape` and `strides`, to pass to a kernel's [`StridedMut`] parameter.
     ///
     /// # Errors
     ///
-    /// As for [`Buffer::strided`], or if a stride does not step over all the axes with smaller ones,
-    /// so that two indices could name one element.
+    /// As for [`Buffer::strided`], or if elements could overlap. To rule that out, each stride must
+    /// step past everything that the axes with smaller strides span.
     pub fn strided_mut<const N: usize>(
         &mut self,
         shape: [usize; N],
@@ -90,11 +91,11 @@ impl<T: Storable> Buffer<T> {
 }
 
 impl<'a, T: Storable> View<'a, T> {
-    /// As [`Buffer::shaped`].
+    /// Views the elements as a row-major array of `shape`, like [`Buffer::shaped`].
     ///
     /// # Errors
     ///
-    /// If `shape` has another number of elements.
+    /// If `shape` has a different number of elements.
     pub fn shaped<const N: usize>(
         self,
         shape: [usize; N],
@@ -102,7 +103,7 @@ impl<'a, T: Storable> View<'a, T> {
         self.strided(shape, row_major("shaped", shape, self.len())?)
     }
 
-    /// As [`Buffer::strided`].
+    /// Views the elements with the given `shape` and `strides`, like [`Buffer::strided`].
     ///
     /// # Errors
     ///
@@ -118,11 +119,11 @@ impl<'a, T: Storable> View<'a, T> {
 }
 
 impl<'a, T: Storable> ViewMut<'a, T> {
-    /// As [`Buffer::shaped_mut`].
+    /// Views the elements as a writable row-major array of `shape`, like [`Buffer::shaped_mut`].
     ///
     /// # Errors
     ///
-    /// If `shape` has another number of elements.
+    /// If `shape` has a different number of elements.
     pub fn shaped_mut<const N: usize>(
         self,
         shape: [usize; N],
@@ -131,11 +132,11 @@ impl<'a, T: Storable> ViewMut<'a, T> {
         self.strided_mut(shape, strides)
     }
 
-    /// As [`Buffer::strided_mut`].
+    /// Views the elements as writable, with the given `shape` and `strides`, like [`Buffer::strided_mut`].
     ///
     /// # Errors
     ///
-    /// If the last element would be past the end, or two indices could name one element.
+    /// If the last element would be past the end, or two indices could refer to the same element.
     pub fn strided_mut<const N: usize>(
         self,
         shape: [usize; N],
@@ -145,8 +146,9 @@ impl<'a, T: Storable> ViewMut<'a, T> {
         let len = span(NAME, &shape, &strides, self.len())?;
         if len > 0 && may_overlap(&shape, &strides) {
             let message = format!(
-                "with shape {shape:?} and strides {strides:?}, two indices could name one element: \
-                 in a view that is written, each stride must step over the axes with smaller ones"
+                "with shape {shape:?} and strides {strides:?}, two indices could refer to the same \
+                 element: in a writable view, each stride must step past everything that the axes \
+                 with smaller strides span"
             );
             return Err(Error::invalid_argument(NAME, message));
         }

@@ -7,7 +7,7 @@ use super::Region;
 use crate::backend::Wait;
 use crate::{Device, Error, Storable};
 
-/// A read-only part of a [`Buffer`](crate::Buffer), as `&[T]` is of a `Vec<T>`.
+/// A read-only slice of a [`Buffer`](crate::Buffer), as `&[T]` is a slice of a `Vec<T>`.
 pub struct View<'a, T: Storable> {
     pub(crate) region: Region<'a>,
     element: PhantomData<T>,
@@ -33,21 +33,20 @@ impl<'a, T: Storable> View<'a, T> {
         self.region.device
     }
 
-    /// The elements in `range`, which counts from the start of this view.
+    /// A view of the elements in `range`, which counts from the start of this view.
     ///
     /// # Errors
     ///
-    /// If the range is reversed or passes the end.
+    /// If the range is reversed or extends past the end.
     pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<View<'a, T>, Error> {
         self.region.slice(range).map(View::new)
     }
 
-    /// The same bytes as elements of another type, such as `[f32; 4]` for `f32`.
+    /// Reinterprets the view's bytes as elements of another type, such as `[f32; 4]` in place of `f32`.
     ///
     /// # Errors
     ///
-    /// Unless the view's length and its offset in the buffer, both in bytes, are multiples of
-    /// the size of `U`.
+    /// If the view's length or its offset in the buffer, both in bytes, is not a multiple of the size of `U`.
     pub fn cast<U: Storable>(self) -> Result<View<'a, U>, Error> {
         self.region.cast::<U>().map(View::new)
     }
@@ -56,8 +55,7 @@ impl<'a, T: Storable> View<'a, T> {
     ///
     /// # Errors
     ///
-    /// If earlier work failed, the device was lost, memory runs out, or the bytes of an element
-    /// are no value of `T`.
+    /// If earlier work failed, the device was lost, memory runs out, or an element is not a valid value of `T`.
     #[cfg(not(target_arch = "wasm32"))]
     pub fn to_vec(self) -> Result<Vec<T>, Error> {
         pollster::block_on(self.region.read(Wait::Block))
@@ -76,7 +74,7 @@ impl<'a, T: Storable> View<'a, T> {
     ///
     /// # Errors
     ///
-    /// If `into` has another length, or as for [`View::to_vec`].
+    /// If `into` has a different length, or as for [`View::to_vec`].
     #[cfg(not(target_arch = "wasm32"))]
     pub fn read_into(self, into: &mut [T]) -> Result<(), Error> {
         pollster::block_on(self.region.read_into(into, Wait::Block))
@@ -106,7 +104,7 @@ impl<T: Storable> fmt::Debug for View<'_, T> {
     }
 }
 
-/// What can be passed to a kernel's `&[T]` parameter: a borrowed buffer, or any view.
+/// An argument for a kernel's `&[T]` parameter: a borrowed buffer, or any view.
 #[diagnostic::on_unimplemented(
     message = "expected a buffer of `{T}`, found `{Self}`",
     label = "this parameter reads elements of `{T}`",

@@ -7,7 +7,7 @@ use super::{Region, encode};
 use crate::backend::Wait;
 use crate::{Device, Error, IntoView, Storable, View};
 
-/// A writable part of a [`Buffer`](crate::Buffer), as `&mut [T]` is of a `Vec<T>`.
+/// A writable slice of a [`Buffer`](crate::Buffer), as `&mut [T]` is a slice of a `Vec<T>`.
 ///
 /// It borrows the whole buffer and cannot be split in two, because a device cannot bind one
 /// buffer as both an input and an output, even in separate ranges.
@@ -45,7 +45,7 @@ impl<'a, T: Storable> ViewMut<'a, T> {
         View::new(self.region)
     }
 
-    /// A shorter borrow of the same elements, to pass on while keeping this view.
+    /// Reborrows the view, so that you can pass it to a call and use it again afterwards.
     pub fn reborrow(&mut self) -> ViewMut<'_, T> {
         ViewMut::new(self.region)
     }
@@ -54,7 +54,7 @@ impl<'a, T: Storable> ViewMut<'a, T> {
     ///
     /// # Errors
     ///
-    /// If the range is reversed or passes the end.
+    /// If the range is reversed or extends past the end.
     pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<View<'_, T>, Error> {
         self.region.slice(range).map(View::new)
     }
@@ -63,12 +63,12 @@ impl<'a, T: Storable> ViewMut<'a, T> {
     ///
     /// # Errors
     ///
-    /// If the range is reversed or passes the end.
+    /// If the range is reversed or extends past the end.
     pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> Result<ViewMut<'_, T>, Error> {
         self.region.slice(range).map(ViewMut::new)
     }
 
-    /// The same bytes as elements of another type, such as `[f32; 4]` for `f32`.
+    /// Reinterprets the view's bytes as elements of another type, such as `[f32; 4]` in place of `f32`.
     ///
     /// # Errors
     ///
@@ -77,20 +77,20 @@ impl<'a, T: Storable> ViewMut<'a, T> {
         self.region.cast::<U>().map(ViewMut::new)
     }
 
-    /// Replaces the view's elements, and no others. Earlier launches still see the old ones.
+    /// Overwrites the view's elements with `data`. Launches that were queued earlier still see the old values.
     ///
     /// # Errors
     ///
-    /// If `data` has another length, or the device has failed.
+    /// If `data` has a different length, or the device has failed.
     pub fn write(&mut self, data: &[T]) -> Result<(), Error> {
         self.region.write(&encode(data)?, data.len())
     }
 
-    /// The async form of [`ViewMut::write`], which can wait for a device that has fallen behind.
+    /// The async form of [`ViewMut::write`], which yields instead of blocking when the device's queue is full.
     ///
     /// # Errors
     ///
-    /// As for [`ViewMut::write`]. If its future is dropped, it writes all or nothing.
+    /// As for [`ViewMut::write`]. If you drop the future, it writes either everything or nothing.
     pub async fn write_async(&mut self, data: &[T]) -> Result<(), Error> {
         self.region.write_async(&encode(data)?, data.len()).await
     }
@@ -106,12 +106,12 @@ impl<'a, T: Storable> ViewMut<'a, T> {
 
     /// Replaces the view's elements with those of `source`.
     ///
-    /// On one device the copy is queued. From another it goes through the host, and waits for that
-    /// device's earlier work.
+    /// A copy within one device is queued. A copy from another device goes through the host, and
+    /// waits for that device's earlier work.
     ///
     /// # Errors
     ///
-    /// If `source` has another length, or a device has failed. On `wasm32`, also if it is on
+    /// If `source` has a different length, or a device has failed. On `wasm32`, also if it is on
     /// another device, because only [`ViewMut::copy_from_async`] can wait.
     pub fn copy_from<'s>(&mut self, source: impl IntoView<'s, T>) -> Result<(), Error> {
         let source = source.into_view().region;
@@ -121,14 +121,17 @@ impl<'a, T: Storable> ViewMut<'a, T> {
         #[cfg(not(target_arch = "wasm32"))]
         return pollster::block_on(self.region.copy_from_anywhere(source, Wait::Block));
         #[cfg(target_arch = "wasm32")]
-        Err(Error::unsupported("copy_from", "a copy between devices needs `copy_from_async` here"))
+        Err(Error::unsupported(
+            "copy_from",
+            "on wasm32, a copy between devices needs `copy_from_async`",
+        ))
     }
 
     /// The async form of [`ViewMut::copy_from`].
     ///
     /// # Errors
     ///
-    /// If `source` has another length, or a device has failed.
+    /// If `source` has a different length, or a device has failed.
     pub async fn copy_from_async<'s>(&mut self, source: impl IntoView<'s, T>) -> Result<(), Error> {
         self.region.copy_from_anywhere(source.into_view().region, Wait::Yield).await
     }
@@ -156,7 +159,7 @@ impl<'a, T: Storable> ViewMut<'a, T> {
     ///
     /// # Errors
     ///
-    /// If `into` has another length, or as for [`View::to_vec`].
+    /// If `into` has a different length, or as for [`View::to_vec`].
     #[cfg(not(target_arch = "wasm32"))]
     pub fn read_into(&self, into: &mut [T]) -> Result<(), Error> {
         self.view().read_into(into)
@@ -178,8 +181,7 @@ impl<T: Storable> fmt::Debug for ViewMut<'_, T> {
     }
 }
 
-/// What can be passed to a kernel's `&mut [T]` parameter: a mutably borrowed buffer, or a
-/// writable view.
+/// An argument for a kernel's `&mut [T]` parameter: a mutably borrowed buffer, or a writable view.
 #[diagnostic::on_unimplemented(
     message = "expected a writable buffer of `{T}`, found `{Self}`",
     label = "this parameter writes elements of `{T}`",

@@ -18,7 +18,7 @@ pub(crate) type FastMap<K, V> = HashMap<K, V, foldhash::fast::FixedState>;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Allocation(u64);
 
-/// A device's use of memory. The sizes of buffers are those of whole pooled blocks.
+/// Statistics on a device's memory. Each buffer counts as the whole pool block that holds it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct MemoryStats {
@@ -26,7 +26,7 @@ pub struct MemoryStats {
     pub live_bytes: u64,
     /// Bytes of dropped buffers that are kept for reuse.
     pub pooled_bytes: u64,
-    /// The most that `live_bytes` has been.
+    /// The highest value that `live_bytes` has reached.
     pub peak_bytes: u64,
     /// The limit on `live_bytes` and `pooled_bytes` together, if one is set.
     pub budget_bytes: Option<u64>,
@@ -34,9 +34,9 @@ pub struct MemoryStats {
     pub hits: u64,
     /// How many buffers needed new memory from the driver.
     pub allocations: u64,
-    /// Bytes through which data goes to and from the host. The other sizes leave them out.
+    /// Bytes of staging buffers, which carry transfers to and from the host. The other sizes exclude them.
     pub staging_bytes: u64,
-    /// How often the driver was asked for such memory.
+    /// How many staging buffers were allocated from the driver.
     pub staging_allocations: u64,
 }
 

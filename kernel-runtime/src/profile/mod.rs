@@ -15,44 +15,46 @@ pub use profiler::Profiler;
 
 use crate::backend::{EventKind, Work};
 
-/// The times of all that ran while a [`Profiler`] did. `Display` prints the totals as a table.
+/// The timings of everything that ran while a [`Profiler`] was active. `Display` prints the totals as a table.
 #[derive(Clone, Debug)]
 pub struct Profile {
     events: Vec<Event>,
     left_out: u64,
 }
 
-/// One launch, transfer or operation.
+/// One timed launch, transfer or operation in a profile.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Event {
-    /// Which of them it is.
+    /// Whether this is a launch, an operation or one of the kinds of transfer.
     pub kind: EventKind,
-    /// The name of the kernel or the operation, or of the kind for a transfer.
+    /// The name of the kernel or operation. For a transfer, it is the name of the kind, such as `upload`.
     pub name: String,
-    /// When it began, counted from the first event.
+    /// The start time, measured from the start of the first event.
     pub start: Duration,
-    /// When it ended.
+    /// The end time, measured from the start of the first event.
     pub end: Duration,
-    /// How long the device worked on it. An operation's leaves out the gaps between its parts.
+    /// How long the device worked on the event. For an operation, this excludes the gaps between
+    /// its launches and transfers.
     pub time: Duration,
-    /// What an operation stated, or a transfer's bytes. A kernel's is not known, and is zero.
+    /// The FLOPs and bytes that an operation declared, or the bytes of a transfer. It is zero for a
+    /// kernel, whose work is not known.
     pub work: Work,
 }
 
-/// The sum of the events that have one kind and name.
+/// The totals of all events in a profile that have the same kind and name.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Total {
-    /// Their kind.
+    /// The kind of the events.
     pub kind: EventKind,
-    /// Their name.
+    /// The name of the events.
     pub name: String,
-    /// How many there were.
+    /// The number of events.
     pub count: u64,
-    /// How long the device worked on them.
+    /// The total time that the device worked on the events.
     pub time: Duration,
-    /// Their work.
+    /// The total FLOPs and bytes of the events.
     pub work: Work,
 }
 
@@ -68,7 +70,7 @@ impl Profile {
         self.left_out
     }
 
-    /// The totals by kind, and within a kind from the most time to the least.
+    /// The totals for each kind and name, sorted by kind and then by decreasing time.
     pub fn totals(&self) -> Vec<Total> {
         let mut totals = BTreeMap::new();
         for Event { kind, name, time, work, .. } in &self.events {
@@ -91,12 +93,12 @@ impl Profile {
 }
 
 impl Total {
-    /// GFLOP/s, if the work and the time are known.
+    /// The throughput in GFLOP/s, if the FLOPs and the time are known.
     pub fn gigaflops_per_second(&self) -> Option<f64> {
         billions_per_second(self.work.flops, self.time)
     }
 
-    /// GB/s, if the bytes and the time are known.
+    /// The bandwidth in GB/s, if the bytes and the time are known.
     pub fn gigabytes_per_second(&self) -> Option<f64> {
         billions_per_second(self.work.bytes, self.time)
     }

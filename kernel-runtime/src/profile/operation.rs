@@ -7,8 +7,8 @@ use std::sync::Arc;
 use crate::Device;
 use crate::backend::{Call, Work};
 
-/// While it lives, this thread's launches and transfers count towards one operation.
-/// [`Device::operation`] makes one.
+/// A guard that groups this thread's launches and transfers into one named operation in a profile,
+/// until it is dropped. [`Device::operation`] makes one.
 #[must_use = "the operation ends when this is dropped"]
 pub struct Operation {
     call: Option<Arc<Call>>,
@@ -16,8 +16,10 @@ pub struct Operation {
 }
 
 impl Device {
-    /// Begins an operation, for which a profile gives the time and the rates. Operations may nest,
-    /// and a recording keeps them.
+    /// Begins a named operation, for which a profile reports the time, GFLOP/s and GB/s.
+    ///
+    /// The operation lasts until the guard is dropped, and `work` gives its FLOPs and bytes.
+    /// Operations may nest, and a recording keeps them.
     ///
     /// Outside a profile or a recording it does nothing, and `work` is not called.
     #[inline]

@@ -15,7 +15,7 @@ pub struct Profiler {
 }
 
 impl Device {
-    /// Starts to time each launch and transfer on this device, from all threads.
+    /// Starts a profile, which times each launch and transfer on this device, from all threads.
     ///
     /// ```
     /// # use kernel_runtime::prelude::*;
@@ -31,7 +31,10 @@ impl Device {
     /// If a profile is in progress already, or the device has failed.
     pub fn profile(&self) -> Result<Profiler, Error> {
         if self.shared.is_profiling.swap(true, Ordering::Acquire) {
-            return Err(Error::invalid_argument("profile", "another one is in progress"));
+            return Err(Error::invalid_argument(
+                "profile",
+                "a profile is already in progress on this device",
+            ));
         }
         let profiler = Profiler { device: Some(self.clone()) };
         self.backend().start_timing()?;
@@ -46,7 +49,7 @@ impl Device {
 }
 
 impl Profiler {
-    /// Waits for the work so far, and returns its times.
+    /// Waits for all queued work, ends the profile and returns it.
     ///
     /// # Errors
     ///

@@ -11,11 +11,10 @@ use crate::launch::{BufferArgument, Request, readable, writable};
 use crate::memory::{Region, encode};
 use crate::{AnyGrid, Buffer, Error, IntoView, IntoViewMut, Storable};
 
-/// The arguments of one launch of a [`Shader`], by the names of its variables.
+/// A builder for one launch of a [`Shader`], which binds arguments to the shader's variables by name.
 ///
-/// An argument's scalars must have the types and the offsets that WGSL gives the variable's. Bytes,
-/// as from `view.cast::<u8>()`, fit any variable. [`ShaderBindings::launch`] reports the first
-/// mistake.
+/// The scalars of an argument must have the same types and offsets as those of the WGSL variable. Raw bytes, as
+/// from `view.cast::<u8>()`, fit any variable. [`ShaderBindings::launch`] reports the first mistake.
 #[must_use = "nothing runs until `launch`"]
 pub struct ShaderBindings<'a> {
     shader: &'a Shader,
@@ -45,19 +44,19 @@ impl<'a> ShaderBindings<'a> {
         }
     }
 
-    /// Binds a `var<storage, read>`.
+    /// Binds a buffer or view to the `var<storage, read>` called `name`.
     pub fn input<T: Storable>(mut self, name: &str, view: impl IntoView<'a, T>) -> Self {
         let result = self.set_buffer(name, readable(view.into_view()), &Host::of::<T>());
         self.note(result)
     }
 
-    /// Binds a `var<storage, read_write>`.
+    /// Binds a buffer or view to the `var<storage, read_write>` called `name`.
     pub fn output<T: Storable>(mut self, name: &str, view: impl IntoViewMut<'a, T>) -> Self {
         let result = self.set_buffer(name, writable(view.into_view_mut()), &Host::of::<T>());
         self.note(result)
     }
 
-    /// Gives a `var<uniform>` its value.
+    /// Sets the value of the `var<uniform>` called `name`.
     pub fn uniform<T: Storable>(mut self, name: &str, value: T) -> Self {
         let result = encode(&[value])
             .map_err(|error| error.to_string())
@@ -67,8 +66,8 @@ impl<'a> ShaderBindings<'a> {
 
     /// Queues the shader to run once for each invocation of `grid`.
     ///
-    /// `arrayLength` gives a view's length, rounded up to 4 bytes and to one element. A view that
-    /// does not start at a multiple of 256 bytes goes through a temporary copy.
+    /// `arrayLength` gives a view's length, rounded up to a multiple of 4 bytes and to at least one
+    /// element. A view that does not start at a multiple of 256 bytes goes through a temporary copy.
     ///
     /// # Errors
     ///
@@ -175,7 +174,9 @@ impl<'a> ShaderBindings<'a> {
             self.buffers.iter().map(Option::is_some).chain(self.has_uniform.iter().copied());
         let mut variables = interface.buffers.iter().chain(&interface.uniforms).zip(is_given);
         let (Variable { name, type_name, .. }, _) = variables.find(|(_, is_given)| !is_given)?;
-        Some(format!("`{name}: {type_name}` has no argument"))
+        Some(format!(
+            "`{name}: {type_name}` has no argument: set it with `input`, `output` or `uniform`"
+        ))
     }
 }
 

@@ -103,7 +103,10 @@ impl Layout {
         // A struct may leave out the padding at its end, and may have more of it.
         let most = if let Self::Struct { .. } = self { bytes.next_multiple_of(16) } else { bytes };
         if host.bytes > most || (host.is_bytes && host.bytes < bytes) {
-            return Err(format!("it has {} bytes, and the shader's type has {bytes}", host.bytes));
+            return Err(format!(
+                "the Rust type has {} bytes, but the shader's type has {bytes}",
+                host.bytes
+            ));
         }
         self.check(host, u64::MAX)
     }
@@ -117,7 +120,9 @@ impl Layout {
         // Floats would pass the check below as `vec3<f32>`, though every fourth is skipped.
         if unit.data_bytes() < stride && !host.bytes.is_multiple_of(stride) && !host.is_bytes {
             let bytes = host.bytes;
-            return Err(format!("it has {bytes} bytes, and WGSL pads an element to {stride}"));
+            return Err(format!(
+                "the Rust type has {bytes} bytes, but WGSL pads an element to {stride}"
+            ));
         }
         self.check(host, host.bytes.max(1))
     }
@@ -131,10 +136,10 @@ impl Layout {
             let index = host.scalars.binary_search_by_key(&(offset % period), |(at, _)| *at as u64);
             let found = match index.map(|index| host.scalars[index].1) {
                 Ok(found) if found == expected => return Ok(()),
-                Ok(found) => format!("it has `{found}`"),
-                Err(_) => "none of its scalars starts there".into(),
+                Ok(found) => format!("the Rust type has `{found}`"),
+                Err(_) => "no scalar of the Rust type starts there".into(),
             };
-            Err(format!("the shader has `{expected}` at byte {offset}, and {found}"))
+            Err(format!("the shader has `{expected}` at byte {offset}, but {found}"))
         })
     }
 

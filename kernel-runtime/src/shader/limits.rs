@@ -35,7 +35,7 @@ pub(super) fn check_depth(text: &Text<'_>) -> Result<(), Error> {
             (_, count) if count > MAX_DECLARATIONS => format!("{MAX_DECLARATIONS} declarations"),
             _ => continue,
         };
-        return Err(text.error(at..at + 1, format!("this reaches the limit of {excess}")));
+        return Err(text.error(at..at + 1, format!("the shader reaches the limit of {excess}")));
     }
     Ok(())
 }

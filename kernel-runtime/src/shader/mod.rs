@@ -46,14 +46,14 @@ pub struct Shader {
 }
 
 impl Shader {
-    /// Compiles a shader that has one compute entry point. Errors and profiles call it `name`.
+    /// Compiles a shader that has one compute entry point. `name` identifies it in errors and profiles.
     ///
-    /// It may have storage buffers and uniforms, in any groups. Each `override` keeps its default.
+    /// It may have storage buffers and uniforms, in any bind groups. Each `override` keeps its default.
     ///
     /// # Errors
     ///
     /// [`Error::Wgsl`] for a mistake in the source, or for a texture or a sampler that the entry
-    /// point uses. Others if the shader is over a limit, or the device has no driver.
+    /// point uses. It also fails if the shader is over a limit, or the device is not a wgpu device.
     #[cfg(not(target_arch = "wasm32"))]
     pub fn new(device: &Device, name: &str, source: &str) -> Result<Self, Error> {
         pollster::block_on(Self::new_async(device, name, source))
@@ -68,7 +68,7 @@ impl Shader {
         Self::load_aside(device, name, source, None).await
     }
 
-    /// As [`Shader::new`], for one of several entry points.
+    /// Compiles the named entry point of a shader that may have several. Otherwise it is like [`Shader::new`].
     ///
     /// # Errors
     ///
@@ -97,7 +97,7 @@ impl Shader {
         Self::load_aside(device, name, source, Some(entry_point)).await
     }
 
-    /// Invocations in a workgroup along x, y and z.
+    /// The number of invocations in a workgroup along x, y and z.
     pub fn workgroup_size(&self) -> [u32; 3] {
         self.kernel.workgroup_size()
     }

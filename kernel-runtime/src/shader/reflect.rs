@@ -128,7 +128,10 @@ fn find_entry_point(
     let message = match (wanted, &entries[..]) {
         (_, []) => "the shader has no `@compute` entry point".into(),
         (None, [(only, _)]) => return Ok(*only),
-        (None, _) => format!("choose one of {names:?} with `Shader::with_entry_point`"),
+        (None, _) => format!(
+            "the shader has several entry points: choose one of {names:?} with \
+             `Shader::with_entry_point`"
+        ),
         (Some(wanted), _) => match names.iter().position(|&name| name == wanted) {
             Some(found) => return Ok(entries[found].0),
             None => format!("`{wanted}` is not among the compute entry points {names:?}"),

@@ -20,27 +20,29 @@ thread_local! {
     static SESSIONS: RefCell<Vec<(Device, Vec<Trial>)>> = const { RefCell::new(Vec::new()) };
 }
 
-/// What [`Device::tune`] measured for one choice and class of sizes. `{}` prints it as a line.
+/// The timings that [`Device::tune`] measured for one choice among candidate kernels. `{}` prints them on one line.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Tuned {
-    /// The choice's name.
+    /// The name of the choice, as passed to `launch_fastest`.
     pub name: String,
-    /// Those of the launch that was timed.
+    /// The sizes of the launch that was timed.
     pub sizes: Vec<usize>,
     /// Each candidate that the device can run, as `{:?}` prints it, and its time.
     pub times: Vec<(String, Duration)>,
-    /// The candidate that is used from now on.
+    /// The candidate that is used from now on, for all sizes that round up to the same powers of two.
     pub winner: String,
 }
 
 impl Device {
-    /// Calls `launch` with the best of `candidates`: the first, unless [`Device::tune`] has found
-    /// a faster one for this `name` and for sizes that round up to the same powers of two.
+    /// Calls `launch` with the fastest known of `candidates`, which makes your own kernels tunable.
     ///
-    /// Each candidate must give the same results, and print differently under `{:?}`. While tuning,
-    /// `launch` is also [recorded](Device::record) for each, so it should do nothing but queue work.
-    /// If a winner is [`Error::Unsupported`] for some sizes, and has queued nothing, the first runs.
+    /// It uses the first candidate, unless [`Device::tune`] has found a faster one for this `name`
+    /// and for sizes that round up to the same powers of two.
+    ///
+    /// Each candidate must give the same results, and print differently under `{:?}`. While tuning, `launch` is
+    /// also [recorded](Device::record) once for each candidate, so it should do nothing but queue work. If the
+    /// winner returns [`Error::Unsupported`] before it has queued anything, the first candidate runs instead.
     ///
     /// ```
     /// # use kernel_runtime::prelude::*;
@@ -71,7 +73,7 @@ impl Device {
     ///
     /// # Errors
     ///
-    /// Those of `launch`, or if there is no candidate.
+    /// If `launch` fails, or `candidates` is empty.
     #[inline]
     pub fn launch_fastest<C: Copy + Debug>(
         &self,
@@ -84,17 +86,17 @@ impl Device {
         self.launch_choice(name, sizes, candidates.len(), &label, &mut |i| launch(candidates[i]))
     }
 
-    /// Runs `calls`, and times the candidates of each [choice](Device::launch_fastest) that it makes
-    /// on this thread and that has no winner yet. The library's operations make such choices too.
-    /// Returns the measurements, and what `calls` returned.
+    /// Runs `calls`, and autotunes the kernels that it launches. Returns the timings and the result of `calls`.
     ///
-    /// The work of `calls` is done once, as usual. The candidates run afterwards, on copies of the
-    /// views that they use. A choice whose copies cannot be made is left out, with a warning in the
-    /// log.
+    /// It times the candidates of each [choice](Device::launch_fastest) that `calls` makes on this
+    /// thread and that has no winner yet. The library's operations make such choices too.
+    ///
+    /// The work of `calls` is done once, as usual. The candidates run afterwards, on copies of the views
+    /// that they use. If those copies cannot be made, the choice is left untuned and a warning is logged.
     ///
     /// # Errors
     ///
-    /// Those of `calls`, or if a candidate fails. One that is [`Error::Unsupported`] is left out.
+    /// If `calls` or a candidate fails. A candidate that returns [`Error::Unsupported`] is skipped instead.
     #[cfg(not(target_arch = "wasm32"))]
     pub fn tune<T>(
         &self,
@@ -117,10 +119,10 @@ impl Device {
         Ok((self.run_trials(trials, Wait::Yield).await?, value))
     }
 
-    /// Takes this adapter's and driver's winners from a file in `folder`, and adds new ones to it.
+    /// Loads the tuning results for this adapter and driver from a file in `folder`, and saves new results there.
     ///
-    /// Processes can share a folder. What cannot be read is ignored, and what cannot be written is
-    /// kept in memory alone, with a warning in the log. To measure again, delete the folder.
+    /// Processes can share a folder. Unreadable entries are ignored. If a result cannot be written,
+    /// it is kept only in memory and a warning is logged. To measure again, delete the folder.
     pub fn set_tuning_cache(&self, folder: impl AsRef<Path>) {
         lock(&self.shared.winners).use_cache(Cache::new(folder.as_ref(), self.info()));
     }
@@ -166,7 +168,10 @@ impl Device {
     pub(crate) fn give_up_trials(&self) -> bool {
         let trials = self.with_trials(std::mem::take).unwrap_or_default();
         for Trial { key, sizes, .. } in &trials {
-            log::warn!("`{}` {sizes:?} is not tuned: its memory was needed", key.name);
+            log::warn!(
+                "`{}` {sizes:?} is not tuned: the memory for timing it was needed for other work",
+                key.name
+            );
         }
         !trials.is_empty()
     }

@@ -16,13 +16,15 @@ thread_local! {
 }
 
 impl Device {
-    /// Runs `calls`. Each [choice](Device::launch_fastest) that it makes on this thread takes the
-    /// candidate that `{:?}` prints as `candidate`, if it has one, whatever tuning has found.
-    /// Returns whether any had, and what `calls` returned.
+    /// Runs `calls`, and forces the tunable launches in it to use the named candidate.
+    ///
+    /// Each [choice](Device::launch_fastest) that `calls` makes on this thread uses the candidate
+    /// that `{:?}` prints as `candidate`, if it has one, regardless of tuning results. Returns
+    /// whether any choice had that candidate, and the result of `calls`.
     ///
     /// # Errors
     ///
-    /// Those of `calls`.
+    /// Returns any error from `calls`.
     pub fn with_candidate<T>(
         &self,
         candidate: &str,

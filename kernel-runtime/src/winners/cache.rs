@@ -68,7 +68,7 @@ impl Cache {
         let path = self.folder.join(FILE);
         match fs::symlink_metadata(&path) {
             Ok(found) if !found.is_file() => {
-                Err(io::Error::other(format!("{FILE} is no plain file")))
+                Err(io::Error::other(format!("{FILE} is not a regular file")))
             }
             _ => Ok(path),
         }

@@ -70,7 +70,10 @@ fn elements_must_have_the_layout_of_the_variable() -> Outcome {
     storage::<f32>(device, "array<f32>", 0)?;
 
     assert_error(storage::<u32>(device, "array<f32>", 1), &["`u32` does not fit `x: array<f32>`"]);
-    assert_error(storage::<f32>(device, "array<Body>", 4), &["`u32` at byte 12, and it has `f32`"]);
+    assert_error(
+        storage::<f32>(device, "array<Body>", 4),
+        &["`u32` at byte 12, but the Rust type has `f32`"],
+    );
     assert_error(storage::<u32>(device, "Queue", 4), &["`f32` at byte 4"]);
     assert_error(
         storage::<Vec3<f32>>(device, "array<vec3f>", 4),
@@ -93,7 +96,7 @@ fn a_uniform_must_have_the_layout_of_the_variable() -> Outcome {
 
     assert_error(
         uniform(device, "Tight", Tight { mass: 0.0, position }),
-        &["`f32` at byte 16", "none"],
+        &["`f32` at byte 16", "no scalar of the Rust type starts there"],
     );
     assert_error(uniform(device, "f32", 1.0), &["`f64` does not fit `x: f32`"]);
     assert_error(uniform(device, "f32", [0.0f32; 2]), &["8 bytes", "has 4"]);

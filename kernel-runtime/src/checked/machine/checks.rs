@@ -98,7 +98,7 @@ impl Machine<'_> {
     pub fn made_nan(&self, operation: &str, arguments: &str, lane: usize) -> Box<Report> {
         self.report(
             Fault::Nan,
-            format!("{operation} makes one out of {arguments}"),
+            format!("{operation} produced a NaN from {arguments}"),
             "computed",
             lane,
         )

@@ -121,7 +121,7 @@ impl Machine<'_> {
                 self.registers.set(to + element, holder, sum.to_bits().into());
             }
             if self.job.options.reports_nans && !had_nan && sums.iter().any(|sum| sum.is_nan()) {
-                return Err(self.made_nan("a matrix product", "infinities", holder));
+                return Err(self.made_nan("a matrix multiplication", "infinities", holder));
             }
             if let Some(counter) = &mut self.counter {
                 counter.flops += 2 * size.pow(3) as u64;

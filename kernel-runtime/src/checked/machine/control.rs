@@ -97,8 +97,8 @@ impl Machine<'_> {
         self.site = site;
         self.calls.truncate(depth);
         let message = format!(
-            "a workgroup has run over {} instructions, and this loop {iterations} times; if it \
-             does end, raise the limit with `KERNEL_CHECKED=steps=N`",
+            "a workgroup has run more than {} instructions, and this loop has run {iterations} \
+             times; if the loop is not infinite, raise the limit with `KERNEL_CHECKED=steps=N`",
             self.job.options.step_limit
         );
         Err(self.report(Fault::StepLimit, message, "run", lane))

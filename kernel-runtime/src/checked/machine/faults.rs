@@ -49,7 +49,9 @@ impl Machine<'_> {
             Clash::Race { other, was_write } => {
                 let why = match other.is_in(self.group) {
                     true => "two invocations use it with no barrier between them",
-                    false => "two workgroups use it, and nothing orders those",
+                    false => {
+                        "two workgroups use it, and workgroups cannot synchronise within a launch"
+                    }
                 };
                 let earlier = self.point_of(if was_write { "written" } else { "read" }, other);
                 (Fault::Race, format!("{place}: {why}"), Some(earlier))
