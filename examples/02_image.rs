@@ -1,4 +1,4 @@
-//! Lesson 2: a grid of two dimensions, your own types, and helpers that the host can call too.
+//! Lesson 2: a 2D grid, your own types, and helpers that the host can call too.
 //!
 //! One kernel paints rings, and another blurs them more and more from left to right.
 //! `cargo run --release --example 02_image -- rings.png` also writes the picture.
@@ -36,7 +36,7 @@ mod picture {
 
 use picture::{Pixel, Size, to_pixel};
 
-/// A parameter that is no slice, such as `size`, is a value that every invocation gets.
+/// A parameter that is not a slice, such as `size`, is passed by value to every invocation.
 #[kernel(workgroup_size = [16, 16])]
 fn paint(size: Size, pixels: &mut [Pixel]) {
     let Vec3 { x, y, .. } = global_id();
@@ -51,7 +51,7 @@ fn paint(size: Size, pixels: &mut [Pixel]) {
     }
 }
 
-/// The mean of the pixels around one, weighted by a bell curve.
+/// A Gaussian blur: the weighted mean of the pixels around `(x, y)`.
 #[device]
 fn blurred(size: Size, pixels: &[Pixel], x: usize, y: usize) -> Pixel {
     let reach = 6 * x / size.width;
@@ -81,7 +81,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let size = Size { width: 300, height: 200 };
     let (grid, len) = (Grid::threads([size.width, size.height]), size.width * size.height);
 
-    // Launches run in order, so the second sees all that the first wrote.
+    // Launches run in order, so the second sees everything that the first wrote.
     let (mut sharp, mut soft) = (device.empty(len)?, device.empty(len)?);
     paint::launch(&device, grid, size, &mut sharp)?;
     blur::launch(&device, grid, size, &sharp, &mut soft)?;

@@ -9,7 +9,7 @@ use kernel_runtime::prelude::*;
 #[device]
 const GROUP: usize = 256;
 
-/// In each round, the lower half of what is left adds the upper half to itself.
+/// A tree reduction: each round adds the upper half of the remaining values to the lower half.
 #[kernel(workgroup_size = GROUP)]
 fn by_tree(x: &[u32], sums: &mut [u32]) {
     let block: &mut [u32; GROUP] = shared();
@@ -18,7 +18,7 @@ fn by_tree(x: &[u32], sums: &mut [u32]) {
 
     let mut half = GROUP / 2;
     while half > 0 {
-        // All must arrive here. Move it into the `if`, and the kernel no longer compiles.
+        // Every invocation must reach this barrier. Inside the `if`, it would be a compile error.
         barrier();
         if me < half {
             block[me] += block[me + half];
@@ -30,7 +30,7 @@ fn by_tree(x: &[u32], sums: &mut [u32]) {
     }
 }
 
-/// A *subgroup* runs in step, and adds up with no memory. One barrier then replaces eight.
+/// A *subgroup* (a warp) runs in lockstep, and can sum without shared memory. One barrier then replaces eight.
 #[kernel(workgroup_size = GROUP)]
 fn by_subgroups(x: &[u32], sums: &mut [u32]) {
     // The device picks the size of a subgroup, which is at least 4.

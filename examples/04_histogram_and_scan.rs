@@ -1,24 +1,24 @@
-//! Lesson 4: atomics and a prefix sum, which together sort.
+//! Lesson 4: atomics and a prefix sum, which together make a counting sort.
 //!
-//! A histogram counts each value of a byte. A *scan* of the counts tells where each value's run
-//! starts in sorted order. Then each byte claims a place in its run.
+//! A histogram counts how often each byte value occurs. A *scan* (prefix sum) of the counts gives the position
+//! where each value starts in sorted order. Each byte then claims the next position for its value.
 //! `cargo run --release --example 04_histogram_and_scan`
 
 use kernel_runtime::prelude::*;
 
-/// It is the size of a workgroup too, so each invocation looks after one bin.
+/// The number of bins is also the workgroup size, so each invocation handles one bin.
 #[device]
 const BINS: usize = 256;
 
-/// `counts[bin] += 1` would lose counts when two invocations meet. An atomic does not.
+/// `counts[bin] += 1` would lose counts when two invocations update the same bin at once. An atomic does not.
 #[kernel(workgroup_size = BINS)]
 fn histogram(bytes: &[u8], counts: &[AtomicU32]) {
-    // Counting in shared memory first spares the buffer most of the contention.
+    // Counting in shared memory first avoids most of the contention on the buffer.
     let own: &mut [AtomicU32; BINS] = shared();
     let bin = local_index();
     own[bin].store(0, Ordering::Relaxed);
     barrier();
-    // The whole grid strides through the bytes, so any number of workgroups will do.
+    // This is a grid-stride loop, so it works with any number of workgroups.
     for i in (global_id().x..bytes.len()).step_by(group_count().x * BINS) {
         own[usize::from(bytes[i])].fetch_add(1, Ordering::Relaxed);
     }
@@ -38,13 +38,13 @@ fn scan(counts: &[u32], starts: &mut [u32]) {
         if bin >= reach {
             sum += sums[bin - reach];
         }
-        // All must have read before any writes again.
+        // Every invocation must finish reading before the next round overwrites `sums`.
         barrier();
     }
     starts[bin] = sum - counts[bin];
 }
 
-/// `fetch_add` gives the value before, so no two invocations get the same place.
+/// `fetch_add` returns the previous value, so no two invocations get the same position.
 #[kernel(workgroup_size = 64)]
 fn scatter(bytes: &[u8], next: &[AtomicU32], order: &mut [u32]) {
     let i = global_id().x;
@@ -71,7 +71,7 @@ fn main() -> Result<(), Error> {
     values.iter().for_each(|&value| expected[usize::from(value)] += 1);
     assert_eq!(counts.to_vec()?, expected);
 
-    // Equal bytes come in any order, but each comes once.
+    // The sort is not stable, but each index must appear exactly once.
     let mut order = order.to_vec()?;
     assert!(order.is_sorted_by_key(|&i| values[i as usize]));
     order.sort_unstable();

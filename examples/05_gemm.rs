@@ -1,8 +1,8 @@
-//! Lesson 5: a matrix product, made faster step by step.
+//! Lesson 5: a matrix multiplication (GEMM), made faster step by step.
 //!
 //! `C = A·B`, for row-major matrices of `n` by `n`, where `n` is a multiple of 128. Each step does
 //! more arithmetic for each value that it loads. Which one wins depends on the device, so the last
-//! step lets the clock choose. `cargo run --release --example 05_gemm`
+//! step picks one by autotuning. `cargo run --release --example 05_gemm`
 
 use std::array::from_fn;
 use std::time::Instant;
@@ -10,19 +10,19 @@ use std::time::Instant;
 use kernel_runtime::prelude::*;
 use kernels::Tensor;
 
-/// A workgroup's side, and the steps of K that it takes at a time.
+/// The width and height of a workgroup, and the size of a tile along K.
 #[device]
 const SIDE: usize = 16;
 
 /// Step 1. An invocation computes one output, and loads two values for each multiplication.
 #[kernel(workgroup_size = [SIDE, SIDE])]
 fn naive(n: usize, a: &[f32], b: &[f32], c: &mut [f32]) {
-    // Columns go along x, so neighbouring invocations touch neighbouring memory.
+    // Columns go along x, so neighbouring invocations access neighbouring memory (coalescing).
     let (column, row) = (global_id().x, global_id().y);
     c[row * n + column] = (0..n).map(|k| a[row * n + k] * b[k * n + column]).sum();
 }
 
-/// Step 2. A workgroup loads a tile of each factor once, and all its invocations use them.
+/// Step 2. A workgroup loads a tile of A and of B into shared memory once, and all its invocations reuse them.
 #[kernel(workgroup_size = [SIDE, SIDE])]
 fn shared_tiles(n: usize, a: &[f32], b: &[f32], c: &mut [f32]) {
     let [a_tile, b_tile]: &mut [[[f32; SIDE]; SIDE]; 2] = shared();
@@ -41,18 +41,18 @@ fn shared_tiles(n: usize, a: &[f32], b: &[f32], c: &mut [f32]) {
     c[row * n + column] = sum;
 }
 
-/// Step 3. An invocation keeps `R` by `R` sums in registers, so `2·R` loads feed `R²` products.
+/// Step 3. An invocation keeps `R` by `R` sums in registers, so `2·R` loads feed `R²` multiply-adds.
 ///
 /// A generic kernel lists the instances that it is compiled for.
 #[kernel(workgroup_size = [SIDE, SIDE], instances(R = [2, 4, 8]))]
 fn register_tiles<const R: usize>(n: usize, a: &[f32], b: &[f32], c: &mut [f32]) {
-    // Now each factor has `R` tiles, and an invocation's outputs lie `SIDE` apart.
+    // Now each operand has `R` tiles, and an invocation's outputs lie `SIDE` apart.
     let [a_tiles, b_tiles]: &mut [[[[f32; SIDE]; SIDE]; R]; 2] = shared();
     let Vec3 { x, y, .. } = local_id();
     let row = |i: usize| (group_id().y * R + i) * SIDE + y;
     let column = |j: usize| (group_id().x * R + j) * SIDE + x;
 
-    // `from_fn` and `#[unroll]` make every index a constant, which keeps this out of memory.
+    // `from_fn` and `#[unroll]` make every index a constant, which keeps this array in registers.
     let mut sums = [[0.0f32; R]; R];
     for first in (0..n).step_by(SIDE) {
         for tile in 0..R {
@@ -119,7 +119,7 @@ fn main() -> Result<(), Error> {
     let a = Tensor::from_slice(&device, &a, &[n, n])?;
     let b = Tensor::from_slice(&device, &b, &[n, n])?;
 
-    // Never time a wrong answer. The first run also compiles, so it is left out.
+    // Check the result before timing. The first run also compiles the kernel, so it is not timed.
     let report = |name: &str, run: &dyn Fn(&mut Tensor) -> Result<(), Error>| {
         let mut c = Tensor::zeros(&device, &[n, n])?;
         run(&mut c)?;

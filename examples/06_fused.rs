@@ -1,13 +1,13 @@
-//! Lesson 6: fusing. One launch in the place of several saves the trips to memory between them.
+//! Lesson 6: kernel fusion. Replacing several launches with one saves the round trips to memory between them.
 //!
-//! Three ways to build on the library, each checked against the calls that it replaces.
+//! It shows three ways to build on the library, and checks each against the calls that it replaces.
 //! `cargo run --release --example 06_fused`
 
 use kernel_runtime::prelude::*;
 use kernels::helpers::group_sum;
 use kernels::{Activation, Tensor, add, div, gelu, matmul, mul, sum, tanh};
 
-/// A function of numbers...
+/// A function of scalars...
 #[device]
 fn gated_residual(x: f32, gate: f32, residual: f32) -> f32 {
     residual + x * Activation::Gelu.apply(gate)
@@ -18,7 +18,7 @@ kernels::elementwise! {
     fn gate(x, by, residual) = gated_residual;
 }
 
-/// The same for what follows a matrix product. The first argument is an element of the product.
+/// An epilogue is fused into the end of a matmul. Its first argument is an element of the matmul's result.
 #[device]
 fn soft_cap(product: f32, bias: f32, cap: f32) -> f32 {
     cap * ((product + bias) / cap).tanh()
@@ -31,8 +31,8 @@ kernels::epilogue! {
 #[device]
 const GROUP: usize = 64;
 
-/// Anything else is a kernel, which can use the library's helpers. Here a workgroup takes one row
-/// of `x` and of `y`, and finds the multiple of the second that is nearest to the first.
+/// For anything else, write a kernel, which can use the library's helpers. Here a workgroup takes one row
+/// of `x` and one of `y`, and finds the multiple of the `y` row that is nearest to the `x` row.
 #[kernel(workgroup_size = GROUP)]
 fn project_rows(width: usize, x: &[f32], y: &[f32], multiples: &mut [f32]) {
     let start = group_id().x * width;
@@ -83,7 +83,7 @@ fn main() -> Result<(), Error> {
 
 type Calls<'a> = &'a dyn Fn() -> Result<Tensor, Error>;
 
-/// A recording collects launches and runs them later, so it can count them too.
+/// Checks that both versions agree. It records them first, because a recording can count its launches.
 fn compare(name: &str, device: &Device, fused: Calls, apart: Calls) -> Result<(), Error> {
     let ((few, actual), (many, expected)) = (device.record(fused)?, device.record(apart)?);
     few.replay()?;

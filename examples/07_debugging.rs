@@ -1,4 +1,4 @@
-//! Lesson 7: the checked device hunts a race, and then a slow access. It needs no GPU.
+//! Lesson 7: finding a data race and a slow memory access with the checked device, which needs no GPU.
 //!
 //! The task is to transpose a square matrix. `cargo run --example 07_debugging`
 
@@ -9,14 +9,14 @@ use kernel_runtime::prelude::*;
 const TILE: usize = 32;
 const SIZE: usize = 64;
 
-/// Each invocation moves one element. Neighbours read neighbours, but write a row apart.
+/// Each invocation moves one element. The reads are coalesced, but neighbouring writes are a row apart.
 #[kernel(workgroup_size = [TILE, 8])]
 fn naive(size: usize, x: &[f32], y: &mut [f32]) {
     let (column, row) = (global_id().x, global_id().y);
     y[column * size + row] = x[row * size + column];
 }
 
-/// A tile turns round in shared memory, so both sides can go along rows.
+/// Transposes a tile in shared memory, so that both the reads and the writes are coalesced.
 #[kernel(workgroup_size = [TILE, 8], instances((WAITS, WIDTH) = [(false, 32), (true, 32), (true, 33)]))]
 fn tiled<const WAITS: bool, const WIDTH: usize>(size: usize, x: &[f32], y: &mut [f32]) {
     let tile: &mut [[f32; WIDTH]; TILE] = shared();
@@ -32,7 +32,7 @@ fn tiled<const WAITS: bool, const WIDTH: usize>(size: usize, x: &[f32], y: &mut 
     }
 }
 
-/// How many times the least that its worst line costs.
+/// The cost of the worst source line in this memory space, as a multiple of the lowest possible cost.
 fn worst(traffic: &Traffic, space: Space) -> f64 {
     let lines = traffic.lines.iter().filter(|line| line.space == space);
     lines.map(|line| line.excess()).fold(1.0, f64::max)

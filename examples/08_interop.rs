@@ -67,20 +67,20 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let device = Device::from_wgpu(renderer.device.clone(), renderer.queue.clone())?;
     let mut stars = Buffer::<Star>::from_wgpu(&device, vertices.clone())?;
 
-    // One kernel runs as usual. The other goes into the program's own compute pass.
+    // One kernel is launched as usual. The other is encoded in the program's own compute pass.
     let grid = Grid::threads(STARS);
     scatter::launch(&device, grid, &mut stars)?;
     let step =
         orbit::Bindings { seconds: 1.0 / 60.0, stars: stars.view_mut() }.bind(&device, grid)?;
 
-    // Our queued work must reach the queue before the program's. `bind` has seen to that, and
-    // after any later launch `device.flush()` would.
+    // The runtime's queued work must be submitted before the program's own. `bind` has done that.
+    // After any later launch, call `device.flush()` to do it.
     let mut encoder = renderer.device.create_command_encoder(&Default::default());
     let mut pass = encoder.begin_compute_pass(&Default::default());
     (0..FRAMES).for_each(|_| step.encode(&mut pass));
     drop(pass);
 
-    // The other way round: the renderer copies its picture into a buffer of ours.
+    // Sharing also works the other way: the renderer copies its picture into a buffer that the runtime allocated.
     let pixels = device.empty::<[u8; 4]>(SIZE * SIZE)?;
     renderer.draw(&mut encoder, &vertices, STARS as u32, &pixels.to_wgpu()?);
     renderer.queue.submit([encoder.finish()]);
@@ -100,7 +100,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     Ok(())
 }
 
-/// The part that knows nothing of kernels: plain wgpu, which draws points into a square picture.
+/// The renderer is plain wgpu and knows nothing about kernels. It draws points into a square picture.
 mod renderer {
     use kernel_runtime::wgpu;
 

@@ -45,7 +45,7 @@ mod geometry {
         fn bounds(&self) -> Bounds;
     }
 
-    /// A ray must not meet the surface that it has just left.
+    /// The minimum distance of a hit, so that a ray does not hit the surface that it has just left.
     const NEAREST: f32 = 1e-3;
 
     #[derive(Clone, Copy)]
@@ -137,18 +137,18 @@ mod geometry {
 mod hierarchy {
     use super::geometry::{Bounds, Hit, Ray, Shape};
 
-    /// A box. Its descendants follow it, so a walk needs no stack.
+    /// A bounding box in the tree. Its descendants follow it in the buffer, so traversal needs no stack.
     #[derive(Clone, Copy)]
     #[repr(C)]
     pub struct Node {
         bounds: Bounds,
-        /// How many nodes it makes with its descendants.
+        /// The number of nodes in its subtree, including itself.
         size: u32,
         /// For a leaf, the index of its shape.
         shape: u32,
     }
 
-    /// It holds two buffers, and is still one parameter of a kernel.
+    /// A bounding volume hierarchy. It holds two buffers, but a kernel takes it as one parameter.
     pub struct Bvh<'a, S> {
         pub nodes: &'a [Node],
         pub shapes: &'a [S],
@@ -210,7 +210,7 @@ mod tracing {
     struct Random(u32);
 
     impl Random {
-        /// From 0 up to 1.
+        /// A random number from 0 up to, but not including, 1.
         fn fraction(&mut self) -> f32 {
             self.0 = self.0.wrapping_add(0x9e37_79b9);
             let mixed = (self.0 ^ self.0 >> 16).wrapping_mul(0x21f0_aaad);
@@ -257,7 +257,7 @@ mod tracing {
 use geometry::{Finish, Material, Shape, Sphere, Triangle};
 use hierarchy::{Bvh, Node};
 
-/// It renders any shape. `instantiate!` compiles it for one, in this crate or in another.
+/// Renders any `Shape`. `instantiate!` compiles it for a concrete type, in this crate or in another.
 #[kernel(workgroup_size = [8, 8])]
 fn render<S: Shape>(scene: S, samples: u32, mut image: StridedMut<[u8; 4], 2>) {
     let (at, size) = ([global_id().y, global_id().x], image.shape());
@@ -303,7 +303,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let (balls, ball_nodes) = (device.upload(&spheres)?, device.upload(&sphere_tree)?);
     let (floor, floor_nodes) = (device.upload(&triangles)?, device.upload(&triangle_tree)?);
     let mut image = device.empty(height * width)?;
-    // A launch takes a struct's twin, which has a view of a buffer in place of each slice.
+    // A launch takes a struct's host type, `Host<..>`, which has a buffer view in place of each slice.
     let scene = (
         Host::<Bvh<Sphere>> { nodes: ball_nodes.view(), shapes: balls.view() },
         Host::<Bvh<Triangle>> { nodes: floor_nodes.view(), shapes: floor.view() },
@@ -317,7 +317,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     )?;
     let image = image.to_vec()?;
 
-    // The same code runs on the host. A last bit can send a path another way, so a few pixels differ.
+    // The same code runs on the host. A rounding difference can change a ray's path, so a few pixels differ.
     let scene = (
         Bvh { nodes: &sphere_tree, shapes: &spheres },
         Bvh { nodes: &triangle_tree, shapes: &triangles },

@@ -1,13 +1,13 @@
-//! Lesson 10: tiles. Say what a workgroup computes, and let a schedule decide how.
+//! Lesson 10: tiles. You say what a workgroup computes, and a schedule maps it to tensor cores or registers.
 //!
-//! The gated layer of a Llama, `silu(x·gateᵀ) * (x·upᵀ)`, in one launch and at any size.
+//! This computes Llama's SwiGLU layer, `silu(x·gateᵀ) * (x·upᵀ)`, in one launch and for any size.
 //! `cargo run --release --example 10_tiles`
 
 use kernel_runtime::prelude::*;
 use kernels::tile::{Load, Matrix, Registers, Schedule, TensorCores, Tile};
 use kernels::{Activation, Tensor, linear, swiglu};
 
-/// With 4×8 values for each of 16×8 invocations, a tile is 64×64.
+/// Both schedules have 16×8 invocations. Each invocation holds 4×8 values, so a tile is 64×64.
 #[device]
 type Cores = TensorCores<f16, 16, 16, 8, 32>;
 #[device]
@@ -17,7 +17,7 @@ type Anywhere = Registers<16, 8, 16>;
 fn gated<S: Schedule>(x: Matrix, gate: Matrix, up: Matrix, mut y: StridedMut<f32, 2>) {
     let origin = [64 * group_id().y, 64 * group_id().x];
     let [mut gates, mut ups] = [(); 2].map(|()| Tile::<S, 4, 8>::zeros(origin));
-    // Each call is a whole loop along K. Past its edges, a matrix reads as zeros.
+    // Each `mma` runs the whole loop over K. Past its edges, a matrix reads as zeros.
     gates.mma(&x, &gate.transposed());
     ups.mma(&x, &up.transposed());
     gates.zip(&ups, |gate, up| Activation::Silu.apply(gate) * up).store(&mut y);
@@ -25,7 +25,7 @@ fn gated<S: Schedule>(x: Matrix, gate: Matrix, up: Matrix, mut y: StridedMut<f32
 
 fn main() -> Result<(), Error> {
     let (device, [tokens, inputs, outputs]) = (Device::new()?, [70, 100, 90]);
-    // A `Matrix` has any type and any strides. It may also be a quantised weight.
+    // A `Matrix` can have any element type and any strides. It may also be a quantised weight.
     let [x, gate, up] = [tokens, outputs, outputs].map(|rows| {
         let values = (0..rows * inputs).map(|_| f16::from_f32(fastrand::f32() - 0.5));
         Tensor::from_slice(&device, &Vec::from_iter(values), &[rows, inputs])

@@ -1,5 +1,5 @@
-//! Lesson 11: flash attention. Two products of tiles, with a softmax between them that never sees
-//! a whole row.
+//! Lesson 11: flash attention. Two tile matmuls have an online softmax between them, which never
+//! holds a whole row of scores.
 //!
 //! `cargo run --release --example 11_flash_attention`
 
@@ -14,18 +14,19 @@ type Cores = TensorCores<f16, 16, 16, 8, 64>;
 #[device]
 type Anywhere = Registers<16, 8, 16>;
 
-/// The queries of a workgroup, the keys that it takes at a time, and the most values in a head.
+/// The number of queries per workgroup, the number of keys per iteration, and the largest head dimension.
 #[device]
 const BLOCK: usize = 64;
 
-/// Causal attention, of `[heads, tokens, dim]`. The grid has the queries along x and the heads along y.
+/// Causal attention on tensors of shape `[heads, tokens, dim]`. The grid has the queries along x
+/// and the heads along y.
 #[kernel(workgroup_size = S::THREADS, beyond_default_limits, instances(S = [Cores, Anywhere]))]
 fn attend<S: Schedule>(q: Matrix, k: Matrix, v: Matrix, mut y: StridedMut<f32, 3>) {
     let (first, head) = (BLOCK * group_id().x, group_id().y);
     let (q, k, v) = (q.select(head), k.select(head), v.select(head));
     let scale = (q.shape()[1] as f32).sqrt().recip();
 
-    // An invocation has four rows. For each it keeps the greatest score so far, and the total weight.
+    // Each invocation has four rows. For each, it keeps the running maximum score and the sum of the weights.
     let (mut peaks, mut totals) = ([f32::MIN; 4], [0.0f32; 4]);
     let mut sums = Tile::<S, 4, 8>::zeros([first, 0]);
     for keys in (0..first + BLOCK).step_by(BLOCK) {
@@ -34,7 +35,7 @@ fn attend<S: Schedule>(q: Matrix, k: Matrix, v: Matrix, mut y: StridedMut<f32, 3
         let scores =
             dots.map(|dot, [query, key]| if key <= query { dot * scale } else { f32::MIN });
 
-        // A new peak makes all earlier weights smaller.
+        // When the maximum rises, the earlier weights must be scaled down by `kept`.
         let greatest = scores.reduce_rows(f32::max);
         let kept: [f32; 4] = from_fn(|i| (peaks[i] - peaks[i].max(greatest[i])).exp());
         peaks = from_fn(|i| peaks[i].max(greatest[i]));
@@ -42,7 +43,7 @@ fn attend<S: Schedule>(q: Matrix, k: Matrix, v: Matrix, mut y: StridedMut<f32, 3
         let added = weights.reduce_rows(|a, b| a + b);
         totals = from_fn(|i| totals[i] * kept[i] + added[i]);
 
-        // The weights' columns pick the rows of `v`.
+        // Rescale the output so far, and add `weights · v`, using the rows of `v` for this block of keys.
         sums = sums.map_rows(kept, |sum, kept| sum * kept);
         sums.mma_tile(&weights, &v);
     }

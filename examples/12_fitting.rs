@@ -1,9 +1,9 @@
-//! Lesson 12: automatic derivatives. Gradient descent fits rounded boxes to a picture.
+//! Lesson 12: automatic differentiation. Gradient descent fits rounded boxes to a picture.
 //!
-//! One function draws the scene from signed distances. `backward` has the compiler derive its
-//! backward pass, through the loop over the shapes, and add each pixel's share to their gradients.
+//! One function draws the scene from signed distances. `backward` has the compiler derive its backward
+//! pass, through the loop over the shapes, and add each pixel's contribution to the shapes' gradients.
 //!
-//! With a path, it fits a larger picture, and writes the picture, the start and the fit there as a PNG.
+//! Given a file path, it fits a larger picture, and writes the target, the initial guess and the fit there as a PNG.
 
 use kernel_runtime::autodiff::{backward, requires_grad};
 use kernel_runtime::prelude::*;
@@ -19,7 +19,8 @@ struct Shape {
     colour: Vec3<f32>,
 }
 
-/// Negative inside the shape. Neither `abs`, `max` nor the length of a zero vector needs special care.
+/// The distance to the shape's edge, negative inside. `abs`, `max` and the length of a zero vector
+/// need no special care to be differentiated.
 #[device]
 fn signed_distance(shape: &Shape, point: Vec2<f32>) -> f32 {
     let local = Vec2::from_angle(-shape.angle).rotate(point - shape.centre);
@@ -27,7 +28,7 @@ fn signed_distance(shape: &Shape, point: Vec2<f32>) -> f32 {
     beyond.max(Vec2::ZERO).length() + beyond.max_element().min(0.0) - shape.rounding
 }
 
-/// Paints each shape over the earlier ones. A hard edge has no slope, so `blur` softens it.
+/// Paints each shape over the earlier ones. A hard edge has no useful gradient, so `blur` softens it.
 #[device]
 fn paint(shapes: &[Shape], point: Vec2<f32>, blur: f32) -> Vec3<f32> {
     let mut colour = Vec3::ONE;
@@ -68,7 +69,8 @@ fn add_gradient(
     }
 }
 
-/// A step down the gradient, scaled by its recent size. It clears the gradient for the next one.
+/// An Adam-like update, which divides the mean gradient by its recent magnitude. It also zeroes the
+/// gradient for the next step.
 #[kernel(workgroup_size = 64)]
 fn descend(rate: f32, values: &mut [f32], gradient: &mut [f32], moments: &mut [Vec2<f32>]) {
     let i = global_id().x;
@@ -79,7 +81,7 @@ fn descend(rate: f32, values: &mut [f32], gradient: &mut [f32], moments: &mut [V
     }
 }
 
-/// A sun over a hill, with a house. It is made of other things than boxes.
+/// A sun over a hill, with a house. It is not made of boxes, so the fit can only approximate it.
 fn landscape(point: Vec2<f32>) -> Vec3<f32> {
     let Vec2 { x, y } = point;
     if (0.55..0.8).contains(&x) && (0.5..0.75).contains(&y) {
@@ -120,7 +122,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     let before = drawn(&shapes)?;
     for step in 0..steps {
-        // Wide edges and long steps find the places, and then narrow ones find the outlines.
+        // A wide blur and large steps first move the shapes into place. Then both shrink, to refine the outlines.
         let left = 1.0 - step as f32 / steps as f32;
         let (blur, rate) = (sharp + 0.03 * left * left, 0.3 * left / (steps as f32).sqrt());
         add_gradient::launch(&device, pixels, &shapes, side, blur, &target, &mut gradient)?;

@@ -1,4 +1,4 @@
-//! Defines a kernel, runs it and a library call, and checks both against the host.
+//! Runs a custom kernel and a library call, and checks both results against the host.
 
 use kernel_runtime::prelude::*;
 use kernels::Tensor;

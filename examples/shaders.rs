@@ -1,9 +1,9 @@
 //! Writes each shader of the library to a folder, as a `.wgsl` file. A kernel that has another form
 //! for devices with `f16` gets a second file, whose name ends in `-native-f16`.
 //!
-//! Matmuls, convolutions and attention are specialised for their operands' types and layouts. So each of their
-//! variants is written as a driver would get it, for a few usual calls. So is `add`, as one of
-//! the functions that share the kernel `pointwise`.
+//! Matmuls, convolutions and attention are specialised for their operands' types and layouts. Each
+//! of their variants is therefore written as a driver would receive it, for a few typical calls.
+//! The same goes for `add`, as an example of the functions that share the kernel `pointwise`.
 
 use std::collections::BTreeMap;
 use std::error::Error;
@@ -19,7 +19,7 @@ use kernels::{
 
 const USAGE: &str = "usage: cargo run --release --example shaders -- DIR";
 
-/// The hardware that the checked device plays, to record the calls.
+/// The hardware that the checked device emulates, to record the calls.
 const HARDWARE: [&str; 2] = ["kind=discrete", "kind=software,subgroup=8"];
 
 /// The kernels that the variants are made of.
@@ -102,7 +102,7 @@ fn add_variants(
     Ok(())
 }
 
-/// They allow any rounding, so that each variant suits some.
+/// The calls to record. They allow reduced precision, so that every variant suits at least one of them.
 fn calls(device: &Device) -> Result<Vec<Call>, kernels::Error> {
     let single = Tensor::<f32>::zeros(device, &[128, 128])?;
     let (half, brain) = (single.to_dtype::<f16>()?, single.to_dtype::<bf16>()?);
