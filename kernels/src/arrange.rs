@@ -37,7 +37,11 @@ pub fn pad<T: Scalar>(
 ) -> Result<Tensor<T>, Error> {
     let (call, (pairs, rest)) = (Call::new("pad", x), sizes.as_chunks::<2>());
     call.require(rest.is_empty() && pairs.len() <= x.shape().len(), || {
-        format!("{sizes:?} must be a pair of sizes for each of some axes of {:?}", x.shape())
+        format!(
+            "the padding is {sizes:?}, but must be (before, after) pairs, at most one for \
+             each axis of {:?}",
+            x.shape()
+        )
     })?;
     let (axes, mut shape) = ((0..x.shape().len()).rev().zip(pairs), x.shape().to_vec());
     for (axis, &[before, after]) in axes.clone() {
@@ -49,7 +53,10 @@ pub fn pad<T: Scalar>(
             Padding::Circular => (most <= len, "Circular"),
         };
         call.require(fits || most == 0, || {
-            format!("axis {axis} of {:?} is too short for `{name}` to add {most}", x.shape())
+            format!(
+                "axis {axis} of {:?} is too short for `{name}` to add {most} elements of padding",
+                x.shape()
+            )
         })?;
         shape[axis] = len.saturating_add(before).saturating_add(after);
     }
@@ -157,7 +164,7 @@ fn triangle<T: Scalar>(
     }
     call.check_device(x).and(call.check_copy::<T>("the result", x.shape()))?;
     call.require(rows.max(columns) < 1 << 31, || {
-        format!("the matrices of {:?} must have under 2³¹ rows and columns", x.shape())
+        format!("the matrices of {:?} must have fewer than 2³¹ rows and columns", x.shape())
     })?;
     let _operation = call.profile(|| ([0], [x.bytes(); 2]));
     // One flag for each diagonal. Row `i` of the mask is the window that starts `i` before the last.

@@ -205,7 +205,10 @@ fn scatter<T: Real>(
     let Some((&width, _)) = grad.shape().split_last().filter(|(_, rest)| *rest == ids.shape())
     else {
         let (grad, ids) = (grad.shape(), ids.shape());
-        let message = format!("the gradient is {grad:?}, but must be the ids' {ids:?} and a width");
+        let message = format!(
+            "the gradient is {grad:?}, but must have the shape of the ids, {ids:?}, \
+             followed by one more axis"
+        );
         return Err(call.refuse(message));
     };
     call.check_device(grad)?;

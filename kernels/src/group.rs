@@ -48,7 +48,7 @@ pub(crate) fn group_reduce<T: Number + Element, const GROUP: usize, const SUBGRO
     within_subgroup: impl Fn(T) -> T,
     combine: impl Fn(T, T) -> T,
 ) -> T {
-    const { assert!(GROUP.is_power_of_two(), "a workgroup's reduction needs a power of two") };
+    const { assert!(GROUP.is_power_of_two(), "`GROUP` must be a power of two") };
     if GROUP == 1 {
         value
     } else if SUBGROUPS {

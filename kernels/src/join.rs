@@ -37,7 +37,11 @@ pub fn concat_into<T: Storable>(
         call.check_device(tensor)?;
         shape[axis] = tensor.shape().get(axis).copied().unwrap_or(0);
         call.require(tensor.shape() == shape, || {
-            format!("{:?} must match {:?} on every axis but {axis}", tensor.shape(), first.shape())
+            format!(
+                "shape {:?} must match the first tensor's {:?} on every axis except {axis}",
+                tensor.shape(),
+                first.shape()
+            )
         })?;
         total = total.saturating_add(shape[axis]);
     }

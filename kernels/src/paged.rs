@@ -92,7 +92,10 @@ impl<T: Real> PagedKvCache<T> {
     pub fn new(device: &Device, shape: [usize; 4]) -> Result<Self, Error> {
         let call = Call::on("PagedKvCache::new", device);
         call.require(shape[2] > 0, || {
-            format!("the shape is {shape:?}, but a page must hold a token")
+            format!(
+                "the shape [pages, heads, page_size, dim] is {shape:?}, but a page must hold at \
+                 least one token"
+            )
         })?;
         call.check_copy::<T>("the cache", &shape)?;
         Ok(Self { keys: Tensor::zeros(device, &shape)?, values: Tensor::zeros(device, &shape)? })
@@ -191,7 +194,8 @@ impl<T: Real> PagedKvCache<T> {
         let fits = |&[_, heads, _, dim]: &[usize; 4]| heads_fit(heads, own[1]) && dim == own[3];
         let Some(shape) = shape.try_into().ok().filter(fits) else {
             return Err(call.refuse(format!(
-                "the tokens are {shape:?}, but must be [batch, heads, tokens, dim] with the heads and dim of the cache, {own:?}"
+                "the input is {shape:?}, but must be [batch, heads, tokens, dim] with heads and \
+                 dim that fit the cache, which is {own:?}"
             )));
         };
         call.check_shape("`lengths`", lengths, &shape[..1])?;

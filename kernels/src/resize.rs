@@ -134,7 +134,7 @@ fn resized<T: Real>(
         size.of(call, "size", 2, 1)?,
     ) else {
         return Err(call.refuse(format!(
-            "the input is {:?}, but must be [.., height, width] with some pixels",
+            "the input is {:?}, but must be [.., height, width] with a nonzero height and width",
             x.shape()
         )));
     };
@@ -153,7 +153,10 @@ fn resized<T: Real>(
             .convert_to(y);
     }
     call.require(mode != Interpolation::Area || window[0] * window[1] <= MOST_AVERAGED, || {
-        format!("{to:?} does not divide {from:?}, and each result would average over {MOST_AVERAGED} pixels")
+        format!(
+            "an output pixel would average more than {MOST_AVERAGED} pixels, so the output \
+             size {to:?} must divide the input size {from:?}"
+        )
     })?;
     let [down, across] = [0, 1].map(|axis| {
         let (from, to) = (from[axis], to[axis]);

@@ -92,7 +92,8 @@ impl<P, H> Table<P, H> {
             row.kinds.include(device) && (row.suits)(problem) && device.supports(row.kernel)
         }));
         let Some(last) = candidates.len().checked_sub(1) else {
-            let message = format!("none of its kernels is within the limits of {}", device.info());
+            let message =
+                format!("no kernel for this operation is within the limits of {}", device.info());
             return Err(Error::unsupported(self.operation, message));
         };
         let default = candidates.iter().position(|row| (row.is_default)(problem));

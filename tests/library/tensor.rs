@@ -154,7 +154,10 @@ fn wrong_shapes_are_errors() -> Result<(), Error> {
     assert_refused(x.expand(&[4, 3]), &["expand", "[2, 3]", "[4, 3]"]);
     assert_refused(x.unsqueeze(3), &["unsqueeze", "axis 3"]);
     assert_refused(x.reshape(&[4]), &["reshape", "[2, 3]", "[4]"]);
-    assert_refused(x.write_at(1, 2, &counting(&device, &[2, 2])?), &["write_at", "2 from 2"]);
+    assert_refused(
+        x.write_at(1, 2, &counting(&device, &[2, 2])?),
+        &["write_at", "length 2 from index 2"],
+    );
     assert_refused(x.write_at(1, 0, &counting(&device, &[1, 2])?), &["write_at", "[1, 2]"]);
     Ok(())
 }

@@ -87,7 +87,9 @@ fn backward<T: Real>(
     options: &Attention,
     [grad_q, grad_k, grad_v]: [&mut Tensor<T>; 3],
 ) -> Result<(), Error> {
-    call.require(options.pages.is_none(), || "it cannot take a paged cache".into())?;
+    call.require(options.pages.is_none(), || {
+        "the backward pass does not support paged keys and values".into()
+    })?;
     let mut inputs = Inputs::new(call, q, [k, v], options)?;
     inputs.sizes.is_repeated = true;
     let (shape @ [batch, head_count, queries, value_dim], dim) =

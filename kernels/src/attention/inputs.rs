@@ -52,7 +52,7 @@ impl<'a> Inputs<'a> {
         require(batches_fit && dim == key_dim, "q and k must have the same batch and dim")?;
         require(
             heads.is_multiple_of(key_heads),
-            "the heads of q must be a multiple of those of k",
+            "the number of heads in q must be a multiple of the number in k",
         )?;
         let value_dim = v[3];
         if dim.max(value_dim) > MAX_DIM {
@@ -62,7 +62,7 @@ impl<'a> Inputs<'a> {
             ));
         }
         call.require(options.window != Some(0), || {
-            "the window is 0, but must be at least 1".into()
+            "the sliding window is 0, but must be at least 1".into()
         })?;
         call.check_setting("the scale", options.scale.unwrap_or(1.0), FINITE)?;
         let positive = (f32::MIN_POSITIVE.., "finite and positive");
@@ -185,9 +185,12 @@ pub fn page_capacity(
 ) -> Result<usize, Error> {
     call.check_device(pages)?;
     match pages.shape() {
-        &[rows, width] if rows == batch && width.saturating_mul(page_size) < 1 << 31 => Ok(width * page_size),
+        &[rows, width] if rows == batch && width.saturating_mul(page_size) < 1 << 31 => {
+            Ok(width * page_size)
+        }
         shape => Err(call.refuse(format!(
-            "the page table is {shape:?}, but must be [{batch}, pages], with under 2³¹ tokens in pages of {page_size}"
+            "the page table is {shape:?}, but must be [{batch}, pages], and a sequence's \
+             pages of {page_size} tokens must hold fewer than 2³¹ tokens in total"
         ))),
     }
 }

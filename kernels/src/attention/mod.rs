@@ -85,7 +85,9 @@ fn attend<T: Real, K: Real>(
 ) -> Result<(), Error> {
     let mut inputs = Inputs::new(call, q, [k, v], options)?;
     let (y, [batch, heads, queries, value_dim]) = (call.output(y, &inputs.shape)?, inputs.shape);
-    call.require(value_dim > 0 || log_sum_exp.is_none(), || "the dim of v is 0".into())?;
+    call.require(value_dim > 0 || log_sum_exp.is_none(), || {
+        "the last axis of v is empty, but must have at least one element".into()
+    })?;
     let log_sum_exp =
         log_sum_exp.map(|own| call.output(own, &[batch, heads, queries, 2])?.open()?.cast());
     let log_sum_exp = log_sum_exp.transpose()?;

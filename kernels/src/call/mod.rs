@@ -134,7 +134,8 @@ impl<'a> Call<'a> {
     pub(crate) fn refuse_in_recording(self, state: &str, instead: &str) -> Result<(), Error> {
         self.require(!self.device.is_recording(), || {
             format!(
-                "it cannot be recorded, since each replay would have the same {state}: {instead}"
+                "this call cannot be recorded, because each replay would use the same {state}: \
+                 {instead}"
             )
         })
     }
@@ -169,7 +170,7 @@ impl<'a> Call<'a> {
 pub(crate) const FINITE: (std::ops::RangeFull, &str) = (.., "finite");
 pub(crate) const NOT_NEGATIVE: (std::ops::RangeFrom<f32>, &str) =
     (0.0.., "finite and not negative");
-pub(crate) const BELOW_ONE: (std::ops::Range<f32>, &str) = (0.0..1.0, "at least 0 and under 1");
+pub(crate) const BELOW_ONE: (std::ops::Range<f32>, &str) = (0.0..1.0, "at least 0 and less than 1");
 
 /// The result of an `_into` form, in a buffer from the pool.
 pub fn pooled<T: Storable>(

@@ -80,7 +80,8 @@ impl<'a, T: Real> Convolution<'a, T> {
         let ([_, inputs, height, width], groups) = (dimensions(&own.x), options.groups);
         call.require(weight.shape()[1].checked_mul(groups) == Some(inputs), || {
             format!(
-                "the input {:?} has {inputs} channels, but the weight {:?} takes {groups} × {}",
+                "the input {:?} has {inputs} channels, but the weight {:?} expects {groups} × \
+                 {} (groups × channels per group)",
                 x.shape(),
                 weight.shape(),
                 weight.shape()[1]
@@ -88,7 +89,7 @@ impl<'a, T: Real> Convolution<'a, T> {
         })?;
         call.require(
             options.output_padding.of(call, "output padding", axes, 0)? == [0; 2],
-            || "only a transposed convolution has an output padding".into(),
+            || "`output_padding` is set, but it only applies to transposed convolutions".into(),
         )?;
         Ok(Self { window: own.window.slide(call, own.form, [height, width], false)?, ..own })
     }

@@ -112,7 +112,10 @@ impl<'a, T: Real> Pooling<'a, T> {
         );
         let (shown, padding) = (&size[2 - axes..], &window.padding[2 - axes..]);
         call.require(size[0].saturating_mul(size[1]) <= MOST_TAPS, || {
-            format!("the window is {shown:?}, but may have only {MOST_TAPS} elements: `mean` and `max` take whole axes")
+            format!(
+                "the window is {shown:?}, but can have at most {MOST_TAPS} elements: use `mean` \
+                 or `max` to reduce whole axes"
+            )
         })?;
         call.require((0..2).all(|axis| 2 * window.padding[axis] as i128 <= window.reach(axis)), || {
             format!("the padding is {padding:?}, but must be at most half the window, which is {shown:?}")

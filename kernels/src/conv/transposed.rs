@@ -45,7 +45,7 @@ fn transposed<T: Real>(
         (&conv, dimensions(&conv.x));
     let ([taken, in_group, ..], call): (_, Call) = (dimensions(&conv.weight), *call);
     call.require(taken == inputs, || {
-        format!("the input has {inputs} channels, but the weight takes {taken}")
+        format!("the input has {inputs} channels, but the weight expects {taken}")
     })?;
     let (extra, outputs) = (
         options.output_padding.of(call, "output padding", form.axes, 0)?,
@@ -56,12 +56,20 @@ fn transposed<T: Real>(
     for axis in 0..2 {
         let (stride, padding, extra) = (window.stride[axis], window.padding[axis], extra[axis]);
         call.require(extra < stride.max(window.dilation[axis] as usize), || {
-            format!("the output padding is {extra}, but must be under the stride or the dilation")
+            format!(
+                "the output padding is {extra}, but must be less than the stride or less than \
+                 the dilation"
+            )
         })?;
         let spread =
             (extent[axis] as i128 - 1) * stride as i128 + window.reach(axis) + extra as i128;
         call.require(extent[axis] > 0 && spread > 2 * padding as i128 && spread < 1 << 31, || {
-            format!("{} elements spread over {spread}, which must be under 2³¹ and over twice the padding of {padding}", extent[axis])
+            format!(
+                "an input size of {} gives an output size of {spread} before cropping: the \
+                 input must not be empty, and that output size must be under 2³¹ and more than \
+                 twice the padding of {padding}",
+                extent[axis]
+            )
         })?;
         shape[2 + axis] = spread as usize - 2 * padding as usize;
     }

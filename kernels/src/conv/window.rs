@@ -74,7 +74,7 @@ impl Window {
     ) -> Result<Self, Error> {
         let signed = |sizes: [usize; 2]| sizes.map(usize::cast_signed);
         call.require(!size.contains(&0), || {
-            format!("the window is {:?}, and so is empty", &size[2 - form.axes..])
+            format!("the window is {:?}, but each size must be at least 1", &size[2 - form.axes..])
         })?;
         Ok(Self {
             size,
@@ -109,7 +109,11 @@ impl Window {
             let room = padded - reach + if ceil_mode { stride - 1 } else { 0 };
             call.require(room >= 0 && padded.max(reach) + stride < 1 << 31, || {
                 let extent = &extent[2 - form.axes..];
-                format!("the window spans {reach}, and with its padding the input of {extent:?} spans {padded}: it must fit, and both must be under 2³¹")
+                format!(
+                    "the window spans {reach} elements, and the input of {extent:?} spans {padded} \
+                     with its padding: the window must fit in the padded input, and both must be \
+                     under 2³¹"
+                )
             })?;
             // A window must not start in the padding at the end.
             let is_past = ceil_mode && room / stride * stride >= len + padding;

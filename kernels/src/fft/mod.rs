@@ -102,9 +102,10 @@ fn complex<T: Real>(
 fn split<'a, T: Real>(call: Call, x: &'a Tensor<T>) -> Result<(&'a [usize], usize), Error> {
     match x.shape() {
         [outer @ .., n, 2] => Ok((outer, *n)),
-        shape => {
-            Err(call.refuse(format!("the input is {shape:?}, but complex numbers are [.., n, 2]")))
-        }
+        shape => Err(call.refuse(format!(
+            "the input is {shape:?}, but must be [.., n, 2], with real and imaginary parts \
+             along the last axis"
+        ))),
     }
 }
 

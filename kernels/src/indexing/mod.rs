@@ -25,7 +25,8 @@ fn cut_to<T: Storable>(
         || {
             let axes = spared.map_or(String::new(), |axis| format!(" but {axis}"));
             format!(
-                "the indices are {:?}, but must fit in {what}, {:?}, on each axis{axes}",
+                "the indices are {:?}, but must have as many axes as {what}, {:?}, and be no \
+                 larger on any axis{axes}",
                 ids.shape(),
                 x.shape()
             )

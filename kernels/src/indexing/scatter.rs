@@ -66,7 +66,7 @@ fn combine<T: Scalar>(
         cut_to(call, "the source", source, ids, None)?,
     );
     let y = call.output(y, x.shape())?;
-    call.check_copy::<u32>("the result, in 32 bits,", x.shape())?;
+    call.check_copy::<u32>("the result, widened to 32 bits,", x.shape())?;
     let _operation =
         call.profile(|| ([source.len()], [ids.bytes(), source.bytes(), x.bytes(), y.bytes()]));
     let (shape @ [_, count, inner], layout) = (ids.layout().around(axis), *y.layout());

@@ -30,8 +30,8 @@ impl<'a, T: Real> Adapter<'a, T> {
         call.require(fits, || {
             let (a, b) = (a.shape(), b.shape());
             format!(
-                "a is {a:?} and b is {b:?}, but for [out, in] of {weight:?} they must be \
-                 [rank, in] and [out, rank]"
+                "a is {a:?} and b is {b:?}, but they must be [rank, in] and [out, rank], where \
+                 [out, in] is {weight:?}"
             )
         })?;
         call.check_setting("the scale", scale, FINITE)?;
@@ -41,7 +41,10 @@ impl<'a, T: Real> Adapter<'a, T> {
     pub fn check_input(&self, x: &Tensor<T>) -> Result<(), Error> {
         let inputs = self.a.shape()[1];
         self.call.require(x.shape().last() == Some(&inputs), || {
-            format!("x is {:?}, but its last axis must be the weight's {inputs} inputs", x.shape())
+            format!(
+                "x is {:?}, but its last axis must match the weight's {inputs} inputs",
+                x.shape()
+            )
         })
     }
 

@@ -47,7 +47,7 @@ fn merge<W: Real, T: Real>(
 ) -> Result<(), Error> {
     let Adapter { call, a, b, scale } = adapter;
     call.require(!call.device.is_recording(), || {
-        "it cannot be recorded, since each replay would apply the adapter again".into()
+        "this call cannot be recorded, because each replay would apply the adapter again".into()
     })?;
     let before = weight.__target().snapshot();
     write(call.name, weight, |y| adding(call, sign * scale, &before)?.run((b, a, false), y))

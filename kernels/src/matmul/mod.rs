@@ -82,7 +82,7 @@ pub fn linear_backward<T: Real>(
     let call = Call::new("linear_backward", grad).cutting();
     let (Some((&k, outer)), &[n, _]) = (x.shape().split_last(), weight.shape()) else {
         return Err(call.refuse(format!(
-            "{:?} and {:?} must be [.., K] and [N, K]",
+            "x is {:?} and the weight is {:?}, but they must be [.., K] and [N, K]",
             x.shape(),
             weight.shape()
         )));

@@ -25,7 +25,7 @@ impl Shapes {
         // A vector is one row on the left and one column on the right, which the result lacks.
         let column = if b.len() > 1 { b.pop() } else { None };
         let (Some(a_depth), Some(b_depth)) = (a.pop(), b.pop()) else {
-            return Err("each needs at least one dimension".into());
+            return Err("each operand needs at least one dimension".into());
         };
         let row = a.pop();
         if a_depth.0 != b_depth.0 {

@@ -137,7 +137,7 @@ fn check<'a, T: Real>(
         call.check_device(vector)?;
         call.require(vector.shape() == &x.shape()[axis..], || {
             format!(
-                "the {what} is {:?}, but must be the last axis of {:?}",
+                "the {what} is {:?}, but must be a vector as long as the last axis of {:?}",
                 vector.shape(),
                 x.shape()
             )

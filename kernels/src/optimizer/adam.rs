@@ -60,7 +60,7 @@ impl Adam {
         call.check_setting("beta2", betas[1], BELOW_ONE)?;
         call.check_setting("eps", eps, NOT_NEGATIVE)?;
         call.check_setting("the weight decay", weight_decay, NOT_NEGATIVE)?;
-        call.require(step != Some(0), || "the step is 0, but counts from 1".into())?;
+        call.require(step != Some(0), || "`step` is 0, but it counts from 1".into())?;
         let [first, second] =
             betas.map(|beta| step.map_or(1.0, |step| 1.0 - f64::from(beta).powf(step as f64)));
         Ok(Step {
@@ -160,7 +160,7 @@ pub fn adam_step_recordable<T: Real>(
     let call = Call::new("adam_step_recordable", grad);
     call.check_device(steps_taken)?;
     call.require(steps_taken.len() == 1, || {
-        format!("the steps taken are {:?}, but must be one element", steps_taken.shape())
+        format!("`steps_taken` is {:?}, but must have exactly one element", steps_taken.shape())
     })?;
     claim(call, (options.at_step(call, None)?, Some(steps_taken.storage())), param, grad, (m, v))
 }

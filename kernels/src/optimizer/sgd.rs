@@ -121,7 +121,10 @@ fn update<T: Real>(
     match &velocity {
         Some(velocity) => call.check_shape("the velocity", velocity, param.shape())?,
         None => call.require(options.momentum == 0.0, || {
-            format!("the momentum is {}, which needs a velocity", options.momentum)
+            format!(
+                "the momentum is {}, so `velocity` must be a tensor, not `None`",
+                options.momentum
+            )
         })?,
     }
     let state = velocity.as_ref().map_or(0, |velocity| 2 * velocity.bytes());

@@ -158,7 +158,9 @@ pub fn topk<'a, T: Word>(
 ) -> Result<(), Error> {
     let (x, values, indices) = (x.into_view(), values.into_view_mut(), indices.into_view_mut());
     let (call, k) = (call("topk", x)?, values.len());
-    call.require(k <= x.len(), || format!("{k} values are wanted, of only {}", x.len()))?;
+    call.require(k <= x.len(), || {
+        format!("`values` has {k} elements, but the input has only {}", x.len())
+    })?;
     call.check_len("the buffer of values", values.view(), k)?;
     call.check_len("the buffer of indices", indices.view(), k)?;
     let _operation = call.profile(|| ([x.len()], [4 * x.len() as u64, 8 * k as u64]));

@@ -66,11 +66,16 @@ pub fn count_bins<const SIZE: usize>(interval: Option<Interval>, x: &[u32], coun
 impl Interval {
     pub(crate) fn new(call: Call, bins: usize, min: f32, max: f32) -> Result<Self, Error> {
         call.require((1..=1 << 24).contains(&bins), || {
-            format!("there are {bins} bins, but must be from 1 to 2²⁴")
+            format!("the number of bins is {bins}, but must be from 1 to 2²⁴")
         })?;
         call.require(
             (max - min).is_normal() && min < max && ((max - min) * bins as f32).is_finite(),
-            || format!("{min} to {max} is no interval that {bins} bins can divide"),
+            || {
+                format!(
+                    "the range {min} to {max} cannot be divided into {bins} bins: min must be less \
+                     than max, and the width must not underflow or overflow `f32`"
+                )
+            },
         )?;
         Ok(Self { min, max })
     }

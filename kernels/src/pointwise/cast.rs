@@ -99,7 +99,7 @@ pub(crate) enum Words<T: Scalar> {
 impl<T: Scalar> Words<T> {
     pub fn new(call: Call, x: &Tensor<T>) -> Result<Self, Error> {
         call.check_device(x)?;
-        call.check_copy::<u32>("an argument, in 32 bits,", x.shape())?;
+        call.check_copy::<u32>("an argument, widened to 32 bits,", x.shape())?;
         if const { size_of::<T>() == 4 } {
             return x.contiguous().map(Self::Own);
         }

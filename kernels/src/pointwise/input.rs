@@ -15,7 +15,8 @@ use crate::{Real, Scalar, Tensor};
 /// The scalar is an `f32` if `T` is any [`Real`] type, and otherwise a `T`.
 #[diagnostic::on_unimplemented(
     message = "expected a `Tensor<{T}>` or a number, found `{Self}`",
-    note = "beside floats the number is an `f32`; `to_dtype` converts a tensor"
+    note = "with a tensor of any float type, a scalar must be an `f32`; use `to_dtype` to \
+            convert a tensor"
 )]
 pub trait Operand<T: Scalar> {
     #[doc(hidden)]

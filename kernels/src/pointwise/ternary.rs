@@ -64,7 +64,12 @@ impl<T: Numeric> Tensor<T> {
         let len = ((last - first) / stride).ceil();
         call.require(
             len.is_finite() && stride.is_finite() && (last - first) * stride >= 0.0,
-            || format!("steps of {stride} do not lead from {first} to {last}"),
+            || {
+                format!(
+                    "cannot go from {first} to {last} in steps of {stride}: all three must be \
+                     finite, and the step must be nonzero and point towards the end"
+                )
+            },
         )?;
         // A decimal may be a little under the step, and so count an element that is `end` itself.
         let [from, to, by] = [start, end, step].map(|value| f32::from_bits(value.to_word()));

@@ -93,7 +93,8 @@ impl Quantized {
             Quantization::Int4 => Self::pack::<T, 4>(call, weight, quantization),
             Quantization::Int8 => Self::pack::<T, 8>(call, weight, quantization),
             _ => Err(call.refuse(format!(
-                "it makes `Int8` or `Int4`, and `{quantization:?}` can only be loaded, by `Quantized::from_gguf`"
+                "cannot quantise to `{quantization:?}`: use `Int8` or `Int4`, or load a GGUF \
+                 tensor with `Quantized::from_gguf`"
             ))),
         }
     }

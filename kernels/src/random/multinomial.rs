@@ -54,7 +54,11 @@ pub fn multinomial<T: Real>(
     let call = Call::new("multinomial", weights);
     let (&len, outer) = weights.shape().split_last().unwrap_or((&0, &[]));
     call.require(len > 0 && (replacement || count <= len), || {
-        format!("{count} cannot be drawn from the last axis of {:?}", weights.shape())
+        format!(
+            "cannot draw {count} samples from weights of {:?}: the last axis must not be \
+             empty, and without replacement it needs a weight for each sample",
+            weights.shape()
+        )
     })?;
     let (rows, shape) = (weights.len() / len, [outer, &[count]].concat());
     call.check_copy::<u32>("the result", &shape)?;

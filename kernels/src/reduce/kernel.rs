@@ -139,7 +139,7 @@ impl<'a, T: Scalar> Reducer<'a, T> {
             let part = empty
                 .filter(|_| axes.bits != u32::MAX)
                 .map_or(String::new(), |axis| format!("axis {axis} of "));
-            format!("{part}{:?} is empty, so it has no extreme", x.shape())
+            format!("{part}{:?} is empty, so it has no maximum or minimum", x.shape())
         })?;
         Ok(Self { call, statistic, of_magnitudes: false, x, axes })
     }

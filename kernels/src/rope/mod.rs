@@ -79,7 +79,7 @@ impl Rope {
         shape: &[usize],
     ) -> Result<(Turn, Option<Frequencies>), Error> {
         call.require(self.positions.is_none(), || {
-            "the lengths give the positions, so `rope` can have none".into()
+            "`rope` must not set `positions`, because they are computed from `lengths`".into()
         })?;
         Rotation::new(call, shape, self, false)
             .map(|rotation| (rotation.turn, rotation.frequencies))
@@ -104,8 +104,8 @@ impl Rotation {
         let has_pairs = turned.is_multiple_of(2) && turned <= dim && (turned > 0 || dim == 0);
         call.require(has_pairs, || {
             format!(
-                "x is {shape:?}, and {turned} of each head are to turn, which must be even and \
-                 from 2 to dim"
+                "x is {shape:?} and the rotary dimension is {turned}, but it must be even, at \
+                 least 2 and at most the size of the last axis"
             )
         })?;
         let (batch, head) =
@@ -117,8 +117,8 @@ impl Rotation {
                 let fits = given == [token] || given == [1, token] || given == [batch, token];
                 call.require(fits, || {
                     format!(
-                        "the positions are {given:?}, but must be [seq] or [batch, seq] of \
-                         {shape:?}"
+                        "the positions are {given:?}, but must be [seq] or [batch, seq] for an \
+                         input of {shape:?}"
                     )
                 })?;
                 (Some(positions.expand(&[batch, token])?), 0)
@@ -128,7 +128,12 @@ impl Rotation {
         let start = options.start;
         call.require(
             start.checked_add(last).is_some_and(|end| u32::try_from(end).is_ok()),
-            || format!("{token} tokens from position {start} pass {}", u32::MAX),
+            || {
+                format!(
+                    "{token} tokens from position {start} exceed the largest position, {}",
+                    u32::MAX
+                )
+            },
         )?;
         let turn = Turn {
             sizes: Axes { batch, head, token, dim },

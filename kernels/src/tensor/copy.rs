@@ -128,7 +128,11 @@ impl<T: Storable> Tensor<T> {
         match size_of::<T>() {
             size @ (1 | 2 | 4 | 8) => Ok(LAUNCHES[size.ilog2() as usize]),
             _ => {
-                let message = format!("`{}` is not 1, 2, 4 or 8 bytes long", type_name::<T>());
+                let message = format!(
+                    "the element type is `{}`, but only elements of 1, 2, 4 or 8 bytes \
+                     can be copied",
+                    type_name::<T>()
+                );
                 Err(Error::unsupported("copy", message))
             }
         }

@@ -27,7 +27,7 @@ impl Layout {
         let rank = shape.len();
         if rank > MAX_RANK {
             let message =
-                format!("shape {shape:?} has {rank} dimensions, and the most is {MAX_RANK}");
+                format!("shape {shape:?} has {rank} dimensions, but the limit is {MAX_RANK}");
             return Err(Error::invalid_argument(operation, message));
         }
         let mut layout = Self { offset: 0, rank, shape: [1; MAX_RANK], strides: [0; MAX_RANK] };
@@ -125,7 +125,10 @@ impl Layout {
     ) -> Result<Self, Error> {
         if start.checked_add(len).is_none_or(|end| end > self.shape[axis]) {
             let shape = self.shape();
-            let message = format!("{len} from {start} passes the end of axis {axis} of {shape:?}");
+            let message = format!(
+                "a range of length {len} from index {start} does not fit in axis {axis} \
+                 of {shape:?}"
+            );
             return Err(Error::invalid_argument(operation, message));
         }
         self.shape[axis] = len;
@@ -138,7 +141,8 @@ impl Layout {
     pub fn unfold(&self, axis: usize, len: usize, step: usize) -> Result<Self, Error> {
         let Some(rest) = self.shape[axis].checked_sub(len).filter(|_| step > 0) else {
             let message = format!(
-                "axis {axis} of {:?} has no windows of {len} in steps of {step}",
+                "cannot unfold axis {axis} of {:?} into windows of {len} with a step of {step}: \
+                 a window must fit in the axis, and the step must be at least 1",
                 self.shape()
             );
             return Err(Error::invalid_argument("unfold", message));
@@ -188,7 +192,10 @@ impl Layout {
         }
         let packed = Self::new("reshape", shape)?;
         if packed.len() != self.len() {
-            let message = format!("{:?} and {shape:?} differ in number of elements", self.shape());
+            let message = format!(
+                "shapes {:?} and {shape:?} have different numbers of elements",
+                self.shape()
+            );
             return Err(Error::invalid_argument("reshape", message));
         }
         Ok(packed)
@@ -205,7 +212,7 @@ impl Layout {
             / size.ok_or_else(|| {
                 let shape = format!("{shape:?}").replace(&INFER.to_string(), "INFER");
                 let message = format!(
-                    "no one size makes {shape} hold the {} elements of {:?}",
+                    "cannot infer a unique size that makes {shape} hold the {} elements of {:?}",
                     self.len(),
                     self.shape()
                 );

@@ -204,7 +204,8 @@ impl<T: Storable> Tensor<T> {
 
     fn only_element(&self) -> Result<View<'_, T>, Error> {
         if self.len() != 1 {
-            let message = format!("{self:?} has {} elements, not one", self.len());
+            let message =
+                format!("{self:?} has {} elements, but must have exactly one", self.len());
             return Err(Error::invalid_argument("item", message));
         }
         Ok(self.storage())
@@ -231,8 +232,9 @@ impl<T: Storable> Tensor<T> {
             return Ok(());
         }
         let message = format!(
-            "{self:?} is a view of another tensor, which this write would not reach: write to that \
-             one with `narrow_mut`, `reshape_mut` or `write_at`, or to a `clone()` of the view"
+            "{self:?} is a view of another tensor, and tensors are copy-on-write, so this \
+             write would not reach the original: use `narrow_mut`, `reshape_mut` or \
+             `write_at` on the original, or write to a `clone()` of the view"
         );
         Err(Error::invalid_argument(operation, message))
     }
@@ -243,9 +245,9 @@ impl<T: Storable> Tensor<T> {
             return Ok(());
         }
         let message = format!(
-            "{self:?} is not contiguous, or is a part of a larger buffer, so no replay could \
-             update it in place: take its `copy()`, before the recording to keep state, or in it \
-             for a temporary"
+            "{self:?} is not contiguous, or is part of a larger buffer, so a replay could \
+             not update it in place: use its `copy()`, made before the recording if it \
+             holds state, or inside the recording if it is a temporary"
         );
         Err(Error::invalid_argument("record", message))
     }

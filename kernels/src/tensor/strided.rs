@@ -53,7 +53,8 @@ fn axes<const N: usize>(
 ) -> Result<([usize; N], [usize; N]), Error> {
     let shape = layout.shape();
     shape.try_into().ok().zip(layout.strides().try_into().ok()).ok_or_else(|| {
-        let message = format!("shape {shape:?} has {} axes, but the view has {N}", shape.len());
+        let message =
+            format!("shape {shape:?} has {} axes, but the strided view has {N}", shape.len());
         Error::invalid_argument(operation, message)
     })
 }

@@ -50,7 +50,9 @@ impl<T: Storable> Tensor<T> {
         let mut shape = self.shape().to_vec();
         let index = if axis < 0 { axis + shape.len() as isize + 1 } else { axis };
         if !(0..=shape.len() as isize).contains(&index) {
-            let message = format!("shape {shape:?} cannot gain an axis {axis}");
+            let message = format!(
+                "axis {axis} is out of range for inserting a new axis into shape {shape:?}"
+            );
             return Err(Error::invalid_argument("unsqueeze", message));
         }
         shape.insert(index as usize, 1);
@@ -105,7 +107,7 @@ impl<T: Storable> Tensor<T> {
         if len == 0 && size > 0 {
             return Err(Error::invalid_argument(
                 "split",
-                format!("parts of size 0 cannot make up a size of {size}"),
+                format!("an axis of size {size} cannot be split into pieces of size 0"),
             ));
         }
         (0..size.max(1))
@@ -127,7 +129,10 @@ impl<T: Storable> Tensor<T> {
         const NAME: &str = "split_with_sizes";
         let (axis, mut layouts, mut start) = (self.layout.axis(NAME, axis)?, [self.layout; N], 0);
         if sizes.into_iter().try_fold(0, usize::checked_add) != Some(self.shape()[axis]) {
-            let message = format!("{sizes:?} do not add up to axis {axis} of {:?}", self.shape());
+            let message = format!(
+                "the sizes {sizes:?} do not add up to the size of axis {axis} of {:?}",
+                self.shape()
+            );
             return Err(Error::invalid_argument(NAME, message));
         }
         for (layout, len) in layouts.iter_mut().zip(sizes) {

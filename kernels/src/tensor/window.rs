@@ -140,8 +140,10 @@ impl<T: Storable> TensorMut<'_, T> {
         self.select("reshape", |layout| {
             layout.reshape(packed).ok_or_else(|| {
                 let (own, strides) = (layout.shape(), layout.strides());
-                let message =
-                    format!("{own:?} with strides {strides:?} cannot be seen as {shape:?}");
+                let message = format!(
+                    "shape {own:?} with strides {strides:?} cannot be viewed as {shape:?} \
+                     without a copy"
+                );
                 Error::invalid_argument("reshape", message)
             })
         })
@@ -168,7 +170,11 @@ impl<T: Storable> TensorMut<'_, T> {
         self.paste("copy_from", source, |layout| match layout.shape() == source.shape() {
             true => Ok(layout),
             false => {
-                let message = format!("{:?} must be {:?}", source.shape(), layout.shape());
+                let message = format!(
+                    "the source is {:?}, but must have the target's shape, {:?}",
+                    source.shape(),
+                    layout.shape()
+                );
                 Err(Error::invalid_argument("copy_from", message))
             }
         })
@@ -187,7 +193,10 @@ impl<T: Storable> TensorMut<'_, T> {
             let part = layout.narrow(NAME, axis, start, len)?;
             if part.shape() != source.shape() {
                 let (source, target) = (source.shape(), layout.shape());
-                let message = format!("{source:?} must match {target:?} on every axis but {axis}");
+                let message = format!(
+                    "the source is {source:?}, but must match the target's {target:?} on \
+                     every axis except {axis}"
+                );
                 return Err(Error::invalid_argument(NAME, message));
             }
             Ok(part)

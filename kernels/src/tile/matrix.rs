@@ -222,8 +222,9 @@ impl<T: Real> Tensor<T> {
         };
         let (span, len) = (self.layout().span(), 16 / size_of::<T>());
         let vectors = self.buffer().slice(span.start / len * len..span.end.next_multiple_of(len));
-        let vectors =
-            vectors.map_err(|_| refuse("ends in an incomplete 16 bytes: pass its `copy()`"))?;
+        let vectors = vectors.map_err(|_| {
+            refuse("ends in an incomplete 16-byte block of its buffer: use its `copy()`")
+        })?;
         Ok(describe((vectors.cast()?, span.start % len), T::FORMAT, shape, strides))
     }
 }

@@ -73,15 +73,18 @@ mod on_device {
             const {
                 assert!(
                     C.is_multiple_of(S::COLUMN_RUN),
-                    "the schedule needs a multiple of 4 columns"
+                    "the schedule needs `C` to be a multiple of 4"
                 )
             };
             assert!(
                 workgroup_size().x == S::THREADS,
-                "the schedule needs {} invocations",
+                "the schedule needs {} invocations along the workgroup's x axis",
                 S::THREADS
             );
-            assert!((origin[0] | origin[1]) & 3 == 0, "{origin:?} are not multiples of 4");
+            assert!(
+                (origin[0] | origin[1]) & 3 == 0,
+                "a tile's origin {origin:?} must be multiples of 4"
+            );
             Self { values: [[0.0; C]; R], origin, schedule: PhantomData }
         }
 

@@ -40,10 +40,13 @@ mod on_device {
             depth: usize,
         ) {
             const {
-                assert!((DOWN | ACROSS) & 3 == 0, "`Registers` needs multiples of 4 invocations");
+                assert!(
+                    (DOWN | ACROSS) & 3 == 0,
+                    "`Registers` needs `Y` and `X` to be multiples of 4"
+                );
                 assert!(
                     STEP > 0 && STEP & 15 == 0,
-                    "`Registers` needs a multiple of 16 as its step"
+                    "`Registers` needs `STEP` to be a positive multiple of 16"
                 );
             };
             let stage = Stage { rows: [R * DOWN, C * ACROSS], step: STEP, run: 4 };

@@ -138,15 +138,21 @@ mod on_device {
         ) -> Fragments<F> {
             const {
                 assert!(R * DOWN == 64 || R * DOWN == 128, "`TensorCores` needs 64 or 128 rows");
-                assert!(STEP == 32 || STEP == 64, "`TensorCores` needs a step of 32 or 64");
-                assert!((C * ACROSS).is_multiple_of(STEP), "the columns must be whole steps");
-                assert!(C * ACROSS <= 16 * F, "a subgroup has at most 8 fragments across");
-                assert!(2 * R <= ACROSS, "`TensorCores` needs 2 invocations for each row");
+                assert!(STEP == 32 || STEP == 64, "`TensorCores` needs a `STEP` of 32 or 64");
+                assert!(
+                    (C * ACROSS).is_multiple_of(STEP),
+                    "`TensorCores` needs `C * X` to be a multiple of `STEP`"
+                );
+                assert!(C * ACROSS <= 16 * F, "`TensorCores` needs `C * X <= 16 * F`");
+                assert!(2 * R <= ACROSS, "`TensorCores` needs `2 * R <= X`");
                 assert!(
                     ACROSS <= STEP && DOWN * ACROSS <= 512,
-                    "`TensorCores` has too many invocations"
+                    "`TensorCores` needs `X <= STEP` and `Y * X <= 512`"
                 );
-                assert!(DOWN.is_power_of_two() && ACROSS.is_power_of_two() && DOWN <= BAND);
+                assert!(
+                    DOWN.is_power_of_two() && ACROSS.is_power_of_two() && DOWN <= BAND,
+                    "`TensorCores` needs `Y` and `X` to be powers of two, and `Y <= 64`"
+                );
             };
             let mut fragments = [[Accumulator::<F>::zero(); 8]; 4];
             subgroup::require_size(DOWN * ACROSS / 2 / (BAND / F), Self::MOST_LANES);

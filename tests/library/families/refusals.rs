@@ -34,7 +34,7 @@ fn each_names_its_cause() -> Outcome {
         &["5 elements, but must have 6"],
     );
     assert_refused(dropout(x, 1.5, generator), &["p is 1.5"]);
-    assert_refused(multinomial(x, 4, false, generator), &["4 cannot be drawn"]);
+    assert_refused(multinomial(x, 4, false, generator), &["cannot draw 4 samples"]);
     assert_refused(rand::<f32>(&[huge], generator), &["rand"]);
     let conv = |options| conv2d(image, weight, None, options);
     assert_refused(conv(Conv::new().stride(0)), &["the stride is [0]"]);

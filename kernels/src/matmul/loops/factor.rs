@@ -69,7 +69,12 @@ mod reader {
         /// Reads the matrix at index `matrix` of a batch. `data` is the tensor's
         /// [`storage`](crate::Tensor::storage).
         pub fn new(data: &'a [[T; W]], layout: FactorLayout, matrix: usize) -> Self {
-            const { assert!(W == 4 || W == 1 && !ACROSS, "a factor's `W` is 4, or 1 if not `ACROSS`") };
+            const {
+                assert!(
+                    W == 4 || W == 1 && !ACROSS,
+                    "`Factor` needs `W` to be 4, or 1 without `ACROSS`"
+                )
+            };
             let depth = split_depth(layout.depth, layout.split_len, matrix);
             Self { data, start: matrix * layout.batch_stride, depth, layout }
         }
@@ -161,7 +166,7 @@ impl FactorLayout {
                 (&[lines, depth], &[line, step]) => (lines, depth, [0, line, step]),
                 (&[_, lines, depth], &[batch, line, step]) => (lines, depth, [batch, line, step]),
                 (shape, _) => {
-                    let message = format!("the factor is {shape:?}, but must have 2 or 3 axes");
+                    let message = format!("the operand is {shape:?}, but must have 2 or 3 axes");
                     return Err(Error::invalid_argument("FactorLayout::of", message));
                 }
             };
