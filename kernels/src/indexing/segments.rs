@@ -1,7 +1,7 @@
 //! The kernels that combine words into the places that their indices name, in the same order in every run.
 //!
-//! A processor takes each line's indices in turn, also through a software driver. A GPU sorts them, so that each place finds its own
-//! words in one *segment* of the sorted line.
+//! A processor takes each line's indices in turn, also through a software driver. A GPU sorts them, so that each
+//! place finds its own words in one *segment* of the sorted line.
 
 use kernel_runtime::DeviceKind;
 use kernel_runtime::prelude::*;
