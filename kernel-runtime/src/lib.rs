@@ -67,6 +67,7 @@ mod report;
 mod shader;
 #[cfg_attr(not(feature = "cpu"), path = "simd/absent.rs")]
 mod simd;
+mod strided;
 mod tune;
 mod winners;
 

@@ -29,7 +29,6 @@ mod stdlib;
 mod syntax;
 
 pub use analysis::loops::Loops;
-pub use sources::Variant;
 
 /// What to make of a kernel, beside its WGSL.
 #[derive(Clone, Copy, Debug)]
@@ -89,6 +88,15 @@ pub struct Shader {
     pub specialized: Vec<usize>,
     /// What its cooperative matrices need of a launch.
     alignments: check::alignment::Alignments,
+}
+
+/// A source that replaces the portable one on a device with more features.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Variant {
+    /// The constants of the runtime's `Features` that it needs, beyond the portable source's.
+    pub features: Vec<&'static str>,
+    /// The shader.
+    pub wgsl: String,
 }
 
 /// A kernel for the checked device's interpreter.

@@ -8,16 +8,7 @@ use crate::check::validate;
 use crate::diagnostic::Result;
 use crate::emit::wgsl;
 use crate::ir::Module;
-use crate::{emulate, optimize};
-
-/// A source that replaces the portable one on a device with more features.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Variant {
-    /// The constants of the runtime's `Features` that it needs, beyond the portable source's.
-    pub features: Vec<&'static str>,
-    /// The shader.
-    pub wgsl: String,
-}
+use crate::{Variant, emulate, optimize};
 
 pub struct Sources {
     pub portable: String,

@@ -5,7 +5,6 @@ mod bytes;
 mod create;
 mod region;
 mod shared;
-mod strided;
 mod transfer;
 mod view;
 mod view_mut;

@@ -17,7 +17,7 @@ pub struct ViewMut<'a, T: Storable> {
 }
 
 impl<'a, T: Storable> ViewMut<'a, T> {
-    pub(super) fn new(region: Region<'a>) -> Self {
+    pub(crate) fn new(region: Region<'a>) -> Self {
         Self { region, element: PhantomData }
     }
 
