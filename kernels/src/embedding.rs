@@ -5,7 +5,8 @@ use std::ops::Range;
 use kernel_runtime::prelude::*;
 
 use crate::call::{Call, pooled, write};
-use crate::{Real, Tensor, Writable};
+use crate::tile::{Load, Matrix};
+use crate::{Quantized, Real, Tensor, Writable};
 
 /// The backward pass takes this many ids in one launch, and compares each with all of those.
 #[device]
@@ -167,6 +168,47 @@ pub(crate) fn gather<T: Real>(
         look_up::launch::<T>(call.device, grid, shape, part.first, zero_id, ids, table, &mut y)?;
     }
     Ok(())
+}
+
+/// An invocation gives four values of the row that an id names, or NaN if there is none.
+#[kernel(workgroup_size = 64)]
+pub(crate) fn look_up_rows(ids: &[u32], table: Matrix, y: &mut [f32]) {
+    let ([rows, width], row, first) =
+        (table.shape(), ids[group_id().y] as usize, 4 * global_id().x);
+    if first < width {
+        let values = table.four_quantized([row.min(rows - 1), first]);
+        #[unroll]
+        for n in 0..4 {
+            if first + n < width {
+                y[group_id().y * width + first + n] = if row < rows { values[n] } else { f32::NAN };
+            }
+        }
+    }
+}
+
+impl Quantized {
+    /// Looks up the rows at `ids` and dequantises them, like [`embedding`](fn@crate::embedding).
+    ///
+    /// # Errors
+    ///
+    /// If `ids` is on another device.
+    pub fn embedding<T: Real>(&self, ids: &Tensor<u32>) -> Result<Tensor<T>, Error> {
+        let call = Call::new("embedding", self.words());
+        let (rows, width) = (self.shape()[0], self.shape()[1]);
+        call.check_device(ids)?;
+        let shape = [ids.shape(), &[width]].concat();
+        if rows == 0 || width == 0 {
+            return Tensor::full(self.device(), &shape, T::from_f32(f32::NAN));
+        }
+        pooled(self.device(), |y| {
+            let y = call.output(y, &shape)?;
+            let _operation = call.profile(|| ([y.len()], [ids.bytes(), y.bytes()]));
+            let (ids, grid) = (ids.contiguous()?, Grid::threads([width.div_ceil(4), ids.len()]));
+            y.write_as_f32(|y| {
+                look_up_rows::launch(call.device, grid, ids.view()?, self.matrix()?, y)
+            })
+        })
+    }
 }
 
 /// The backward pass of [`embedding`], which returns the gradient of a weight that has `rows` rows.

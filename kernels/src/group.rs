@@ -1,4 +1,7 @@
-//! Reductions over a workgroup that can use subgroups, unlike those of the runtime.
+//! Reductions over a workgroup that can use subgroups, unlike those of the runtime, and a transpose
+//! within a subgroup.
+
+use std::array::from_fn;
 
 use kernel_runtime::prelude::*;
 
@@ -12,6 +15,25 @@ pub(crate) fn subgroups_in(size: usize, device: &Device) -> usize {
 #[device]
 pub(crate) fn lanes_in(size: usize) -> usize {
     subgroup::size().min(size)
+}
+
+/// The size of a workgroup that calls `transpose_squares`, and the number of values in each invocation.
+#[device]
+const TRANSPOSED: usize = 16;
+
+/// Each run of as many values as there are lanes is a square. Its rows become its columns.
+#[device]
+pub(crate) fn transpose_squares(mut values: [f32; TRANSPOSED]) -> [f32; TRANSPOSED] {
+    #[unroll]
+    for bit in [1, 2, 4, 8] {
+        if bit < lanes_in(TRANSPOSED) {
+            values = from_fn(|i| {
+                let (own, opposite) = (values[i], subgroup::shuffle_xor(values[i ^ bit], bit));
+                if subgroup::lane() & bit == i & bit { own } else { opposite }
+            });
+        }
+    }
+    values
 }
 
 /// Sums `value` over the workgroup, and returns the sum to every invocation (thread).

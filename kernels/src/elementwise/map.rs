@@ -5,7 +5,7 @@ use std::array::from_fn;
 use kernel_runtime::prelude::*;
 
 use crate::call::Call;
-use crate::tensor::{Flat, FlatView, Layout, Walk};
+use crate::tensor::{Flat, FlatView, Layout, Walk, all};
 use crate::{Real, Tensor};
 
 /// The kernel of every elementwise operation, which instantiates it with its own function.
@@ -76,9 +76,4 @@ fn flatten<T: Real, const W: usize, const N: usize>(
         *view = x.storage().cast()?;
     }
     Ok(from_fn(|n| walks[n].over(views[n])))
-}
-
-pub(crate) fn all<T: Copy, const N: usize>(options: [Option<T>; N]) -> Option<[T; N]> {
-    let first = options.first().copied()??;
-    options.iter().all(Option::is_some).then(|| options.map(|option| option.unwrap_or(first)))
 }

@@ -8,8 +8,7 @@ use std::array::from_fn;
 use kernel_runtime::math::Complex;
 use kernel_runtime::prelude::*;
 
-use crate::group::lanes_in;
-use crate::matmul::loops::pack::transpose_squares;
+use crate::group::{lanes_in, transpose_squares};
 use crate::turns::{angle, sin_cos};
 pub use on_device::Pass;
 

@@ -9,9 +9,8 @@ use super::input::{Input, Output};
 use super::rows::{Arithmetic, RowSource, arithmetic_rows, pointwise_rows};
 use crate::call::{Call, Claim, pooled, write};
 use crate::dtype::DType;
-use crate::elementwise::map::all;
-use crate::tensor::Layout;
 use crate::tensor::runs::in_rows;
+use crate::tensor::{Layout, all};
 use crate::{Scalar, Tensor, Writable};
 
 #[kernel(

@@ -14,7 +14,7 @@ use crate::format::Format;
 use crate::{Real, Tensor, Writable};
 use block::{BLOCK, PANEL};
 use pack::quantize;
-use unpack::{blocks, look_up_rows, unpack};
+use unpack::{blocks, unpack};
 
 /// The longest K. Some drivers end loops after 65,535 rounds in all.
 const MAX_DEPTH: usize = 1 << 16;
@@ -167,28 +167,6 @@ impl Quantized {
     /// Like [`Quantized::dequantize`], but writes to the [output](crate#outputs) that you pass.
     pub fn dequantize_into<T: Real>(&self, y: &mut impl Writable<T>) -> Result<(), Error> {
         write("dequantize", y, |y| self.unpack_all(y))
-    }
-
-    /// Looks up the rows at `ids` and dequantises them, like [`embedding`](fn@crate::embedding).
-    ///
-    /// # Errors
-    ///
-    /// If `ids` is on another device.
-    pub fn embedding<T: Real>(&self, ids: &Tensor<u32>) -> Result<Tensor<T>, Error> {
-        let (call, [rows, width]) = (Call::new("embedding", &self.words), self.shape);
-        call.check_device(ids)?;
-        let shape = [ids.shape(), &[width]].concat();
-        if rows == 0 || width == 0 {
-            return Tensor::full(self.device(), &shape, T::from_f32(f32::NAN));
-        }
-        pooled(self.device(), |y| {
-            let y = call.output(y, &shape)?;
-            let _operation = call.profile(|| ([y.len()], [ids.bytes(), y.bytes()]));
-            let (ids, grid) = (ids.contiguous()?, Grid::threads([width.div_ceil(4), ids.len()]));
-            y.write_as_f32(|y| {
-                look_up_rows::launch(call.device, grid, ids.view()?, self.matrix()?, y)
-            })
-        })
     }
 
     /// That of the words of a weight of `shape`, unless its K is too long.

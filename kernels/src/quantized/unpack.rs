@@ -4,7 +4,6 @@ use kernel_runtime::prelude::*;
 
 use super::block::{BLOCK, Blocks, PANEL, shares};
 use crate::format::Format;
-use crate::tile::{Load, Matrix};
 
 /// An invocation unpacks one block. The grid has the blocks along y, and the panels along x.
 ///
@@ -20,22 +19,6 @@ pub fn dequantize(blocks: Blocks, mut y: StridedMut<f32, 3>) {
             let at = [first / rows, first % rows + local_index(), group_id().y * BLOCK + k + n];
             if let Some(value) = y.get_mut(at) {
                 *value = values[n];
-            }
-        }
-    }
-}
-
-/// An invocation gives four values of the row that an id names, or NaN if there is none.
-#[kernel(workgroup_size = 64)]
-pub fn look_up_rows(ids: &[u32], table: Matrix, y: &mut [f32]) {
-    let ([rows, width], row, first) =
-        (table.shape(), ids[group_id().y] as usize, 4 * global_id().x);
-    if first < width {
-        let values = table.four_quantized([row.min(rows - 1), first]);
-        #[unroll]
-        for n in 0..4 {
-            if first + n < width {
-                y[group_id().y * width + first + n] = if row < rows { values[n] } else { f32::NAN };
             }
         }
     }

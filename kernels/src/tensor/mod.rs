@@ -20,6 +20,7 @@ pub(crate) use claim::{Claim, all_or_nothing_if, write_all, write_fused};
 pub use layout::INFER;
 pub(crate) use layout::Layout;
 use lineage::Lineage;
+pub(crate) use walk::all;
 pub use walk::{Flat, FlatMut, FlatView, Indexer, Walk};
 pub use window::{TensorMut, Writable};
 

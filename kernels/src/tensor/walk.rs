@@ -169,3 +169,9 @@ impl Layout {
         (first, walk)
     }
 }
+
+/// The values of all the options, or `None` if any is missing or there are none.
+pub(crate) fn all<T: Copy, const N: usize>(options: [Option<T>; N]) -> Option<[T; N]> {
+    let first = options.first().copied()??;
+    options.iter().all(Option::is_some).then(|| options.map(|option| option.unwrap_or(first)))
+}

@@ -8,7 +8,7 @@ use kernel_runtime::prelude::*;
 use super::factor::{Factor, FactorLayout};
 use crate::erased::Erased;
 use crate::format::Format;
-use crate::group::lanes_in;
+use crate::group::{lanes_in, transpose_squares};
 
 /// The steps of K in an element of a packed operand. It is also the lanes that pack one.
 #[device]
@@ -63,21 +63,6 @@ pub fn turn_to_panels<T: Float>(
             panels[first + (depth + i % lanes) * width + i / lanes * lanes] = value;
         }
     }
-}
-
-/// Each run of as many values as there are lanes is a square. Its rows become its columns.
-#[device]
-pub fn transpose_squares(mut values: [f32; STEPS]) -> [f32; STEPS] {
-    #[unroll]
-    for bit in [1, 2, 4, 8] {
-        if bit < lanes_in(STEPS) {
-            values = from_fn(|i| {
-                let (own, opposite) = (values[i], subgroup::shuffle_xor(values[i ^ bit], bit));
-                if subgroup::lane() & bit == i & bit { own } else { opposite }
-            });
-        }
-    }
-    values
 }
 
 /// A workgroup copies a few elements of A: along a row if that is how A lies, and else of a few rows.

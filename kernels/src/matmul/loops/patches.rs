@@ -4,8 +4,8 @@ use std::array::from_fn;
 
 use kernel_runtime::prelude::*;
 
-use super::pack::{STEPS, transpose_squares};
-use crate::group::lanes_in;
+use super::pack::STEPS;
+use crate::group::{lanes_in, transpose_squares};
 pub use on_device::{Lattice, Offset, Patches};
 
 /// The steps of K that a workgroup packs.
