@@ -35,4 +35,6 @@ pub mod webgpu {
     pub const INVOCATIONS: u64 = 256;
     pub const SHARED_BYTES: u64 = 16 * 1024;
     pub const BUFFERS: u64 = 8;
+    /// The largest subgroup. No attribute raises this one.
+    pub const SUBGROUP_LANES: u32 = 128;
 }

@@ -9,6 +9,7 @@ use std::collections::HashMap;
 use super::terms::Terms;
 use super::{Interval, Rule, Term};
 use crate::ir::*;
+use crate::limits::webgpu::SUBGROUP_LANES;
 
 /// How many definitions back a condition is followed to an index.
 const DEPTH: usize = 8;
@@ -438,16 +439,15 @@ impl Ranges {
 }
 
 fn input_term(terms: &mut Terms, input: Input, scalar: Scalar, size: [u32; 3]) -> Term {
-    /// WebGPU's largest subgroup.
-    const MOST_LANES: i64 = 128;
+    let most_lanes = i64::from(SUBGROUP_LANES);
     let size = size.map(i64::from);
     let invocations = size.iter().product();
     match input {
         Input::LocalId(axis) => terms.fixed(Interval::new(0, size[axis] - 1)),
         Input::LocalIndex => terms.fixed(Interval::new(0, invocations - 1)),
         // A launch does not tell the size of its subgroups.
-        Input::SubgroupLane => terms.open(Interval::new(0, MOST_LANES - 1)),
-        Input::SubgroupSize => terms.open(Interval::new(1, MOST_LANES)),
+        Input::SubgroupLane => terms.open(Interval::new(0, most_lanes - 1)),
+        Input::SubgroupSize => terms.open(Interval::new(1, most_lanes)),
         Input::SubgroupId => terms.open(Interval::new(0, invocations - 1)),
         Input::SubgroupCount => terms.open(Interval::new(1, invocations)),
         Input::InBounds => Term::any(scalar),

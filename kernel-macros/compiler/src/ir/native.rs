@@ -14,12 +14,7 @@ impl Module {
         let mut has_any = false;
         self.each_instruction(|instruction| has_any |= matches!(instruction.op, Op::Native(_)));
         if has_any {
-            for index in 0..self.functions.len() {
-                let body = mem::take(&mut self.functions[index].body);
-                self.functions[index].body = Speller::block(self, body);
-            }
-            let body = mem::take(&mut self.body);
-            self.body = Speller::block(self, body);
+            self.each_body(|module, body, _| *body = Speller::block(module, mem::take(body)));
         }
         has_any
     }

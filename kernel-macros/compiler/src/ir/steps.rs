@@ -8,12 +8,7 @@ impl Module {
     /// Makes each loop with a step count its passes. On the CPU, lanes that start as neighbours are
     /// then seen to stay so.
     pub fn count_by_one(&mut self) {
-        for index in 0..self.functions.len() {
-            let body = mem::take(&mut self.functions[index].body);
-            self.functions[index].body = self.without_steps(body);
-        }
-        let body = mem::take(&mut self.body);
-        self.body = self.without_steps(body);
+        self.each_body(|module, body, _| *body = module.without_steps(mem::take(body)));
     }
 
     fn without_steps(&mut self, block: Block) -> Block {

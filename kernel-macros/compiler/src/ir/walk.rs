@@ -1,5 +1,7 @@
 //! Traversals of the statement tree.
 
+use std::mem;
+
 use super::{Block, Label, Operand, Statement};
 
 /// A statement's blocks. Macros run unoptimised, where std's adapters cost ten times as much.
@@ -9,7 +11,7 @@ impl<B> Iterator for Blocks<B> {
     type Item = B;
 
     fn next(&mut self) -> Option<B> {
-        std::mem::replace(&mut self.0, self.1.take())
+        mem::replace(&mut self.0, self.1.take())
     }
 }
 
@@ -98,6 +100,18 @@ impl super::Module {
                 visit(instruction);
             }
         });
+    }
+
+    /// Runs `pass` on each function's body and result, and then on the kernel's body. Meanwhile the
+    /// module has no functions.
+    pub fn each_body(&mut self, mut pass: impl FnMut(&mut Self, &mut Block, Option<&mut Operand>)) {
+        let mut functions = mem::take(&mut self.functions);
+        for function in &mut functions {
+            pass(self, &mut function.body, Some(&mut function.result));
+        }
+        let mut body = mem::take(&mut self.body);
+        pass(self, &mut body, None);
+        (self.functions, self.body) = (functions, body);
     }
 }
 

@@ -5,10 +5,8 @@ use super::lowerer::{Context, Flow, Lowerer};
 use super::value::{At, Value};
 use crate::infer::{Instance, Ty};
 use crate::ir::{self, AtomicOp, BinaryOp, Input, Math, Native, Op, Operand, Subgroup};
+use crate::limits::webgpu::SUBGROUP_LANES;
 use crate::scalar::Scalar;
-
-/// The most lanes that WGSL allows a subgroup.
-const MOST_LANES: u32 = 128;
 
 impl Lowerer<'_, '_> {
     pub fn intrinsic(
@@ -178,7 +176,7 @@ impl Lowerer<'_, '_> {
         let mut operands = operands.to_vec();
         match operands.get_mut(1) {
             Some(lane) if lane.constant().is_some() => {
-                *lane = self.builder.binary(BinaryOp::Rem, *lane, MOST_LANES)
+                *lane = self.builder.binary(BinaryOp::Rem, *lane, SUBGROUP_LANES)
             }
             // WGSL broadcasts only from a constant lane.
             Some(_) if op == Subgroup::Broadcast => op = Subgroup::Shuffle,

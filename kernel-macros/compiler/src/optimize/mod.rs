@@ -12,14 +12,12 @@ mod simplify;
 mod unroll;
 mod vectorize;
 
-use std::mem;
-
-use crate::ir::{Block, Module, Operand};
+use crate::ir::Module;
 pub use registers::split_arrays;
 
 /// The least that a back end needs. It keeps each operation that the checked device reports on.
 pub fn tidy(module: &mut Module) {
-    each_body(module, |module, body, mut result| {
+    module.each_body(|module, body, mut result| {
         exits::remove_blocks(module, body);
         registers::split_arrays(module, body);
         registers::forward_stores(module, body, result.as_deref_mut());
@@ -34,7 +32,7 @@ pub fn tidy(module: &mut Module) {
 pub fn optimize(module: &mut Module) {
     simplify::simplify(module);
     let has_loops = hoist::functions_with_loops(module);
-    each_body(module, |module, body, result| {
+    module.each_body(|module, body, result| {
         dead::remove(module, body, result.copied());
         hoist::hoist(body, &has_loops);
     });
@@ -44,20 +42,7 @@ pub fn optimize(module: &mut Module) {
 /// For an optimised module. It leaves only WGSL's operations, and gives it vector loads and stores.
 pub fn for_shaders(module: &mut Module) {
     if module.without_native() {
-        each_body(module, |module, body, result| dead::remove(module, body, result.copied()));
+        module.each_body(|module, body, result| dead::remove(module, body, result.copied()));
     }
     vectorize::vectorize(module);
-}
-
-fn each_body(
-    module: &mut Module,
-    mut pass: impl FnMut(&mut Module, &mut Block, Option<&mut Operand>),
-) {
-    let mut functions = mem::take(&mut module.functions);
-    for function in &mut functions {
-        pass(module, &mut function.body, Some(&mut function.result));
-    }
-    let mut body = mem::take(&mut module.body);
-    pass(module, &mut body, None);
-    (module.functions, module.body) = (functions, body);
 }

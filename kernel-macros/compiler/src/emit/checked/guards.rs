@@ -8,12 +8,7 @@ use crate::ir::*;
 
 /// The optimised module, with its guards as ordinary code and a check before each bare access.
 pub fn spelled_out(mut module: Module) -> Module {
-    for index in 0..module.functions.len() {
-        let body = mem::take(&mut module.functions[index].body);
-        module.functions[index].body = Speller::block(&mut module, body);
-    }
-    let body = mem::take(&mut module.body);
-    module.body = Speller::block(&mut module, body);
+    module.each_body(|module, body, _| *body = Speller::block(module, mem::take(body)));
     module
 }
 

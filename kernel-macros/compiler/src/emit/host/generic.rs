@@ -50,7 +50,7 @@ impl<F: FnMut(Part, Ident) -> TokenStream> VisitMut for Parts<'_, F> {
             self.visit_type_mut(&mut inner);
             *ty = syn::Type::Verbatim(quote!(::core::option::Option<#inner>));
         } else if let syn::Type::Path(_) = ty {
-            let is_generic = self.generics.iter().any(|name| mentions(ty.to_token_stream(), name));
+            let is_generic = self.generics.iter().any(|&name| mentions(ty.to_token_stream(), name));
             let replacement = self.replacement(ty, Part::Type(ty.clone().into(), is_generic));
             *ty = syn::Type::Verbatim(replacement);
         } else {

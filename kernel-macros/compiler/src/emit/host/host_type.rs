@@ -113,7 +113,10 @@ pub fn optional(ty: &syn::Type) -> Option<&syn::Type> {
     }
 }
 
-pub fn mentions(tokens: TokenStream, name: &Ident) -> bool {
+pub fn mentions<W: ?Sized>(tokens: TokenStream, name: &W) -> bool
+where
+    Ident: PartialEq<W>,
+{
     tokens.into_iter().any(|token| match token {
         TokenTree::Ident(ident) => ident == *name,
         TokenTree::Group(group) => mentions(group.stream(), name),

@@ -110,7 +110,7 @@ pub fn module(
 fn unused_types<'g>(generics: &'g syn::Generics, parameters: &[Parameter]) -> Vec<&'g Ident> {
     let names = generics.type_params().map(|parameter| &parameter.ident);
     names
-        .filter(|name| !parameters.iter().any(|parameter| mentions(parameter.ty.clone(), name)))
+        .filter(|&name| !parameters.iter().any(|parameter| mentions(parameter.ty.clone(), name)))
         .collect()
 }
 

@@ -10,8 +10,8 @@ use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 
 use super::assumptions::located;
+use super::host_type::mentions;
 use super::kernel::arguments;
-use super::twins::mentions;
 use crate::infer::{Digest, Identity};
 use crate::link::bundle::registered_id;
 use crate::syntax::{self, MARK};

@@ -3,12 +3,13 @@
 //! A [replica](super::replica) uses the twin in place of the member. That type-checks only if the
 //! trait is in scope or is a bound, and only if the bounds of an `impl` hold.
 
-use proc_macro2::{Span, TokenStream, TokenTree};
+use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
 use syn::parse_quote;
 use syn::visit_mut::VisitMut;
 
+use super::host_type::mentions;
 use super::kernel::arguments;
 use crate::syntax::is_device_member;
 use crate::syntax::members::has;
@@ -90,13 +91,6 @@ fn twin(
     };
     let hidden = quote!(#[doc(hidden)] #[cfg(not(any(clippy, doc)))] #[allow(warnings)]);
     (!has("host", attributes) && !has("cfg", attributes)).then(|| quote!(#hidden #twin))
-}
-
-pub fn mentions(tokens: TokenStream, word: &str) -> bool {
-    tokens.into_iter().any(|token| match token {
-        TokenTree::Group(group) => mentions(group.stream(), word),
-        other => matches!(other, TokenTree::Ident(name) if name == word),
-    })
 }
 
 /// The signature with no names for its parameters, and with what a body needs of `Self`.
