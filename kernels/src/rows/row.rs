@@ -20,6 +20,7 @@ mod on_device {
     use kernel_runtime::prelude::*;
 
     use super::{RUN, SHARED_GROUP};
+    use crate::dtype::DType;
     use crate::group::{group_reduce, lanes_in};
 
     #[derive(Clone, Copy)]
@@ -454,13 +455,6 @@ mod on_device {
 
     /// An integer that orders floats as PyTorch's `argmax` does, with NaN on top.
     pub fn rank(value: f32) -> u32 {
-        let magnitude = value.to_bits() & !ZERO;
-        if value.is_nan() {
-            u32::MAX
-        } else if value.is_sign_negative() {
-            ZERO - magnitude
-        } else {
-            ZERO + magnitude
-        }
+        DType::F32.rank(value.to_bits())
     }
 }
