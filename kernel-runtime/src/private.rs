@@ -5,13 +5,16 @@ pub use crate::kernel::{
     Alignment, BufferSlot, Guarantees, KernelParts, Loops, kernel, trusted_kernel,
 };
 pub use crate::lang::field::{Decoded, Field, InvalidBits, Scalars, Transfer};
-pub use crate::launch::{BufferArgument, launch, readable, writable};
+pub use crate::launch::launch;
 pub use bytemuck::{Pod, Zeroable};
 pub use kernel_macros::{DeviceData, DeviceDataWithPod, link};
 
 pub use crate::arguments::{Absent, Arguments};
 pub use crate::instances::{NotCompiled, combine_ids, id_of, select, select_cpu_code};
 pub use crate::parameter::{Argument, Borrowing, Choose, Kind, Plain, Returned, Twinned};
+
+// Only this project's tests use these, to launch kernels that they build by hand.
+pub use crate::launch::{readable, writable};
 
 /// What has rustc confirm the meaning of each name in device code.
 pub mod resolution {

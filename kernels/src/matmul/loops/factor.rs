@@ -1,4 +1,6 @@
 //! Reading an operand whose element type is a generic parameter, as native code needs it to be.
+//!
+//! The library itself uses only `Factor<T, 1, false>`. The vec4 forms are kept for users of `helpers`.
 
 use kernel_runtime::prelude::*;
 
