@@ -142,3 +142,24 @@ fn a_kernel_can_use_the_librarys_loaders_and_reductions() -> Result<(), Error> {
     assert_close(&y.to_vec()?[0], &expected, 1e-5);
     Ok(())
 }
+
+/// Copies the second matrix of a batch, one vec4 for each workgroup.
+#[kernel(workgroup_size = 1)]
+fn copy_second(layout: FactorLayout, a: &[[f32; 4]], y: &mut [[f32; 4]]) {
+    let a = Factor::<f32, 4, false>::new(a, layout, 1);
+    y[group_id().y * group_count().x + group_id().x] = a.run(group_id().y, 4 * group_id().x);
+}
+
+#[test]
+fn a_k_major_operand_is_loaded_in_vec4s() -> Result<(), Error> {
+    let Some(device) = device() else { return Ok(()) };
+    let values = Vec::from_iter((0..48u8).map(f32::from));
+    let a = Tensor::from_slice(&device, &values, &[2, 3, 8])?;
+    let (layout, mut y) = (FactorLayout::of(&a)?.along_lines().unwrap(), device.zeros(6)?);
+    copy_second::launch(&device, Grid::groups([2, 3]), layout, a.storage().cast()?, &mut y)?;
+    assert_eq!(y.to_vec()?.concat(), values[24..]);
+
+    assert!(FactorLayout::of(&a.narrow(2, 0, 7)?)?.along_lines().is_none());
+    assert!(FactorLayout::of(&a.transpose(1, 2)?)?.along_lines().is_none());
+    Ok(())
+}

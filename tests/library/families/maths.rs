@@ -1,6 +1,6 @@
 //! What no fixture of floats shows: integers, special values, updates in place, and empty tensors.
 
-use kernel_tests::device;
+use kernel_tests::{assert_close, device};
 use kernels::*;
 
 use super::vector;
@@ -130,6 +130,12 @@ fn an_update_in_place_changes_only_its_tensor() -> Outcome {
     x.clamp_(-0.5, 110.0)?;
     assert_eq!(x.to_vec()?, [0.0, 100.0, 2.0, 9.0, 110.0, -0.5]);
     assert_eq!(before.to_vec()?, [0.0, 1.0, 2.0, 3.0, 4.0, 5.0]);
+
+    let mut y = vector(&device, &[2.0f32, 6.0, 8.0]);
+    y.div_(vector(&device, &[4.0, 2.0, 4.0]))?;
+    assert_close(&y.to_vec()?, &[0.5, 3.0, 2.0], 1e-6);
+    y.pow_(3.0)?;
+    assert_close(&y.to_vec()?, &[0.125, 27.0, 8.0], 1e-5);
     Ok(())
 }
 

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use kernel_tests::{assert_close, device};
+use kernel_tests::{assert_close, block_on, device};
 use kernels::*;
 
 use super::{sizes, vector};
@@ -76,11 +76,10 @@ fn compaction_keeps_the_order_and_the_rest() -> Outcome {
             (count.to_vec()?, y.to_vec()?),
             (vec![kept.len() as u32], [kept.clone(), vec![7; len - kept.len()]].concat())
         );
+        let (x, mask) = (vector(&device, &values), vector(&device, &keep));
+        assert_eq!(block_on(masked_select_async(&x, &mask))?.to_vec()?, kept);
         #[cfg(not(target_arch = "wasm32"))]
-        assert_eq!(
-            masked_select(&vector(&device, &values), &vector(&device, &keep))?.to_vec()?,
-            kept
-        );
+        assert_eq!(masked_select(&x, &mask)?.to_vec()?, kept);
     }
     Ok(())
 }

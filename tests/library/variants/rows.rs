@@ -130,6 +130,21 @@ fn check_cross_entropy<T: Real>(device: &Device, len: usize) -> Outcome {
     Ok(())
 }
 
+#[test]
+fn cross_entropy_ignores_the_chosen_index() -> Outcome {
+    let Some(device) = device() else { return Ok(()) };
+    let logits = Tensor::<f32>::zeros(&device, &[3, 4])?;
+    let targets = Tensor::from_slice(&device, &[1u32, 2, 1], &[3])?;
+    let (options, loss) = (CrossEntropy::new().ignore_index(1), 4f64.ln());
+    let each = cross_entropy(&logits, &targets, options.reduction(Reduction::None))?;
+    check(&each, &[0.0, loss, 0.0], 1e-5);
+    check(&cross_entropy(&logits, &targets, options)?, &[loss], 1e-5);
+    let grad = Tensor::full(&device, &[], 1.0)?;
+    let expected = [[0.0; 4], [0.25, 0.25, -0.75, 0.25], [0.0; 4]].concat();
+    check(&cross_entropy_backward(&grad, &logits, &targets, options)?, &expected, 1e-5);
+    Ok(())
+}
+
 /// With a bias, a layer norm.
 fn norm_f64(x: &[f64], weight: &[f64], bias: Option<&[f64]>) -> Vec<f64> {
     by_rows(x, weight.len(), |row| {

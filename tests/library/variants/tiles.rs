@@ -39,6 +39,7 @@ fn two_matmuls<S: Schedule, const R: usize, const C: usize>(
 macro_rules! check_schedule {
     ($device:expr, $schedule:ty, $r:tt, $c:tt, $tolerance:expr) => {{
         let (device, rows): (&Device, _) = ($device, Tile::<$schedule, $r, $c>::ROWS);
+        assert_eq!(Tile::<$schedule, $r, $c>::COLUMNS, 64);
         let kernel: &Kernel = two_matmuls::Bindings::<$schedule, $r, $c>::KERNEL;
         if device.supports(kernel) {
             check_with(device, $tolerance, |a, b, c, y| {
