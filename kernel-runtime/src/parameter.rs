@@ -17,7 +17,7 @@ use crate::{AtomicF32, Storable, View, ViewMut};
 )]
 pub trait Parameter: Sized {
     #[doc(hidden)]
-    type HostTwin<'a>: Argument<Self>;
+    type ParameterHostType<'a>: Argument<Self>;
 
     #[doc(hidden)]
     type ParameterKind: Kind;
@@ -50,7 +50,7 @@ pub trait Parameter: Sized {
 /// }
 /// # fn main() {}
 /// ```
-pub type Host<'a, P> = <P as Parameter>::HostTwin<'a>;
+pub type Host<'a, P> = <P as Parameter>::ParameterHostType<'a>;
 
 /// A host type that is passed for `P`. As a bound, it also lets rustc infer `P` from the argument.
 #[diagnostic::on_unimplemented(message = "a launch cannot pass `{Self}` for a parameter of `{P}`")]
@@ -80,9 +80,9 @@ impl Kind for Borrowing {
 }
 
 /// A struct for which `#[device]` has generated a separate host type.
-pub trait Twinned: Sized {
+pub trait HasHostType: Sized {
     /// The same fields, with views in the place of slices.
-    type Twin<'a>: Argument<Self>;
+    type HostType<'a>: Argument<Self>;
 }
 
 /// Picks the host type of a struct `P` that is of this kind.
@@ -95,8 +95,8 @@ impl<P: Argument<P>> Choose<P> for Plain {
     type Chosen<'a> = P;
 }
 
-impl<P: Twinned> Choose<P> for Borrowing {
-    type Chosen<'a> = P::Twin<'a>;
+impl<P: HasHostType> Choose<P> for Borrowing {
+    type Chosen<'a> = P::HostType<'a>;
 }
 
 /// `Returned<fn(&'static ()) -> T>` is `T` with `'static` for each elided lifetime. A macro cannot
@@ -116,7 +116,7 @@ impl<A, R> Returns for fn(A) -> R {
 macro_rules! slices {
     ($([$($generics:tt)*] $slice:ty => $view:ident<$element:ty>, $pass:ident;)*) => {$(
         impl<$($generics)*> Parameter for $slice {
-            type HostTwin<'a> = $view<'a, $element>;
+            type ParameterHostType<'a> = $view<'a, $element>;
             type ParameterKind = Borrowing;
             const DEVICE_ID: u64 = combine_ids(&[id_of(stringify!($slice)), <$element>::DEVICE_ID]);
 
@@ -146,7 +146,7 @@ slices! {
 }
 
 impl<P: Parameter, const N: usize> Parameter for [P; N] {
-    type HostTwin<'a> = [P::HostTwin<'a>; N];
+    type ParameterHostType<'a> = [P::ParameterHostType<'a>; N];
     type ParameterKind = P::ParameterKind;
     const DEVICE_ID: u64 = combine_ids(&[id_of("array"), P::DEVICE_ID, N as u64]);
 
@@ -162,7 +162,7 @@ impl<P, H: Argument<P>, const N: usize> Argument<[P; N]> for [H; N] {
 }
 
 impl<P: Parameter> Parameter for Option<P> {
-    type HostTwin<'a> = Option<P::HostTwin<'a>>;
+    type ParameterHostType<'a> = Option<P::ParameterHostType<'a>>;
     type ParameterKind = P::ParameterKind;
     const DEVICE_ID: u64 = combine_ids(&[id_of("Option"), P::DEVICE_ID]);
 
@@ -193,7 +193,7 @@ macro_rules! tuples {
     };
     (@one $($field:ident $host:ident),*) => {
         impl<$($field: Parameter),*> Parameter for ($($field,)*) {
-            type HostTwin<'a> = ($($field::HostTwin<'a>,)*);
+            type ParameterHostType<'a> = ($($field::ParameterHostType<'a>,)*);
             type ParameterKind = kind_of!($($field)*);
             const DEVICE_ID: u64 = combine_ids(&[id_of("tuple"), $($field::DEVICE_ID),*]);
 

@@ -11,7 +11,7 @@ pub use kernel_macros::{DeviceData, DeviceDataWithPod, link};
 
 pub use crate::arguments::{Absent, Arguments};
 pub use crate::instances::{NotCompiled, combine_ids, id_of, select, select_cpu_code};
-pub use crate::parameter::{Argument, Borrowing, Choose, Kind, Plain, Returned, Twinned};
+pub use crate::parameter::{Argument, Borrowing, Choose, HasHostType, Kind, Plain, Returned};
 
 // Only this project's tests use these, to launch kernels that they build by hand.
 pub use crate::launch::{readable, writable};

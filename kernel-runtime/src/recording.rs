@@ -204,9 +204,9 @@ impl Recording {
             Place::Buffer { .. } => None,
         }));
         for span in commands.iter_mut().flat_map(Command::spans_mut) {
-            if let Some((new, twin)) = moved(*span) {
+            if let Some((new, block)) = moved(*span) {
                 *span = new;
-                blocks.push(twin.clone());
+                blocks.push(block.clone());
             }
         }
         *self = Self::on_blocks(&self.device, commands, blocks);

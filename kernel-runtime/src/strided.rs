@@ -13,7 +13,7 @@ use crate::{
 macro_rules! atomics {
     ($($atomic:ty => $number:ty),*) => {$(
         impl<const N: usize> Parameter for Strided<'_, $atomic, N> {
-            type HostTwin<'a> = Host<'a, StridedMut<'static, $number, N>>;
+            type ParameterHostType<'a> = Host<'a, StridedMut<'static, $number, N>>;
             type ParameterKind = Borrowing;
             const DEVICE_ID: u64 =
                 combine_ids(&[id_of("atomics"), Strided::<$number, N>::DEVICE_ID]);

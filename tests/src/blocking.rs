@@ -1,4 +1,4 @@
-//! The calls that block, which a browser's build lacks. Here each waits for its `_async` twin.
+//! The calls that block, which a browser's build lacks. Here each waits for its `_async` form.
 
 #![allow(missing_docs)]
 

@@ -77,7 +77,7 @@ pub fn device(runtime: &TokenStream, options: TokenStream, item: TokenStream) ->
     host::registry::mark_functions(&mut original);
     let mut checked = original.clone();
     if let Ok(name) = device_name(&original) {
-        host::twins::add(&mut checked, bundle::stamp(&name), runtime);
+        host::hidden_members::add(&mut checked, bundle::stamp(&name), runtime);
     }
     host::source::prepare(&mut checked, runtime);
     let has_traits = search::is_in_scope_below(&original);

@@ -17,14 +17,14 @@ use crate::{bf16, f16};
     note = "a struct or an enum needs `#[device]`, and fields that are plain data"
 )]
 pub trait DeviceValue:
-    for<'a> Parameter<HostTwin<'a> = Self, ParameterKind = Plain> + Argument<Self> + 'static
+    for<'a> Parameter<ParameterHostType<'a> = Self, ParameterKind = Plain> + Argument<Self> + 'static
 {
     #[doc(hidden)]
     fn device_zero() -> Self;
 }
 
 impl<T: Parameter> Parameter for PhantomData<T> {
-    type HostTwin<'a> = Self;
+    type ParameterHostType<'a> = Self;
     type ParameterKind = Plain;
     const DEVICE_ID: u64 = combine_ids(&[id_of("PhantomData"), T::DEVICE_ID]);
 
@@ -44,7 +44,7 @@ impl<T: Parameter + 'static> DeviceValue for PhantomData<T> {
 macro_rules! scalars {
     ($($ty:ty: $count:literal, |$value:ident, $words:ident| $write:expr;)*) => {$(
         impl Parameter for $ty {
-            type HostTwin<'a> = Self;
+            type ParameterHostType<'a> = Self;
             type ParameterKind = Plain;
             const DEVICE_ID: u64 = id_of(stringify!($ty));
 

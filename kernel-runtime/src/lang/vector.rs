@@ -293,7 +293,7 @@ macro_rules! vector {
         }
 
         impl<T: AnyLane + DeviceValue> Parameter for $vector<T> {
-            type HostTwin<'a> = Self;
+            type ParameterHostType<'a> = Self;
             type ParameterKind = Plain;
             const DEVICE_ID: u64 = combine_ids(&[id_of(stringify!($vector)), T::DEVICE_ID]);
 

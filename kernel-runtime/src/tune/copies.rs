@@ -26,28 +26,28 @@ pub(super) fn isolate(
     candidates: &mut [(usize, Recording)],
 ) -> Result<Recording, Error> {
     let uses = Vec::from_iter(candidates.iter().flat_map(|(_, recording)| recording.inputs()));
-    let mut twins = Vec::new();
+    let mut copies = Vec::new();
     for part in merge(uses.iter().map(|(span, _)| *span)) {
         let start = part.bytes.start - part.bytes.start % part.step;
-        let twin = Arc::new(Block::from_pool(device, part.bytes.end - start)?.0);
+        let copy = Arc::new(Block::from_pool(device, part.bytes.end - start)?.0);
         let from = part.span();
-        let to = twin.span().part(from.offset - start, from.bytes);
+        let to = copy.span().part(from.offset - start, from.bytes);
         device.run_now(&Command::Copy { from, to })?;
-        twins.push((part, start, twin));
+        copies.push((part, start, copy));
     }
     let moved = |span: Span| {
-        let (_, start, twin) = twins.iter().find(|(part, ..)| part.holds(span))?;
-        Some((Span { allocation: twin.allocation, offset: span.offset - start, ..span }, twin))
+        let (_, start, copy) = copies.iter().find(|(part, ..)| part.holds(span))?;
+        Some((Span { allocation: copy.allocation, offset: span.offset - start, ..span }, copy))
     };
 
     let written = uses.iter().filter(|(_, is_written)| *is_written).map(|(span, _)| *span);
     let (mut restore, mut blocks) = (Vec::new(), Vec::new());
-    for (span, twin) in merge(written).iter().filter_map(|part| moved(part.span())) {
+    for (span, copy) in merge(written).iter().filter_map(|part| moved(part.span())) {
         let (original, _) = Block::from_pool(device, span.bytes)?;
         let kept = original.span().part(0, span.bytes);
         device.run_now(&Command::Copy { from: span, to: kept })?;
         restore.push(Command::Copy { from: kept, to: span });
-        blocks.extend([Arc::new(original), twin.clone()]);
+        blocks.extend([Arc::new(original), copy.clone()]);
     }
     candidates.iter_mut().for_each(|(_, recording)| recording.redirect(moved));
     Ok(Recording::on_blocks(device, restore, blocks))

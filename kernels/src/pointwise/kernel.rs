@@ -33,7 +33,7 @@ pub(crate) fn pointwise<F: Function<N>, const N: usize, const W: usize>(
 
 /// A function that the kernel has an instance for.
 pub(crate) trait Pointwise<const N: usize>:
-    Function<N> + DeviceValue + for<'a> Parameter<HostTwin<'a> = Self> + 'static
+    Function<N> + DeviceValue + for<'a> Parameter<ParameterHostType<'a> = Self> + 'static
 {
     /// The same function, if the CPU device has a faster kernel for it.
     fn arithmetic(self) -> Option<Arithmetic> {

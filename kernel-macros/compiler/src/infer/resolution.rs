@@ -62,12 +62,12 @@ pub enum Provider {
     Device(TraitMember),
 }
 
-/// What names the hidden twin of a device trait's member.
+/// What names the hidden member that stands for a device trait's member.
 #[derive(Clone, Copy, PartialEq)]
 pub struct TraitMember {
     /// That of the trait's unit.
     pub stamp: u64,
-    /// A constant of type `Self`, which may be unsized, has a witness for its twin.
+    /// A constant of type `Self`, which may be unsized, has a witness for its hidden member.
     pub is_witness: bool,
 }
 
@@ -125,8 +125,8 @@ impl Types<'_> {
         let (owner, layers) = match (inference.owners.get(&reference.node), reference.receiver) {
             (Some(owner), _) => (owner.clone(), 0),
             (_, Some(receiver)) => inference.types[receiver.0].peeled(),
-            _ if let Some(Provider::Device(twin)) = of_trait => {
-                return Ok(Some(Resolution::Qualified(twin)));
+            _ if let Some(Provider::Device(member)) = of_trait => {
+                return Ok(Some(Resolution::Qualified(member)));
             }
             _ => return Ok(function.is_marked.then_some(Resolution::Marked)),
         };

@@ -99,7 +99,7 @@ fn parameter(
         quote! {
             #[automatically_derived]
             impl #parameters #runtime::Parameter for #name #arguments #bounds {
-                type HostTwin<'__host> = Self;
+                type ParameterHostType<'__host> = Self;
                 type ParameterKind = #private::Plain;
                 const DEVICE_ID: u64 = #id;
 

@@ -1,4 +1,4 @@
-//! A struct that may hold buffers, and its twin on the host.
+//! A struct that may hold buffers, and its host type.
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
@@ -10,7 +10,7 @@ use super::host_type::{
     HostTypes, arguments, mentions, mentions_type_parameter, without_lifetimes,
 };
 
-/// Frees a struct's types of its lifetimes and of `Self`, which its twin does not share.
+/// Frees a struct's types of its lifetimes and of `Self`, which its host type does not share.
 struct Detach<'a>(&'a syn::DeriveInput);
 
 impl VisitMut for Detach<'_> {
@@ -27,10 +27,10 @@ impl VisitMut for Detach<'_> {
     }
 }
 
-/// The twin, and the struct's `Parameter`, whose id is `id`.
+/// The generated host type, and the struct's `Parameter`, whose id is `id`.
 ///
-/// A struct with a lifetime always stands for its twin. One with only type parameters does where one
-/// of its arguments holds buffers.
+/// A struct with a lifetime is always passed as that type. One with only type parameters is passed
+/// as it if one of its arguments holds buffers, and otherwise as itself.
 pub fn parameter(
     input: &syn::DeriveInput,
     fields: &syn::Fields,
@@ -67,11 +67,11 @@ pub fn parameter(
     }
     let bounds = bounds.clone();
 
-    let twin = format_ident!("__Host{}", name.unraw(), span = Span::call_site());
+    let host_type = format_ident!("__Host{}", name.unraw(), span = Span::call_site());
     let (mut with_host, mut with_own) = (generics.clone(), generics.clone());
     with_host.params.insert(0, parse_quote!('__host));
     input.generics.lifetimes().for_each(|_| with_own.params.insert(0, own_lifetime.clone()));
-    let (twin_generics, twin_arguments) = (with_host.split_for_impl().0, arguments(&with_host));
+    let (host_generics, host_arguments) = (with_host.split_for_impl().0, arguments(&with_host));
     let (own, own_arguments) = (generics.split_for_impl().0, arguments(&with_own));
 
     let members = Vec::from_iter(fields.members());
@@ -90,34 +90,34 @@ pub fn parameter(
     let is_copy = quote!(#(#bounds,)* #(for<'__any> #host_types: ::core::marker::Copy,)*);
     let shown = format!("Host<{}>", name.unraw());
     quote! {
-        pub struct #twin #twin_generics #definition
+        pub struct #host_type #host_generics #definition
 
-        impl #twin_generics ::core::marker::Copy for #twin #twin_arguments where #is_copy {}
+        impl #host_generics ::core::marker::Copy for #host_type #host_arguments where #is_copy {}
 
-        impl #twin_generics ::core::clone::Clone for #twin #twin_arguments where #is_copy {
+        impl #host_generics ::core::clone::Clone for #host_type #host_arguments where #is_copy {
             fn clone(&self) -> Self { *self }
         }
 
-        impl #twin_generics ::core::fmt::Debug for #twin #twin_arguments where #(#bounds),* {
+        impl #host_generics ::core::fmt::Debug for #host_type #host_arguments where #(#bounds),* {
             fn fmt(&self, __to: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
                 __to.write_str(#shown)
             }
         }
 
-        impl #twin_generics #private::Argument<#name #own_arguments> for #twin #twin_arguments
+        impl #host_generics #private::Argument<#name #own_arguments> for #host_type #host_arguments
         where #(#bounds),* {
             fn pass_to_kernel<'__pass>(&'__pass mut self, __to: &mut #private::Arguments<'__pass>) {
                 #(#private::Argument::<#types>::pass_to_kernel(&mut self.#members, __to);)*
             }
         }
 
-        impl #own #private::Twinned for #name #own_arguments where #(#bounds),* {
-            type Twin<'__host> = #twin #twin_arguments;
+        impl #own #private::HasHostType for #name #own_arguments where #(#bounds),* {
+            type HostType<'__host> = #host_type #host_arguments;
         }
 
         impl #own #runtime::Parameter for #name #own_arguments
         where #(#bounds,)* #kind: #private::Choose<Self> {
-            type HostTwin<'__host> = <#kind as #private::Choose<Self>>::Chosen<'__host>;
+            type ParameterHostType<'__host> = <#kind as #private::Choose<Self>>::Chosen<'__host>;
             type ParameterKind = #kind;
             const DEVICE_ID: u64 = #id;
 

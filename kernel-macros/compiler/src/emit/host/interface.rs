@@ -41,19 +41,19 @@ impl Interface {
             parameter.bounds.push(parse_quote!('static));
         }
         let nameable = |ty: &syn::Type| host_type::nameable(ty, &signature.generics, runtime);
-        let (mut hosts, mut twin_count) = (HostTypes::new(runtime, "'a"), 0);
+        let (mut hosts, mut host_count) = (HostTypes::new(runtime, "'a"), 0);
         let mut named = |hosts: &mut HostTypes, ty: &syn::Type| {
             if is_plain(ty, &signature.generics) {
                 hosts.assume(ty, "DeviceValue");
                 return quote!(#ty);
             }
-            // A twin's lifetime may be invariant. With one of its own, a twin that is kept does not
-            // keep the other arguments borrowed.
+            // A host type's lifetime may be invariant. With one of its own, an argument that is kept
+            // does not keep the other arguments borrowed.
             let mut lifetime: syn::Lifetime = parse_quote!('a);
             if form == Form::InOrder {
-                lifetime = syn::Lifetime::new(&format!("'host{twin_count}"), Span::call_site());
-                generics.params.insert(twin_count, parse_quote!(#lifetime));
-                twin_count += 1;
+                lifetime = syn::Lifetime::new(&format!("'host{host_count}"), Span::call_site());
+                generics.params.insert(host_count, parse_quote!(#lifetime));
+                host_count += 1;
             }
             let ty = nameable(ty);
             // If the type is no parameter, the compiler says why, and rustc need not say it again.

@@ -6,8 +6,9 @@
 //! The *probe* is a trait that gives every type each name by value. So at a step before ours, a
 //! call must reach the probe. At our step, only an inherent method gets past it. A standard trait's
 //! method is called by its path: that trait is in scope, so the user's own code has already shown
-//! that no other trait rivals it there. A device trait's is called by its [twin](super::twins).
-//! An [inherent] member would still win over either, so there must be none.
+//! that no other trait rivals it there. A device trait's is called by its
+//! [hidden member](super::hidden_members). An [inherent] member would still win over either, so
+//! there must be none.
 
 use std::collections::BTreeMap;
 

@@ -3,7 +3,7 @@
 //! An unmarked item can hide a marked one that a glob imports, but not that one's macro. A `use` of
 //! the name then gives the macro of one and the value of the other. So each marked item can be
 //! recognised: a type and a constant are registered under a number, a function has a lifetime
-//! parameter, and a trait has [twins](super::twins).
+//! parameter, and a trait has [hidden members](super::hidden_members).
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};

@@ -11,10 +11,10 @@ use quote::{ToTokens, quote};
 use syn::visit_mut::{self, VisitMut};
 
 use super::assumptions::{located, only_checked, scalar_type};
+use super::hidden_members::{self, HiddenName};
 use super::probe::Probe;
 use super::registry;
 use super::source::{PlainRust, remove_marks};
-use super::twins::{self, Twin};
 use crate::infer::{Identity, Provider, Resolution, Resolutions};
 use crate::link::bundle::Dependencies;
 use crate::link::chain;
@@ -92,10 +92,11 @@ impl<'a> Replica<'a> {
         if is_needed || bounds.is_some() {
             self.leave_out_host_members(item);
             self.push(match item {
-                syn::Item::Impl(block) => {
-                    twins::beside_impl(block, bounds.map_or(Twin::Copy, Twin::OfImpl))
-                }
-                syn::Item::Trait(declared) => twins::beside_trait(declared),
+                syn::Item::Impl(block) => hidden_members::beside_impl(
+                    block,
+                    bounds.map_or(HiddenName::Copy, HiddenName::OfImpl),
+                ),
+                syn::Item::Trait(declared) => hidden_members::beside_trait(declared),
                 // A derive may need the original's other `impl`s, or attributes that did not travel.
                 syn::Item::Struct(_) | syn::Item::Enum(_) => {
                     Underived.visit_item_mut(item);
@@ -210,13 +211,13 @@ impl<'a> Replica<'a> {
             }
             Resolution::Binding | Resolution::Literal(_) => return None,
         };
-        let Some(twin) = twin(provider, bounds) else { return around };
+        let Some(hidden) = hidden_name(provider, bounds) else { return around };
         if !matches!(provider, Provider::Device(member) if member.is_witness) {
-            twin.rename(&mut path.path.segments.last_mut()?.ident);
+            hidden.rename(&mut path.path.segments.last_mut()?.ident);
             return around;
         }
         let mut witness = path.clone();
-        twin.rename(&mut witness.path.segments.last_mut()?.ident);
+        hidden.rename(&mut witness.path.segments.last_mut()?.ident);
         Some(match self.is_constant {
             true => quote!(({ let _ = #witness; #path })),
             false => quote!((#witness.value())),
@@ -236,8 +237,8 @@ impl<'a> Replica<'a> {
         visit_mut::visit_expr_method_call_mut(self, call);
         let Resolution::Member(member) = found? else { return None };
         let mut callee = call.method.clone();
-        if let Some(twin) = twin(member.provider, member.bounds) {
-            twin.rename(&mut callee);
+        if let Some(hidden) = hidden_name(member.provider, member.bounds) {
+            hidden.rename(&mut callee);
         }
         if self.is_constant {
             Probe::constant_call(call, member.call?);
@@ -256,10 +257,10 @@ impl VisitMut for Underived {
     }
 }
 
-fn twin(provider: Provider, bounds: Option<u64>) -> Option<Twin> {
+fn hidden_name(provider: Provider, bounds: Option<u64>) -> Option<HiddenName> {
     match provider {
-        Provider::Device(member) => Some(Twin::OfTrait(member.stamp)),
-        _ => bounds.map(Twin::OfImpl),
+        Provider::Device(member) => Some(HiddenName::OfTrait(member.stamp)),
+        _ => bounds.map(HiddenName::OfImpl),
     }
 }
 

@@ -1,7 +1,7 @@
 //! Hidden members, whose names only one trait or one `impl` has.
 //!
-//! A [replica](super::replica) uses the twin in place of the member. That type-checks only if the
-//! trait is in scope or is a bound, and only if the bounds of an `impl` hold.
+//! A [replica](super::replica) uses the hidden member in place of the real one. That type-checks
+//! only if the trait is in scope or is a bound, and only if the bounds of an `impl` hold.
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
@@ -16,7 +16,7 @@ use crate::syntax::members::has;
 
 /// What a member's name becomes. The name is all that rustc will show of a fault.
 #[derive(Clone, Copy)]
-pub enum Twin {
+pub enum HiddenName {
     /// With the stamp of the trait's unit.
     OfTrait(u64),
     /// With a hash of the inherent `impl`'s head.
@@ -25,7 +25,7 @@ pub enum Twin {
     Copy,
 }
 
-impl Twin {
+impl HiddenName {
     pub fn rename(self, name: &mut syn::Ident) {
         let (old, span) = (name.unraw(), Span::call_site().located_at(name.span()));
         *name = match self {
@@ -40,7 +40,7 @@ impl Twin {
     }
 }
 
-/// Gives each member of a device trait, or of each in a module, its twin.
+/// Gives each member of a device trait, or of each in a module, its hidden member.
 pub fn add(item: &mut syn::Item, stamp: u64, runtime: &TokenStream) {
     match item {
         syn::Item::Mod(syn::ItemMod { content: Some((_, items)), .. }) => {
@@ -52,22 +52,22 @@ pub fn add(item: &mut syn::Item, stamp: u64, runtime: &TokenStream) {
         syn::Item::Trait(declared) => {
             let (name, arguments) = (&declared.ident, arguments(&declared.generics));
             let path = quote!(<Self as #name #arguments>);
-            let twins = Vec::from_iter(
-                declared.items.iter().filter_map(|it| twin(it, &path, stamp, runtime)),
+            let added = Vec::from_iter(
+                declared.items.iter().filter_map(|it| hidden_member(it, &path, stamp, runtime)),
             );
-            declared.items.extend(twins.into_iter().map(syn::TraitItem::Verbatim));
+            declared.items.extend(added.into_iter().map(syn::TraitItem::Verbatim));
         }
         _ => {}
     }
 }
 
-fn twin(
+fn hidden_member(
     member: &syn::TraitItem,
     path: &TokenStream,
     stamp: u64,
     runtime: &TokenStream,
 ) -> Option<TokenStream> {
-    let (attributes, twin) = match member {
+    let (attributes, definition) = match member {
         syn::TraitItem::Fn(function) if function.sig.asyncness.is_none() => {
             if let syn::ReturnType::Type(_, ty) = &function.sig.output
                 && mentions(ty.to_token_stream(), "impl")
@@ -75,12 +75,12 @@ fn twin(
                 return None;
             }
             let mut signature = bare(&function.sig);
-            Twin::OfTrait(stamp).rename(&mut signature.ident);
+            HiddenName::OfTrait(stamp).rename(&mut signature.ident);
             (&function.attrs, quote!(#signature { loop {} }))
         }
         syn::TraitItem::Const(syn::TraitItemConst { attrs, ident, ty, .. }) => {
             let mut name = ident.clone();
-            Twin::OfTrait(stamp).rename(&mut name);
+            HiddenName::OfTrait(stamp).rename(&mut name);
             let witness = quote!(#runtime::__private::resolution::Witness);
             match ty.to_token_stream().to_string() == "Self" {
                 true => (attrs, quote!(const #name: #witness<Self> = #witness::NEW;)),
@@ -90,7 +90,7 @@ fn twin(
         _ => return None,
     };
     let hidden = quote!(#[doc(hidden)] #[cfg(not(any(clippy, doc)))] #[allow(warnings)]);
-    (!has("host", attributes) && !has("cfg", attributes)).then(|| quote!(#hidden #twin))
+    (!has("host", attributes) && !has("cfg", attributes)).then(|| quote!(#hidden #definition))
 }
 
 /// The signature with no names for its parameters, and with what a body needs of `Self`.
@@ -136,7 +136,7 @@ pub fn beside_trait(declared: &mut syn::ItemTrait) -> TokenStream {
             ..
         })
         | syn::TraitItem::Const(syn::TraitItemConst { ident, default: Some(_), .. }) => {
-            Twin::Copy.rename(ident);
+            HiddenName::Copy.rename(ident);
             true
         }
         _ => false,
@@ -147,25 +147,25 @@ pub fn beside_trait(declared: &mut syn::ItemTrait) -> TokenStream {
 }
 
 /// A copy of an `impl`. That of a trait becomes one of a subtrait, which has the same associated types.
-pub fn beside_impl(block: &mut syn::ItemImpl, twin: Twin) -> TokenStream {
+pub fn beside_impl(block: &mut syn::ItemImpl, name: HiddenName) -> TokenStream {
     let mut declarations = TokenStream::new();
     block.items.retain_mut(|member| {
         match member {
             syn::ImplItem::Fn(function) => {
-                twin.rename(&mut function.sig.ident);
+                name.rename(&mut function.sig.ident);
                 function.attrs.push(parse_quote!(#[doc(hidden)]));
                 let signature = bare(&function.sig);
                 declarations.extend(quote!(#signature;));
             }
             syn::ImplItem::Const(syn::ImplItemConst { attrs, ident, ty, .. }) => {
-                twin.rename(ident);
+                name.rename(ident);
                 attrs.push(parse_quote!(#[doc(hidden)]));
                 declarations.extend(quote!(const #ident: #ty;));
             }
             syn::ImplItem::Type(syn::ImplItemType { ident, generics, .. })
                 if generics.params.is_empty() =>
             {
-                twin.rename(ident);
+                name.rename(ident);
                 declarations.extend(quote!(type #ident: ?::core::marker::Sized;));
             }
             _ => return false,
