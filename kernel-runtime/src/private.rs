@@ -25,7 +25,7 @@ pub mod resolution {
 pub struct Padding<const BYTES: usize>;
 
 /// Holds for no padding at all.
-#[diagnostic::on_unimplemented(message = "a buffer's element cannot have gaps between its fields")]
+#[diagnostic::on_unimplemented(message = "a buffer element cannot have implicit padding")]
 pub trait NoPadding {}
 
 impl NoPadding for Padding<0> {}

@@ -16,8 +16,8 @@
 //! ```
 //!
 //! The function to differentiate takes one argument, which may be a float or a vector, matrix,
-//! array, tuple or struct of floats. The values that it captures are treated as constants. It may
-//! contain any device code except barriers, atomics, subgroup operations and writes to buffers.
+//! array, tuple, struct or enum of floats. The values that it captures are treated as constants. It
+//! may contain any device code except barriers, atomics, subgroup operations and writes to buffers.
 //! `docs/autodiff.md` gives the costs, and the derivatives at points that are not differentiable.
 //!
 //! # Panics

@@ -33,7 +33,7 @@ pub enum Transfer {
     Plain,
     /// Through `write_device_bytes` and `read_device_bytes`.
     ByField,
-    /// Not at all, for this reason. No bound can say that a generic struct has no gaps.
+    /// Not at all, for this reason. No bound can say that a generic struct has no padding.
     Refused(&'static str),
 }
 

@@ -151,9 +151,10 @@ impl<T: ?Sized> Witness<&mut T> {
 
 /// Holds if a generic type has the standard trait that [`bound`] names. `Way` tells `impl`s apart.
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` has this member from a trait that does not reach the device",
-    label = "device code would use the built-in one of this name",
-    note = "bound `{Self}` by the runtime's `Number` or `Float`, or rename your trait's member"
+    message = "`{Self}` gets this member from a trait that is not visible to device code",
+    label = "device code would use the built-in member of this name",
+    note = "add the runtime's `Number` or `Float` to the bounds of `{Self}`, or rename your trait's \
+            member"
 )]
 pub trait Bounded<Trait, Way> {}
 
@@ -216,9 +217,10 @@ impl NotInScope {
 
 /// Holds for a trait that is in scope.
 #[diagnostic::on_unimplemented(
-    message = "device code takes this for a member of `Number` or `Float`, which is not in scope",
-    note = "import it from the prelude; if you mean a trait of your own, that does not reach the \
-            device, so use a `#[device]` function"
+    message = "device code treats this as a member of `Number` or `Float`, but that trait is not in \
+               scope",
+    note = "import the trait from the prelude; if you mean a trait of your own, it is not visible \
+            to device code, so use a `#[device]` function instead"
 )]
 pub trait Imported {}
 
@@ -229,8 +231,8 @@ pub fn is_in_scope(_: impl Imported) {}
 
 /// Holds for one type alone.
 #[diagnostic::on_unimplemented(
-    message = "device code takes this name for `{Standard}`, but here it is `{Self}`",
-    note = "the compiler goes by the name: rename your own"
+    message = "device code treats this name as `{Standard}`, but here it is `{Self}`",
+    note = "the kernel compiler recognises this item by its name alone: rename your own item"
 )]
 pub trait Is<Standard> {}
 
@@ -254,8 +256,9 @@ pub struct Local;
 
 /// Holds for that value.
 #[diagnostic::on_unimplemented(
-    message = "device code takes this name for a local that a macro's hygiene hides from it",
-    note = "rename the local"
+    message = "device code treats this name as a local variable, but macro hygiene hides that \
+               variable here",
+    note = "rename the local variable"
 )]
 pub trait IsLocal {}
 
@@ -267,7 +270,8 @@ pub const fn is_local(_: impl IsLocal + Copy) {}
 
 /// Holds for the type of a constant in `consts`.
 #[diagnostic::on_unimplemented(
-    message = "device code takes this for a constant of `core::{Float}::consts`, but its type is `{Self}`",
+    message = "device code treats this name as a constant in `core::{Float}::consts`, but here its \
+               type is `{Self}`",
     note = "rename your own constant, or write `self::` before it"
 )]
 pub trait FloatConstant<Float> {}
@@ -294,8 +298,8 @@ literals!(u8 u16 u32 u64 usize i8 i16 i32 i64 isize f32 f64);
 
 /// Holds for one type alone.
 #[diagnostic::on_unimplemented(
-    message = "device code takes this literal for a `{Taken}`, but Rust makes it a `{Self}`",
-    note = "the host has an `impl` that the device cannot see: give the literal a suffix"
+    message = "device code gives this literal the type `{Taken}`, but Rust infers `{Self}`",
+    note = "Rust uses an `impl` that is not visible to device code: add a type suffix to the literal"
 )]
 pub trait IsLiteral<Taken> {}
 

@@ -53,8 +53,8 @@ impl Lowerer<'_, '_> {
         if is_compile_time(ty) || matches!(self.leaf_type(ty)?, Some(ir::Type::Matrix(_))) {
             return self.fail(format!(
                 "`{}` has no derivative: a differentiated function can take and return only \
-                 numbers, and vectors, matrices, arrays, tuples and structs of them; capture \
-                 anything else in the closure",
+                 numbers, and vectors, matrices, arrays, tuples, structs and enums of them; \
+                 capture anything else in the closure",
                 self.types.show(ty)
             ));
         }

@@ -22,7 +22,7 @@ pub fn element(
         (syn::Data::Struct(data), _)
             if reprs.contains(&"C".into()) && input.generics.lifetimes().next().is_none() =>
         {
-            // Only a struct without generics can make its lack of gaps a bound, as `Pod` must.
+            // Only a struct without generics can make its lack of padding a bound, as `Pod` must.
             let pod = (!is_generic && !has_pod).then(|| pod(&input.ident, &data.fields, runtime));
             let storable = storable_struct(input, &data.fields, runtime);
             quote!(#pod #storable)
