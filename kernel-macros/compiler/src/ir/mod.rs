@@ -111,6 +111,8 @@ pub struct SiteInfo {
     pub caller: Option<Site>,
     /// Whether a NaN that is made here may be one that nothing uses.
     pub is_quiet: bool,
+    /// Whether it is in another crate. For such a span, rustc shows the macro's attribute instead.
+    pub is_foreign: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -326,19 +328,22 @@ impl Module {
         Label(self.label_count - 1)
     }
 
-    /// An error at `site`. In a helper, it sits on the kernel's call and a note shows the helper.
+    /// An error at `site`. If that is inside a helper or a constant, the error points at the kernel's
+    /// use of it, and a note points at the innermost place on the way that is in this crate.
     pub fn error_at(
         &self,
         site: Site,
         message: impl Into<String>,
     ) -> crate::diagnostic::Diagnostic {
-        let chain = std::iter::successors(Some(site), |site| self.sites[site.0].caller);
-        let outermost = chain.last().unwrap_or(site);
-        let error = crate::diagnostic::Diagnostic::new(self.sites[outermost.0].span, message);
-        if outermost == site {
-            error
-        } else {
-            error.note(self.sites[site.0].span, "it is here, inside the helper")
+        let chain = std::iter::successors(Some(site), |site| self.sites[site.0].caller)
+            .map(|site| self.sites[site.0]);
+        let outermost = chain.clone().last().unwrap_or(self.sites[site.0]).span;
+        let error = crate::diagnostic::Diagnostic::new(outermost, message);
+        match chain.clone().find(|site| !site.is_foreign) {
+            Some(inner) if inner.caller.is_some() && inner.span.place() != outermost.place() => {
+                error.note(inner.span, "the error comes from here")
+            }
+            _ => error,
         }
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! bundle = [ name place unit.. ]    the named item is in the last unit; `[]` if it had errors
-//! unit   = { id dialect has_traits [ (id name).. ] item }
+//! unit   = { id home dialect has_traits [ (id name).. ] item }
 //! ```
 
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -26,6 +26,8 @@ pub struct Export {
 pub struct PackedUnit {
     /// A hash of the unit, its stamp, and all that it uses.
     pub id: u64,
+    /// The [`current_crate`] where it was defined.
+    pub home: u64,
     pub dialect: Dialect,
     /// If not, a search for traits need not parse it.
     pub has_traits: bool,
@@ -56,6 +58,11 @@ pub fn stamp(name: &Ident) -> u64 {
     hash((place(name), package, std::path::Path::new(&name.span().file()).file_name()))
 }
 
+/// A hash that tells the crate being compiled from its dependencies.
+pub fn current_crate() -> u64 {
+    hash(["CARGO_PKG_NAME", "CARGO_PKG_VERSION", "CARGO_CRATE_NAME"].map(std::env::var_os))
+}
+
 /// The number by which code anywhere can name the type `name` of the unit with this stamp.
 pub fn registered_id(stamp: u64, name: &str) -> u64 {
     hash((stamp, name))
@@ -78,12 +85,20 @@ impl PackedUnit {
             device_members(item).iter().any(|item| matches!(item, syn::Item::Trait(_)));
         let item = item.to_token_stream();
         let used: Vec<_> = imports.iter().map(|import| (import.unit, import.name())).collect();
-        Self { id: hash((item.to_string(), used)), dialect, has_traits, imports, item }
+        Self {
+            id: hash((item.to_string(), used)),
+            home: current_crate(),
+            dialect,
+            has_traits,
+            imports,
+            item,
+        }
     }
 
     fn parse(unit: &TokenTree) -> Option<Self> {
         let mut tokens = contents(unit)?;
         let id = number(&tokens.next()?)?;
+        let home = number(&tokens.next()?)?;
         let is_user = tokens.next()?.to_string() == "user";
         let has_traits = tokens.next()?.to_string() == "true";
         let import = |import: TokenTree| {
@@ -92,20 +107,27 @@ impl PackedUnit {
         };
         let imports = contents(&tokens.next()?)?.map(import).collect::<Option<_>>()?;
         let dialect = if is_user { Dialect::User } else { Dialect::Builtin };
-        Some(Self { id, dialect, has_traits, imports, item: contents(&tokens.next()?)?.collect() })
+        Some(Self {
+            id,
+            home,
+            dialect,
+            has_traits,
+            imports,
+            item: contents(&tokens.next()?)?.collect(),
+        })
     }
 }
 
 impl ToTokens for PackedUnit {
     fn to_tokens(&self, tokens: &mut TokenStream) {
-        let (id, has_traits, item) =
-            (Literal::u64_unsuffixed(self.id), self.has_traits, &self.item);
+        let [id, home] = [self.id, self.home].map(Literal::u64_unsuffixed);
+        let (has_traits, item) = (self.has_traits, &self.item);
         let dialect = if self.dialect == Dialect::User { quote!(user) } else { quote!(builtin) };
         let imports = self.imports.iter().map(|Export { unit, name }| {
             let unit = Literal::u64_unsuffixed(*unit);
             quote!((#unit #name))
         });
-        tokens.extend(quote!({ #id #dialect #has_traits [#(#imports)*] { #item } }));
+        tokens.extend(quote!({ #id #home #dialect #has_traits [#(#imports)*] { #item } }));
     }
 }
 

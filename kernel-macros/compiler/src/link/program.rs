@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use super::bundle::{Dependencies, Export, PackedUnit};
+use super::bundle::{Dependencies, Export, PackedUnit, current_crate};
 use crate::diagnostic::{Diagnostic, Result, Span, fail};
 use crate::stdlib::{self, Member};
 use crate::syntax::ast::{Item, ItemRef, Unit};
@@ -17,6 +17,8 @@ pub struct ItemId {
 pub struct Program {
     /// The unit being expanded is the first.
     units: Vec<(Source, OnceCell<Unit>)>,
+    /// The crate being compiled.
+    home: u64,
 }
 
 enum Source {
@@ -50,6 +52,7 @@ impl Program {
                 .into_iter()
                 .chain(others.map(|source| (source, OnceCell::new())))
                 .collect(),
+            home: current_crate(),
         }
     }
 
@@ -101,6 +104,11 @@ impl Program {
             Source::Linked(unit) => unit.dialect == Dialect::Builtin,
             Source::Std(_) => true,
         }
+    }
+
+    /// Whether `id` was linked from another crate.
+    pub fn is_foreign(&self, id: ItemId) -> bool {
+        matches!(&self.units[id.unit].0, Source::Linked(unit) if unit.home != self.home)
     }
 
     pub fn is_std(&self, id: ItemId) -> bool {

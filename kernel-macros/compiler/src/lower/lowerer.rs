@@ -113,6 +113,7 @@ impl<'t, 'p> Lowerer<'t, 'p> {
             span: types.program.item(root.item).span,
             caller: None,
             is_quiet: false,
+            is_foreign: false,
         });
         Ok(Self {
             types,
@@ -168,7 +169,13 @@ impl<'t, 'p> Lowerer<'t, 'p> {
         match self.frame.caller {
             Some(caller) if self.frame.is_builtin => caller,
             caller => {
-                self.builder.module.sites.push(SiteInfo { span, caller, is_quiet: false });
+                let is_foreign = self.types.program.is_foreign(self.frame.item);
+                self.builder.module.sites.push(SiteInfo {
+                    span,
+                    caller,
+                    is_quiet: false,
+                    is_foreign,
+                });
                 Site(self.builder.module.sites.len() - 1)
             }
         }
