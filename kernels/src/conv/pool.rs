@@ -118,7 +118,8 @@ impl<'a, T: Real> Pooling<'a, T> {
             )
         })?;
         call.require((0..2).all(|axis| 2 * window.padding[axis] as i128 <= window.reach(axis)), || {
-            format!("the padding is {padding:?}, but must be at most half the window, which is {shown:?}")
+            let span = Vec::from_iter((2 - axes..2).map(|axis| window.reach(axis)));
+            format!("the padding is {padding:?}, but must be at most half the window, which spans {span:?}")
         })?;
         call.require(height > 0 && width > 0, || "the input has no pixels".into())?;
         let window = window.slide(call, form, [height, width], options.ceil_mode)?;

@@ -55,6 +55,7 @@ fn each_names_its_cause() -> Outcome {
         &["padding of 3"],
     );
     assert_refused(max_pool2d(image, Pool::new(2).padding(2)), &["half the window"]);
+    assert_refused(max_pool2d(image, Pool::new(2).dilation(2).padding(2)), &["spans [3, 3]"]);
     assert_refused(avg_pool2d(image, Pool::new(200)), &["16384"]);
     assert_refused(interpolate(image, [0, 2], Interpolation::Nearest), &["[0, 2]"]);
     assert_refused(group_norm(image, 3, two, two, 1e-5), &["3 groups do not divide 2"]);
