@@ -101,6 +101,28 @@ fn methods_have_their_analytic_derivatives_where_their_code_has_special_cases() 
 }
 
 #[test]
+fn the_first_power_of_a_complex_zero_has_a_slope_of_one() -> Result<(), Error> {
+    let found = run!(device_or_skip!(), [0.0f32], |zero: f32| -> [f32; 6] {
+        [
+            slope(|x| Complex::new(x, zero).powf(1.0).re, zero),
+            slope(|x| Complex::new(zero, x).powf(zero + 1.0).im, zero),
+            slope(|x| Complex::new(x, zero).powf(1.0).im, zero),
+            slope(|x| Complex::new(zero, x).powf(1.0).re, zero),
+            slope(|x| Complex::new(zero, zero).powf(x).re, zero + 1.0),
+            slope(|x| Complex::new(x, zero).powf(2.0).re, zero),
+        ]
+    });
+    assert_eq!(found, [[1.0, 1.0, 0.0, 0.0, 0.0, 0.0]]);
+
+    let bits = |z: Complex<f32>| [z.re.to_bits(), z.im.to_bits()];
+    for (re, im) in [(0.0, 0.0), (0.0, -0.0), (-0.0, 0.0), (-0.0, -0.0)] {
+        let z = Complex::<f32>::new(re, im);
+        assert_eq!(bits(z.powf(1.0)), bits(Complex::from_polar(0.0, z.arg())));
+    }
+    Ok(())
+}
+
+#[test]
 fn the_bare_functions_have_derivatives() -> Result<(), Error> {
     let found = run!(device_or_skip!(), [0.5f32], |x: f32| -> [f32; 4] {
         [

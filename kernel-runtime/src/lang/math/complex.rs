@@ -7,6 +7,7 @@ mod plane {
     use std::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Sub, SubAssign};
 
     use crate::Float;
+    use crate::lang::autodiff::stop_gradient;
 
     /// A complex number. `*` and `/` also take a real number on their right, and `*` an `f32` or an
     /// `f64` on its left.
@@ -95,7 +96,15 @@ mod plane {
         /// The principal value of a real power.
         #[must_use]
         pub fn powf(self, exponent: T) -> Self {
-            Self::from_polar(self.norm().powf(exponent), self.arg() * exponent)
+            let norm = self.norm();
+            let power = Self::from_polar(norm.powf(exponent), self.arg() * exponent);
+            if norm == T::ZERO && exponent == T::ONE {
+                // The polar form has no derivative at zero. This has that of `self`, and subtracting
+                // a positive zero keeps the signs of the zeros in `power`.
+                stop_gradient(power) - (stop_gradient(self) - self)
+            } else {
+                power
+            }
         }
     }
 
