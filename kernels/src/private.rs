@@ -1,4 +1,5 @@
-//! What the macros' expansions call. It is no part of the public API, and may change in any release.
+//! What the macros' expansions and the JavaScript package call. It is no part of the public API, and
+//! may change in any release.
 
 pub use crate::call::{Call, pooled, write};
 pub use crate::elementwise::gradient::{check_gradient, sum_to};
@@ -9,3 +10,4 @@ pub use crate::matmul::loops::epilogue::MainLoop;
 pub use crate::matmul::loops::matmul_with;
 #[cfg(prebuilt)]
 pub use crate::prebuilt::CODE;
+pub use crate::quantized::stored::load as load_stored_quantized;

@@ -3,7 +3,6 @@
 //! The data passes through the host in pieces, so a tensor is never there whole. It is little-endian,
 //! like every host that wgpu runs on.
 
-mod quantized;
 mod read;
 mod write;
 
@@ -18,6 +17,11 @@ pub use write::{Savable, save_safetensors};
 
 /// The bytes of a piece.
 const PIECE: usize = 1 << 22;
+
+/// The metadata entry that describes the quantised weight `name`.
+fn quantized_key(name: &str) -> String {
+    format!("kernels.quantized.{name}")
+}
 
 /// Why a file of tensors could not be read or written.
 #[derive(Debug, thiserror::Error)]

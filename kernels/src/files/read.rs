@@ -8,8 +8,9 @@ use std::sync::{Mutex, PoisonError};
 use safetensors::Dtype;
 use safetensors::tensor::{Metadata, TensorInfo};
 
-use super::{FileError, PIECE, quantized};
+use super::{FileError, PIECE, quantized_key};
 use crate::dtype::DType;
+use crate::quantized::stored;
 use crate::{Device, Quantized, Scalar, Tensor, bf16, f16};
 
 /// The format's own limit.
@@ -163,20 +164,12 @@ impl SafeTensors {
     pub fn load_quantized(&self, device: &Device, name: &str) -> Result<Quantized, FileError> {
         let (info, entry) = (self.info(name)?, self.description(name));
         let entry = entry.ok_or_else(|| self.refuse(name, "is not quantised: use `load`"))?;
-        let (quantization, shape) =
-            quantized::parse(entry).map_err(|why| self.refuse(name, why))?;
-        if info.dtype != Dtype::U32
-            || Quantized::words_shape(quantization, shape).is_none_or(|words| info.shape != words)
-        {
-            return Err(self.refuse(
-                name,
-                format!(
-                    "is {} {:?}, which does not fit its description {entry:?}",
-                    info.dtype, info.shape
-                ),
-            ));
+        if info.dtype != Dtype::U32 {
+            let why = format!("is {}, which does not fit its description {entry:?}", info.dtype);
+            return Err(self.refuse(name, why));
         }
-        Ok(Quantized::from_words(quantization, shape, self.stream(device, name, |_| Ok(()))?))
+        stored::load(entry, self.stream(device, name, |_| Ok(()))?)
+            .map_err(|why| self.refuse(name, why))
     }
 
     /// Copies the bytes of the tensor `name` to the host, for work that a device does not do.
@@ -235,7 +228,7 @@ impl SafeTensors {
     }
 
     fn description(&self, name: &str) -> Option<&String> {
-        self.header.metadata().as_ref()?.get(&quantized::key(name))
+        self.header.metadata().as_ref()?.get(&quantized_key(name))
     }
 
     fn refuse(&self, name: &str, why: impl std::fmt::Display) -> FileError {

@@ -8,8 +8,9 @@ use std::path::Path;
 
 use safetensors::tensor::{Metadata, TensorInfo};
 
-use super::{FileError, PIECE, quantized};
+use super::{FileError, PIECE, quantized_key};
 use crate::dtype::DType;
+use crate::quantized::stored;
 use crate::{Quantized, Scalar, Tensor};
 
 /// A [`Tensor`] or a [`Quantized`] weight.
@@ -52,7 +53,7 @@ impl Sealed for Quantized {
     }
 
     fn description(&self) -> Option<String> {
-        Some(quantized::describe(self.quantization(), self.shape()))
+        Some(stored::describe(self.quantization(), self.shape()))
     }
 
     fn stream(&self, sink: Sink) -> Result<(), FileError> {
@@ -123,7 +124,7 @@ fn header(tensors: &[(&str, &dyn Savable)]) -> Result<Vec<u8>, Box<dyn std::erro
             name.to_string(),
             TensorInfo { dtype: dtype.in_file(), shape: shape.into(), data_offsets: (start, end) },
         ));
-        metadata.extend(tensor.description().map(|entry| (quantized::key(name), entry)));
+        metadata.extend(tensor.description().map(|entry| (quantized_key(name), entry)));
     }
     let mut header = serde_json::to_vec(&Metadata::new(Some(metadata), infos)?)?;
     header.resize(header.len().next_multiple_of(8), b' ');

@@ -3,6 +3,7 @@
 pub(crate) mod block;
 mod gguf;
 pub(crate) mod pack;
+pub(crate) mod stored;
 pub(crate) mod unpack;
 
 use std::fmt;
@@ -167,26 +168,6 @@ impl Quantized {
     /// Like [`Quantized::dequantize`], but writes to the [output](crate#outputs) that you pass.
     pub fn dequantize_into<T: Real>(&self, y: &mut impl Writable<T>) -> Result<(), Error> {
         write("dequantize", y, |y| self.unpack_all(y))
-    }
-
-    /// That of the words of a weight of `shape`, unless its K is too long.
-    #[cfg(all(feature = "safetensors", not(target_arch = "wasm32")))]
-    pub(crate) fn words_shape(
-        quantization: Quantization,
-        [rows, depth]: [usize; 2],
-    ) -> Option<[usize; 3]> {
-        (depth <= MAX_DEPTH).then(|| {
-            [rows.div_ceil(PANEL), depth.div_ceil(BLOCK), quantization.format().block_len()]
-        })
-    }
-
-    #[cfg(all(feature = "safetensors", not(target_arch = "wasm32")))]
-    pub(crate) fn from_words(
-        quantization: Quantization,
-        shape: [usize; 2],
-        words: Tensor<u32>,
-    ) -> Self {
-        Self { quantization, shape, words }
     }
 
     pub(crate) fn format(&self) -> Format {
