@@ -83,6 +83,11 @@ impl Device {
         }
     }
 
+    #[wasm_bindgen(js_name = liveBytes)]
+    pub fn live_bytes(&self) -> f64 {
+        self.0.memory_stats().live_bytes as f64
+    }
+
     #[wasm_bindgen(js_name = setMemoryBudget)]
     pub fn set_memory_budget(&self, bytes: Option<f64>) {
         self.0.set_memory_budget(bytes.map(|bytes| bytes as u64));

@@ -1,74 +1,144 @@
-//! Tensors from and to `Float32Array`.
+//! A tensor whose element type is a value.
 
-use js_sys::{Float32Array, Promise};
-use kernels::Error;
-use kernels::runtime::DeviceKind;
-use wasm_bindgen::prelude::*;
-use wasm_bindgen_futures::future_to_promise;
+use kernels::{Device, Scalar, Tensor, bf16, f16};
 
-use crate::device::Device;
+use crate::declare::{Choice, choices};
 use crate::error::Result;
 
-/// Values pass through WebAssembly's memory in pieces, since that memory never shrinks. This many
-/// stay in a core's cache.
-const PIECE: usize = 1 << 15;
-
-/// Each piece from a GPU costs a wait. Its tensors are elsewhere, so there is room.
-const GPU_READ_PIECE: usize = 1 << 22;
-
-#[wasm_bindgen]
-pub struct Tensor(pub(crate) kernels::Tensor);
-
-#[wasm_bindgen]
-impl Tensor {
-    /// `values` must have the shape's number of elements.
-    pub fn upload(device: &Device, values: &Float32Array, shape: &[usize]) -> Result<Self> {
-        let mut tensor = kernels::Tensor::empty(&device.0, shape)?;
-        let (len, mut view) = (tensor.len(), tensor.view_mut()?);
-        let mut piece = vec![0.0; len.min(PIECE)];
-        for start in (0..len).step_by(PIECE) {
-            let end = len.min(start + PIECE);
-            let piece = &mut piece[..end - start];
-            values.subarray(start as u32, end as u32).copy_to(piece);
-            view.slice_mut(start..end)?.write(piece)?;
+macro_rules! element_types {
+    ($($variant:ident: $ty:ty = $text:literal,)*) => {
+        #[derive(Clone, Copy, PartialEq)]
+        pub enum DType {
+            $($variant),*
         }
-        Ok(Self(tensor))
-    }
 
-    /// Another handle on the same elements.
-    pub fn share(&self) -> Self {
-        Self(self.0.clone())
-    }
+        choices! {
+            /// The type of a tensor's elements.
+            DType { $($text => $variant),* }
+        }
 
-    pub fn shape(&self) -> Vec<usize> {
-        self.0.shape().into()
-    }
+        #[derive(Clone)]
+        pub enum AnyTensor {
+            $($variant(Tensor<$ty>)),*
+        }
 
-    /// `values` must have the tensor's length. The tensor may be freed meanwhile.
-    #[wasm_bindgen(unchecked_return_type = "Promise<void>")]
-    pub fn read(&self, values: Float32Array) -> Promise {
-        let tensor = self.0.contiguous();
-        future_to_promise(async move {
-            read(tensor, &values).await?;
-            Ok(JsValue::UNDEFINED)
-        })
+        impl AnyTensor {
+            pub fn dtype(&self) -> DType {
+                match self {
+                    $(Self::$variant(_) => DType::$variant),*
+                }
+            }
+
+            pub fn empty(device: &Device, shape: &[usize], dtype: DType) -> Result<Self> {
+                Ok(match dtype {
+                    $(DType::$variant => Self::$variant(Tensor::empty(device, shape)?)),*
+                })
+            }
+        }
+
+        fn convert<T: Scalar>(x: &Tensor<T>, dtype: DType) -> Result<AnyTensor> {
+            Ok(match dtype {
+                $(DType::$variant => AnyTensor::$variant(x.to_dtype()?)),*
+            })
+        }
+
+        $(
+            impl From<Tensor<$ty>> for AnyTensor {
+                fn from(x: Tensor<$ty>) -> Self {
+                    Self::$variant(x)
+                }
+            }
+
+            impl Typed for $ty {
+                const TYPE: DType = DType::$variant;
+
+                fn of(x: AnyTensor) -> Option<Tensor<Self>> {
+                    if let AnyTensor::$variant(x) = x { Some(x) } else { None }
+                }
+            }
+        )*
+    };
+}
+
+element_types! {
+    F32: f32 = "float32",
+    F16: f16 = "float16",
+    Bf16: bf16 = "bfloat16",
+    I32: i32 = "int32",
+    I16: i16 = "int16",
+    I8: i8 = "int8",
+    U32: u32 = "uint32",
+    U16: u16 = "uint16",
+    U8: u8 = "uint8",
+    Bool: bool = "bool",
+}
+
+pub trait Typed: Scalar {
+    const TYPE: DType;
+
+    fn of(x: AnyTensor) -> Option<Tensor<Self>>;
+}
+
+/// Evaluates `$body` with `$x` as the typed tensor that `$tensor` holds.
+macro_rules! typed {
+    ($tensor:expr, $x:pat => $body:expr) => {
+        $crate::tensor::typed!(@ [F32 F16 Bf16 I32 I16 I8 U32 U16 U8 Bool] $tensor, $x => $body)
+    };
+    (@ [$($variant:ident)*] $tensor:expr, $x:pat => $body:expr) => {
+        match $tensor {
+            $($crate::tensor::AnyTensor::$variant($x) => $body),*
+        }
+    };
+}
+
+/// As `typed`, for an operation that gives a tensor.
+macro_rules! any_type {
+    ($x:ident => $body:expr) => {
+        $crate::tensor::typed!(&$x, $x => $body.map($crate::tensor::AnyTensor::from))
+    };
+}
+pub(crate) use {any_type, typed};
+
+impl DType {
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::F32 | Self::F16 | Self::Bf16)
     }
 }
 
-async fn read(
-    tensor: std::result::Result<kernels::Tensor, Error>,
-    values: &Float32Array,
-) -> Result<()> {
-    let tensor = tensor?;
-    let (len, view) = (tensor.len(), tensor.view()?);
-    let step = if tensor.device().info().kind == DeviceKind::Cpu { PIECE } else { GPU_READ_PIECE };
-    let mut piece = vec![0.0; len.min(step)];
-    // A read of nothing still reports earlier errors.
-    for start in (0..len.max(1)).step_by(step) {
-        let end = len.min(start + step);
-        let piece = &mut piece[..end - start];
-        view.slice(start..end)?.read_into_async(piece).await?;
-        values.subarray(start as u32, end as u32).copy_from(piece);
+impl std::fmt::Display for DType {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(self.name())
     }
-    Ok(())
+}
+
+impl AnyTensor {
+    pub fn shape(&self) -> &[usize] {
+        typed!(self, x => x.shape())
+    }
+
+    pub fn device(&self) -> &Device {
+        typed!(self, x => x.device())
+    }
+
+    /// A narrow type goes through its 32-bit form, which is exact, and needs far less code than a
+    /// conversion for each pair of types.
+    pub fn cast(&self, dtype: DType) -> Result<Self> {
+        match self {
+            _ if self.dtype() == dtype => Ok(self.clone()),
+            Self::F32(x) => convert(x, dtype),
+            Self::F16(x) => convert(&x.to_dtype::<f32>()?, dtype),
+            Self::Bf16(x) => convert(&x.to_dtype::<f32>()?, dtype),
+            Self::I32(x) => convert(x, dtype),
+            Self::I16(x) => convert(&x.to_dtype::<i32>()?, dtype),
+            Self::I8(x) => convert(&x.to_dtype::<i32>()?, dtype),
+            Self::U32(x) => convert(x, dtype),
+            Self::U16(x) => convert(&x.to_dtype::<u32>()?, dtype),
+            Self::U8(x) => convert(&x.to_dtype::<u32>()?, dtype),
+            Self::Bool(x) => convert(&x.to_dtype::<u32>()?, dtype),
+        }
+    }
+
+    pub fn to<T: Typed>(&self) -> Result<Tensor<T>> {
+        Ok(T::of(self.cast(T::TYPE)?).expect("it has just been converted"))
+    }
 }

@@ -62,11 +62,17 @@ export class Arguments {
     return chosen ?? this.expected(name, `one of ${choices.map(show).join(", ")}`, value);
   }
 
-  shape(value: unknown): Uint32Array {
-    if (!Array.isArray(value)) this.expected("shape", "an array of sizes", value);
-    if (value.length > MAX_AXES)
-      this.refuse(`\`shape\` has ${value.length} axes, over the limit of ${MAX_AXES}`);
-    return Uint32Array.from(value, (size, axis) => this.size(`shape[${axis}]`, size));
+  /** Checks each element with another of these methods. */
+  list(name: string, value: unknown, each: (name: string, value: unknown) => number): number[] {
+    if (!Array.isArray(value)) this.expected(name, "an array of numbers", value);
+    return Array.from(value, (element, index) => each.call(this, `${name}[${index}]`, element));
+  }
+
+  shape(name: string, value: unknown): number[] {
+    if (Array.isArray(value) && value.length > MAX_AXES) {
+      this.refuse(`\`${name}\` has ${value.length} axes, over the limit of ${MAX_AXES}`);
+    }
+    return this.list(name, value, this.size);
   }
 
   /** A misspelt option would otherwise be ignored. */

@@ -33,13 +33,19 @@ export class Channel<T extends Methods<T>> {
     });
   }
 
-  /** Takes the `Float32Array`s among the arguments away from the caller. */
+  /** Takes the `Uint8Array`s among the arguments away from the caller. */
   call<Name extends keyof T & string>(method: Name, ...args: Parameters<T[Name]>) {
-    return new Promise<Awaited<ReturnType<T[Name]>>>((resolve, reject) => {
+    const answer = this.unlessClosed(() => this.#send(method, args));
+    return answer as Promise<Awaited<ReturnType<T[Name]>>>;
+  }
+
+  /** Waits for other work, and fails as a call does when the channel is closed. */
+  unlessClosed<U>(work: () => Promise<U>): Promise<U> {
+    return new Promise((resolve, reject) => {
       if (this.#failure) throw this.#failure;
       this.#waiting.add(reject);
-      this.#send(method, args)
-        .then(resolve as (value: unknown) => void, reject)
+      work()
+        .then(resolve, reject)
         .finally(() => this.#waiting.delete(reject));
     });
   }
@@ -76,6 +82,6 @@ function post(port: MessagePort, message: Question | Answer): void {
 }
 
 function buffersIn(value: unknown): Transferable[] {
-  if (value instanceof Float32Array) return [value.buffer as ArrayBuffer];
+  if (value instanceof Uint8Array) return [value.buffer as ArrayBuffer];
   return typeof value === "object" && value !== null ? Object.values(value).flatMap(buffersIn) : [];
 }

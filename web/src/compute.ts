@@ -1,51 +1,74 @@
-// The bindings' tensors and operations, in a form that can be sent to another thread.
+// Runs the bindings' operations from a form that can be sent to another thread.
 
+import { BYTES, type Data, lengthOf } from "./elements.js";
+import type { DType } from "./generated/choices.js";
+import { linked } from "./link.js";
 import * as wasm from "./wasm/kernels.js";
 
-export type Shape = readonly number[];
+export type Setting = number | string | readonly number[] | Uint8Array | undefined;
 
-/** A tensor outside WebAssembly's memory. */
-export interface Data {
-  values: Float32Array;
-  shape: Uint32Array;
-}
+/** The arguments that live on a device, by their parameters' names. */
+export type Inputs<T> = Readonly<Record<string, T>>;
 
-type Bindings = typeof wasm;
-
-export type Name = {
-  [Key in keyof Bindings]: Bindings[Key] extends (...args: never[]) => wasm.Tensor ? Key : never;
-}[keyof Bindings];
-
-/** A function of the bindings, with the arguments that follow its tensors. */
+/** A row of the table, with its arguments. */
 export interface Operation {
-  name: Name;
-  settings: readonly (number | boolean | Uint32Array | undefined)[];
+  part: string;
+  name: string;
+  /** Every parameter in the row's order. Those that are among the inputs are `undefined` here. */
+  settings: Readonly<Record<string, Setting>>;
 }
 
-export function lengthOf(shape: Shape | Uint32Array): number {
-  return [...shape].reduce((length, size) => length * size, 1);
+export function mapInputs<T, U>(inputs: Inputs<T>, map: (input: T, name: string) => U): Inputs<U> {
+  const mapped: Record<string, U> = {};
+  for (const name in inputs) mapped[name] = map(inputs[name]!, name);
+  return mapped;
 }
 
-export function run({ name, settings }: Operation, inputs: readonly wasm.Tensor[]): wasm.Tensor {
-  const tensors = name === "concat" ? [inputs.map((input) => input.share())] : inputs;
-  return Reflect.apply(wasm[name], undefined, [...tensors, ...settings]);
+export function run(
+  device: wasm.Device,
+  { part, name, settings }: Operation,
+  inputs: Inputs<wasm.Value>,
+): wasm.Value[] {
+  const call = new wasm.Call(device);
+  try {
+    for (const parameter in settings) {
+      const [input, setting] = [inputs[parameter], settings[parameter]];
+      if (input) call.value(input);
+      else if (setting === undefined) call.absent();
+      else if (typeof setting === "number") call.number(setting);
+      else if (typeof setting === "string") call.text(setting);
+      else if (setting instanceof Uint8Array) call.bytes(setting);
+      else call.numbers(new Float64Array(setting));
+    }
+    return linked(part).run(name, call);
+  } finally {
+    call.free();
+  }
 }
 
-export async function download(
-  tensor: wasm.Tensor,
-  room: (length: number) => Float32Array,
+export const shapeOf = (value: wasm.Value) => Array.from(value.shape());
+
+export function upload(device: wasm.Device, { bytes, dtype, shape }: Data): wasm.Value {
+  return wasm.Value.upload(device, bytes, dtype, new Uint32Array(shape));
+}
+
+/** Converts the elements to `dtype`, if that is not theirs. */
+export async function read(
+  tensor: wasm.Value,
+  room: (length: number) => Uint8Array,
+  dtype = tensor.dtype() as DType,
 ): Promise<Data> {
-  const shape = tensor.shape();
-  const values = room(lengthOf(shape));
-  await tensor.read(values);
-  return { values, shape };
+  const shape = shapeOf(tensor);
+  const bytes = room(lengthOf(shape) * BYTES[dtype]);
+  await tensor.read(bytes, dtype);
+  return { bytes, dtype, shape };
 }
 
 /** Frees the tensors that `work` passes to `keep`, when it has ended. */
 export async function withTemporaries<T>(
-  work: (keep: (tensor: wasm.Tensor) => wasm.Tensor) => Promise<T>,
+  work: (keep: (tensor: wasm.Value) => wasm.Value) => Promise<T>,
 ): Promise<T> {
-  const temporaries: wasm.Tensor[] = [];
+  const temporaries: wasm.Value[] = [];
   try {
     return await work((tensor) => (temporaries.push(tensor), tensor));
   } finally {

@@ -41,7 +41,7 @@ export interface MemoryStats {
   readonly liveBytes: number;
   /** Released, and kept for the next tensor. */
   readonly pooledBytes: number;
-  /** The most that was live at once. */
+  /** The most that was live at once. Beside a GPU, the peak of the small tensors is added to it. */
   readonly peakBytes: number;
   /** Held for transfers to and from a GPU. */
   readonly stagingBytes: number;

@@ -8,9 +8,11 @@ const KINDS = [
   "Compilation",
   "DeviceLost",
   "Driver",
+  "Download",
+  "InvalidFile",
 ] as const;
 
-/** The variants of Rust's `kernels::Error`. Later versions may add more. */
+/** The variants of Rust's `kernels::Error`, and two for files. Later versions may add more. */
 export type ErrorKind = (typeof KINDS)[number];
 
 /** Every failure of the package. The message names the cause and the values. */

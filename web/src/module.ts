@@ -2,6 +2,7 @@
 
 import { KernelError, messageOf, toKernelError } from "./errors.js";
 import start from "./wasm/kernels.js";
+import { shared } from "./wasm/loaders.js";
 
 /** The file `kernels_bg.wasm`: its address, its bytes, or its compiled form. */
 export type WasmSource = string | URL | BufferSource | WebAssembly.Module;
@@ -26,7 +27,7 @@ export function load(
 ): Promise<WebAssembly.Module> {
   loading ??= compile(source)
     .then(async (module) => {
-      await start({ module_or_path: module });
+      Object.assign(shared, await start({ module_or_path: module }));
       return module;
     })
     .catch((thrown: unknown) => {

@@ -7,6 +7,7 @@ import { Device } from "./device.js";
 import { Engine } from "./engine.js";
 import { messageOf } from "./errors.js";
 import { type WasmSource, guarded, load } from "./module.js";
+import { Placement } from "./placement.js";
 import { startPool } from "./pool.js";
 import * as wasm from "./wasm/kernels.js";
 
@@ -17,8 +18,9 @@ const MAX_DEFAULT_WORKERS = 8;
 
 export interface DeviceOptions {
   /**
-   * `"auto"`, the default, is a hardware GPU if there is one, and otherwise the CPU. `"webgpu"`
-   * takes any adapter, a software one too, and fails without one.
+   * `"auto"`, the default, is a hardware GPU if there is one, and otherwise the CPU. Beside a GPU, it
+   * computes with small tensors on the calling thread. `"webgpu"` does all work on any adapter, a
+   * software one too, and fails without one.
    */
   backend?: "auto" | "webgpu" | "cpu" | undefined;
   /** The CPU backend's Web Workers, from 0 to 64. The default is one a core, up to 8. */
@@ -56,7 +58,8 @@ export async function openDevice(options: DeviceOptions = {}): Promise<Device> {
       status = { ...status, reason };
     }
   }
-  const engine = Channel.to(new Engine(device));
+  const small = wanted === "auto" && backend === "webgpu" ? wasm.Device.cpu() : undefined;
+  const engine = Channel.to(new Engine(new Placement(device, small)));
   return new Device({ status, adapter, limits }, engine, () =>
     engine.call("destroy").catch(() => {}),
   );

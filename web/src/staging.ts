@@ -6,11 +6,11 @@ import { KernelError } from "./errors.js";
 const MOST_KEPT_BYTES = 64 << 20;
 const MOST_KEPT_ARRAYS = 32;
 
-export function allocate(length: number): Float32Array {
+export function allocate(length: number): Uint8Array {
   try {
-    return new Float32Array(length);
+    return new Uint8Array(length);
   } catch {
-    throw new KernelError("OutOfMemory", `there is no room for a Float32Array of ${length} values`);
+    throw new KernelError("OutOfMemory", `there is no room for an array of ${length} bytes`);
   }
 }
 
@@ -19,16 +19,16 @@ export class Staging {
   #spares: ArrayBufferLike[] = [];
 
   /** An array with any values. */
-  take(length: number): Float32Array {
+  take(length: number): Uint8Array {
     const fits = ({ byteLength }: ArrayBufferLike) =>
-      byteLength >= 4 * length && byteLength <= 8 * length;
+      byteLength >= length && byteLength <= 2 * length;
     const index = this.#spares.findIndex(fits);
     return index < 0
       ? allocate(length)
-      : new Float32Array(this.#spares.splice(index, 1)[0]!, 0, length);
+      : new Uint8Array(this.#spares.splice(index, 1)[0]!, 0, length);
   }
 
-  giveBack({ buffer }: Float32Array): void {
+  giveBack({ buffer }: Uint8Array): void {
     if (buffer.byteLength > MOST_KEPT_BYTES) return;
     let bytes = 0;
     const newest = [buffer, ...this.#spares].slice(0, MOST_KEPT_ARRAYS);

@@ -1,73 +1,48 @@
 // A tensor, as its user holds it.
 
-/// <reference lib="esnext.disposable" preserve="true" />
-
 import { Arguments } from "./arguments.js";
-import type { Channel } from "./channel.js";
-import { type Operation, lengthOf } from "./compute.js";
-import type { Engine, Handle } from "./engine.js";
+import type { Connection } from "./connection.js";
+import { ARRAY_OF, BYTES, type Values, lengthOf } from "./elements.js";
+import type { Handle } from "./engine.js";
+import type { DType, Quantization } from "./generated/choices.js";
+import { Resource } from "./resource.js";
 
-// A device that is gone has nothing left to free.
-const free = (engine: Channel<Engine>, id: number) => engine.call("release", id).catch(() => {});
-
-const forgotten = new FinalizationRegistry<[Channel<Engine>, number]>((held) => free(...held));
-
-/** `f32` values with a shape, on a device. They never change. */
-export class Tensor {
+/** Values with a shape, on a device. They never change. */
+export class Tensor extends Resource {
   readonly shape: readonly number[];
+  readonly dtype: DType | Quantization;
   /** The number of values. */
   readonly length: number;
-  readonly #engine: Channel<Engine>;
-  #id: number | undefined;
 
   /** @internal */
-  constructor(engine: Channel<Engine>, { id, shape }: Handle) {
-    this.shape = Object.freeze(shape);
-    this.length = lengthOf(shape);
-    this.#engine = engine;
-    this.#id = id;
-    forgotten.register(this, [engine, id], this);
-  }
-
-  /** The values in row-major order. An error of the work that made them is thrown here. */
-  async toFloat32Array(): Promise<Float32Array<ArrayBuffer>> {
-    const id = this.#id ?? new Arguments("toFloat32Array").refuse("the tensor has been released");
-    return (await this.#engine.call("read", id)).values as Float32Array<ArrayBuffer>;
+  constructor(connection: Connection, handle: Handle) {
+    super(connection, handle);
+    this.shape = Object.freeze(handle.shape);
+    this.dtype = handle.dtype;
+    this.length = lengthOf(handle.shape);
   }
 
   /**
-   * Gives the memory back, once no view shares it. Calls that have been made already are not harmed,
-   * and a second release does nothing. The garbage collector does this too, but late: it cannot see
-   * the tensor's size.
+   * The values in row-major order, converted to float32. An error of the work that made them is
+   * thrown here.
    */
-  release(): void {
-    if (this.#id === undefined) return;
-    forgotten.unregister(this);
-    free(this.#engine, this.#id);
-    this.#id = undefined;
+  async toFloat32Array(): Promise<Float32Array<ArrayBuffer>> {
+    return new Float32Array(await this.#read("toFloat32Array", "float32"));
   }
 
-  /** Releases the tensor at the end of a `using` block. */
-  [Symbol.dispose](): void {
-    this.release();
+  /**
+   * The values in row-major order, in the array of their type. Floats of any type give a
+   * `Float32Array`, and bool gives a `Uint8Array`.
+   */
+  async toTypedArray(): Promise<Values> {
+    const Exact = ARRAY_OF[this.dtype];
+    const buffer = await this.#read("toTypedArray", Exact ? (this.dtype as DType) : "float32");
+    return new (Exact ?? Float32Array)(buffer);
   }
 
-  /** @internal */
-  static async apply(
-    check: Arguments,
-    operation: Operation,
-    inputs: Record<string, unknown>,
-  ): Promise<Tensor> {
-    let first: { name: string; engine: Channel<Engine> } | undefined;
-    const ids = Object.entries(inputs).map(([name, input]) => {
-      if (!(input instanceof Tensor)) return check.expected(name, "a tensor", input);
-      first ??= { name, engine: input.#engine };
-      if (input.#engine !== first.engine) {
-        check.refuse(`\`${first.name}\` and \`${name}\` are on different devices`);
-      }
-      return input.#id ?? check.refuse(`\`${name}\` has been released`);
-    });
-    const { engine } = first ?? check.refuse("it needs at least one tensor");
-    return new Tensor(engine, await engine.call("apply", operation, ids));
+  async #read(call: string, dtype: DType): Promise<ArrayBuffer> {
+    const [connection, id] = Resource.locate(this, new Arguments(call), "the tensor");
+    const part = this.dtype in BYTES ? "core" : "quantization";
+    return (await connection.callWith(part, "read", id, dtype)).bytes.buffer as ArrayBuffer;
   }
 }

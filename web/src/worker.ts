@@ -3,6 +3,7 @@
 import { Channel, serve } from "./channel.js";
 import { Engine } from "./engine.js";
 import { load } from "./module.js";
+import { Placement } from "./placement.js";
 import { type Helper, Team } from "./team.js";
 import * as wasm from "./wasm/kernels.js";
 
@@ -16,7 +17,8 @@ export interface Start {
 
 async function start({ module, port, helpers }: Start): Promise<void> {
   await load(module);
-  serve(port, new Engine(wasm.Device.cpu(), new Team(helpers.map(Channel.through<Helper>))));
+  const team = new Team(helpers.map(Channel.through<Helper>));
+  serve(port, new Engine(new Placement(wasm.Device.cpu()), team));
   postMessage(undefined);
 }
 

@@ -44,7 +44,7 @@ const REFUSALS = {
   "kernels.matmul(a, a)": "matmul: cannot multiply [2, 3] and [2, 3]",
   "kernels.softmax(a, 2)": "softmax: ",
   "kernels.softmax(a, 0.5)": "softmax: `axis` must be an integer that names an axis, but is 0.5",
-  "kernels.add(a, 1)": "add: `b` must be a tensor, but is 1",
+  "kernels.add(a, '1')": 'add: `b` must be a tensor or a number, but is "1"',
   "kernels.relu(ones(1))": "relu: `x` must be a tensor, but is a Promise",
   "kernels.add(a, foreign)": "add: `a` and `b` are on different devices",
   "kernels.add(released, a)": "add: `a` has been released",
@@ -60,7 +60,7 @@ const REFUSALS = {
   "ones(...Array(9).fill(1))": "tensor: `shape` has 9 axes, over the limit of 8",
   "kernels.reshape(a, [65536, 65536])": "reshape: ",
   "device.tensor([1, 2])":
-    "tensor: `values` must be a Float32Array, but is an object of type Array",
+    "tensor: `values` must be a typed array of up to 32 bits a value, but is an object of type Array",
   "device.tensor(new Float32Array(5), [2, 3])":
     "tensor: the shape [2, 3] has 6 elements, but there are 5",
   "device.tensor(new Float32Array(0), [0, NaN])": "tensor: `shape[1]` must be an integer",

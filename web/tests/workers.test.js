@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
+import { TABLE } from "../dist/generated/table.js";
 import { split } from "../dist/split.js";
 import { check, random, useBrowser, withDevice } from "./support.js";
 
@@ -16,6 +17,8 @@ const CUT = [
   [-3, "linear", random(6, 175, 300), random(310, 300)],
   [-1, "linear", random(310, 300), random(1001, 300)],
   [-1, "linear", random(310, 300), random(1001, 300), random(1001)],
+  [-2, "linear", random(1001, 300), random(310, 300), random(310), { addend: random(1001, 310) }],
+  [-1, "linear", random(310, 300), random(1001, 300), random(1), { addend: random(310, 1001) }],
   [-2, "lora", random(1001, 300), random(310, 300), random(2, 300), random(310, 2), 2],
   [-1, "lora", random(310, 300), random(1001, 300), random(2, 300), random(1001, 2), 2],
   [
@@ -45,9 +48,11 @@ const CUT = [
 ];
 
 function planOf(name, ...args) {
-  const { causal, additiveMask } = args.at(-1);
-  const shapes = [...args, additiveMask].filter((x) => x?.random).map((x) => x.random);
-  return split({ name, settings: [causal && 2 ** 32 - 1] }, shapes, WORKERS);
+  const named = Object.keys(TABLE[name].parameters).map((key, index) => [key, args[index]]);
+  const settings = { ...Object.fromEntries(named), ...args[named.length] };
+  const tensors = Object.entries(settings).filter(([, value]) => value?.random);
+  const shapes = Object.fromEntries(tensors.map(([key, { random }]) => [key, random]));
+  return split({ name, settings }, shapes, WORKERS);
 }
 
 test("what is small, or costs no more than its copies, stays whole", () => {

@@ -84,6 +84,13 @@ export function compile([command, ...args]) {
  * @param {string} name
  */
 export function bindgen(module, folder, name) {
-  const args = ["run", "--quiet", "-p", "web-bindgen", "--", module, join(WEB, folder), name];
-  run("cargo", args, toolchain());
+  tool("bind", module, join(WEB, folder), name);
+}
+
+/**
+ * Runs the program in `bindgen`, and returns what it printed.
+ * @param {string[]} args
+ */
+export function tool(...args) {
+  return run("cargo", ["run", "--quiet", "-p", "web-bindgen", "--", ...args], toolchain());
 }

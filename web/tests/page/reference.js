@@ -94,10 +94,11 @@ export const matmul =
     sum(a.shape.at(-1), (k) => at(a, ...index.with(-1, k)) * at(b, ...index.with(-2, k)));
 
 export const linear =
-  (x, weight, bias) =>
+  (x, weight, bias, { addend } = {}) =>
   (...index) =>
     sum(x.shape.at(-1), (k) => at(x, ...index.with(-1, k)) * at(weight, index.at(-1), k)) +
-    (bias ? at(bias, ...index) : 0);
+    (bias ? at(bias, ...index) : 0) +
+    (addend ? at(addend, ...index) : 0);
 
 export const lora =
   (x, weight, a, b, scale) =>
