@@ -3,7 +3,7 @@
 import { once } from "node:events";
 import { readFile, stat } from "node:fs/promises";
 import { createServer } from "node:http";
-import { basename, extname, join, normalize } from "node:path";
+import { basename, extname, join, normalize, sep } from "node:path";
 
 /** @type {Record<string, string>} */
 const TYPES = {
@@ -16,10 +16,11 @@ const TYPES = {
 
 /**
  * @param {string} root
- * @param {{ port?: number, headers?: Record<string, string>, home?: string }} [options] Port 0 is
- *   any free one. `/` leads to `home`.
+ * @param {{ port?: number, headers?: Record<string, string>, home?: string,
+ *   mounts?: Record<string, string> }} [options] Port 0 is any free one. `/` leads to `home`.
+ *   `mounts` has other folders, each by the first segment of its address.
  */
-export async function serve(root, { port = 0, headers = {}, home } = {}) {
+export async function serve(root, { port = 0, headers = {}, home, mounts = {} } = {}) {
   const server = createServer(async (request, response) => {
     try {
       const { pathname, search } = new URL(request.url ?? "/", "http://localhost");
@@ -28,10 +29,14 @@ export async function serve(root, { port = 0, headers = {}, home } = {}) {
       const redirect = (/** @type {string} */ to) =>
         response.writeHead(302, { Location: to + search }).end();
       if (home && pathname === "/") return redirect(home);
-      if ((await stat(join(root, path))).isDirectory()) return redirect(`${basename(pathname)}/`);
-      const body = await readFile(join(root, path));
+      const [, first, ...rest] = path.split(sep);
+      const file = Object.hasOwn(mounts, first) ? join(mounts[first], ...rest) : join(root, path);
+      if ((await stat(file)).isDirectory()) return redirect(`${basename(pathname)}/`);
+      const body = await readFile(file);
       const type = TYPES[extname(path)] ?? "application/octet-stream";
-      response.writeHead(200, { "Content-Type": type, ...headers }).end(body);
+      response
+        .writeHead(200, { "Content-Type": type, "Content-Length": body.length, ...headers })
+        .end(body);
     } catch {
       response.writeHead(404, { "Content-Type": "text/plain" }).end("There is no such file.\n");
     }

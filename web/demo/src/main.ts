@@ -1,27 +1,20 @@
-// Wires the page up. With `?webgpu` in its address, it takes a software adapter too.
+// Wires the first page up.
 
-import { type Device, openDevice } from "kernels-web";
+import type { Device } from "kernels-web";
 import start, { Painter, rust, wgsl } from "../wasm/demo.js";
 import { highlight } from "./highlight.js";
 import { measure } from "./measure.js";
+import { describe, element, open, query, show } from "./page.js";
 import { animate } from "./picture.js";
 import { WORKLOADS } from "./workloads.js";
 
-const takesSoftware = new URLSearchParams(location.search).has("webgpu");
-const element = <T extends HTMLElement>(selector: string) => document.querySelector<T>(selector)!;
-const show = (selector: string, text: string) => (element(selector).textContent = text);
 const button = element<HTMLButtonElement>("#benchmark");
 const pause = element<HTMLInputElement>("#pause");
-
-function open(): Promise<Device> {
-  return takesSoftware ? openDevice({ backend: "webgpu" }).catch(() => openDevice()) : openDevice();
-}
 
 async function benchmark(device: Device): Promise<void> {
   const table = element<HTMLTableSectionElement>("#results");
   table.replaceChildren();
-  const { backend, workers } = device.status;
-  const where = backend === "cpu" ? `WebAssembly, with ${workers} workers` : device.adapter.name;
+  const where = describe(device);
   show("#measured", `Measuring on ${where}…`);
   for (const workload of WORKLOADS) {
     const milliseconds = await measure(device, workload);
@@ -47,7 +40,7 @@ async function draw(): Promise<never> {
     show("#device", `Drawn on ${painter.device()}.`);
     return animate(painter, element("canvas"), () => pause.checked || button.disabled, showTime);
   };
-  return drawWith(await Painter.open(takesSoftware)).catch((error: Error) =>
+  return drawWith(await Painter.open(query.has("webgpu"))).catch((error: Error) =>
     drawWith(Painter.fallback(error.message)),
   );
 }

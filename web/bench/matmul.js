@@ -1,11 +1,10 @@
-// Times products on one page: ours, a plain loop's, and ONNX Runtime's.
+// Times matmuls from `Float32Array` to `Float32Array`: ours, a plain loop's, and ONNX Runtime's.
 
 import { matmul, openDevice } from "kernels-web";
 import { check, inputsOf } from "../demo/dist/measure.js";
 import { product } from "../demo/dist/workloads.js";
 import { MATMUL } from "./onnx.js";
-
-const ROUNDS = 31;
+import { takeTurns } from "./turns.js";
 
 /** @typedef {(a: Float32Array, b: Float32Array, shape: number[]) => Promise<Float32Array>} Multiply */
 
@@ -27,8 +26,8 @@ async function reorderedLoop(a, b, [, n]) {
   const c = new Float32Array(n * n);
   for (let i = 0; i < n; i++) {
     for (let k = 0; k < n; k++) {
-      const factor = a[i * n + k];
-      for (let j = 0; j < n; j++) c[i * n + j] += factor * b[k * n + j];
+      const scale = a[i * n + k];
+      for (let j = 0; j < n; j++) c[i * n + j] += scale * b[k * n + j];
     }
   }
   return c;
@@ -41,10 +40,22 @@ async function reorderedLoop(a, b, [, n]) {
 async function ours(options) {
   const device = await openDevice(options);
   return async (a, b, shape) => {
-    const factors = await Promise.all([device.tensor(a, shape), device.tensor(b, shape)]);
-    const c = await matmul(...factors);
-    return c.toFloat32Array().finally(() => [c, ...factors].forEach((x) => x.release()));
+    const operands = await Promise.all([device.tensor(a, shape), device.tensor(b, shape)]);
+    const c = await matmul(...operands);
+    return c.toFloat32Array().finally(() => [c, ...operands].forEach((x) => x.release()));
   };
+}
+
+/** The default backend, which is told that a software adapter is hardware. */
+async function besideGpu() {
+  const disguise = { isFallbackAdapter: false, architecture: "", description: "" };
+  const { prototype } = GPUAdapterInfo;
+  const real = Object.getOwnPropertyDescriptors(prototype);
+  for (const [name, value] of Object.entries(disguise)) {
+    Object.defineProperty(prototype, name, { get: () => value });
+  }
+  if ((await openDevice({ workers: 0 })).status.backend !== "webgpu") throw new Error("no WebGPU");
+  return ours({}).finally(() => Object.defineProperties(prototype, real));
 }
 
 /**
@@ -61,7 +72,7 @@ async function onnxRuntime(provider, threads) {
 }
 
 /**
- * With the factors and the result on the device, once the first result has been checked. Several
+ * With the operands and the result on the device, once the first result has been checked. Several
  * devices each hold a share of the batch, and so show what the machine's cores allow.
  * @param {number} count
  * @param {number} workers
@@ -71,15 +82,15 @@ async function resident(count, workers) {
   const open = () => openDevice({ backend: "cpu", workers });
   const devices = await Promise.all(Array.from({ length: count }, open));
   /** @type {import("kernels-web").Tensor[][]} */
-  const factors = [];
+  const operands = [];
   return async (a, b, [batch, ...matrix]) => {
-    const [isFirst, share] = [factors.length === 0, a.length / count];
+    const [isFirst, share] = [operands.length === 0, a.length / count];
     const result = new Float32Array(isFirst ? a.length : 0);
     const work = devices.map(async (device, index) => {
       const upload = (/** @type {Float32Array} */ x) =>
         device.tensor(x.subarray(index * share, (index + 1) * share), [batch / count, ...matrix]);
-      factors[index] ??= await Promise.all([a, b].map(upload));
-      const c = await matmul(factors[index][0], factors[index][1]);
+      operands[index] ??= await Promise.all([a, b].map(upload));
+      const c = await matmul(operands[index][0], operands[index][1]);
       if (isFirst) result.set(await c.toFloat32Array(), index * share);
       c.release();
     });
@@ -91,13 +102,15 @@ async function resident(count, workers) {
 const cpu = (/** @type {number} */ workers) => () => ours({ backend: "cpu", workers });
 
 /** @type {Record<string, () => Promise<Multiply>>} */
-const CONTENDERS = {
+const IMPLEMENTATIONS = {
   "ours, calling thread": cpu(0),
   "ours, 1 worker": cpu(1),
   "ours, 2 workers": cpu(2),
   "ours, 1 worker, no transfers": () => resident(1, 1),
   "ours, 2 workers, no transfers": () => resident(1, 2),
   "two separate halves": () => resident(2, 1),
+  "ours, default with a GPU": () => besideGpu(),
+  "ours, default with no GPU": () => ours({ backend: "cpu" }),
   "ours, WebGPU": () => ours({ backend: "webgpu" }),
   "plain loop": async () => plainLoop,
   "reordered loop": async () => reorderedLoop,
@@ -106,50 +119,15 @@ const CONTENDERS = {
   "ONNX Runtime, WebGPU": () => onnxRuntime("webgpu", 1),
 };
 
-/**
- * The contenders take turns, from `Float32Array` to `Float32Array`. Each gets its median time, and
- * the longest for which it kept the page's timers waiting.
- * @param {{ size: number, batch: number, contenders: string[] }} race
- */
-export async function run({ size, batch, contenders }) {
+/** @param {{ size: number, batch: number, implementations: string[] }} race */
+export async function run({ size, batch, implementations }) {
   const workload = product(size, batch);
   const [[a, b], [shape]] = [inputsOf(workload), workload.shapes];
   const entries = [];
-  for (const name of contenders) {
-    const multiply = await CONTENDERS[name]();
+  for (const name of implementations) {
+    const multiply = await IMPLEMENTATIONS[name]();
     check(workload, [a, b], await multiply(a, b, shape));
-    entries.push({ name, once: () => multiply(a, b, shape), times: /** @type {number[]} */ ([]) });
+    entries.push({ name, once: () => multiply(a, b, shape) });
   }
-  for (let round = 0; round < ROUNDS; round++) {
-    for (const { once, times } of entries) {
-      const start = performance.now();
-      await once();
-      times.push(performance.now() - start);
-    }
-  }
-  const results = [];
-  for (const { name, once, times } of entries) {
-    const milliseconds = times.sort((x, y) => x - y)[ROUNDS >> 1];
-    results.push({
-      workload: workload.name,
-      name,
-      milliseconds,
-      least: times[0],
-      work: workload.work,
-      stall: await longestStall(once),
-    });
-  }
-  return results;
-}
-
-/** @param {() => Promise<unknown>} work */
-async function longestStall(work) {
-  let [last, longest] = [performance.now(), 0];
-  const tick = () =>
-    ([longest, last] = [Math.max(longest, performance.now() - last), performance.now()]);
-  const timer = setInterval(tick);
-  await work();
-  clearInterval(timer);
-  tick();
-  return longest;
+  return takeTurns(workload, entries);
 }
