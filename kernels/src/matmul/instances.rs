@@ -20,7 +20,7 @@ pub mod main {
     use crate::matmul::loops::gemv_cpu::{AlongK, AlongN, Packed};
     use crate::matmul::loops::gemv_gpu::{Floats, Int8Dots};
     use crate::matmul::loops::integers::Integers;
-    use crate::matmul::loops::panels::{PackedPanels, Panels};
+    use crate::matmul::loops::panels::{PackedPanels, Panels, ROWS, SHORT_ROWS};
     use crate::matmul::loops::patches::Patches;
     use crate::matmul::loops::shifted::Shifted;
     use crate::matmul::loops::small::Small;
@@ -51,10 +51,11 @@ pub mod main {
     pub type IntegerRow = Integers<'static, 1, 1>;
     pub type IntegerTile = Integers<'static, 4, 2>;
     pub type InPlace = Small<'static>;
-    pub type WidePanels = Panels<'static, PackedPanels<'static, 16, 4>, 16, 4>;
-    pub type WideShifted = Panels<'static, Shifted<'static>, 16, 4>;
-    pub type NarrowPanels = Panels<'static, PackedPanels<'static, 8, 2>, 8, 2>;
-    pub type NarrowShifted = Panels<'static, Shifted<'static>, 8, 2>;
+    pub type WidePanels = Panels<'static, PackedPanels<'static, 16, 4>, ROWS, 16, 4>;
+    pub type WideShifted = Panels<'static, Shifted<'static>, ROWS, 16, 4>;
+    pub type NarrowPanels = Panels<'static, PackedPanels<'static, 8, 2>, ROWS, 8, 2>;
+    pub type ShortPanels = Panels<'static, PackedPanels<'static, 8, 2>, SHORT_ROWS, 8, 2>;
+    pub type NarrowShifted = Panels<'static, Shifted<'static>, ROWS, 8, 2>;
     pub type Splits = SplitK<'static>;
 }
 
@@ -104,6 +105,7 @@ macro_rules! __matmul_kernel {
                 $crate::__private::main::Sweep<f32>, $crate::__private::main::Sweep<$crate::f16>,
                 $crate::__private::main::Sweep<$crate::bf16>,
                 $crate::__private::main::WidePanels, $crate::__private::main::NarrowPanels,
+                $crate::__private::main::ShortPanels,
                 $crate::__private::main::InPlace, $crate::__private::main::Splits $(, $more)*
             ])
         }

@@ -31,6 +31,9 @@ use crate::{Quantized, Real, Tensor};
 /// The most tiles along the rows in a band of the grid.
 const BAND: usize = 16;
 
+/// As a constant, this also keeps the other targets' main loops out of a page's download.
+pub const IS_WASM: bool = cfg!(target_arch = "wasm32");
+
 /// The most values that are packed at a time, unless one panel has more.
 pub const MOST_PACKED: usize = 1 << 20;
 
@@ -346,24 +349,24 @@ impl<'a> Piece<'a, '_> {
                 let (a, panels) = (a.slice(first * layout.batch_stride..)?, pack(part, width)?);
                 let count = part.columns.len.div_ceil(width);
                 let bundles = count.div_ceil((cached / panel_len).max(1));
+                let rows = if IS_WASM { panels::SHORT_ROWS } else { panels::ROWS };
                 let (counts, tiles) =
-                    ([count, count.div_ceil(bundles)], layout.lines.div_ceil(panels::ROWS));
+                    ([count, count.div_ceil(bundles)], layout.lines.div_ceil(rows));
                 let grid = Grid::groups([counts[1], bundles * tiles, part.batch.len]);
                 let (panels, target) = (panels.view(), results.target(part)?);
-                if width == 64 {
+                if IS_WASM {
+                    let b = Host::<PackedPanels<8, 2>> { panels: panels.cast()? };
+                    let main = Host::<main::ShortPanels> { layout, a, b, counts };
+                    instances.launch::<main::ShortPanels>(grid, main, target)
+                } else if width == 64 {
                     let b = Host::<PackedPanels<16, 4>> { panels: panels.cast()? };
-                    return instances.launch::<main::WidePanels>(
-                        grid,
-                        Host::<main::WidePanels> { layout, a, b, counts },
-                        target,
-                    );
+                    let main = Host::<main::WidePanels> { layout, a, b, counts };
+                    instances.launch::<main::WidePanels>(grid, main, target)
+                } else {
+                    let b = Host::<PackedPanels<8, 2>> { panels: panels.cast()? };
+                    let main = Host::<main::NarrowPanels> { layout, a, b, counts };
+                    instances.launch::<main::NarrowPanels>(grid, main, target)
                 }
-                let b = Host::<PackedPanels<8, 2>> { panels: panels.cast()? };
-                instances.launch::<main::NarrowPanels>(
-                    grid,
-                    Host::<main::NarrowPanels> { layout, a, b, counts },
-                    target,
-                )
             })
         })
     }

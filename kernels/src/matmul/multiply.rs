@@ -3,7 +3,7 @@
 use kernel_runtime::{DeviceKind, Error};
 
 use super::instances::{Instances, Standard};
-use super::launch::{launch, panel_width};
+use super::launch::{IS_WASM, launch, panel_width};
 use super::plan::{Launch, Plan};
 use super::problem::INPUTS;
 use super::results::{Inputs, Results};
@@ -12,6 +12,7 @@ use super::table::{SMALL, TABLE};
 use super::weight::{Operand, Sealed, Weight};
 use crate::call::{Call, Destination};
 use crate::erased::ErasedMut;
+use crate::format::Format;
 use crate::{Activation, Precision, Real, Tensor};
 
 /// A matmul's settings, and the epilogue that ends it.
@@ -132,6 +133,11 @@ impl Job<'_> {
         let is_small = info.kind == DeviceKind::Cpu && self.shapes.is_small(SMALL);
         let may_swap =
             !is_small && !b.elements.format.is_quantized() && self.inputs.built_in.eps.is_none();
+        // With four lanes, packing a weight takes as long as multiplying it by two dozen rows.
+        let spares_packing = IS_WASM
+            && info.kind == DeviceKind::Cpu
+            && b.elements.format == Format::F32
+            && self.shapes.has_few_rows();
         let (zero, zeros);
         let (operands, is_swapped) = if is_zero || self.shapes.depth() == 0 {
             // Zero bits are a zero in each type.
@@ -139,7 +145,7 @@ impl Job<'_> {
             zeros = zero.erased()?.with_format(a.elements.format);
             self.shapes.read_zeros();
             ([&zeros, &zeros], true)
-        } else if may_swap && self.shapes.is_narrow(narrow) {
+        } else if may_swap && (self.shapes.is_narrow(narrow) || spares_packing) {
             ([&b.elements, &a.elements], true)
         } else {
             ([&a.elements, &b.elements], false)

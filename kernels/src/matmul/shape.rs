@@ -1,5 +1,6 @@
 //! PyTorch's rules for the shapes of a matmul.
 
+use super::loops::pack::STEPS;
 use super::problem::{A, Axis, B, FIRST_INPUT, OPERANDS, Problem};
 use crate::tensor::Layout;
 
@@ -68,6 +69,14 @@ impl Shapes {
     /// Whether there are at most `most` columns, and more rows.
     pub fn is_narrow(&self, most: usize) -> bool {
         self.columns.len <= most && self.columns.len < self.merged().0.len
+    }
+
+    /// Whether B can be read in place as if it were A, and that saves more than it costs: packing the
+    /// few rows of A instead, and storing the results across their rows.
+    pub fn has_few_rows(&self) -> bool {
+        let (rows, Self { columns, depth, .. }) = (self.merged().0.len, self);
+        let is_k_major = depth.strides[B] == 1 && columns.strides[B].is_multiple_of(STEPS);
+        is_k_major && rows > 6 && rows <= depth.len.min(columns.len) / 8
     }
 
     /// Whether no matrix has more than so many rows or columns.

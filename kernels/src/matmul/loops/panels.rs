@@ -5,7 +5,7 @@
 
 use kernel_runtime::device;
 
-pub use on_device::{Columns, PackedPanels, Panels, ROWS};
+pub use on_device::{Columns, PackedPanels, Panels, ROWS, SHORT_ROWS};
 
 #[device]
 mod on_device {
@@ -17,7 +17,11 @@ mod on_device {
     use crate::matmul::loops::factor::FactorLayout;
     use crate::matmul::loops::pack::STEPS;
 
+    /// The rows of a tile whose sums fill the registers.
     pub const ROWS: usize = 6;
+
+    /// In WebAssembly, the engine keeps a register and each product needs one, so a sixth row would spill.
+    pub const SHORT_ROWS: usize = 5;
 
     /// Where B's values come from.
     pub trait Columns<const LANES: usize, const V: usize> {
@@ -42,9 +46,9 @@ mod on_device {
         }
     }
 
-    /// A workgroup computes six rows by `V` vectors of columns, which fills the registers. The grid
+    /// A workgroup computes `R` rows by `V` vectors of columns. The grid
     /// has a bundle's panels along x, and for each bundle the rows along y.
-    pub struct Panels<'a, B, const LANES: usize, const V: usize> {
+    pub struct Panels<'a, B, const R: usize, const LANES: usize, const V: usize> {
         pub(crate) layout: FactorLayout,
         pub(crate) a: &'a [[f32; STEPS]],
         pub(crate) b: B,
@@ -52,8 +56,8 @@ mod on_device {
         pub(crate) counts: [usize; 2],
     }
 
-    impl<B: Columns<LANES, V>, const LANES: usize, const V: usize> MainLoop
-        for Panels<'_, B, LANES, V>
+    impl<B: Columns<LANES, V>, const R: usize, const LANES: usize, const V: usize> MainLoop
+        for Panels<'_, B, R, LANES, V>
     {
         const THREADS: usize = LANES;
         const IS_FOR_CPU: bool = true;
@@ -64,16 +68,16 @@ mod on_device {
             output: &mut Output,
         ) {
             let Self { layout, a, b, counts: [count, bundle] } = self;
-            let (rounds, tiles) = (layout.depth.div_ceil(STEPS), layout.lines.div_ceil(ROWS));
-            let row = group_id().y % tiles * ROWS;
+            let (rounds, tiles) = (layout.depth.div_ceil(STEPS), layout.lines.div_ceil(R));
+            let row = group_id().y % tiles * R;
             let panel = group_id().y / tiles * bundle + group_id().x;
             let first = b.start(panel, [count, rounds]);
-            let starts: [usize; ROWS] = from_fn(|i| {
+            let starts: [usize; R] = from_fn(|i| {
                 group_id().z * layout.batch_stride
                     + (row + i).min(layout.lines - 1) * layout.line_stride
             });
 
-            let mut sums = [[0.0f32; V]; ROWS];
+            let mut sums = [[0.0f32; V]; R];
             // The last bundle may have fewer panels.
             for round in 0..if panel < count { rounds } else { 0 } {
                 // Not unrolled, which keeps the optimiser from loading for later steps and spilling the sums.
