@@ -15,6 +15,8 @@ export type Scope = typeof operations & {
   tidy: typeof tidy;
 };
 
+const MEMBERS = Object.entries({ ...operations, tidy });
+
 /** The resources in a value, also inside arrays, maps, sets and other objects. */
 function resourcesIn(value: unknown): Set<Resource> {
   const found = new Set<Resource>();
@@ -52,7 +54,7 @@ export async function tidy<T>(work: (scope: Scope) => T | Promise<T>): Promise<T
   let hasEnded = false;
   const track = async <U>(promise: U | Promise<U>): Promise<U> => {
     const value = await promise;
-    for (const resource of resourcesIn(value)) {
+    for (const resource of value instanceof Resource ? [value] : resourcesIn(value)) {
       // A call can still be running when another has thrown.
       if (hasEnded) resource.release();
       else temporaries.add(resource);
@@ -60,7 +62,7 @@ export async function tidy<T>(work: (scope: Scope) => T | Promise<T>): Promise<T
     return value;
   };
   const scope: Record<string, unknown> = { track };
-  for (const [name, operation] of Object.entries({ ...operations, tidy })) {
+  for (const [name, operation] of MEMBERS) {
     scope[name] = (...args: unknown[]) => track(Reflect.apply(operation, undefined, args));
   }
 

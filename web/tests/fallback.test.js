@@ -3,20 +3,12 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { SOFTWARE_WEBGPU } from "../tools/chromium.js";
-import { check, random, useBrowser, withDevice } from "./support.js";
+import { check, playHardware, random, useBrowser, withDevice } from "./support.js";
 
 const first =
   (...scripts) =>
   (page) =>
     Promise.all(scripts.map((script) => page.addInitScript(script)));
-
-/** SwiftShader, without its name and its mark as a fallback. */
-function playHardware() {
-  const disguise = { isFallbackAdapter: false, architecture: "played", description: "" };
-  for (const [name, value] of Object.entries(disguise)) {
-    Object.defineProperty(GPUAdapterInfo.prototype, name, { get: () => value });
-  }
-}
 
 const OBSTACLES = [
   [/is not hardware/],

@@ -63,7 +63,7 @@ test("when memory is full it says so, and goes on after a release", () => {
 });
 
 describe("the README's program", () => {
-  const open = useBrowser([], project);
+  const open = useBrowser([], { root: project });
 
   test("has the right types, and prints what it says", async () => {
     const [, program] = readFileSync(join(WEB, "README.md"), "utf8").match(/```ts\n(.*?)```/s);

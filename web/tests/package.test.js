@@ -3,13 +3,7 @@
 import assert from "node:assert/strict";
 import { before, describe, test } from "node:test";
 import { SOFTWARE_WEBGPU } from "../tools/chromium.js";
-import { check, random, useBrowser, withDevice } from "./support.js";
-
-const BACKENDS = {
-  WebGPU: { backend: "webgpu" },
-  "the calling thread": { backend: "cpu", workers: 0 },
-  workers: { backend: "cpu", workers: 2 },
-};
+import { BACKENDS, check, random, useBrowser, withDevice } from "./support.js";
 
 const [x, heads, keys] = [random(3, 37), random(2, 4, 9, 16), random(2, 2, 21, 16)];
 const OPERATIONS = [

@@ -7,6 +7,20 @@ import { serve } from "../tools/serve.js";
 
 export const BROWSERS = { "with WebGPU": SOFTWARE_WEBGPU, "without WebGPU": [] };
 
+export const BACKENDS = {
+  WebGPU: { backend: "webgpu" },
+  "the calling thread": { backend: "cpu", workers: 0 },
+  workers: { backend: "cpu", workers: 2 },
+};
+
+/** SwiftShader, without its name and its mark as a fallback. */
+export function playHardware() {
+  const disguise = { isFallbackAdapter: false, architecture: "played", description: "" };
+  for (const [name, value] of Object.entries(disguise)) {
+    Object.defineProperty(GPUAdapterInfo.prototype, name, { get: () => value });
+  }
+}
+
 /** Stands for a tensor of random values, in the arguments of `page/operations.js`. */
 export const random = (...shape) => ({ random: shape });
 
@@ -31,9 +45,9 @@ export const check = (page, ...call) =>
   page.evaluate(async (call) => (await import("./operations.js")).check(device, ...call), call);
 
 /** A browser and a server for the enclosing suite. Gives a function that opens a page. */
-export function useBrowser(flags, root = WEB) {
+export function useBrowser(flags, { root = WEB, mounts } = {}) {
   let browser, server;
-  const options = root === WEB ? { home: "/demo/" } : {};
+  const options = root === WEB ? { home: "/demo/", mounts } : {};
   before(
     async () => ([browser, server] = await Promise.all([launch(flags), serve(root, options)])),
   );

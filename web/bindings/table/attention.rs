@@ -29,6 +29,9 @@ operations! {
         /// `k` and `v` are appended to this cache, and the queries attend to all that it then holds.
         cache: Option<KvCache>,
     ) -> Float = {
+        if mask.is_some() && additiveMask.is_some() {
+            refuse!("it takes `mask` or `additiveMask`, but not both: combine them with `where`");
+        }
         let mut options = if causal { Attention::new().causal() } else { Attention::new() };
         options = slidingWindow.into_iter().fold(options, Attention::sliding_window);
         options = scale.into_iter().fold(options, Attention::scale);
