@@ -36,7 +36,9 @@ const MATMULS = [
 const SENTENCES = [single, ["ours, 2 workers", "ONNX Runtime, 2 threads"], gpu].flatMap(
   (implementations) =>
     [
+      [1, 8],
       [1, 12],
+      [1, 32],
       [16, 16],
       [1, 128],
       [8, 128],

@@ -20,7 +20,7 @@ pub mod main {
     use crate::matmul::loops::gemv_cpu::{AlongK, AlongN, Packed};
     use crate::matmul::loops::gemv_gpu::{Floats, Int8Dots};
     use crate::matmul::loops::integers::Integers;
-    use crate::matmul::loops::panels::{PackedPanels, Panels, ROWS, SHORT_ROWS};
+    use crate::matmul::loops::panels::{HalfPanels, PackedPanels, Panels, ROWS, SHORT_ROWS};
     use crate::matmul::loops::patches::Patches;
     use crate::matmul::loops::shifted::Shifted;
     use crate::matmul::loops::small::Small;
@@ -54,7 +54,7 @@ pub mod main {
     pub type WidePanels = Panels<'static, PackedPanels<'static, 16, 4>, ROWS, 16, 4>;
     pub type WideShifted = Panels<'static, Shifted<'static>, ROWS, 16, 4>;
     pub type NarrowPanels = Panels<'static, PackedPanels<'static, 8, 2>, ROWS, 8, 2>;
-    pub type ShortPanels = Panels<'static, PackedPanels<'static, 8, 2>, SHORT_ROWS, 8, 2>;
+    pub type ShortPanels = Panels<'static, HalfPanels<'static>, SHORT_ROWS, 4, 2>;
     pub type NarrowShifted = Panels<'static, Shifted<'static>, ROWS, 8, 2>;
     pub type Splits = SplitK<'static>;
 }

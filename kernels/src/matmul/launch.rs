@@ -15,8 +15,8 @@ use super::loops::gemv_cpu::{AlongK, AlongN, LANES, Packed};
 use super::loops::gemv_gpu::{Floats, Int8Dots};
 use super::loops::integers::{Integers, Norm, Rounded, round_rows};
 use super::loops::pack::{STEPS, pack_panels, pack_rows};
-use super::loops::panels::PackedPanels;
-use super::loops::{panels, small, split_k};
+use super::loops::panels::{HalfPanels, PackedPanels, ROWS, SHORT_ROWS};
+use super::loops::{small, split_k};
 use super::problem::{A, B, Problem};
 use super::results::Results;
 use super::table::Loop;
@@ -347,15 +347,15 @@ impl<'a> Piece<'a, '_> {
         results.in_several(parts.len() > 1, |results| {
             parts.iter().try_for_each(|(first, part)| {
                 let (a, panels) = (a.slice(first * layout.batch_stride..)?, pack(part, width)?);
-                let count = part.columns.len.div_ceil(width);
-                let bundles = count.div_ceil((cached / panel_len).max(1));
-                let rows = if IS_WASM { panels::SHORT_ROWS } else { panels::ROWS };
+                let (rows, tiles_across) = if IS_WASM { (SHORT_ROWS, 2) } else { (ROWS, 1) };
+                let count = part.columns.len.div_ceil(width / tiles_across);
+                let bundles = count.div_ceil((cached / panel_len).max(1) * tiles_across);
                 let (counts, tiles) =
                     ([count, count.div_ceil(bundles)], layout.lines.div_ceil(rows));
                 let grid = Grid::groups([counts[1], bundles * tiles, part.batch.len]);
                 let (panels, target) = (panels.view(), results.target(part)?);
                 if IS_WASM {
-                    let b = Host::<PackedPanels<8, 2>> { panels: panels.cast()? };
+                    let b = Host::<HalfPanels> { panels: panels.cast()? };
                     let main = Host::<main::ShortPanels> { layout, a, b, counts };
                     instances.launch::<main::ShortPanels>(grid, main, target)
                 } else if width == 64 {

@@ -76,7 +76,7 @@ impl Shapes {
     pub fn has_few_rows(&self) -> bool {
         let (rows, Self { columns, depth, .. }) = (self.merged().0.len, self);
         let is_k_major = depth.strides[B] == 1 && columns.strides[B].is_multiple_of(STEPS);
-        is_k_major && rows > 6 && rows <= depth.len.min(columns.len) / 8
+        is_k_major && rows > 1 && rows <= depth.len.min(columns.len) / 8
     }
 
     /// Whether no matrix has more than so many rows or columns.

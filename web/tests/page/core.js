@@ -16,11 +16,12 @@ export const CHECKS = {
   "each operation gives what PyTorch gives": checkRecorded,
 
   async "linear layers of many sizes match their reference"(device) {
-    const sizes = [1, 6, 7, 16, 17, 33].map((rows) => [rows, 272, 300]);
+    const sizes = [1, 2, 8, 9, 17, 34, 35].map((rows) => [rows, 272, 300]);
     for (const [m, k, n] of [...sizes, [9, 75, 101], [301, 300, 310]]) {
       const [x, weight, bias, addend] = [[m, k], [n, k], [n], [m, n]].map((random) => ({ random }));
       await check(device, "linear", x, weight, bias, { addend });
     }
+    await check(device, "matmul", { random: [3, 41, 50] }, { random: [3, 50, 21] });
     await check(
       device,
       "lora",

@@ -5,7 +5,7 @@
 
 use kernel_runtime::device;
 
-pub use on_device::{Columns, PackedPanels, Panels, ROWS, SHORT_ROWS};
+pub use on_device::{Columns, HalfPanels, PackedPanels, Panels, ROWS, SHORT_ROWS};
 
 #[device]
 mod on_device {
@@ -43,6 +43,21 @@ mod on_device {
 
         fn get(&self, start: usize, round: usize, step: usize) -> [f32; V] {
             from_fn(|v| self.panels[start + round][step][v][local_id().x])
+        }
+    }
+
+    /// Panels of 16 columns, each read as two of 8. A narrow B then has less padding to multiply.
+    pub struct HalfPanels<'a> {
+        pub(crate) panels: &'a [[[[[f32; 4]; 2]; 2]; STEPS]],
+    }
+
+    impl Columns<4, 2> for HalfPanels<'_> {
+        fn start(&self, half: usize, [count, rounds]: [usize; 2]) -> usize {
+            (group_id().z * count.div_ceil(2) + half / 2) * rounds * 2 + half % 2
+        }
+
+        fn get(&self, start: usize, round: usize, step: usize) -> [f32; 2] {
+            from_fn(|v| self.panels[start / 2 + round][step][start % 2][v][local_id().x])
         }
     }
 
