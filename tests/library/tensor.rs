@@ -149,6 +149,7 @@ fn wrong_shapes_are_errors() -> Result<(), Error> {
     assert_refused(Tensor::<f32>::empty(&device, &[usize::MAX, 0, 2]), &["empty", "too many"]);
     assert_refused(x.transpose(0, isize::MIN), &["transpose", "[2, 3]"]);
     assert_refused(x.transpose(2, 0), &["transpose", "axis 2"]);
+    assert_refused(Tensor::<f32>::empty(&device, &[usize::MAX, 0]), &["empty", "too many"]);
     assert_refused(x.narrow(1, usize::MAX, 2), &["narrow", "[2, 3]"]);
     assert_refused(x.permute(&[1, -1]), &["permute", "[1, -1]", "[2, 3]"]);
     assert_refused(x.expand(&[4, 3]), &["expand", "[2, 3]", "[4, 3]"]);

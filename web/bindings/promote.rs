@@ -91,7 +91,7 @@ pub fn all<T: Typed, const N: usize>(
         Operand::Number(number) => constant(device, name, *number, T::TYPE)?.to(),
     });
     let tensors = tensors.collect::<Result<Vec<_>>>()?;
-    Ok(tensors.try_into().ok().expect("there is one for each operand"))
+    Ok(tensors.try_into().expect("there is one for each operand"))
 }
 
 /// A tensor with no axes.

@@ -1,6 +1,7 @@
 // Runs the bindings' operations from a form that can be sent to another thread.
 
 import { BYTES, type Data, lengthOf } from "./elements.js";
+import { isTrap } from "./errors.js";
 import type { DType } from "./generated/choices.js";
 import { linked } from "./link.js";
 import * as wasm from "./wasm/kernels.js";
@@ -40,9 +41,13 @@ export function run(
       else if (setting instanceof Uint8Array) call.bytes(setting);
       else call.numbers(new Float64Array(setting));
     }
-    return linked(part).run(name, call);
-  } finally {
+    const results = linked(part).run(name, call);
     call.free();
+    return results;
+  } catch (thrown) {
+    // After a trap the call is still borrowed, and freeing it would throw another error.
+    if (!isTrap(thrown)) call.free();
+    throw thrown;
   }
 }
 

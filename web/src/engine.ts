@@ -4,6 +4,7 @@ import { type Inputs, type Operation, mapInputs, read, run, shapeOf } from "./co
 import { upload, withTemporaries } from "./compute.js";
 import type { MemoryStats } from "./description.js";
 import type { Data } from "./elements.js";
+import { isTrap, toKernelError } from "./errors.js";
 import type { DType, Quantization } from "./generated/choices.js";
 import { type Chunks, link } from "./link.js";
 import type { Placed, Placement } from "./placement.js";
@@ -25,7 +26,7 @@ export class Engine implements Helper {
   readonly #team: Team;
   readonly #values = new Map<number, Placed>();
   /** A read holds its tensor's memory until it ends. */
-  #reads: Promise<unknown> = Promise.resolve();
+  readonly #reads = new Set<Promise<unknown>>();
   #nextId = 0;
 
   constructor(placement: Placement, team = new Team([])) {
@@ -71,8 +72,8 @@ export class Engine implements Helper {
         return read(keep(plain!), allocate, dtype);
       }),
     );
-    this.#reads = Promise.allSettled([this.#reads, data]).then(() => {});
-    return data;
+    this.#reads.add(data);
+    return data.finally(() => this.#reads.delete(data));
   }
 
   describe(id: number): Handle {
@@ -92,7 +93,7 @@ export class Engine implements Helper {
   }
 
   async memoryStats(): Promise<MemoryStats> {
-    await this.#reads;
+    if (this.#reads.size > 0) await Promise.allSettled(this.#reads);
     return this.#placement.memoryStats();
   }
 
@@ -101,7 +102,7 @@ export class Engine implements Helper {
   }
 
   async trim(): Promise<void> {
-    await this.#reads;
+    if (this.#reads.size > 0) await Promise.allSettled(this.#reads);
     for (const device of this.#placement.devices) device.trim();
     await this.#team.trim();
   }
@@ -127,7 +128,7 @@ export class Engine implements Helper {
       return { main: await this.#team.spread(this.#placement.main, operation, inputs, plan) };
     } catch (thrown) {
       // In one piece it needs less memory, and an error names the shapes that the caller knows.
-      if (thrown instanceof WebAssembly.RuntimeError) throw thrown;
+      if (isTrap(thrown)) throw thrown;
       return undefined;
     }
   }
@@ -136,8 +137,7 @@ export class Engine implements Helper {
     try {
       return await work();
     } catch (thrown) {
-      this.#placement.noteFailure(thrown);
-      throw thrown;
+      throw isTrap(thrown) ? thrown : this.#placement.explain(toKernelError(thrown));
     }
   }
 

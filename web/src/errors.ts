@@ -26,6 +26,12 @@ export class KernelError extends Error {
   }
 }
 
+/** Whether WebAssembly stopped midway. An engine reports a full stack as an error of JavaScript's. */
+export function isTrap(thrown: unknown): thrown is Error {
+  if (thrown instanceof WebAssembly.RuntimeError) return true;
+  return thrown instanceof Error && /call stack size|too much recursion/.test(thrown.message);
+}
+
 export function messageOf(thrown: unknown): string {
   return thrown instanceof Error ? thrown.message : String(thrown);
 }

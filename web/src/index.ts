@@ -9,6 +9,7 @@ export type { FileOptions, FileSource, Progress } from "./files/source.js";
 export { type LoadOptions, type Weights, openWeights } from "./files/weights.js";
 export type * from "./generated/choices.js";
 export * from "./generated/operations.js";
+export type { OperationName } from "./generated/table.js";
 export type { WasmSource } from "./module.js";
 export { type DeviceOptions, openDevice } from "./open.js";
 export type { Generator, KvCache } from "./state.js";

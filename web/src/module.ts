@@ -1,6 +1,6 @@
 // The WebAssembly module: compiling it, starting it, and calling into it.
 
-import { KernelError, messageOf, toKernelError } from "./errors.js";
+import { KernelError, isTrap, messageOf, toKernelError } from "./errors.js";
 import start from "./wasm/kernels.js";
 import { shared } from "./wasm/loaders.js";
 
@@ -46,7 +46,7 @@ export async function guarded<T>(enter: () => T): Promise<Awaited<T>> {
   try {
     return await enter();
   } catch (thrown) {
-    if (!(thrown instanceof WebAssembly.RuntimeError)) throw toKernelError(thrown);
+    if (!isTrap(thrown)) throw toKernelError(thrown);
     trap = new KernelError("DeviceLost", `the WebAssembly has stopped: ${thrown.message}`);
     throw trap;
   }

@@ -27,7 +27,8 @@ export const SETTINGS: Record<string, Check> = {
   },
   PerAxis(check, name, value) {
     if (!Array.isArray(value)) return [check.integer(name, value, 0, MAX_SIZE)];
-    if (value.length !== 2) check.refuse(`\`${name}\` has ${value.length} sizes, but must have 2`);
+    if (value.length < 1 || value.length > 2)
+      check.refuse(`\`${name}\` has ${value.length} sizes, but must have one for each axis`);
     return check.list(name, value, check.size);
   },
   // Only the package's own calls pass these.

@@ -4,14 +4,18 @@
 import { type Inputs, type Operation, mapInputs, run, shapeOf, upload } from "./compute.js";
 import type { MemoryStats } from "./description.js";
 import { type Data, lengthOf } from "./elements.js";
-import { toKernelError } from "./errors.js";
+import { KernelError, isTrap, toKernelError } from "./errors.js";
+import { multiplyAddsOf } from "./split.js";
 import type * as wasm from "./wasm/kernels.js";
 
 /** The most elements of a small tensor. docs/performance.md has the measured crossover. */
-export const SMALL = 128 * 128;
+const SMALL = 128 * 128;
 
 /** What a small operation may allocate. One with a large result, such as an outer sum, stops early. */
-const SCRATCH_BYTES = 64 * SMALL;
+const SCRATCH_BYTES = 32 * SMALL;
+
+/** The multiply-adds of a small operation, which holds up the calling thread. */
+const MOST_WORK = 128 ** 3;
 
 /** A value on the main device, on the one for small tensors, or on both. It never changes. */
 export interface Placed {
@@ -45,15 +49,27 @@ export class Placement {
     const isCandidate =
       this.#small &&
       Object.values(inputs).every(({ small }) => small) &&
-      !Object.values(operation.settings).some((setting) => setting instanceof Uint8Array);
+      !Object.values(operation.settings).some((setting) => setting instanceof Uint8Array) &&
+      multiplyAddsOf(operation, () => mapInputs(inputs, ({ small }) => shapeOf(small!))) <=
+        MOST_WORK;
     if (isCandidate) {
       const copies = mapInputs(inputs, ({ small }) => small!);
       const results = this.#trySmall((device) => run(device, operation, copies));
       if (results?.every(isSmall)) return results.map((small) => ({ small }));
       results?.forEach((result) => result.free());
     }
-    const copies = mapInputs(inputs, (input) => this.#onMain(input));
-    return run(this.#readyMain(), operation, copies).map((main) => ({ main }));
+    const fresh = Object.values(inputs).filter(({ main }) => !main);
+    try {
+      const copies = mapInputs(inputs, (input) => this.#onMain(input));
+      return run(this.#readyMain(), operation, copies).map((main) => ({ main }));
+    } catch (thrown) {
+      // A call that fails leaves nothing behind.
+      for (const input of isTrap(thrown) ? [] : fresh) {
+        input.main?.free();
+        delete input.main;
+      }
+      throw thrown;
+    }
   }
 
   /** The copy that is quicker to read. */
@@ -64,10 +80,17 @@ export class Placement {
     return placed.small;
   }
 
-  /** Once the main device has failed, all work goes to it, so that each call reports the failure. */
-  noteFailure(thrown: unknown): void {
-    const { kind } = toKernelError(thrown);
+  /** Takes note of a call's error, and gives the one to report. */
+  explain(error: KernelError): KernelError {
+    const { kind, message } = error;
+    // From now on all work goes to the main device, so that each call reports its failure.
     this.#hasFailed ||= kind === "DeviceLost" || kind === "Driver" || kind === "Compilation";
+    if (kind !== "OutOfMemory" || !this.#small || this.#budget === undefined) return error;
+    const rest = `small tensors in WebAssembly take ${this.#small.liveBytes()} bytes`;
+    return new KernelError(
+      kind,
+      `${message}, on the GPU; of the whole budget of ${this.#budget}, ${rest}`,
+    );
   }
 
   setMemoryBudget(bytes: number | undefined): void {
@@ -100,7 +123,7 @@ export class Placement {
     return this.main;
   }
 
-  /** Whatever fails here is tried on the main device, whose error is the one to report. */
+  /** Work that does not fit here is left to the main device. */
   #trySmall<T>(work: (device: wasm.Device) => T): T | undefined {
     const device = this.#small;
     if (!device || this.#hasFailed) return undefined;
@@ -108,7 +131,7 @@ export class Placement {
     try {
       return work(device);
     } catch (thrown) {
-      if (thrown instanceof WebAssembly.RuntimeError) throw thrown;
+      if (isTrap(thrown) || toKernelError(thrown).kind === "InvalidArgument") throw thrown;
       return undefined;
     }
   }

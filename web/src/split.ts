@@ -115,6 +115,15 @@ function jobOf({ name, settings }: Operation, shapes: Shapes): Job | undefined {
   }
 }
 
+/** Roughly, and 0 for an operation that only passes over its inputs. */
+export function multiplyAddsOf(operation: Operation, shapesOf: () => Shapes): number {
+  if (PARTS_THAT_SPLIT.includes(operation.part))
+    return jobOf(operation, shapesOf())?.multiplyAdds ?? 0;
+  if (operation.part !== "convolution") return 0;
+  const { x = [], weight = [] } = shapesOf();
+  return (lengthOf(x) * lengthOf(weight)) / (x.at(1 - weight.length) || 1);
+}
+
 /** The quickest cut and number of pieces, unless one worker alone is quicker. */
 export function split(
   operation: Operation,

@@ -123,6 +123,20 @@ describe("with none", () => {
     await check(page, "matmul", random(5, 7), random(7, 3));
   });
 
+  for (const workers of [0, 1]) {
+    test(`a trap is a lost device, with ${workers} workers`, async () => {
+      const page = await withDevice(open, { workers });
+      const failures = await page.evaluate(async () => {
+        // No public call traps, so this names an operation that does not exist.
+        const connection = device.constructor.connectionOf(undefined, "", device);
+        const operation = { part: "core", name: "none", settings: {} };
+        return [await failureOf(connection.call("apply", operation, {})), await failureOf(ones(1))];
+      });
+      for (const failure of failures)
+        assert.match(failure, /^DeviceLost: the WebAssembly has stopped/);
+    });
+  }
+
   test("a module that is missing is named, and can be looked for again", async () => {
     const results = await (
       await open()

@@ -30,7 +30,7 @@ describe("the default backend with a GPU", () => {
   /** Where the result of an expression was computed, and its last value. */
   const outcome = (expression) =>
     page.evaluate(`(async () => {
-      const { add, expand, matmul, neg, sum, transpose } = kernels;
+      const { add, attention, conv1d, expand, matmul, neg, sum, transpose } = kernels;
       await device.sync();
       submits = 0;
       const last = (await (await ${expression}).toFloat32Array()).at(-1);
@@ -46,6 +46,8 @@ describe("the default backend with a GPU", () => {
     "neg(await ones(128 * 128 + 1))": ["GPU", -1],
     "add(await ones(200, 200), await neg(await ones(200)))": ["GPU", 0],
     "add(await sum(await ones(200, 200)), await ones(1))": ["GPU", 40_001],
+    "attention(...Array(3).fill(await ones(1, 1, 2048, 1)))": ["GPU", 1],
+    "conv1d(await ones(1, 16, 1000), await ones(16, 16, 9))": ["GPU", 144],
     "add(await ones(2000, 1), await ones(2000))": ["GPU", 2],
     "sum(await expand(await ones(1), [200, 200]))": ["GPU", 40_000],
   })) {
@@ -56,18 +58,21 @@ describe("the default backend with a GPU", () => {
 
   test("a small tensor is copied to the GPU once, and both copies count and are released", async () => {
     const growth = await page.evaluate(async () => {
-      const [large, live] = [
-        await ones(200, 128),
-        async () => (await device.memoryStats()).liveBytes,
-      ];
-      const [start, small] = [await live(), await ones(128)];
+      // On the shared device, the garbage collector would free other tests' tensors meanwhile.
+      const device = await kernels.openDevice();
+      const live = async () => (await device.memoryStats()).liveBytes;
+      const large = await kernels.zeros(device, [200, 128]);
+      const [start, small] = [await live(), await kernels.zeros(device, [128])];
+      await failureOf(kernels.matmul(small, large));
       const sizes = [await live()];
       for (let use = 0; use < 2; use++) {
         (await kernels.add(large, small)).release();
         sizes.push(await live());
       }
       small.release();
-      return [...sizes, await live()].map((bytes) => bytes - start);
+      sizes.push(await live());
+      large.release();
+      return sizes.map((bytes) => bytes - start);
     });
     assert.deepEqual(growth, [512, 1024, 1024, 0]);
   });
@@ -84,7 +89,7 @@ describe("the default backend with a GPU", () => {
       return [kept.length, failure];
     });
     assert.equal(count, 16);
-    assert.match(failure, /^OutOfMemory: .*budget/);
+    assert.match(failure, /^OutOfMemory: .*whole budget of 1048576, small .* take 1048576 bytes/);
   });
 
   test("once the GPU has reported that it is lost, small work fails too", async () => {

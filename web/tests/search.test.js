@@ -73,7 +73,8 @@ for (const [title, flags] of Object.entries(BROWSERS)) {
           ["sentences", "page"].map((name) => import(`/demo/dist/${name}.js`)),
         );
         const device = await open();
-        const index = await SentenceIndex.load(device, new URL("/model/", location));
+        // As a global, the garbage collector leaves it alone.
+        globalThis.index = await SentenceIndex.load(device, new URL("/model/", location));
         const before = await device.memoryStats();
         const embeddings = await index.embed(sentences);
         const values = await embeddings.toFloat32Array().finally(() => embeddings.release());

@@ -94,7 +94,7 @@ describe("with workers", () => {
   test("an error names the caller's shapes, and leaves no piece behind", async () => {
     const page = await withDevice(open, { workers: WORKERS });
     const [failure, grown] = await page.evaluate(async () => {
-      const [a, b] = [await ones(6, 300, 300), await ones(6, 301, 300)];
+      Object.assign(globalThis, { a: await ones(6, 300, 300), b: await ones(6, 301, 300) });
       const before = (await device.memoryStats()).liveBytes;
       const failure = await failureOf(kernels.matmul(a, b));
       (await kernels.matmul(a, a)).release();

@@ -25,7 +25,9 @@ const TYPES = {
   OpenShape: "readonly number[]",
   Sizes: "readonly number[]",
   Numbers: "readonly number[] | Float32Array",
-  PerAxis: "number | readonly [number, number]",
+  PerAxis: "number | readonly number[]",
+  // So that another tensor's type can be passed on. A quantised one is refused at run time.
+  DType: "DType | Quantization",
   Operand: "Tensor | number",
   Tensors: "readonly Tensor[]",
 };
@@ -128,7 +130,7 @@ function functions(operations, choices) {
     "../tensor.js": ["Tensor"],
     "./choices.js": choices.map(({ name }) => name),
   }).map(([path, names]) => {
-    const used = names.filter((name) => new RegExp(`[:<] ?${name}\\b`).test(text));
+    const used = names.filter((name) => new RegExp(`[:<|] ?${name}\\b`).test(text));
     return used.length > 0 ? `import type { ${used.join(", ")} } from "${path}";\n` : "";
   });
   return `import { call } from "../call.js";\n${imports.join("")}\n${text}`;

@@ -34,9 +34,14 @@ impl Layout {
         let mut stride = 1usize;
         for (axis, &size) in shape.iter().enumerate().rev() {
             (layout.shape[axis], layout.strides[axis]) = (size, stride);
-            stride = stride.checked_mul(size.max(1)).ok_or_else(|| {
-                Error::invalid_argument(operation, format!("shape {shape:?} has too many elements"))
-            })?;
+            // As a size, the greatest count would pass for `INFER`.
+            stride =
+                stride.checked_mul(size.max(1)).filter(|&len| len != INFER).ok_or_else(|| {
+                    Error::invalid_argument(
+                        operation,
+                        format!("shape {shape:?} has too many elements"),
+                    )
+                })?;
         }
         Ok(layout)
     }

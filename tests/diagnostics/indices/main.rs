@@ -26,7 +26,11 @@ fn the_checked_device_confirms_each_check_that_is_dropped() {
 
 #[test]
 fn shaders_with_no_other_checks_compute_what_their_programs_mean() {
-    kernel_tests::gpu().inspect(|device| check_all(device, 40));
+    let Some(device) = kernel_tests::gpu() else { return };
+    // Some of these programs reach the cap, which fails the device.
+    let uncapped = device.info().loop_cap.is_none().then_some(device);
+    kernel_tests::required(uncapped, "a driver with no loop cap")
+        .inspect(|device| check_all(device, 40));
 }
 
 fn check_all(device: &Device, count: u64) {

@@ -74,8 +74,8 @@ operations! {
         inverseFrequencies: Option<Numbers>,
         /// The position of the first token.
         start: usize = 0,
-        /// A position for each token, `[tokens]` or `[batch, tokens]`, to which `start` is added.
-        positions: Option<Indices>,
+        /// A uint32 position for each token, `[tokens]` or `[batch, tokens]`, to which `start` is added.
+        positions: Option<AnyTensor>,
         /// How many of a head's values are rotated. The default is all.
         rotaryDim: Option<usize>,
         /// Pairs neighbours, as GPT-J and GGUF's Llama do. Otherwise the two halves are paired.
@@ -84,7 +84,12 @@ operations! {
         let mut options = inverseFrequencies
             .map_or_else(|| Rope::new(theta), |list| Rope::with_inverse_frequencies(&list))
             .start(start);
-        options = positions.iter().fold(options, Rope::positions);
+        options = match &positions {
+            None => options,
+            Some(AnyTensor::U32(positions)) => options.positions(positions),
+            // A negative position would pass for a very large one.
+            Some(other) => refuse!("`positions` is {}, but must be uint32", other.dtype()),
+        };
         options = rotaryDim.into_iter().fold(options, Rope::rotary_dim);
         kernels::rope(&x, if interleaved { options.interleaved() } else { options })
     };

@@ -174,8 +174,16 @@ operations! {
 fn evenly_spaced(device: &Device, numbers: [f64; 3], dtype: DType) -> Result<AnyTensor> {
     let [start, end, step] = numbers;
     if dtype.is_float() {
-        return AnyTensor::F32(Tensor::arange(device, start as f32, end as f32, step as f32)?)
-            .cast(dtype);
+        // The count comes from the numbers before they are rounded to `f32`, as in PyTorch.
+        let len = ((end - start) / step).ceil();
+        if !(0.0..f64::from(u32::MAX)).contains(&len)
+            || (end - start) * step < 0.0
+            || step.is_infinite()
+        {
+            refuse!("steps of {step} do not lead from {start} to {end} in under 2³² elements");
+        }
+        let counts = Tensor::arange(device, 0, len as u32, 1)?.to_dtype::<f32>()?;
+        return AnyTensor::F32(((counts * step as f32)? + start as f32)?).cast(dtype);
     }
     if !matches!(dtype, DType::I32 | DType::U32) {
         refuse!("`dtype` is {dtype}, but must be a float type, int32 or uint32");

@@ -6,10 +6,10 @@ use super::prelude::*;
 use crate::promote::check_exact;
 
 operations! {
-    /// The slices along an axis at a vector of indices.
+    /// The slices along an axis at a vector of indices. One out of range reads NaN or 0.
     pub fn indexSelect(x: AnyTensor, axis: Axis, ids: Indices) -> AnyTensor =
         any_type!(x => kernels::index_select(x, axis, &ids));
-    /// One element along an axis for each index.
+    /// One element along an axis for each index. One out of range reads NaN or 0.
     pub fn gather(x: AnyTensor, axis: Axis, ids: Indices) -> AnyTensor =
         any_type!(x => kernels::gather(x, axis, &ids));
     /// `x`, with the elements at `ids` replaced. If an index repeats, the last one wins.
@@ -37,7 +37,10 @@ operations! {
         value: f64 = 0.0,
     ) -> AnyTensor = {
         check_exact("value", value, x.dtype())?;
-        promoted!([x] as F32 | I32 | U32 => kernels::pad(&x, &sizes, mode.with(value as _)).map(AnyTensor::from))
+        match x {
+            AnyTensor::Bool(x) => kernels::pad(&x, &sizes, mode.with(value != 0.0)).map(AnyTensor::from),
+            x => numeric!([x] => kernels::pad(&x, &sizes, mode.with(value as _))),
+        }
     };
 }
 

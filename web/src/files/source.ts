@@ -4,7 +4,7 @@ import type { Arguments } from "../arguments.js";
 import { KernelError, messageOf } from "../errors.js";
 
 /** A file's address, a response with it, or its contents. A `File` is a `Blob`. */
-export type FileSource = string | URL | Response | Blob | ArrayBuffer | Uint8Array<ArrayBuffer>;
+export type FileSource = string | URL | Response | Blob | ArrayBuffer | Uint8Array;
 
 /** How far a download has come, in bytes. */
 export interface Progress {
@@ -35,9 +35,13 @@ export async function toBlob(
   options: FileOptions,
 ): Promise<Blob> {
   if (source instanceof Blob) return source;
-  if (source instanceof ArrayBuffer || source instanceof Uint8Array) return new Blob([source]);
+  if (source instanceof ArrayBuffer || source instanceof Uint8Array)
+    return new Blob([source as BlobPart]);
   if (typeof source !== "string" && !(source instanceof URL) && !(source instanceof Response)) {
     check.expected("source", "an address, a Response, a Blob or bytes", source);
+  }
+  if (options.onProgress !== undefined && typeof options.onProgress !== "function") {
+    check.expected("onProgress", "a function", options.onProgress);
   }
   try {
     const signal = options.signal ?? null;
@@ -46,7 +50,11 @@ export async function toBlob(
       options,
     );
   } catch (thrown) {
-    throw new KernelError("Download", `${nameOf(source)} did not load: ${messageOf(thrown)}`);
+    const [name, cause] = [nameOf(source), messageOf(thrown)];
+    throw new KernelError(
+      "Download",
+      `${name} did not load: ${cause.replace(String(source), () => name)}`,
+    );
   }
 }
 

@@ -76,6 +76,8 @@ export const CHECKS = {
     );
     const masks = { mask: await cast(x, "bool"), additiveMask: x };
     await fails(attention(x, x, x, masks), /attention: it takes `mask` or `additiveMask`, but not/);
+    const positions = await cast(i, "int32");
+    await fails(kernels.rope(x, { positions }), /rope: `positions` is int32, but must be uint32/);
     await fails(kernels.relu(small), /relu: `x` is quantised/);
     await fails(kernels.matmul(x, small), /matmul: `b` is Quantized.*only `linear`/);
     await fails(cast(x, "float64"), /cast: `dtype` must be one of "float32"/);
@@ -166,6 +168,33 @@ export const CHECKS = {
     );
   },
 
+  async "`tidy` keeps what only passes through, and names a missing `await`"(device) {
+    const x = await device.tensor(Float32Array.of(1));
+    await tidy(async (scope) => void (await scope.tidy((_) => x)));
+    equal(await valuesOf(x), [1]);
+    await fails(
+      tidy(({ neg }) => [neg(x)]),
+      /tidy: the result holds the promise of an operation/,
+    );
+    await fails(
+      tidy(({ track }) => track([kernels.neg(x)])),
+      /`track` holds a promise/,
+    );
+  },
+
+  async "the largest size is refused, and the statistics keep their turn"(device) {
+    const one = await kernels.zeros(device, [1, 1]);
+    for (const shape of [
+      [1, 2 ** 32 - 1],
+      [65_535, 65_537],
+    ]) {
+      await fails(kernels.expand(one, shape), /^InvalidArgument: .*too many elements/);
+    }
+    one.release();
+    const [stats] = await Promise.all([device.memoryStats(), randomOn(device, 1000)]);
+    equal(stats.liveBytes, 0);
+  },
+
   async "`tidy` leaves the tensors of other tasks alone"(device) {
     const x = await device.tensor(Float32Array.of(1));
     const count = (steps) =>
@@ -180,6 +209,8 @@ export const CHECKS = {
 
   async "each type of safetensors loads"(device) {
     const file = await openWeights("/tests/recorded/types.safetensors");
+    await fails(file.loadAll(device), /`too large`/);
+    equal(await liveBytes(device), 0);
     equal([file.format, file.metadata], ["safetensors", [["format", "pt"]]]);
     equal(file.tensors.get("bfloat16"), { type: "BF16", shape: [2, 3] });
     const names = [...file.tensors.keys()].filter(
@@ -206,9 +237,6 @@ export const CHECKS = {
     await fails(file.load(device, "too large"), /^InvalidFile: .*`too large`: it holds 2147483648/);
     await fails(file.load(device, "float8"), /^Unsupported: .*cannot load F8_E4M3/);
     await fails(file.load(device, "other"), /^InvalidArgument: load: .*has no tensor `other`/);
-    const before = await liveBytes(device);
-    await fails(file.loadAll(device), /`too large`/);
-    equal(await liveBytes(device), before);
   },
 
   async "each type of GGUF loads"(device) {

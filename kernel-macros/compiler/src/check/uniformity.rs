@@ -349,11 +349,14 @@ impl Analysis<'_> {
             };
             return self.module.error_at(requirement.site, message + advice);
         }
-        let error = self.module.error_at(requirement.site, format!(
-            "every invocation of a {group} must reach this {what}, but whether one does depends \
-             on {cause}: move it out of the branch or loop, and instead of leaving early, put \
-             `if` around the work between"
-        ));
+        let error = self.module.error_at(
+            requirement.site,
+            format!(
+                "every invocation of a {group} must reach this {what}, but the control flow here \
+             depends on {cause}: move it out of the branch or loop, and replace an early exit \
+             with an `if` around the work that it skips"
+            ),
+        );
         match path.iter().find_map(|node| node.condition) {
             Some(site) => {
                 error.note(self.module.sites[site.0].span, "this can differ between invocations")
