@@ -33,17 +33,29 @@ const MATMULS = [
   { size: 512, batch: 1, implementations: gpu },
 ];
 
-const SENTENCES = [single, ["ours, 2 workers", "ONNX Runtime, 2 threads"], gpu].flatMap(
-  (implementations) =>
+const sentences = (implementations, sizes) =>
+  sizes.map(([batch, tokens]) => ({ batch, tokens, implementations }));
+const SENTENCES = [
+  ...sentences(single, [
+    [1, 8],
+    [1, 12],
+    [1, 32],
+    [1, 128],
+    [16, 16],
+    [8, 128],
+  ]),
+  ...sentences(
+    ["ours, 2 workers", "ONNX Runtime, 2 threads"],
     [
-      [1, 8],
       [1, 12],
-      [1, 32],
       [16, 16],
-      [1, 128],
-      [8, 128],
-    ].map(([batch, tokens]) => ({ batch, tokens, implementations })),
-);
+    ],
+  ),
+  ...sentences(gpu, [
+    [1, 12],
+    [16, 16],
+  ]),
+];
 const BENCHMARKS = [
   ...MATMULS.map((settings) => ({ script: "matmul", ...settings })),
   ...SENTENCES.map((settings) => ({ script: "minilm", ...settings })),

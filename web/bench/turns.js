@@ -7,13 +7,16 @@ const BUDGET_MS = 20_000;
 /** Browsers blur their clocks, so a turn repeats a short run for about this long. */
 const TURN_MS = 10;
 
+/** A browser optimises WebAssembly and JavaScript in the background, once they have run for a while. */
+const WARM_UP_MS = 2000;
+
 /** @param {() => Promise<unknown>} once */
-async function turn(once) {
+async function turn(once, duration = TURN_MS) {
   const start = performance.now();
   for (let runs = 1; ; runs++) {
     await once();
     const elapsed = performance.now() - start;
-    if (elapsed >= TURN_MS) return elapsed / runs;
+    if (elapsed >= duration) return elapsed / runs;
   }
 }
 
@@ -36,6 +39,7 @@ async function longestStall(work) {
  * @param {{ name: string, once: () => Promise<unknown> }[]} implementations
  */
 export async function takeTurns(workload, implementations) {
+  for (const { once } of implementations) await turn(once, WARM_UP_MS);
   const [start, times] = [performance.now(), implementations.map(() => [])];
   const hasTime = () => performance.now() - start < BUDGET_MS;
   for (let round = 0; round < (hasTime() ? MOST_ROUNDS : FEWEST_ROUNDS); round++) {
