@@ -5,7 +5,7 @@ import { readFileSync } from "node:fs";
 import { describe, test } from "node:test";
 import * as operations from "../dist/generated/operations.js";
 import { SOFTWARE_WEBGPU } from "../tools/chromium.js";
-import { BACKENDS, playHardware, useBrowser } from "./support.js";
+import { BACKENDS, playHardware, slow, useBrowser } from "./support.js";
 
 const read = (path) => readFileSync(new URL(path, import.meta.url), "utf8");
 
@@ -22,7 +22,7 @@ for (const [title, options] of Object.entries({
   ...BACKENDS,
   "a GPU with small tensors beside it": {},
 })) {
-  describe(`the core on ${title}`, () => {
+  describe(`the core on ${title}`, options.backend === "cpu" ? {} : slow, () => {
     const open = useBrowser(SOFTWARE_WEBGPU);
 
     test("passes", async (t) => {

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { describe, test } from "node:test";
 import { downloadMiniLm } from "../tools/model.js";
-import { BROWSERS, useBrowser } from "./support.js";
+import { BROWSERS, slow, useBrowser } from "./support.js";
 
 const recorded = JSON.parse(readFileSync(new URL("recorded/minilm.json", import.meta.url), "utf8"));
 const { sentences, similarity, embeddings } = Object.fromEntries(recorded);
@@ -66,25 +66,31 @@ for (const [title, flags] of Object.entries(BROWSERS)) {
       await page.close();
     });
 
-    test("its embeddings are those of transformers, and leave nothing behind", async () => {
-      const page = await open(PAGE);
-      const [values, grown] = await page.evaluate(async (sentences) => {
-        const [{ SentenceIndex }, { open }] = await Promise.all(
-          ["sentences", "page"].map((name) => import(`/demo/dist/${name}.js`)),
+    test(
+      "its embeddings are those of transformers, and leave nothing behind",
+      flags.length ? slow : {},
+      async () => {
+        const page = await open(PAGE);
+        const [values, grown] = await page.evaluate(async (sentences) => {
+          const [{ SentenceIndex }, { open }] = await Promise.all(
+            ["sentences", "page"].map((name) => import(`/demo/dist/${name}.js`)),
+          );
+          const device = await open();
+          // As a global, the garbage collector leaves it alone.
+          globalThis.index = await SentenceIndex.load(device, new URL("/model/", location));
+          const before = await device.memoryStats();
+          const embeddings = await index.embed(sentences);
+          const values = await embeddings.toFloat32Array().finally(() => embeddings.release());
+          return [[...values], (await device.memoryStats()).liveBytes - before.liveBytes];
+        }, sentences);
+        const errors = embeddings.values.map((expected, index) =>
+          Math.abs(values[index] - expected),
         );
-        const device = await open();
-        // As a global, the garbage collector leaves it alone.
-        globalThis.index = await SentenceIndex.load(device, new URL("/model/", location));
-        const before = await device.memoryStats();
-        const embeddings = await index.embed(sentences);
-        const values = await embeddings.toFloat32Array().finally(() => embeddings.release());
-        return [[...values], (await device.memoryStats()).liveBytes - before.liveBytes];
-      }, sentences);
-      const errors = embeddings.values.map((expected, index) => Math.abs(values[index] - expected));
-      assert.ok(Math.max(...errors) < 2e-6, `an error is ${Math.max(...errors)}`);
-      assert.equal(grown, 0);
-      await page.close();
-    });
+        assert.ok(Math.max(...errors) < 2e-6, `an error is ${Math.max(...errors)}`);
+        assert.equal(grown, 0);
+        await page.close();
+      },
+    );
   });
 }
 

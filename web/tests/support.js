@@ -21,6 +21,9 @@ export function playHardware() {
   }
 }
 
+/** The options of a test that takes the software adapter a long time. */
+export const slow = { skip: Boolean(process.env.SKIP_SLOW) && "SKIP_SLOW is set" };
+
 /** Stands for a tensor of random values, in the arguments of `page/operations.js`. */
 export const random = (...shape) => ({ random: shape });
 
