@@ -11,7 +11,8 @@ fn tuning_changes_no_result() -> Result<(), Error> {
     let weight = random::<f32>(&device, &[128, 32])?;
     let layer = || {
         let mixed = kernels::attention(&q, &kv, &kv, Attention::new())?;
-        kernels::log_softmax(&kernels::linear(&mixed, &weight)?, -1)
+        // A matmul of one row has several variants on every device.
+        kernels::log_softmax(&kernels::linear(&mixed.narrow(2, 0, 1)?, &weight)?, -1)
     };
     // A browser has no files, and keeps its winners in memory.
     #[cfg(target_arch = "wasm32")]
